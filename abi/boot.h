@@ -1,0 +1,79 @@
+/*
+ * What the machine tells the kernel, and the kernel tells init
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef ABI_BOOT_H
+#define ABI_BOOT_H
+
+#include <stdint.h>
+
+#define BOOT_MAGIC 0x3130797272656b53ULL /* "Skerry01" */
+
+#define BOOT_MAX_PES 255
+#define BOOT_MAX_MODULES 64
+#define BOOT_MAX_DRAM (64ULL << 30)
+
+/* Names end in a zero, which counts. */
+#define PE_NAME_SIZE 24
+#define MODULE_NAME_SIZE 48
+
+/* X(NAME, number, its name for users) */
+#define PE_KINDS(X)  \
+    X(SPM, 0, "spm") \
+    X(HOST_PORT, 1, "host-port")
+
+#define PE_KIND_ENUMERATOR(NAME, number, text) PE_##NAME = (number),
+typedef enum PeKind {
+    PE_KINDS(PE_KIND_ENUMERATOR)
+} PeKind;
+
+/* A set of kinds has one bit for each. These run x86-64 programs. */
+#define PE_KINDS_X86 (1U << PE_SPM)
+
+#define PE_KIND_NAME_CASE(NAME, number, text) \
+    case PE_##NAME:                           \
+        return text;
+
+static inline const char *pe_kind_name(PeKind kind)
+{
+    switch (kind) {
+        PE_KINDS(PE_KIND_NAME_CASE)
+    }
+    return "unknown";
+}
+
+typedef struct PeDescription {
+    char name[PE_NAME_SIZE]; /* of its group */
+    uint64_t memory;
+    uint16_t kind;
+    uint16_t group; /* PEs that the board declares together, and are alike */
+    uint16_t endpoints;
+    uint16_t headers;
+} PeDescription;
+_Static_assert(sizeof(PeDescription) == 40, "PeDescription has no padding");
+
+/* A file that the machine has put into DRAM, with zeros after it */
+typedef struct BootModule {
+    char name[MODULE_NAME_SIZE];
+    uint64_t address;
+    uint64_t size; /* whole pages */
+    uint64_t file_size;
+} BootModule;
+_Static_assert(sizeof(BootModule) == 72, "BootModule has no padding");
+
+/*
+ * PE n is element n of the interconnect, and the DRAM comes after the last.
+ * The kernel runs on PE 0. It needs the modules "helper" and "init".
+ */
+typedef struct BootInfo {
+    uint64_t magic;
+    uint64_t dram_size;
+    uint32_t pe_count;
+    uint32_t module_count;
+    PeDescription pes[BOOT_MAX_PES];
+    BootModule modules[BOOT_MAX_MODULES];
+} BootInfo;
+
+#endif

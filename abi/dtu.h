@@ -1,0 +1,160 @@
+/*
+ * The data transfer unit, as its CU sees it (thesis 3.4)
+ *
+ * A DTU has two independent command sets, one for the program and one for the
+ * helper. Each is a page of registers, which is plain memory, and a doorbell.
+ * The CU fills in the registers that a command reads and stores the command
+ * word to the doorbell. The core then stalls until the command is done or an
+ * interrupt comes, so it has to look at the status and ring STALL while that
+ * is ERR_BUSY. docs/dtu.md has the rules in full.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef ABI_DTU_H
+#define ABI_DTU_H
+
+#include <stdint.h>
+
+#include "abi/error.h"
+
+#define DTU_MIN_ENDPOINTS 8
+#define DTU_MAX_ENDPOINTS 64
+#define DTU_MIN_HEADERS 64
+#define DTU_MAX_HEADERS 4096
+#define DTU_MAX_SLOT_SIZE 65536
+#define DTU_SLOT_ALIGNMENT 8
+
+#define DTU_NO_ENDPOINT 0xff
+#define DTU_UNLIMITED_CREDITS 0xffff
+
+/* The vector of the DTU's interrupt on an x86 core */
+#define DTU_INTERRUPT_VECTOR 32
+
+typedef enum DtuSet {
+    DTU_SET_PROGRAM,
+    DTU_SET_HELPER,
+    DTU_SETS,
+} DtuSet;
+
+/* X(NAME, name, number, the registers it reads, what it does) */
+/* clang-format off */
+#define DTU_COMMANDS(X) \
+    X(SEND, send, 1, "endpoint, data, reply_endpoint, reply_label", \
+      "Sends a message, for one credit.") \
+    X(REPLY, reply, 2, "message, data", \
+      "Answers a message, frees its slot and returns its credit.") \
+    X(READ, read, 3, "endpoint, data, offset, timeout", \
+      "Copies remote memory to local memory.") \
+    X(WRITE, write, 4, "endpoint, data, offset, timeout", \
+      "Copies local memory to remote memory.") \
+    X(CLEAR, clear, 5, "endpoint, data_size, offset, timeout", \
+      "Fills remote memory with zeros.") \
+    X(FETCH, fetch, 6, "endpoint", \
+      "Takes the oldest unread message, without waiting.") \
+    X(ACK, ack, 7, "message", \
+      "Frees a message's slot. Its credit stays spent.") \
+    X(SLEEP, sleep, 8, "wait_mask, timeout", \
+      "Waits for a message on one of the endpoints, and fetches it.") \
+    X(CALL, call, 9, "those of SEND and SLEEP", \
+      "SEND and, if that succeeds, SLEEP.") \
+    X(REPLY_SLEEP, reply_sleep, 10, "those of REPLY and SLEEP", \
+      "REPLY and, if that succeeds, SLEEP.") \
+    X(STALL, stall, 11, "none", \
+      "Stalls the core until the command in progress is done.") \
+    X(ABORT_HARD, abort_hard, 12, "none", \
+      "Ends the command in progress at once.") \
+    X(ABORT_SOFT, abort_soft, 13, "timeout", \
+      "The same, but gives a message on its way that long to arrive.") \
+    X(CLOCK, clock, 14, "none", \
+      "Sets value to the time since boot, and epoch to the time of boot.") \
+    X(SET_TIMER, set_timer, 15, "timeout", \
+      "Raises the timer interrupt after that long. Zero stops the timer.") \
+    X(SET_INTERRUPTS, set_interrupts, 16, "wait_mask", \
+      "Chooses the endpoints whose messages raise an interrupt.") \
+    X(TAKE_INTERRUPTS, take_interrupts, 17, "none", \
+      "Sets value to the causes that are pending, and clears them.") \
+    X(EXTERNAL, external, 18, "data_address, timeout", \
+      "Carries out a DtuExternal at any element. Privileged.")
+/* clang-format on */
+
+#define DTU_COMMAND_ENUMERATOR(NAME, name, number, reads, text) \
+    DTU_##NAME = (number),
+typedef enum DtuOpcode {
+    DTU_COMMANDS(DTU_COMMAND_ENUMERATOR)
+} DtuOpcode;
+
+/* The command word is opcode | endpoint << 8 | flags. */
+#define DTU_ENDPOINT_SHIFT 8
+#define DTU_NO_STALL (1U << 16)  /* the core runs on beside the command */
+#define DTU_OTHER_SET (1U << 17) /* STALL or an abort means the other set */
+
+/* Causes of the interrupt */
+#define DTU_CAUSE_TIMER 1U
+#define DTU_CAUSE_MESSAGE 2U
+#define DTU_CAUSE_EXTERNAL 4U
+
+/* Names one slot of one receive endpoint. Zero names none. */
+typedef uint32_t MessageId;
+
+static inline MessageId message_id(unsigned endpoint, unsigned slot)
+{
+    return (endpoint + 1) << 16 | slot;
+}
+
+static inline unsigned message_endpoint(MessageId id)
+{
+    return (id >> 16) - 1;
+}
+
+static inline unsigned message_slot(MessageId id)
+{
+    return id & 0xffff;
+}
+
+/* Times are in nanoseconds. X(type, name, meaning) */
+/* clang-format off */
+#define DTU_REGISTERS(X) \
+    X(uint64_t, data_address, "Where the data is in local memory.") \
+    X(uint64_t, data_size, "Its size in bytes.") \
+    X(uint64_t, offset, "Where it is in the memory endpoint's region.") \
+    X(uint64_t, reply_label, "The label that the reply will carry.") \
+    X(uint64_t, wait_mask, "Receive endpoints, one bit each.") \
+    X(uint64_t, timeout, "A time from now. Zero is no limit.") \
+    X(uint32_t, reply_endpoint, "Where the reply goes, or DTU_NO_ENDPOINT.") \
+    X(MessageId, message, "The message to answer or to free.") \
+    X(MessageId, release, \
+      "A message to free before any next command; the DTU zeroes it.") \
+    X(uint32_t, status, "Result: a Status, and ERR_BUSY until there is one.") \
+    X(uint64_t, value, \
+      "Result: the address of the message fetched, the send endpoints that " \
+      "ERR_CHANNEL_LOST is about, or as the command says.") \
+    X(uint64_t, epoch, "Result of CLOCK, counted from 1970.") \
+    X(MessageId, fetched, "Result: the message fetched.") \
+    X(uint32_t, reserved, "Unused.")
+/* clang-format on */
+
+#define DTU_REGISTER_FIELD(type, name, meaning) type name;
+typedef struct DtuRegisters {
+    DTU_REGISTERS(DTU_REGISTER_FIELD)
+} DtuRegisters;
+_Static_assert(sizeof(DtuRegisters) == 88, "DtuRegisters has no padding");
+
+#define MESSAGE_IS_REPLY 1U
+#define MESSAGE_WANTS_REPLY 2U
+#define MESSAGE_FROM_KERNEL 4U /* the sender's DTU is privileged */
+
+/* The start of a slot. The payload follows it. */
+typedef struct MessageHeader {
+    uint64_t label;
+    uint32_t size; /* of the payload */
+    uint32_t flags;
+} MessageHeader;
+_Static_assert(sizeof(MessageHeader) == 16, "MessageHeader has no padding");
+
+/* What a memory endpoint, or a capability for memory, allows */
+#define RIGHT_READ 1U
+#define RIGHT_WRITE 2U
+#define RIGHT_EXECUTE 4U
+
+#endif

@@ -1,0 +1,67 @@
+project(
+    'skerry',
+    'c',
+    version: '0.1.0',
+    license: 'GPL-2.0-or-later',
+    meson_version: '>=1.5',
+    default_options: [
+        'c_std=gnu11',
+        'buildtype=debugoptimized',
+        'warning_level=2',
+        'werror=true',
+    ],
+)
+
+# One compiler builds both host and guest code. A target says which it is by
+# depending on `host`, `sanitized`, `freestanding` or the native library.
+cc = meson.get_compiler('c')
+add_project_arguments(
+    '-Wshadow',
+    '-Wstrict-prototypes',
+    '-Wmissing-prototypes',
+    '-Wno-unused-parameter',
+    language: 'c',
+)
+
+host = declare_dependency(include_directories: include_directories('.'))
+
+sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+sanitized = declare_dependency(
+    dependencies: host,
+    compile_args: sanitizers,
+    link_args: sanitizers,
+)
+
+gcc_include = run_command(
+    cc.cmd_array(),
+    '-print-file-name=include',
+    check: true,
+).stdout().strip()
+
+guest_compile_args = [
+    '-nostdinc',
+    '-fno-pie',
+    '-fno-stack-protector',
+    '-fcf-protection=none',
+]
+guest_link_args = ['-static', '-no-pie', '-nostdlib', '-Wl,-z,noexecstack']
+
+# Code without a C library. It leaves the SSE registers to the program.
+freestanding = declare_dependency(
+    dependencies: host,
+    compile_args: guest_compile_args + [
+        '-idirafter' + gcc_include,
+        '-ffreestanding',
+        '-fbuiltin',
+        '-mgeneral-regs-only',
+    ],
+    link_args: guest_link_args,
+)
+
+subdir('util')
+subdir('kernel')
+subdir('userland')
+subdir('servers')
+subdir('images')
+subdir('tools')
+subdir('tests')

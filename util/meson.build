@@ -1,0 +1,11 @@
+util_format = files('format.c')
+
+util_freestanding = static_library(
+    'util',
+    util_format,
+    'string.c',
+    # GCC would turn the loop in memset into a call to memset.
+    c_args: '-fno-tree-loop-distribute-patterns',
+    dependencies: freestanding,
+    pic: false,
+)

@@ -1,0 +1,114 @@
+/*
+ * String functions for guest code, with general registers only
+ *
+ * Loops over words are what QEMU's translator runs fastest.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include <stdint.h>
+
+#include "util/string.h"
+
+typedef uint64_t __attribute__((may_alias, aligned(1))) Word;
+
+static void copy_upwards(uint8_t *to, const uint8_t *from, size_t size)
+{
+    size_t at = 0;
+
+    for (; size - at >= sizeof(Word); at += sizeof(Word)) {
+        *(Word *)(to + at) = *(const Word *)(from + at);
+    }
+    for (; at < size; at++) {
+        to[at] = from[at];
+    }
+}
+
+static void copy_downwards(uint8_t *to, const uint8_t *from, size_t size)
+{
+    while (size >= sizeof(Word)) {
+        size -= sizeof(Word);
+        *(Word *)(to + size) = *(const Word *)(from + size);
+    }
+    while (size-- > 0) {
+        to[size] = from[size];
+    }
+}
+
+void *memcpy(void *destination, const void *source, size_t size)
+{
+    copy_upwards(destination, source, size);
+    return destination;
+}
+
+void *memmove(void *destination, const void *source, size_t size)
+{
+    if ((uintptr_t)destination - (uintptr_t)source >= size) {
+        copy_upwards(destination, source, size);
+    } else {
+        copy_downwards(destination, source, size);
+    }
+    return destination;
+}
+
+void *memset(void *destination, int byte, size_t size)
+{
+    uint8_t *to = destination;
+    uint64_t word = (uint8_t)byte * 0x0101010101010101ULL;
+    size_t at = 0;
+
+    for (; size - at >= sizeof(Word); at += sizeof(Word)) {
+        *(Word *)(to + at) = word;
+    }
+    for (; at < size; at++) {
+        to[at] = (uint8_t)byte;
+    }
+    return destination;
+}
+
+int memcmp(const void *a, const void *b, size_t size)
+{
+    const uint8_t *left = a;
+    const uint8_t *right = b;
+
+    for (size_t at = 0; at < size; at++) {
+        if (left[at] != right[at]) {
+            return left[at] - right[at];
+        }
+    }
+    return 0;
+}
+
+void *memchr(const void *bytes, int byte, size_t size)
+{
+    for (const uint8_t *at = bytes; size > 0; at++, size--) {
+        if (*at == (uint8_t)byte) {
+            return (void *)at;
+        }
+    }
+    return NULL;
+}
+
+size_t strnlen(const char *string, size_t limit)
+{
+    size_t length = 0;
+
+    while (length < limit && string[length]) {
+        length++;
+    }
+    return length;
+}
+
+size_t strlen(const char *string)
+{
+    return strnlen(string, SIZE_MAX);
+}
+
+int strcmp(const char *a, const char *b)
+{
+    while (*a && *a == *b) {
+        a++;
+        b++;
+    }
+    return (uint8_t)*a - (uint8_t)*b;
+}
