@@ -1,0 +1,55 @@
+/*
+ * The POSIX layer, as the native library sees it
+ *
+ * The layer serves Linux's x86-64 system calls inside the program's own VPE.
+ * Programs reach it only through the `syscall` instruction, so this header is
+ * not theirs: it is for the code that starts and clones them.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef POSIX_POSIX_H
+#define POSIX_POSIX_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi/error.h"
+
+/* A loaded program. Its strings stay where they are, and it may change them. */
+typedef struct PosixProgram {
+    uint64_t entry;
+    uint64_t segments; /* the address of its ELF program headers */
+    uint64_t segment_count;
+    uint64_t end;     /* of its highest segment; memory above is all zeros */
+    const char *path; /* of the executable, or "" */
+
+    /* Each is that many strings, one after the other, with their zeros. */
+    char *arguments;
+    uint64_t argument_count;
+    char *environment;
+    uint64_t environment_count;
+} PosixProgram;
+
+/*
+ * Takes over the `syscall` instruction and enters the program as Linux does.
+ * The caller runs on the program's stack, and the program goes on below it.
+ */
+_Noreturn void posix_start(const PosixProgram *program);
+
+typedef Status PosixRangeVisitor(void *context, uint64_t start, uint64_t size);
+
+/*
+ * For cloning: visits the memory that the program got from brk and mmap, in
+ * rising order, until the visitor fails. The rest of a clone is the program's
+ * segments, its StartInfo and its stack.
+ */
+Status posix_visit_memory(PosixRangeVisitor *visit, void *context);
+
+/* The parent calls this before it copies its memory, to note the FS base. */
+void posix_prepare_clone(void);
+
+/* The clone calls this before any code of the C library. */
+void posix_continue_clone(void);
+
+#endif
