@@ -1,0 +1,321 @@
+/*
+ * The file protocol, which files, pipes and the terminal share (thesis 4.3)
+ *
+ * A session is one channel with a table of handles. A handle names an open
+ * file, which has one offset and one set of flags however many handles name
+ * it. Data moves through a window: memory that the server shows at one of the
+ * client's endpoints. NEXT_IN, NEXT_OUT and COMMIT, with all other fields but
+ * COMMIT's `used` zero, are enough to read or write the file with handle 0.
+ * docs/files.md has the rules in full.
+ *
+ * Flags, modes and terminal settings have Linux's values.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef ABI_FILE_H
+#define ABI_FILE_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "abi/dtu.h"
+
+#define FILE_MAX_HANDLES 1024 /* in a session */
+#define FILE_MAX_ENDPOINTS 8  /* that a session can be given */
+#define FILE_MAX_POLL 64      /* handles in one POLL */
+#define FILE_MAX_DATA 4096    /* after a reply */
+#define FILE_PATH_SIZE 4096   /* with its zero */
+#define FILE_NAME_SIZE 256    /* likewise */
+
+/* One request that waits, one beside it, and one to cancel either */
+#define FILE_CREDITS 3
+
+/* Where a directory is wanted, this handle is the session's root. */
+#define FILE_ROOT UINT32_MAX
+
+/* A write of up to this many bytes to a pipe is never split. */
+#define PIPE_ATOMIC_SIZE 4096
+
+/* A writer never waits while a pipe holds fewer unread bytes than this. */
+#define PIPE_CAPACITY 65536
+
+/* X(NAME, name, number, the fields and data that it reads, what it does) */
+/* clang-format off */
+#define FILE_OPERATIONS(X) \
+    X(NEXT_IN, next_in, 1, "endpoint, size, used, offset", \
+      "Commits the window and opens one to read from. An empty one is the " \
+      "end of the file.") \
+    X(NEXT_OUT, next_out, 2, "endpoint, size, used, offset", \
+      "Commits the window and opens one to write to.") \
+    X(COMMIT, commit, 3, "used", \
+      "Commits the start of the window, and closes it.") \
+    X(SEEK, seek, 4, "offset, argument: a FileWhence", \
+      "Closes the window and moves the offset. Returns `position`.") \
+    X(CLOSE, close, 5, "none", "Frees the handle.") \
+    X(FLAGS, flags, 6, "argument, other: the flags to change", \
+      "Changes OPEN_APPEND and OPEN_NONBLOCK. Returns all flags as `value`.") \
+    X(POLL, poll, 7, "FilePollEntries", \
+      "Waits until one of the events holds. Returns the entries.") \
+    X(CANCEL, cancel, 8, "argument: a tag", \
+      "Ends the waiting requests with that tag.") \
+    X(STAT, stat, 9, "a path or none", "Returns a FileInfo.") \
+    X(OPEN, open, 10, "argument: flags, other: mode, a path", \
+      "Returns a handle as `value`, and a FileInfo. A device gets no handle.") \
+    X(TRUNCATE, truncate, 11, "offset", "Sets the size.") \
+    X(LIST, list, 12, "size", \
+      "Returns FileEntries from the offset on, and moves it past them.") \
+    X(CHANGE, change, 13, "a FileChange, then a path or none", \
+      "Sets mode, owner or times.") \
+    X(MAKE_DIRECTORY, make_directory, 14, "other: mode, a path", \
+      "Makes a directory.") \
+    X(REMOVE_DIRECTORY, remove_directory, 15, "a path", \
+      "Removes an empty directory.") \
+    X(LINK, link, 16, "other: a second directory, two paths", \
+      "Gives a file a second name.") \
+    X(SYMLINK, symlink, 17, "a path, then the target", \
+      "Makes a symbolic link.") \
+    X(READLINK, readlink, 18, "a path", "Returns a symbolic link's target.") \
+    X(UNLINK, unlink, 19, "a path", "Removes a name.") \
+    X(RENAME, rename, 20, "other: a second directory, two paths", \
+      "Moves a name, in place of what had the second one.") \
+    X(PATH, path, 21, "none", \
+      "Returns a directory's path from the session's root.") \
+    X(SPACE, space, 22, "a path or none", "Returns a FileSpace.") \
+    X(SYNC, sync, 23, "none", "Saves the volumes that have a disk file.") \
+    X(PIPE, pipe, 24, "argument: flags", \
+      "Makes a pipe. Returns the handles of its ends, as a FilePair.") \
+    X(GET_TERMINAL, get_terminal, 25, "none", \
+      "Returns the TerminalModes.") \
+    X(SET_TERMINAL, set_terminal, 26, "TerminalModes", "Sets them.") \
+    X(TERMINAL_SIZE, terminal_size, 27, "none", "Returns a TerminalSize.") \
+    X(DISCARD_INPUT, discard_input, 28, "none", \
+      "Drops what was typed and not read.") \
+    X(TAKE_INTERRUPT, take_interrupt, 29, "none", \
+      "Clears the handle's EVENT_INTERRUPT. Returns as `value` if it held.")
+
+#define FILE_OPERATION_ENUMERATOR(NAME, name, number, reads, text) \
+    FILE_##NAME = (number),
+typedef enum FileOperation {
+    FILE_OPERATIONS(FILE_OPERATION_ENUMERATOR)
+    FILE_OPERATION_LIMIT
+} FileOperation;
+/* clang-format on */
+
+/* Flags of a request */
+#define REQUEST_PARTIAL 1U     /* NEXT commits `used` bytes, and not all */
+#define REQUEST_AT_OFFSET 2U   /* NEXT uses `offset`, and leaves the file's */
+#define REQUEST_KEEP 4U        /* COMMIT leaves the rest of the window open */
+#define REQUEST_NO_WAIT 8U     /* NEXT, SEEK and POLL give ERR_WOULD_BLOCK */
+#define REQUEST_NO_FOLLOW 16U  /* a symbolic link at the path's end is meant */
+#define REQUEST_NO_REPLACE 32U /* RENAME gives ERR_EXISTS */
+
+/* The data follows. Each path in it ends in a zero, and starts at `handle`. */
+typedef struct FileRequest {
+    uint16_t operation;
+    uint16_t flags;
+    uint16_t endpoint; /* which of those that the session was given */
+    uint16_t tag;      /* for CANCEL */
+    uint32_t handle;
+    uint32_t argument;
+    uint32_t other;
+    uint32_t reserved;
+    uint64_t size; /* how much the client wants; zero for any amount */
+    uint64_t used; /* how much of the window it has read or written */
+    int64_t offset;
+} FileRequest;
+_Static_assert(sizeof(FileRequest) == 48, "FileRequest has no padding");
+
+/* Flags of a reply */
+#define REPLY_COMMITTED 1U /* the commit was made, whatever the status */
+#define REPLY_KEEP 2U      /* the window may stay open between transfers */
+#define REPLY_MORE 4U      /* more can be read at once after the window */
+
+/* The data follows. */
+typedef struct FileReply {
+    uint32_t status;
+    uint16_t flags;
+    uint16_t value;
+    uint64_t offset;   /* of the window, in the endpoint's region */
+    uint64_t size;     /* of the window */
+    uint64_t position; /* of the window, in the file */
+} FileReply;
+_Static_assert(sizeof(FileReply) == 32, "FileReply has no padding");
+
+#define OPEN_READ 0U
+#define OPEN_WRITE 1U
+#define OPEN_READ_WRITE 2U
+#define OPEN_ACCESS_MASK 3U
+#define OPEN_CREATE 0100U
+#define OPEN_EXCLUSIVE 0200U
+#define OPEN_TRUNCATE 01000U
+#define OPEN_APPEND 02000U
+#define OPEN_NONBLOCK 04000U
+#define OPEN_DIRECTORY 0200000U
+#define OPEN_NO_FOLLOW 0400000U
+#define OPEN_CLOSE_ON_EXEC 02000000U /* the client's own affair */
+
+/* What an open file remembers, and what FLAGS can change */
+#define OPEN_STATUS_MASK (OPEN_APPEND | OPEN_NONBLOCK)
+
+typedef enum FileWhence {
+    FROM_START,
+    FROM_CURRENT,
+    FROM_END,
+} FileWhence;
+
+#define MODE_TYPE_MASK 0170000U
+#define MODE_PIPE 0010000U
+#define MODE_DEVICE 0020000U
+#define MODE_DIRECTORY 0040000U
+#define MODE_REGULAR 0100000U
+#define MODE_SYMLINK 0120000U
+#define MODE_PERMISSION_MASK 07777U
+
+/* The devices that the library serves itself */
+#define DEVICE_NULL 0x103U
+#define DEVICE_ZERO 0x105U
+#define DEVICE_RANDOM 0x108U
+#define DEVICE_URANDOM 0x109U
+#define DEVICE_TERMINAL 0x500U
+
+typedef enum FileVolume {
+    VOLUME_ROOT = 1,
+    VOLUME_HOME,
+    VOLUME_PIPES,
+    VOLUME_TERMINAL,
+} FileVolume;
+
+/* Times are in nanoseconds since 1970. */
+typedef struct FileInfo {
+    uint64_t inode;
+    uint32_t volume;
+    uint32_t device; /* of a MODE_DEVICE */
+    uint32_t mode;
+    uint32_t links;
+    uint32_t user;
+    uint32_t group;
+    uint64_t size;
+    uint64_t allocated; /* bytes */
+    int64_t accessed;
+    int64_t modified;
+    int64_t changed;
+} FileInfo;
+_Static_assert(sizeof(FileInfo) == 72, "FileInfo has no padding");
+
+#define CHANGE_MODE 1U
+#define CHANGE_USER 2U
+#define CHANGE_GROUP 4U
+#define CHANGE_ACCESSED 8U
+#define CHANGE_MODIFIED 16U
+
+#define CHANGE_TIME_NOW INT64_MIN
+
+typedef struct FileChange {
+    uint32_t fields; /* which of the others count */
+    uint32_t mode;
+    uint32_t user;
+    uint32_t group;
+    int64_t accessed;
+    int64_t modified;
+} FileChange;
+_Static_assert(sizeof(FileChange) == 32, "FileChange has no padding");
+
+/* Laid out as Linux's getdents64 does it, each at a multiple of 8 bytes */
+typedef struct FileEntry {
+    uint64_t inode;
+    uint64_t next; /* the offset that continues after this entry */
+    uint16_t size; /* up to the next entry */
+    uint8_t type;  /* the type bits of the mode, shifted right by 12 */
+    char name[];
+} FileEntry;
+
+typedef struct FileSpace {
+    uint64_t block_size;
+    uint64_t blocks;
+    uint64_t free_blocks;
+    uint64_t inodes; /* in use; only space limits their number */
+    uint32_t volume;
+    uint32_t read_only; /* for this session */
+} FileSpace;
+_Static_assert(sizeof(FileSpace) == 40, "FileSpace has no padding");
+
+typedef struct FilePair {
+    uint32_t reader;
+    uint32_t writer;
+} FilePair;
+
+/* An event holds for as long as its cause does. */
+#define EVENT_READABLE 1U
+#define EVENT_INTERRUPT 2U /* Ctrl-C, since the handle last took one */
+#define EVENT_WRITABLE 4U
+#define EVENT_BROKEN 8U  /* nobody reads any more; always reported */
+#define EVENT_HANGUP 16U /* nobody writes any more; always reported */
+
+typedef struct FilePollEntry {
+    uint16_t handle;
+    uint16_t events; /* those asked for; in the reply, those that hold */
+} FilePollEntry;
+
+/* The settings that the terminal obeys. It stores all others. */
+#define INPUT_NL_TO_CR 0100U
+#define INPUT_IGNORE_CR 0200U
+#define INPUT_CR_TO_NL 0400U
+#define INPUT_UTF8 040000U
+
+#define LOCAL_INTERRUPTS 01U
+#define LOCAL_LINES 02U
+#define LOCAL_ECHO 010U
+#define LOCAL_ECHO_NL 0100U
+#define LOCAL_NO_FLUSH 0200U
+
+typedef enum TerminalKey {
+    KEY_INTERRUPT = 0,
+    KEY_ERASE = 2,
+    KEY_KILL = 3,
+    KEY_END_OF_FILE = 4,
+    KEY_MINIMUM = 6, /* no key: if zero, a raw read does not wait */
+    KEY_ERASE_WORD = 14,
+    KEY_LITERAL = 15,
+    TERMINAL_KEYS = 19,
+} TerminalKey;
+
+/* Laid out as the termios of Linux's TCGETS */
+typedef struct TerminalModes {
+    uint32_t input;
+    uint32_t output;
+    uint32_t control;
+    uint32_t local;
+    uint8_t discipline;
+    uint8_t keys[TERMINAL_KEYS]; /* zero for none */
+} TerminalModes;
+_Static_assert(sizeof(TerminalModes) == 36, "TerminalModes has no padding");
+
+typedef struct TerminalSize {
+    uint32_t rows;
+    uint32_t columns;
+} TerminalSize;
+
+/*
+ * Exchanges through the kernel. OPEN_SESSION and SESSION_OBTAIN give two
+ * capabilities, a session and its send gate.
+ */
+
+/* The data of SESSION_DELEGATE, which offers one endpoint capability */
+typedef struct FileDelegation {
+    uint32_t endpoint; /* what requests will call it */
+} FileDelegation;
+
+#define CLONE_READ_ONLY 1U /* it can change nothing but its open files */
+#define CLONE_NO_ROOT 2U   /* it can open nothing, and takes no paths */
+
+/* The data of SESSION_OBTAIN. A clone never has more rights than its source. */
+typedef struct FileClone {
+    uint32_t flags;
+    uint32_t root; /* the handle of a directory, or FILE_ROOT */
+
+    /* One bit each. The clone numbers them from 0, in rising order. */
+    uint64_t handles[FILE_MAX_HANDLES / 64];
+} FileClone;
+
+#endif

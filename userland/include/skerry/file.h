@@ -1,0 +1,116 @@
+/*
+ * Open files: the descriptor table, and what can be done through a descriptor
+ * (thesis 4.6.1)
+ *
+ * Files, pipes, the terminal and devices behave as in POSIX, and these
+ * descriptors are the ones that the C library uses. A descriptor that is not
+ * open, or not for that direction, gives ERR_BAD_FILE.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef SKERRY_FILE_H
+#define SKERRY_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "abi/file.h"
+#include "abi/syscall.h"
+
+#define FILE_MAX_DESCRIPTORS 1024
+
+enum {
+    FD_INPUT,
+    FD_OUTPUT,
+    FD_ERROR,
+};
+
+/* Descriptors */
+
+Status file_close(int fd);
+
+/* Makes a second descriptor, the lowest free one from `lowest` on. */
+Status file_duplicate(int fd, int lowest, bool close_on_exec, int *copy);
+
+/* Makes `copy` a second descriptor, closing it first, unless it is `fd`. */
+Status file_duplicate_to(int fd, int copy, bool close_on_exec);
+
+Status file_get_close_on_exec(int fd, bool *close_on_exec);
+Status file_set_close_on_exec(int fd, bool close_on_exec);
+
+/* The access mode, OPEN_APPEND and OPEN_NONBLOCK; only those two can be set. */
+Status file_get_flags(int fd, unsigned *flags);
+Status file_set_flags(int fd, unsigned flags);
+
+/* Data */
+
+/*
+ * Reads up to `size` bytes; none is the end of the file. A pipe or terminal
+ * waits for the first byte only. A buffer outside the program's memory gives
+ * ERR_BAD_LOCAL_ADDRESS, except with a device.
+ */
+Status file_read(int fd, void *buffer, size_t size, size_t *done);
+
+/*
+ * Writes all the bytes. They are visible to others when this returns. After an
+ * error `done` counts those that were written before it.
+ */
+Status file_write(int fd, const void *data, size_t size, size_t *done);
+
+/* The same at an offset, leaving the file's own where it is */
+Status file_read_at(int fd, void *buffer, size_t size, int64_t offset,
+                    size_t *done);
+Status file_write_at(int fd, const void *data, size_t size, int64_t offset,
+                     size_t *done);
+
+/* `position` may be NULL. */
+Status file_seek(int fd, int64_t offset, FileWhence whence, uint64_t *position);
+
+Status file_truncate(int fd, int64_t size);
+
+/*
+ * Fills the buffer with the next FileEntries of a directory; none is the end.
+ * ERR_BAD_ARGUMENT if it has no room for one.
+ */
+Status file_list(int fd, void *buffer, size_t size, size_t *done);
+
+/* Attributes */
+
+Status file_stat(int fd, FileInfo *info);
+Status file_change(int fd, const FileChange *change);
+Status file_space(int fd, FileSpace *space);
+
+/* Readiness */
+
+/*
+ * Tells which of the EVENT bits hold, after waiting for one if `wait` is set.
+ * Files and devices can always be read and written.
+ */
+Status file_poll(int fd, unsigned events, bool wait, unsigned *ready);
+
+/* The terminal. All of these give ERR_NOT_TERMINAL for anything else. */
+
+Status terminal_get_modes(int fd, TerminalModes *modes);
+
+/* Input that was typed and not read is kept, and follows the new modes. */
+Status terminal_set_modes(int fd, const TerminalModes *modes);
+
+Status terminal_get_size(int fd, TerminalSize *size);
+Status terminal_discard_input(int fd);
+
+/*
+ * Ctrl-C makes EVENT_INTERRUPT hold for each program that has the terminal
+ * open, until that program takes it with this call. So a shell calls this
+ * before it starts a command, to forget older ones, and polls for the event.
+ */
+Status terminal_take_interrupt(int fd, bool *pressed);
+
+/*
+ * For a program that was granted no terminal but holds the service, as init
+ * does: makes its three streams the descriptors 0, 1 and 2. The session is
+ * opened when it is first needed.
+ */
+Status terminal_attach(Selector service);
+
+#endif

@@ -1,0 +1,140 @@
+/*
+ * The virtual file system: paths, mounts, and what a child inherits
+ * (thesis 4.6)
+ *
+ * A path that is not absolute starts at `directory`, which is a descriptor or
+ * VFS_CWD. The calls behave as POSIX's openat and its relatives do for the
+ * superuser: modes are stored, and not enforced.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef SKERRY_VFS_H
+#define SKERRY_VFS_H
+
+#include "skerry/file.h"
+
+#define VFS_CWD (-100)
+#define VFS_MAX_MOUNTS 8
+#define VFS_MOUNT_PATH_SIZE 256
+
+/* Whether a symbolic link at the end of a path stands for its target */
+typedef enum VfsFollow {
+    VFS_FOLLOW,
+    VFS_NO_FOLLOW,
+} VfsFollow;
+
+/* Gives the lowest free descriptor. Unknown flags are ignored. */
+Status vfs_open(int directory, const char *path, unsigned flags, unsigned mode,
+                int *fd);
+
+Status vfs_stat(int directory, const char *path, VfsFollow follow,
+                FileInfo *info);
+Status vfs_change(int directory, const char *path, VfsFollow follow,
+                  const FileChange *change);
+Status vfs_space(int directory, const char *path, FileSpace *space);
+
+Status vfs_make_directory(int directory, const char *path, unsigned mode);
+Status vfs_remove_directory(int directory, const char *path);
+Status vfs_unlink(int directory, const char *path);
+Status vfs_link(int from_directory, const char *from, VfsFollow follow,
+                int to_directory, const char *to);
+
+/* Without `replace`, a target that exists gives ERR_EXISTS. */
+Status vfs_rename(int from_directory, const char *from, int to_directory,
+                  const char *to, bool replace);
+
+Status vfs_symlink(const char *target, int directory, const char *path);
+
+/* Cuts the target to fit, and adds no zero. */
+Status vfs_readlink(int directory, const char *path, char *buffer, size_t size,
+                    size_t *length);
+
+/* Has every mounted server save its volumes to their disk files. */
+Status vfs_sync(void);
+
+/* The working directory stays the same one when it is renamed. */
+Status vfs_change_directory(int directory, const char *path);
+
+/* Adds a zero. ERR_OUT_OF_BOUNDS if the buffer is too small. */
+Status vfs_working_directory(char *buffer, size_t size);
+
+/* Sets the bits that new files and directories lack. Returns the old ones. */
+unsigned vfs_set_umask(unsigned mask);
+
+/*
+ * Mounts
+ *
+ * A mount is a session with a file server, at an absolute path that has no
+ * empty, "." or ".." component and need not exist. A symbolic link never leads
+ * out of its mount. A program that is granted "files" has it at "/".
+ */
+
+/* The session is opened when it is first needed. */
+Status vfs_mount_service(const char *path, Selector service);
+
+/* Mounts a directory again, through a session that is limited to it. */
+Status vfs_mount_directory(const char *path, const char *source,
+                           bool read_only);
+
+/* Files that are open there stay so. */
+Status vfs_unmount(const char *path);
+
+/* Selective inheritance (thesis 4.6.2). All zeros gives a child nothing. */
+
+/* Every descriptor that is not close-on-exec, under the same number */
+#define INHERIT_FILES 1U
+
+/* Every mount, the working directory and the umask */
+#define INHERIT_MOUNTS 2U
+
+/* The rights to make pipes and to open /dev/tty */
+#define INHERIT_SERVICES 4U
+
+#define INHERIT_ALL 7U
+
+typedef struct InheritedFile {
+    int child;
+    int parent; /* close-on-exec or not; -1 leaves the child's closed */
+} InheritedFile;
+
+/* The child can reach nothing above `source` (thesis 4.7.1). */
+typedef struct InheritedMount {
+    const char *path;   /* where the child has it */
+    const char *source; /* a directory, as the parent names it */
+    bool read_only;
+} InheritedMount;
+
+/* Entries of the lists override the flags, and later ones earlier ones. */
+typedef struct Inheritance {
+    unsigned flags;
+    const InheritedFile *files;
+    size_t file_count;
+    const InheritedMount *mounts;
+    size_t mount_count;
+} Inheritance;
+
+/* For the code that starts programs */
+
+#define VFS_MAX_RECORD_SIZE 49152
+
+/*
+ * Has the servers clone what the child inherits into its VPE, at the
+ * selectors from `*next_selector` on, which it moves past them. The clones do
+ * not depend on the parent. Writes a record for the child, aligned to 8 bytes.
+ * After an error, ending the child releases what it was given.
+ */
+Status vfs_bequeath(const Inheritance *inheritance, Selector vpe,
+                    Selector *next_selector, void *record, size_t *size);
+
+/*
+ * Called once the rest of the library is set up, and before any other function
+ * of these headers. Forgets what a `run` child has in its copy of the parent's
+ * memory, and takes up the record, if `size` is not zero. Then services that
+ * were granted by name fill in for what is missing: "files" as the mount at
+ * "/", "terminal" as those of the descriptors 0 to 2 that are closed, and
+ * "pipes". Sends no message.
+ */
+void vfs_start(const void *record, size_t size);
+
+#endif
