@@ -1,0 +1,3 @@
+# Each NAME is a file test_NAME.py, and one test to Meson.
+e2e_tests = [
+]
