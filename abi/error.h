@@ -114,7 +114,13 @@
     X(NO_SERVICE, 200, "no service of this name was granted") \
     X(NO_FREE_SELECTOR, 201, "no free selector") \
     X(NO_FREE_ENDPOINT, 202, "no free endpoint") \
-    X(TOO_MANY_SESSIONS, 203, "the server has no room for another session")
+    X(TOO_MANY_SESSIONS, 203, "the server has no room for another session") \
+    X(TOO_MANY_REQUESTS, 204, "too many requests wait for an answer") \
+    X(TOO_MANY_GRANTS, 205, "too many capabilities are granted by name") \
+    X(TOO_MANY_PROCESSES, 206, "too many processes") \
+    X(NO_INTERPRETER, 207, "the interpreter on its #! line was not found") \
+    X(BAD_INTERPRETER, 208, "its #! line names no usable interpreter") \
+    X(NO_POSIX_LAYER, 209, "a Linux program needs /lib/posix, which is missing")
 /* clang-format on */
 
 #define ALL_ERRORS(X) \

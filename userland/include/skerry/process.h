@@ -1,0 +1,64 @@
+/*
+ * Processes: VPEs that the process server owns (abi/process.h)
+ *
+ * Create one, prepare its `vpe` as any other with skerry/vpe.h, and start it
+ * here. The library uses the session that the parent gave this process, or else
+ * opens the service "processes". With neither, calls give ERR_NO_SERVICE.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef SKERRY_PROCESS_H
+#define SKERRY_PROCESS_H
+
+#include "abi/process.h"
+#include "skerry/request.h"
+#include "skerry/vpe.h"
+
+/*
+ * Takes a PE as vpe_create does. The id is vpe->info.id. The process shares the
+ * quota of `job`, a process of the caller's that was not yet waited for, or
+ * begins a PROCESS_NEW_JOB. What a process creates stays in its own job.
+ */
+Status process_create(Vpe *vpe, const char *name, uint32_t job,
+                      const Placement *placement);
+
+/* Before the start: lets the process create processes itself. */
+Status process_give_session(Vpe *vpe);
+
+/*
+ * One of these two follows each process_create. Both give up the caller's
+ * capabilities for the VPE, and leave vpe->info. A process that fails to start
+ * is discarded. A discarded one leaves no record, and its PE is free on return.
+ */
+Status process_start(Vpe *vpe);
+void process_discard(Vpe *vpe);
+
+/*
+ * Ends a process that the caller or one of its descendants created. `flags` may
+ * be PROCESS_DESCENDANTS. Signal zero only checks that it could.
+ */
+Status process_kill(uint32_t id, unsigned signal, unsigned flags);
+
+/*
+ * Takes the record of a process that the caller started, or of PROCESS_ANY,
+ * once it has ended and its PE is free. `flags` may be PROCESS_NO_BLOCK. With
+ * nothing to wait for, it fails with ERR_NO_PROCESS.
+ */
+Status process_wait(uint32_t id, unsigned flags, VpeInfo *info);
+
+/* A wait whose request can go to request_wait_any. One may run at a time. */
+typedef struct ProcessWait {
+    Request request;
+    ProcessReply reply;
+} ProcessWait;
+
+Status process_wait_begin(ProcessWait *wait, uint32_t id);
+
+/*
+ * Follows each successful process_wait_begin, and does not block. If no process
+ * has ended yet it gives ERR_CANCELLED, and no record is lost.
+ */
+Status process_wait_end(ProcessWait *wait, VpeInfo *info);
+
+#endif
