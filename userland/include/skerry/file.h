@@ -16,7 +16,7 @@
 #include <stddef.h>
 
 #include "abi/file.h"
-#include "abi/syscall.h"
+#include "skerry/request.h"
 
 #define FILE_MAX_DESCRIPTORS 1024
 
@@ -88,6 +88,28 @@ Status file_space(int fd, FileSpace *space);
  * Files and devices can always be read and written.
  */
 Status file_poll(int fd, unsigned events, bool wait, unsigned *ready);
+
+/* A wait for readiness that goes on beside other work. It must not move. */
+typedef struct FilePoll {
+    Request request; /* for request_wait_any, which can set a time limit */
+
+    /* The library's */
+    struct Connection *connection;
+    uint16_t tag;
+    struct {
+        FileReply header;
+        FilePollEntry entry;
+    } reply;
+} FilePoll;
+
+/*
+ * The request is done once one of the events holds. Each begin that succeeds
+ * needs an end. One poll can wait at each server; more give ERR_IN_USE.
+ */
+Status file_poll_begin(FilePoll *poll, int fd, unsigned events);
+
+/* Cancels the wait if it is not done. `ready` is zero then. */
+Status file_poll_end(FilePoll *poll, unsigned *ready);
 
 /* The terminal. All of these give ERR_NOT_TERMINAL for anything else. */
 

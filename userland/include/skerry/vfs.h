@@ -13,6 +13,7 @@
 #define SKERRY_VFS_H
 
 #include "skerry/file.h"
+#include "skerry/vpe.h"
 
 #define VFS_CWD (-100)
 #define VFS_MAX_MOUNTS 8
@@ -114,24 +115,18 @@ typedef struct Inheritance {
     size_t mount_count;
 } Inheritance;
 
-/* For the code that starts programs */
-
-#define VFS_MAX_RECORD_SIZE 49152
-
 /*
- * Has the servers clone what the child inherits into its VPE, at the
- * selectors from `*next_selector` on, which it moves past them. The clones do
- * not depend on the parent. Writes a record for the child, aligned to 8 bytes.
+ * Call it once, between creating the child and starting it. The servers clone
+ * what it inherits straight into its VPE, so nothing depends on the parent.
  * After an error, ending the child releases what it was given.
  */
-Status vfs_bequeath(const Inheritance *inheritance, Selector vpe,
-                    Selector *next_selector, void *record, size_t *size);
+Status vfs_bequeath(Vpe *child, const Inheritance *inheritance);
 
 /*
- * Called once the rest of the library is set up, and before any other function
- * of these headers. Forgets what a `run` child has in its copy of the parent's
- * memory, and takes up the record, if `size` is not zero. Then services that
- * were granted by name fill in for what is missing: "files" as the mount at
+ * For the start-up code, once the rest of the library is set up. Forgets what a
+ * `run` child has in its copy of the parent's memory, and takes up the
+ * StartInfo's files, if `size` is not zero. Then services that were granted by
+ * name fill in for what is missing: "files" as the mount at
  * "/", "terminal" as those of the descriptors 0 to 2 that are closed, and
  * "pipes". Sends no message.
  */
