@@ -1,0 +1,279 @@
+/*
+ * The B+ tree that holds all metadata
+ *
+ * A full node splits in two, and two neighbours that fit into one are merged.
+ * Nothing else moves items, so an only child may be an empty leaf.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "servers/fs/disk/tree.h"
+
+#include <assert.h>
+
+/* The way from the root to where a key is or belongs, by level */
+typedef struct Path {
+    unsigned levels;
+    uint64_t block[DISK_MAX_LEVELS];
+    unsigned rank[DISK_MAX_LEVELS]; /* items up to and including the key */
+} Path;
+
+/* Returns the leaf. */
+static const DiskNode *tree_descend(Tree *tree, DiskKey key, Path *path)
+{
+    uint64_t block = tree->root;
+    const DiskNode *node = cache_read(tree->cache, block);
+
+    path->levels = node->level + 1U;
+    assert(path->levels <= DISK_MAX_LEVELS);
+    for (unsigned level = node->level;; level--) {
+        path->block[level] = block;
+        path->rank[level] = node_rank(node, key);
+        if (level == 0) {
+            return node;
+        }
+        block = node_child(node, path->rank[level] - 1);
+        node = cache_read(tree->cache, block);
+    }
+}
+
+static bool leaf_holds(const DiskNode *leaf, const Path *path, DiskKey key)
+{
+    return path->rank[0] > 0 &&
+           key_equals(node_item(leaf, path->rank[0] - 1).key, key);
+}
+
+const void *tree_find(Tree *tree, DiskKey key)
+{
+    Path path;
+    const DiskNode *leaf = tree_descend(tree, key, &path);
+
+    return leaf_holds(leaf, &path, key)
+               ? node_item(leaf, path.rank[0] - 1).value
+               : NULL;
+}
+
+void *tree_edit(Tree *tree, DiskKey key)
+{
+    Path path;
+    const DiskNode *leaf = tree_descend(tree, key, &path);
+
+    assert(leaf_holds(leaf, &path, key));
+    leaf = cache_edit(tree->cache, path.block[0]);
+    return (void *)node_item(leaf, path.rank[0] - 1).value;
+}
+
+/* The lowest key that belongs to a later leaf, if there is such a leaf */
+static bool path_key_after(Tree *tree, const Path *path, DiskKey *key)
+{
+    for (unsigned level = 1; level < path->levels; level++) {
+        const DiskNode *node = cache_read(tree->cache, path->block[level]);
+
+        if (path->rank[level] < node->count) {
+            *key = node_item(node, path->rank[level]).key;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The highest key that belongs to an earlier leaf, likewise */
+static bool path_key_before(Tree *tree, const Path *path, DiskKey *key)
+{
+    for (unsigned level = 1; level < path->levels; level++) {
+        if (path->rank[level] > 1) {
+            const DiskNode *node = cache_read(tree->cache, path->block[level]);
+
+            *key = node_item(node, path->rank[level] - 1).key;
+            key->inode -= key->position == 0;
+            key->position--;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool tree_ceiling(Tree *tree, DiskKey key, Item *item)
+{
+    Path path;
+
+    do {
+        const DiskNode *leaf = tree_descend(tree, key, &path);
+        unsigned index = path.rank[0] - leaf_holds(leaf, &path, key);
+
+        if (index < leaf->count) {
+            *item = node_item(leaf, index);
+            return true;
+        }
+    } while (path_key_after(tree, &path, &key));
+    return false;
+}
+
+bool tree_floor(Tree *tree, DiskKey key, Item *item)
+{
+    Path path;
+
+    do {
+        const DiskNode *leaf = tree_descend(tree, key, &path);
+
+        if (path.rank[0] > 0) {
+            *item = node_item(leaf, path.rank[0] - 1);
+            return true;
+        }
+    } while (path_key_before(tree, &path, &key));
+    return false;
+}
+
+static bool keys_are_kin(DiskKey a, DiskKey b)
+{
+    return a.inode == b.inode && key_kind(a) == key_kind(b);
+}
+
+bool tree_next(Tree *tree, DiskKey key, Item *item)
+{
+    return tree_ceiling(tree, key, item) && keys_are_kin(item->key, key);
+}
+
+bool tree_previous(Tree *tree, DiskKey key, Item *item)
+{
+    return tree_floor(tree, key, item) && keys_are_kin(item->key, key);
+}
+
+static uint64_t tree_new_node(Tree *tree, unsigned level)
+{
+    DiskExtent blocks = space_reserve(tree->space, 1, 1);
+
+    space_use(tree->space, blocks);
+    node_init(cache_edit(tree->cache, blocks.start), level);
+    return blocks.start;
+}
+
+static void tree_free_node(Tree *tree, uint64_t block)
+{
+    cache_drop(tree->cache, block);
+    space_free(tree->space, (DiskExtent){ block, 1 });
+}
+
+void tree_plant(Tree *tree)
+{
+    tree->root = tree_new_node(tree, 0);
+}
+
+bool tree_has_room(Tree *tree, unsigned insertions)
+{
+    const DiskNode *root = cache_read(tree->cache, tree->root);
+    uint64_t levels = root->level + 1U;
+
+    /* Each may split a node on every level, and one may add a level. */
+    return levels < DISK_MAX_LEVELS &&
+           tree->space->free_count >= insertions * (levels + 1);
+}
+
+/*
+ * Inserts into a full node, and returns its new neighbour. At the very end of
+ * the tree, where new inodes go, the old node stays full.
+ */
+static uint64_t tree_split(Tree *tree, DiskNode *left, unsigned index,
+                           Item item, bool last_node)
+{
+    uint64_t block = tree_new_node(tree, left->level);
+    DiskNode *right = cache_edit(tree->cache, block);
+
+    if (last_node && index == left->count) {
+        node_insert(right, 0, item);
+        return block;
+    }
+    node_move(right, left, node_middle(left));
+    if (index <= left->count) {
+        node_insert(left, index, item);
+    } else {
+        node_insert(right, index - left->count, item);
+    }
+    return block;
+}
+
+static void tree_add_level(Tree *tree, unsigned level, Item second)
+{
+    uint64_t old_root = tree->root;
+
+    tree->root = tree_new_node(tree, level);
+
+    DiskNode *root = cache_edit(tree->cache, tree->root);
+
+    node_insert(root, 0, (Item){ { 0, 0 }, &old_root, sizeof(old_root) });
+    node_insert(root, 1, second);
+}
+
+void tree_insert(Tree *tree, DiskKey key, const void *value, size_t size)
+{
+    Path path;
+    const DiskNode *leaf = tree_descend(tree, key, &path);
+
+    assert(!leaf_holds(leaf, &path, key));
+
+    Item item = { key, value, size };
+    bool last_leaf = !path_key_after(tree, &path, &key);
+    uint64_t neighbour;
+
+    for (unsigned level = 0; level < path.levels; level++) {
+        DiskNode *node = cache_edit(tree->cache, path.block[level]);
+
+        if (node_has_room(node, item_load(item.size))) {
+            node_insert(node, path.rank[level], item);
+            return;
+        }
+        neighbour = tree_split(tree, node, path.rank[level], item, last_leaf);
+        key = node_item(cache_read(tree->cache, neighbour), 0).key;
+        item = (Item){ key, &neighbour, sizeof(neighbour) };
+    }
+    tree_add_level(tree, path.levels, item);
+}
+
+/* Moves child `index` into the one before it, if both exist and it fits. */
+static void tree_merge(Tree *tree, uint64_t parent_block, unsigned index)
+{
+    const DiskNode *parent = cache_read(tree->cache, parent_block);
+
+    if (index == 0 || index >= parent->count) {
+        return;
+    }
+
+    uint64_t left = node_child(parent, index - 1);
+    uint64_t right = node_child(parent, index);
+    const DiskNode *right_node = cache_read(tree->cache, right);
+
+    if (!node_has_room(cache_read(tree->cache, left), right_node->load)) {
+        return;
+    }
+    node_move(cache_edit(tree->cache, left), cache_edit(tree->cache, right), 0);
+    node_remove(cache_edit(tree->cache, parent_block), index);
+    tree_free_node(tree, right);
+}
+
+static void tree_drop_idle_levels(Tree *tree)
+{
+    const DiskNode *root = cache_read(tree->cache, tree->root);
+
+    while (root->level > 0 && root->count == 1) {
+        uint64_t old_root = tree->root;
+
+        tree->root = node_child(root, 0);
+        tree_free_node(tree, old_root);
+        root = cache_read(tree->cache, tree->root);
+    }
+}
+
+void tree_remove(Tree *tree, DiskKey key)
+{
+    Path path;
+    const DiskNode *leaf = tree_descend(tree, key, &path);
+
+    assert(leaf_holds(leaf, &path, key));
+    node_remove(cache_edit(tree->cache, path.block[0]), path.rank[0] - 1);
+    for (unsigned level = 1; level < path.levels; level++) {
+        /* The child that has shrunk may take in its successor, or be taken. */
+        tree_merge(tree, path.block[level], path.rank[level]);
+        tree_merge(tree, path.block[level], path.rank[level] - 1);
+    }
+    tree_drop_idle_levels(tree);
+}

@@ -1,0 +1,49 @@
+/*
+ * The B+ tree that holds all metadata
+ *
+ * A value that it hands out is valid until the next call. Callers ask
+ * tree_has_room before they change anything, so that no change fails half-way.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef DISK_TREE_H
+#define DISK_TREE_H
+
+#include "servers/fs/disk/cache.h"
+#include "servers/fs/disk/node.h"
+#include "servers/fs/disk/space.h"
+
+typedef struct Tree {
+    Cache *cache;
+    Space *space;
+    uint64_t root;
+} Tree;
+
+/* Gives a new volume its empty root node. */
+void tree_plant(Tree *tree);
+
+/* The value with this key, or NULL */
+const void *tree_find(Tree *tree, DiskKey key);
+
+/* The key must be there. */
+void *tree_edit(Tree *tree, DiskKey key);
+
+/* The nearest item at or after a key, or at or before it */
+bool tree_ceiling(Tree *tree, DiskKey key, Item *item);
+bool tree_floor(Tree *tree, DiskKey key, Item *item);
+
+/* The same, among the items of the key's inode and kind */
+bool tree_next(Tree *tree, DiskKey key, Item *item);
+bool tree_previous(Tree *tree, DiskKey key, Item *item);
+
+/* Whether the free blocks suffice for so many insertions, at worst */
+bool tree_has_room(Tree *tree, unsigned insertions);
+
+/* The key must be new. */
+void tree_insert(Tree *tree, DiskKey key, const void *value, size_t size);
+
+/* The key must be there. Removing never needs a block. */
+void tree_remove(Tree *tree, DiskKey key);
+
+#endif

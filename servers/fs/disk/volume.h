@@ -1,0 +1,62 @@
+/*
+ * A mounted volume, and what the files of this directory offer each other
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef DISK_VOLUME_H
+#define DISK_VOLUME_H
+
+#include "servers/fs/disk/tree.h"
+
+struct Disk {
+    DiskDevice device;
+    Cache cache;
+    Space space;
+    Tree tree;
+    uint64_t next_inode;
+    uint64_t inodes;
+    uint64_t orphans;
+    List reservations;
+};
+
+static inline int64_t disk_now(const Disk *disk)
+{
+    return disk->device.now(disk->device.context);
+}
+
+static inline uint32_t inode_type(const DiskInode *inode)
+{
+    return inode->mode & DISK_TYPE_MASK;
+}
+
+static inline bool inode_is_directory(const DiskInode *inode)
+{
+    return inode_type(inode) == DISK_TYPE_DIRECTORY;
+}
+
+/* The inode must exist. The pointer lasts until the next use of the tree. */
+DiskInode *inode_edit(Disk *disk, uint64_t number);
+
+/* Stores a new inode with the present time, and returns its number. */
+uint64_t inode_add(Disk *disk, DiskInode inode);
+
+/* Stores a target, and the number of insertions that this takes */
+void inode_add_target(Disk *disk, uint64_t number, const char *target,
+                      size_t length);
+unsigned inode_target_pieces(size_t length);
+
+void inode_destroy_orphans(Disk *disk);
+
+/* Frees a file's blocks from `first` on, and returns how many they were. */
+uint64_t data_free_from(Disk *disk, uint64_t number, uint64_t first);
+
+bool data_is_reserved(const Disk *disk, uint64_t number);
+
+/*
+ * The part of a reservation that lies past the file's end, but in a block of
+ * the file. A client may have written there, and it must not be kept.
+ */
+DiskRange data_reserved_tail(Disk *disk, const DiskReservation *reservation);
+
+#endif
