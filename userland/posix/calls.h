@@ -1,0 +1,183 @@
+/*
+ * The system calls of Linux that the layer serves
+ *
+ * The handler of NAME is linux_NAME, and its number Linux's __NR_NAME. It gets
+ * the program's arguments unchecked, and returns what Linux would: a result,
+ * or an errno below zero. To add a call, add it here and write its handler.
+ * The table in docs/posix.md is made from this file.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef POSIX_CALLS_H
+#define POSIX_CALLS_H
+
+#include "userland/posix/linux.h"
+
+/* X(name, parameters, how it differs from Linux's) */
+/* clang-format off */
+#define POSIX_TRANSFER_CALLS(X) \
+    X(read, (int fd, void *buffer, size_t size), "") \
+    X(write, (int fd, const void *data, size_t size), "") \
+    X(pread64, (int fd, void *buffer, size_t size, long offset), "") \
+    X(pwrite64, (int fd, const void *data, size_t size, long offset), "") \
+    X(readv, (int fd, const struct iovec *pieces, unsigned count), "") \
+    X(writev, (int fd, const struct iovec *pieces, unsigned count), \
+      "Above 4096 bytes in all, each piece is a write of its own.") \
+    X(preadv, (int fd, const struct iovec *pieces, unsigned count, \
+               long offset), "") \
+    X(pwritev, (int fd, const struct iovec *pieces, unsigned count, \
+                long offset), "As `writev`.") \
+    X(lseek, (int fd, long offset, unsigned whence), \
+      "No `SEEK_DATA` or `SEEK_HOLE`.") \
+    X(getdents64, (int fd, void *buffer, unsigned size), "")
+
+#define POSIX_DESCRIPTOR_CALLS(X) \
+    X(close, (int fd), "") \
+    X(dup, (int fd), "") \
+    X(dup2, (int fd, int copy), "") \
+    X(dup3, (int fd, int copy, unsigned flags), "") \
+    X(pipe, (int *ends), "") \
+    X(pipe2, (int *ends, unsigned flags), "No `O_DIRECT`.") \
+    X(fcntl, (int fd, unsigned command, int argument), \
+      "Duplication and flags. Other commands, such as locks, give `ENOSYS`.") \
+    X(ioctl, (int fd, unsigned request, void *argument), \
+      "Terminal modes, `TIOCGWINSZ`, `TCFLSH`, `FIONBIO`, `FIOCLEX` and " \
+      "`FIONCLEX`. Others give `ENOTTY`.") \
+    X(poll, (struct pollfd *entries, unsigned count, int milliseconds), \
+      "Gives `ENOSYS` if it would have to wait for several descriptors.") \
+    X(sync, (void), "Saves the disk file.") \
+    X(syncfs, (int fd), "As `sync`.") \
+    X(fsync, (int fd), "As `sync`.") \
+    X(fdatasync, (int fd), "As `sync`.")
+
+#define POSIX_PATH_CALLS(X) \
+    X(open, (const char *path, unsigned flags, unsigned mode), \
+      "As `openat`.") \
+    X(creat, (const char *path, unsigned mode), "") \
+    X(openat, (int directory, const char *path, unsigned flags, \
+               unsigned mode), \
+      "No `O_TMPFILE`. `O_PATH` opens for reading. `O_SYNC` is ignored.") \
+    X(mkdir, (const char *path, unsigned mode), "") \
+    X(mkdirat, (int directory, const char *path, unsigned mode), "") \
+    X(rmdir, (const char *path), "") \
+    X(unlink, (const char *path), "") \
+    X(unlinkat, (int directory, const char *path, unsigned flags), "") \
+    X(link, (const char *from, const char *to), "") \
+    X(linkat, (int from_directory, const char *from, int to_directory, \
+               const char *to, unsigned flags), "No `AT_EMPTY_PATH`.") \
+    X(rename, (const char *from, const char *to), "") \
+    X(renameat, (int from_directory, const char *from, int to_directory, \
+                 const char *to), "") \
+    X(renameat2, (int from_directory, const char *from, int to_directory, \
+                  const char *to, unsigned flags), \
+      "The only flag is `RENAME_NOREPLACE`.") \
+    X(symlink, (const char *target, const char *path), "") \
+    X(symlinkat, (const char *target, int directory, const char *path), "") \
+    X(readlink, (const char *path, char *buffer, int size), "") \
+    X(readlinkat, (int directory, const char *path, char *buffer, int size), \
+      "") \
+    X(chdir, (const char *path), "") \
+    X(fchdir, (int fd), "") \
+    X(getcwd, (char *buffer, size_t size), "") \
+    X(umask, (unsigned mask), "")
+
+#define POSIX_ATTRIBUTE_CALLS(X) \
+    X(stat, (const char *path, struct stat *result), "") \
+    X(lstat, (const char *path, struct stat *result), "") \
+    X(fstat, (int fd, struct stat *result), "") \
+    X(newfstatat, (int directory, const char *path, struct stat *result, \
+                   unsigned flags), "") \
+    X(statfs, (const char *path, struct statfs *result), "") \
+    X(fstatfs, (int fd, struct statfs *result), "") \
+    X(access, (const char *path, unsigned wanted), "") \
+    X(faccessat, (int directory, const char *path, unsigned wanted), "") \
+    X(faccessat2, (int directory, const char *path, unsigned wanted, \
+                   unsigned flags), "") \
+    X(chmod, (const char *path, unsigned mode), "") \
+    X(fchmod, (int fd, unsigned mode), "") \
+    X(fchmodat, (int directory, const char *path, unsigned mode), "") \
+    X(chown, (const char *path, unsigned user, unsigned group), "") \
+    X(lchown, (const char *path, unsigned user, unsigned group), "") \
+    X(fchown, (int fd, unsigned user, unsigned group), "") \
+    X(fchownat, (int directory, const char *path, unsigned user, \
+                 unsigned group, unsigned flags), "") \
+    X(utimensat, (int directory, const char *path, \
+                  const struct timespec *times, unsigned flags), \
+      "Times are limited to the years 1678 to 2261.") \
+    X(truncate, (const char *path, long size), "") \
+    X(ftruncate, (int fd, long size), "")
+
+#define POSIX_MEMORY_CALLS(X) \
+    X(brk, (uint64_t address), "") \
+    X(mmap, (uint64_t address, uint64_t size, unsigned protection, \
+             unsigned flags, int fd, long offset), \
+      "A private mapping of a file is a copy; a shared one gives `ENODEV`.") \
+    X(munmap, (uint64_t address, uint64_t size), "") \
+    X(mremap, (uint64_t address, uint64_t size, uint64_t new_size, \
+               unsigned flags), \
+      "The only flag is `MREMAP_MAYMOVE`. What is added is all zeros.") \
+    X(mprotect, (uint64_t address, uint64_t size, unsigned protection), \
+      "Checks the range, and takes no access away.")
+
+#define POSIX_TIME_CALLS(X) \
+    X(clock_gettime, (int clock, struct timespec *result), "") \
+    X(clock_getres, (int clock, struct timespec *result), "") \
+    X(gettimeofday, (LinuxTimeval *result, struct timezone *zone), "") \
+    X(time, (long *result), "") \
+    X(nanosleep, (const struct timespec *duration), "") \
+    X(clock_nanosleep, (int clock, unsigned flags, \
+                        const struct timespec *time), "") \
+    X(times, (struct tms *result), "") \
+    X(getrusage, (int who, struct rusage *result), \
+      "Fills in the user time only.")
+
+#define POSIX_SIGNAL_CALLS(X) \
+    X(rt_sigaction, (int signal, const struct sigaction *action, \
+                     struct sigaction *old, size_t set_size), \
+      "A handler is stored and reported, and never runs.") \
+    X(rt_sigprocmask, (int how, const sigset_t *set, sigset_t *old, \
+                       size_t set_size), "") \
+    X(rt_sigpending, (sigset_t *set, size_t set_size), "") \
+    X(kill, (int process, int signal), \
+      "Gives `ENOSYS` for another process, a handled signal or a stop.") \
+    X(tkill, (int thread, int signal), "As `kill`.") \
+    X(tgkill, (int process, int thread, int signal), "As `kill`.")
+
+#define POSIX_PROCESS_CALLS(X) \
+    X(exit, (int status), "") \
+    X(exit_group, (int status), "") \
+    X(getpid, (void), "The id of the VPE.") \
+    X(gettid, (void), "The id of the VPE.") \
+    X(getppid, (void), "The id of the parent's VPE.") \
+    X(set_tid_address, (void), "") \
+    X(getuid, (void), "") \
+    X(geteuid, (void), "") \
+    X(getgid, (void), "") \
+    X(getegid, (void), "") \
+    X(getgroups, (int room), "") \
+    X(arch_prctl, (int operation, uint64_t address), \
+      "The FS base. Other operations give `EINVAL`.") \
+    X(prctl, (int operation, char *name), \
+      "`PR_GET_NAME`. Other operations give `EINVAL`.") \
+    X(getrlimit, (unsigned resource, struct rlimit *result), "") \
+    X(prlimit64, (int process, unsigned resource, const struct rlimit *limit, \
+                  struct rlimit *result), "Setting a limit gives `ENOSYS`.") \
+    X(sched_getaffinity, (int process, unsigned size, uint64_t *mask), \
+      "One core.") \
+    X(sched_yield, (void), "") \
+    X(uname, (struct new_utsname *result), "") \
+    X(sysinfo, (struct sysinfo *result), \
+      "The uptime, and the memory of the program's own scratchpad.") \
+    X(getrandom, (void *buffer, size_t size, unsigned flags), "")
+
+#define POSIX_CALLS(X) \
+    POSIX_TRANSFER_CALLS(X) POSIX_DESCRIPTOR_CALLS(X) POSIX_PATH_CALLS(X) \
+    POSIX_ATTRIBUTE_CALLS(X) POSIX_MEMORY_CALLS(X) POSIX_TIME_CALLS(X) \
+    POSIX_SIGNAL_CALLS(X) POSIX_PROCESS_CALLS(X)
+
+#define POSIX_PROTOTYPE(name, parameters, remark) long linux_##name parameters;
+POSIX_CALLS(POSIX_PROTOTYPE)
+/* clang-format on */
+
+#endif

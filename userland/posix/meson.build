@@ -1,0 +1,25 @@
+posix_layer = static_library(
+    'posix',
+    'attributes.c',
+    'calls.c',
+    'descriptors.c',
+    'entry.S',
+    'errors.c',
+    'memory.c',
+    'paths.c',
+    'process.c',
+    'scratchpad.c',
+    'signals.c',
+    'start.c',
+    'time.c',
+    'transfer.c',
+    c_args: [
+        '-DSKERRY_VERSION="@0@"'.format(meson.project_version()),
+        # Linux's headers for user space, searched after the compiler's own
+        '-idirafter/usr/include/x86_64-linux-gnu',
+        '-idirafter/usr/include',
+    ],
+    dependencies: freestanding,
+    include_directories: include_directories('../include'),
+    pic: false,
+)

@@ -1,0 +1,215 @@
+/*
+ * The address space on a scratchpad core: one bit for each page in use
+ *
+ * Addresses are physical, so to map a page is only to note that it is taken.
+ * Free pages are always all zeros. A new scratchpad is, and the DTU clears what
+ * is unmapped, which also gives those pages back to the host.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "skerry/gate.h"
+#include "userland/posix/posix.h"
+#include "userland/posix/space.h"
+#include "util/macros.h"
+#include "util/string.h"
+
+#define WORD_BITS 64
+#define WORD_SPAN ((uint64_t)WORD_BITS * LAYOUT_PAGE_SIZE)
+
+typedef enum PageState {
+    PAGE_FREE,
+    PAGE_MAPPED,
+} PageState;
+
+static uint64_t mapped[LAYOUT_MAX_SCRATCHPAD / WORD_SPAN];
+static uint64_t space_start;
+
+static unsigned bit_of(uint64_t address)
+{
+    return address / LAYOUT_PAGE_SIZE % WORD_BITS;
+}
+
+/* The word that covers the address, with ones for the pages in that state */
+static uint64_t word_of(uint64_t address, PageState state)
+{
+    uint64_t word = mapped[address / WORD_SPAN];
+
+    return state == PAGE_MAPPED ? word : ~word;
+}
+
+/* The first page in that state from `start` on, or else `end` */
+static uint64_t search_up(uint64_t start, uint64_t end, PageState state)
+{
+    for (uint64_t at = start; at < end;
+         at = align_down(at, WORD_SPAN) + WORD_SPAN) {
+        uint64_t found = word_of(at, state) >> bit_of(at);
+
+        if (found) {
+            return min_u64(at + __builtin_ctzll(found) * LAYOUT_PAGE_SIZE, end);
+        }
+    }
+    return end;
+}
+
+/* The end of the last page in that state below `end`, or else space_start */
+static uint64_t search_down(uint64_t end, PageState state)
+{
+    while (end > space_start) {
+        uint64_t page = end - LAYOUT_PAGE_SIZE;
+        uint64_t found = word_of(page, state) << (WORD_BITS - 1 - bit_of(page));
+
+        if (found) {
+            return max_u64(end - __builtin_clzll(found) * LAYOUT_PAGE_SIZE,
+                           space_start);
+        }
+        end = align_down(page, WORD_SPAN);
+    }
+    return space_start;
+}
+
+static void mark(uint64_t start, uint64_t size, PageState state)
+{
+    while (size > 0) {
+        uint64_t step = min_u64(size, WORD_SPAN - start % WORD_SPAN);
+        uint64_t bits = UINT64_MAX >> (WORD_BITS - step / LAYOUT_PAGE_SIZE)
+                                          << bit_of(start);
+        uint64_t *word = &mapped[start / WORD_SPAN];
+
+        *word = state == PAGE_MAPPED ? *word | bits : *word & ~bits;
+        start += step;
+        size -= step;
+    }
+}
+
+static void clear(uint64_t start, uint64_t end)
+{
+    static MemoryGate own = { .selector = SEL_MEMORY };
+
+    /* The DTU needs an endpoint for it, and the program may have taken all. */
+    if (start < end &&
+        memory_gate_clear(&own, start, end - start) != ERR_NONE) {
+        memset((void *)start, 0, end - start);
+    }
+}
+
+/* Finds the highest run of free pages that is at least `size` long. */
+static bool find_gap(uint64_t size, uint64_t *start, uint64_t *end)
+{
+    *start = posix_space_size();
+    do {
+        *end = search_down(*start, PAGE_FREE);
+        *start = search_down(*end, PAGE_MAPPED);
+    } while (*end - *start<size && * start> space_start);
+    return *end - *start >= size;
+}
+
+static Status visit_mapped(uint64_t start, uint64_t end,
+                           PosixRangeVisitor *visit, void *context)
+{
+    while ((start = search_up(start, end, PAGE_MAPPED)) < end) {
+        uint64_t run_end = search_up(start, end, PAGE_FREE);
+
+        TRY(visit(context, start, run_end - start));
+        start = run_end;
+    }
+    return ERR_NONE;
+}
+
+Status posix_visit_memory(PosixRangeVisitor *visit, void *context)
+{
+    return visit_mapped(space_start, posix_space_size(), visit, context);
+}
+
+void posix_space_init(uint64_t start)
+{
+    space_start = start;
+}
+
+uint64_t posix_space_size(void)
+{
+    return HELPER_PAGE->memory_size;
+}
+
+static Status add_size(void *sum, uint64_t start, uint64_t size)
+{
+    *(uint64_t *)sum += size;
+    return ERR_NONE;
+}
+
+uint64_t posix_space_free_size(void)
+{
+    uint64_t used = space_start;
+
+    (void)posix_visit_memory(add_size, &used);
+    return posix_space_size() - used;
+}
+
+static bool has_none(uint64_t start, uint64_t size, PageState state)
+{
+    return start >= space_start &&
+           range_fits(start, size, posix_space_size()) &&
+           search_up(start, start + size, state) == start + size;
+}
+
+bool posix_space_is_free(uint64_t start, uint64_t size)
+{
+    return has_none(start, size, PAGE_MAPPED);
+}
+
+bool posix_space_is_mapped(uint64_t start, uint64_t size)
+{
+    return has_none(start, size, PAGE_FREE);
+}
+
+uint64_t posix_space_find(uint64_t size)
+{
+    uint64_t start;
+    uint64_t end;
+
+    return find_gap(size, &start, &end) ? end - size : 0;
+}
+
+void posix_space_map(uint64_t start, uint64_t size)
+{
+    mark(start, size, PAGE_MAPPED);
+}
+
+static Status release(void *unused, uint64_t start, uint64_t size)
+{
+    mark(start, size, PAGE_FREE);
+    clear(start, start + size);
+    return ERR_NONE;
+}
+
+void posix_space_unmap(uint64_t start, uint64_t size)
+{
+    (void)visit_mapped(start, min_u64(start + size, posix_space_size()),
+                       release, NULL);
+}
+
+/*
+ * The new place may overlap the old, so that one mapping can grow to fill the
+ * scratchpad. A move copies, so it leaves as much room again above the mapping:
+ * realloc by small steps then takes linear time.
+ */
+uint64_t posix_space_move(uint64_t start, uint64_t size, uint64_t new_size)
+{
+    uint64_t gap_start;
+    uint64_t gap_end;
+
+    mark(start, size, PAGE_FREE);
+    if (!find_gap(new_size, &gap_start, &gap_end)) {
+        mark(start, size, PAGE_MAPPED);
+        return 0;
+    }
+
+    uint64_t new_start = gap_end - min_u64(2 * new_size, gap_end - gap_start);
+    mark(new_start, new_size, PAGE_MAPPED);
+    memmove((void *)new_start, (void *)start, size);
+
+    /* What the copy has not overwritten, below it and above it */
+    clear(start, min_u64(start + size, new_start));
+    clear(max_u64(start, new_start + size), start + size);
+    return new_start;
+}

@@ -1,0 +1,215 @@
+/*
+ * Reading, writing and seeking
+ *
+ * Linux's descriptors are those of the native library, which moves the data
+ * straight between the program's buffer and the server's window.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "skerry/file.h"
+#include "userland/posix/internal.h"
+#include "util/string.h"
+
+/* In place of an offset: the file's own, which then moves on */
+#define OWN_OFFSET (-1L)
+
+/* A transfer that fails half-way reports its bytes, and not its error. */
+static long transferred(Status status, size_t done)
+{
+    if (status == ERR_NONE) {
+        return (long)done;
+    }
+    if (status == ERR_BROKEN_PIPE) {
+        posix_raise(SIGPIPE);
+    }
+    return done > 0 ? (long)done : posix_error(status);
+}
+
+long linux_read(int fd, void *buffer, size_t size)
+{
+    size_t done = 0;
+
+    TRY_NATIVE(posix_check(buffer, size));
+    Status status = file_read(fd, buffer, size, &done);
+    return transferred(status, done);
+}
+
+long linux_write(int fd, const void *data, size_t size)
+{
+    size_t done = 0;
+
+    TRY_NATIVE(posix_check(data, size));
+    Status status = file_write(fd, data, size, &done);
+    return transferred(status, done);
+}
+
+long linux_pread64(int fd, void *buffer, size_t size, long offset)
+{
+    size_t done = 0;
+
+    TRY_NATIVE(posix_check(buffer, size));
+    Status status = file_read_at(fd, buffer, size, offset, &done);
+    return transferred(status, done);
+}
+
+long linux_pwrite64(int fd, const void *data, size_t size, long offset)
+{
+    size_t done = 0;
+
+    TRY_NATIVE(posix_check(data, size));
+    Status status = file_write_at(fd, data, size, offset, &done);
+    return transferred(status, done);
+}
+
+static long read_piece(int fd, struct iovec piece, long offset)
+{
+    return offset == OWN_OFFSET
+               ? linux_read(fd, piece.iov_base, piece.iov_len)
+               : linux_pread64(fd, piece.iov_base, piece.iov_len, offset);
+}
+
+static long write_piece(int fd, struct iovec piece, long offset)
+{
+    return offset == OWN_OFFSET
+               ? linux_write(fd, piece.iov_base, piece.iov_len)
+               : linux_pwrite64(fd, piece.iov_base, piece.iov_len, offset);
+}
+
+static long advance(long offset, long done)
+{
+    return offset == OWN_OFFSET ? OWN_OFFSET : offset + done;
+}
+
+static Status check_pieces(const struct iovec *pieces, unsigned count,
+                           size_t *total)
+{
+    if (count > UIO_MAXIOV) {
+        return ERR_BAD_ARGUMENT;
+    }
+    TRY(posix_check(pieces, count * sizeof(*pieces)));
+
+    *total = 0;
+    for (unsigned i = 0; i < count; i++) {
+        if ((long)pieces[i].iov_len < 0) {
+            return ERR_BAD_ARGUMENT;
+        }
+        TRY(posix_check(pieces[i].iov_base, pieces[i].iov_len));
+        *total += pieces[i].iov_len;
+    }
+    return ERR_NONE;
+}
+
+static bool has_more_input(int fd)
+{
+    unsigned ready = 0;
+
+    return file_poll(fd, EVENT_READABLE, false, &ready) == ERR_NONE &&
+           (ready & EVENT_READABLE);
+}
+
+/* Like one read, it waits for its first byte only. */
+static long scatter(int fd, const struct iovec *pieces, unsigned count,
+                    long offset)
+{
+    size_t total;
+    long done = 0;
+
+    TRY_NATIVE(check_pieces(pieces, count, &total));
+    if (total == 0) {
+        return read_piece(fd, (struct iovec){ 0 }, offset);
+    }
+    for (unsigned i = 0; i < count && (done == 0 || has_more_input(fd)); i++) {
+        struct iovec piece = pieces[i];
+        long result = read_piece(fd, piece, advance(offset, done));
+
+        if (result < 0) {
+            return done > 0 ? done : result;
+        }
+        done += result;
+        if ((size_t)result < piece.iov_len) {
+            break;
+        }
+    }
+    return done;
+}
+
+/* One write costs one message, and is not split by another writer's. */
+static long write_joined(int fd, const struct iovec *pieces, unsigned count,
+                         long offset)
+{
+    static uint8_t joined[PIPE_ATOMIC_SIZE];
+    size_t size = 0;
+
+    for (unsigned i = 0; i < count; i++) {
+        memcpy(joined + size, pieces[i].iov_base, pieces[i].iov_len);
+        size += pieces[i].iov_len;
+    }
+    return write_piece(fd, (struct iovec){ joined, size }, offset);
+}
+
+static long gather(int fd, const struct iovec *pieces, unsigned count,
+                   long offset)
+{
+    size_t total;
+    long done = 0;
+
+    TRY_NATIVE(check_pieces(pieces, count, &total));
+    if (total <= PIPE_ATOMIC_SIZE) {
+        return write_joined(fd, pieces, count, offset);
+    }
+    for (unsigned i = 0; i < count; i++) {
+        long result = write_piece(fd, pieces[i], advance(offset, done));
+
+        if (result < 0) {
+            return done > 0 ? done : result;
+        }
+        done += result;
+        if ((size_t)result < pieces[i].iov_len) {
+            break;
+        }
+    }
+    return done;
+}
+
+long linux_readv(int fd, const struct iovec *pieces, unsigned count)
+{
+    return scatter(fd, pieces, count, OWN_OFFSET);
+}
+
+long linux_writev(int fd, const struct iovec *pieces, unsigned count)
+{
+    return gather(fd, pieces, count, OWN_OFFSET);
+}
+
+long linux_preadv(int fd, const struct iovec *pieces, unsigned count,
+                  long offset)
+{
+    return offset < 0 ? -EINVAL : scatter(fd, pieces, count, offset);
+}
+
+long linux_pwritev(int fd, const struct iovec *pieces, unsigned count,
+                   long offset)
+{
+    return offset < 0 ? -EINVAL : gather(fd, pieces, count, offset);
+}
+
+long linux_lseek(int fd, long offset, unsigned whence)
+{
+    uint64_t position;
+
+    if (whence > FROM_END) {
+        return -EINVAL;
+    }
+    TRY_NATIVE(file_seek(fd, offset, (FileWhence)whence, &position));
+    return (long)position;
+}
+
+long linux_getdents64(int fd, void *buffer, unsigned size)
+{
+    size_t done;
+
+    TRY_NATIVE(posix_check(buffer, size));
+    TRY_NATIVE(file_list(fd, buffer, size, &done));
+    return (long)done;
+}
