@@ -58,6 +58,8 @@ freestanding = declare_dependency(
     link_args: guest_link_args,
 )
 
+skerry = find_program('skerry', dirs: meson.project_source_root())
+
 subdir('util')
 subdir('kernel')
 subdir('userland')

@@ -1,0 +1,42 @@
+# All that a run needs is the target `system`.
+system = [image_tool, root_image, home_image]
+system += get_variable('kernel_elf', [])
+system += get_variable('helper_elf', [])
+foreach name, program : get_variable('boot_programs', {})
+    system += program
+endforeach
+
+qemu_path = get_option('qemu')
+if qemu_path == ''
+    qemu = custom_target(
+        output: 'qemu-system-x86_64',
+        depfile: 'qemu.d',
+        command: [
+            skerry,
+            'internal',
+            'qemu',
+            '@OUTPUT@',
+            '@DEPFILE@',
+            get_option('qemu_source'),
+        ],
+        console: true,
+    )
+    qemu_path = qemu.full_path()
+    system += qemu
+endif
+
+alias_target('system', system)
+
+# What the launcher knows of the build. A list has one item to a line.
+configure_file(
+    output: 'products.json',
+    output_format: 'json',
+    configuration: {
+        'qemu': qemu_path,
+        'kernel': is_variable('kernel_elf') ? kernel_elf.full_path() : '',
+        'helper': is_variable('helper_elf') ? helper_elf.full_path() : '',
+        'image_tool': image_tool.full_path(),
+        'root_image': root_image.full_path(),
+        'home_image': home_image.full_path(),
+    },
+)

@@ -185,3 +185,9 @@ def terminal(tmp_path: Path) -> Iterator[OpenTerminal]:
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     if os.environ.get("SKERRY_LONG") != "1":
         items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:
+    # A file may hold only sweeps. `./skerry test` fails if nothing at all ran.
+    if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+        session.exitstatus = pytest.ExitCode.OK

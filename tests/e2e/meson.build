@@ -1,3 +1,16 @@
 # Each NAME is a file test_NAME.py, and one test to Meson.
 e2e_tests = [
 ]
+
+foreach name : e2e_tests
+    test(
+        name,
+        skerry,
+        args: ['internal', 'pytest', files(f'test_@name@.py')],
+        # The guest's memory must stay untouched until it is used.
+        env: {'SKERRY_BUILD': meson.project_build_root(), 'MALLOC_PERTURB_': '0'},
+        depends: system,
+        suite: 'e2e',
+        timeout: 600,
+    )
+endforeach

@@ -1,0 +1,184 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Boards: reads and checks their TOML, and turns it into QEMU's options.
+
+The limits are those of abi/; tests/e2e/test_board.py holds the two together.
+"""
+
+import re
+import tomllib
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from . import config
+from .config import Table, format_size
+from .errors import SkerryError
+from .paths import ROOT
+
+MIB = 1 << 20
+PAGE_SIZE = 4096
+
+MAX_PES = 255
+MAX_USER_PES = MAX_PES - 2  # the kernel and the host port take one each
+MAX_DRAM = 64 << 30
+MIN_SCRATCHPAD = 5 * MIB
+MIN_KERNEL_SCRATCHPAD = 64 * MIB
+MAX_SCRATCHPAD = 1 << 30
+MIN_ENDPOINTS, MAX_ENDPOINTS = 8, 64
+MIN_HEADERS, MAX_HEADERS = 64, 4096
+MAX_NAME_LENGTH = 23
+
+# What the servers and the kernel's own tables need beside the modules
+SPARE_DRAM = 32 * MIB
+
+X86_KINDS = ("spm",)
+KINDS = X86_KINDS
+RESERVED_NAMES = ("kernel", "host-port")
+
+
+class Group(NamedTuple):
+    """PEs that are alike."""
+
+    name: str
+    kind: str
+    size: int
+    memory: int
+    endpoints: int
+    headers: int
+
+    def device(self) -> str:
+        return (
+            f"skerry-pes,name={self.name},kind={self.kind},count={self.size},"
+            f"memory={qemu_size(self.memory)},"
+            f"endpoints={self.endpoints},headers={self.headers}"
+        )
+
+
+def qemu_size(size: int) -> str:
+    return format_size(size).replace(" ", "").removesuffix("iB")
+
+
+def _pages(table: Table, key: str, low: int, high: int) -> int:
+    size = table.size(key, low, high)
+    if size % PAGE_SIZE:
+        raise table.error(key, f"is {format_size(size)}, not a multiple of 4 KiB")
+    return size
+
+
+def _group(name: str, kind: str, size: int, table: Table, least_memory: int) -> Group:
+    return Group(
+        name,
+        kind,
+        size,
+        _pages(table, "memory", least_memory, MAX_SCRATCHPAD),
+        table.integer("endpoints", MIN_ENDPOINTS, MAX_ENDPOINTS, default=32),
+        table.integer("headers", MIN_HEADERS, MAX_HEADERS, default=1024),
+    )
+
+
+def _kernel(table: Table) -> Group:
+    table.allow("memory", "endpoints", "headers")
+    return _group("kernel", "spm", 1, table, MIN_KERNEL_SCRATCHPAD)
+
+
+def _user_group(groups: Table, name: str) -> Group:
+    if not re.fullmatch(rf"[A-Za-z][A-Za-z0-9_-]{{,{MAX_NAME_LENGTH - 1}}}", name):
+        raise groups.error(
+            name,
+            f"a group's name is up to {MAX_NAME_LENGTH} ASCII letters, digits, "
+            "- and _, and starts with a letter",
+        )
+    if name in RESERVED_NAMES:
+        raise groups.error(name, "this name belongs to a PE that every board has")
+    table = groups.table(name)
+    table.allow("kind", "count", "memory", "endpoints", "headers")
+    kind = table.choice("kind", KINDS)
+    size = table.integer("count", 0, MAX_USER_PES, default=1)
+    return _group(name, kind, size, table, MIN_SCRATCHPAD)
+
+
+def _setting(text: str) -> Table:
+    """Read KEY=VALUE as a line of TOML in which a string needs no quotes."""
+    key, equals, spelling = text.partition("=")
+    if not equals or not key.strip():
+        raise SkerryError(f'--set: "{text}" is not KEY=VALUE, like pe.core.count=8')
+    value: object
+    try:
+        value = tomllib.loads(f"value = {spelling}")["value"]
+    except (ValueError, RecursionError):
+        value = spelling.strip()
+    first, *rest = (part.strip() for part in key.split("."))
+    for part in reversed(rest):
+        value = {part: value}
+    return Table({first: value}, "--set")
+
+
+class Board:
+    """A machine that has passed every check that needs only its description."""
+
+    def __init__(
+        self, spec: str, settings: Sequence[str] = (), cores: int | None = None
+    ) -> None:
+        table = config.load(spec, ROOT / "images/boards", "board")
+        for setting in settings:
+            table.merge(_setting(setting))
+        table.allow("dram", "files", "kernel", "pe")
+        self._table = table
+        self._cores_given = cores is not None
+
+        self.dram = _pages(table, "dram", SPARE_DRAM, MAX_DRAM)
+        files = table.table("files")
+        files.allow("home", "root")
+        self.home_room = _pages(files, "home", MIB, MAX_DRAM)
+        self.root_room = _pages(files, "root", MIB, MAX_DRAM)
+        self.kernel = _kernel(table.table("kernel"))
+        self.groups = [_user_group(table.table("pe"), pe) for pe in table.table("pe")]
+        if not any(group.kind in X86_KINDS for group in self.groups):
+            raise table.error("pe", "the board has no group of x86 cores")
+        if cores is not None:
+            self._set_cores(cores)
+        if (total := sum(group.size for group in self.groups)) > MAX_USER_PES:
+            raise self._count_error(
+                f"the board has {total} user PEs, but {MAX_USER_PES} is the most"
+            )
+
+    @property
+    def cores(self) -> int:
+        return sum(group.size for group in self.groups if group.kind in X86_KINDS)
+
+    def _set_cores(self, cores: int) -> None:
+        """Take cores away from the last groups, or add them to the first."""
+        x86 = [i for i, group in enumerate(self.groups) if group.kind in X86_KINDS]
+        for i in reversed(x86):
+            change = cores - self.cores
+            if change < 0 or i == x86[0]:
+                group = self.groups[i]
+                self.groups[i] = group._replace(size=max(0, group.size + change))
+
+    def _count_error(self, cause: str) -> SkerryError:
+        if self._cores_given:
+            return SkerryError(f"--cores: {cause}")
+        largest = max(self.groups, key=lambda group: group.size)
+        return self._table.table("pe").table(largest.name).error("count", cause)
+
+    def require_cores(self, programs: Sequence[str]) -> None:
+        if self.cores < len(programs):
+            raise self._count_error(
+                f"too few cores to boot: {', '.join(programs)} need one each, "
+                f"{len(programs)} in all, and the board has {self.cores}"
+            )
+
+    def require_dram(self, module_bytes: int) -> None:
+        needed = -(-(module_bytes + SPARE_DRAM) // MIB) * MIB
+        if self.dram < needed:
+            raise self._table.error(
+                "dram",
+                f"is {format_size(self.dram)}, but files.home, files.root and the "
+                f"system need {format_size(needed)}",
+            )
+
+    def qemu_options(self) -> list[str]:
+        options = ["-m", qemu_size(self.dram)]
+        for group in (self.kernel, *self.groups):
+            if group.size:
+                options += ["-device", group.device()]
+        return options

@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Brings the Meson build up to date, and tells where its products are.
+
+Every command passes through here, so once all is set up this costs one stamp
+file and one run of Ninja that finds nothing to do.
+"""
+
+import json
+import os
+from pathlib import Path
+
+from . import requirements
+from .errors import SkerryError
+from .paths import BUILD, MESON_BUILD, ROOT
+from .steps import Stamp, locked, run_step
+
+
+class Products:
+    """What tools/meson.build says about a build directory."""
+
+    def __init__(self, directory: Path) -> None:
+        self.directory = directory
+        self._values: dict[str, str] = json.loads(
+            (directory / "tools/products.json").read_bytes()
+        )
+
+    def path(self, name: str) -> Path:
+        return Path(self._values[name])
+
+    def arguments(self, name: str) -> list[str]:
+        return self._values[name].split("\n")
+
+
+def _path_option(option: str, variable: str) -> str:
+    value = os.environ.get(variable)
+    if value and not os.path.exists(value):
+        raise SkerryError(f"{variable}: there is no file {value}")
+    return f"-D{option}={os.path.abspath(value) if value else ''}"
+
+
+def _configure(options: list[str]) -> None:
+    import shutil
+
+    from . import packages
+
+    needed = list(requirements.DEBIAN_BUILD)
+    if not os.environ.get("SKERRY_QEMU"):
+        needed += requirements.DEBIAN_QEMU
+    packages.install_debian(needed)
+    meson = packages.install_python(requirements.PYTHON_BUILD) / "meson"
+
+    # A build directory is of no use once it has been moved or copied.
+    place = Stamp(MESON_BUILD / "place", str(ROOT))
+    if (MESON_BUILD / "place").exists() and not place.is_current():
+        shutil.rmtree(MESON_BUILD)
+    run_step(
+        "configuring Skerry",
+        [meson, "setup", "--reconfigure", *options, MESON_BUILD, ROOT],
+    )
+    place.write()
+
+
+def update(*targets: str) -> Products:
+    """Build `targets`, after whatever part of the set-up is still to do.
+
+    SKERRY_BUILD names a build directory to use as it is.
+    """
+    if directory := os.environ.get("SKERRY_BUILD"):
+        return Products(Path(directory).absolute())
+
+    options = [
+        _path_option("qemu", "SKERRY_QEMU"),
+        _path_option("qemu_source", "SKERRY_QEMU_SOURCE"),
+    ]
+    configured = Stamp(
+        MESON_BUILD / "configured",
+        str(ROOT),
+        options,
+        requirements.DEBIAN_BUILD,
+        requirements.PYTHON_BUILD,
+    )
+    with locked(BUILD / "lock"):
+        if not configured.is_current():
+            configured.clear()
+            _configure(options)
+            configured.write()
+        ninja = ["ninja", *targets]
+        run_step("building Skerry", ninja, MESON_BUILD, quiet=True, own_stderr=True)
+    return Products(MESON_BUILD)

@@ -1,0 +1,40 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""`skerry fs`: disk files on the host. Paths in them are as the guest sees them."""
+
+import os
+
+from . import build
+from .options import Parser
+from .volumes import HOME, image_tool
+
+
+def _parser() -> Parser:
+    parser = Parser("skerry fs", "Work with the files of `skerry run --disk`.")
+    commands = parser.add_subparsers(dest="command", required=True)
+
+    def add(name: str, text: str) -> Parser:
+        command: Parser = commands.add_parser(name, help=text, description=text)
+        command.add_argument("file", metavar="FILE")
+        return command
+
+    add("new", "make an empty disk file")
+    listing = add("ls", "list a file or tree in it")
+    listing.add_argument("guest", metavar="GUEST", nargs="?", default=HOME)
+    extract = add("extract", "copy a file or tree out of it")
+    extract.add_argument("guest", metavar="GUEST")
+    extract.add_argument("host", metavar="HOST", nargs="?")
+    add("check", "verify its checksum and structure")
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = _parser().parse_args(arguments)
+    products = build.update("images/tool/skerry-image")
+    rest = []
+    if options.command == "ls":
+        rest = [options.guest]
+    elif options.command == "extract":
+        name = os.path.basename(os.path.normpath(os.path.join(HOME, options.guest)))
+        rest = [options.guest, options.host or name]
+    image_tool(products, options.command, "--at", HOME, "--", options.file, *rest)
+    return 0

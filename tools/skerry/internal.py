@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""`skerry internal STEP`: what Meson and .ci/run call. It is not for users."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from . import packages, requirements
+from .paths import BUILD
+
+
+def _qemu(output: str, depfile: str, source: str) -> None:
+    from . import qemu_build
+
+    qemu_build.build(Path(output), Path(depfile), Path(source) if source else None)
+
+
+def _root_image(tool: str, output: str, busybox: str, *pairs: str) -> None:
+    from . import root_image
+
+    files = dict(zip(pairs[::2], pairs[1::2], strict=True))
+    root_image.build(tool, output, busybox, files)
+
+
+def _pytest(file: str) -> None:
+    python = str(packages.install_python(requirements.PYTHON_TEST) / "python")
+    command = [python, "-X", f"pycache_prefix={BUILD}/pycache", "-m", "pytest"]
+    # suite.py counts the lines that -r asks for.
+    os.execv(python, [*command, "-q", "-rpfE", "--tb=short", file])
+
+
+def _install_linters() -> None:
+    packages.install_debian(requirements.DEBIAN_LINT)
+    print(packages.install_python(requirements.PYTHON_LINT))
+
+
+def _clang_tidy(*files: str) -> None:
+    from . import tidy
+
+    tidy.check(files)
+
+
+STEPS: dict[str, Callable[..., None]] = {
+    "qemu": _qemu,
+    "root-image": _root_image,
+    "pytest": _pytest,
+    "install-linters": _install_linters,
+    "clang-tidy": _clang_tidy,
+}
+
+
+def main(arguments: list[str]) -> int:
+    STEPS[arguments[0]](*arguments[1:])
+    return 0

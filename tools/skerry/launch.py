@@ -1,0 +1,105 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Turns the options of `run` and `debug` into QEMU's command line and its files."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import build, manifest
+from .board import Board, qemu_size
+from .errors import EXIT_FAILURE
+from .paths import BUILD
+from .volumes import Volumes, parse_add, parse_get
+
+
+def _escape(value: str | Path) -> str:
+    """QEMU's options end at a comma that is not doubled."""
+    return str(value).replace(",", ",,")
+
+
+def _module(name: str, file: Path, size: int | None = None) -> list[str]:
+    device = f"skerry-module,name={_escape(name)},file={_escape(file.absolute())}"
+    return ["-device", device if size is None else f"{device},size={qemu_size(size)}"]
+
+
+class Launch:
+    """A machine that is ready to start. Mistakes in the options come up first."""
+
+    def __init__(self, options: Namespace, scratch: Path) -> None:
+        self.scratch = scratch
+        self._seed: int | None = options.seed
+        self._board = Board(options.board, options.set, options.cores)
+        programs = manifest.load(options.manifest)
+        line = [] if options.line is None else [b"-c", os.fsencode(options.line)]
+        (scratch / "manifest").write_bytes(programs.encode(line))
+        adds = [copy for text in options.add for copy in parse_add(text)]
+        gets = [copy for text in options.get for copy in parse_get(text)]
+        self._board.require_cores(["init", *(each.name for each in programs.programs)])
+
+        self.products = build.update("system")
+        self._modules = {
+            "helper": self.products.path("helper"),
+            "manifest": scratch / "manifest",
+            **programs.modules(self.products.directory),
+        }
+        self.volumes = Volumes(self.products, self._board)
+        self._board.require_dram(
+            sum(file.stat().st_size for file in self._modules.values())
+            + sum(volume.size for volume in self.volumes.both)
+        )
+        self.volumes.prepare(options.disk, adds, gets, scratch)
+
+    def command(self, status_fd: int | None = None) -> list[str]:
+        command = [str(self.products.path("qemu"))]
+        if self._seed is None:
+            command += ["-M", "skerry"]
+        else:
+            command += ["-M", f"skerry,seed={self._seed}", "-icount", "shift=0"]
+        command += ["-nodefaults", "-display", "none"]
+        command += ["-kernel", str(self.products.path("kernel"))]
+        command += self._board.qemu_options()
+
+        port = "skerry-host-port"
+        for number, volume in enumerate(self.volumes.both):
+            if volume.is_saved:
+                port += f",disk{number}={_escape(volume.image)}"
+        if status_fd is not None:
+            port += f",status-fd={status_fd}"
+        command += ["-device", port]
+
+        for name, file in self._modules.items():
+            command += _module(name, file)
+        for volume in self.volumes.both:
+            command += _module(volume.name, volume.image, volume.size)
+        return command
+
+    def finish(self, status: int) -> int:
+        """Fetch what `--get` names. That it failed never hides the line's failure."""
+        complete = self.volumes.fetch()
+        return status if complete or status != 0 else EXIT_FAILURE
+
+
+@contextlib.contextmanager
+def prepared(options: Namespace) -> Iterator[Launch]:
+    with tempfile.TemporaryDirectory(prefix="skerry-") as scratch:
+        yield Launch(options, Path(scratch).absolute())
+
+
+def print_command(options: Namespace, *extra: str) -> None:
+    """Print a command for the shell. Its files stay, under build/commands/."""
+    import shlex
+
+    kept = BUILD / "commands"
+    kept.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix="", dir=kept))
+    try:
+        command = Launch(options, scratch).command()
+    except BaseException:
+        shutil.rmtree(scratch)
+        raise
+    with open(1, "wb", closefd=False) as output:
+        output.write(os.fsencode(shlex.join([*command, *extra]) + "\n"))

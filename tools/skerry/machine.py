@@ -1,0 +1,162 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Runs QEMU, and sees to it that the run ends well however it ends.
+
+A signal or a time limit presses the machine's power button, so that the guest
+can save its files; only a guest that does not answer is killed. Signals stay
+blocked from QEMU's start on, and are taken one by one.
+"""
+
+import contextlib
+import ctypes
+import os
+import signal
+import subprocess
+import termios
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from signal import SIGCHLD, SIGHUP, SIGINT, SIGTERM
+
+from .errors import EXIT_FAILURE, EXIT_TIMEOUT
+from .launch import Launch
+from .steps import say
+
+# Seconds that the guest has to power off, and that a save may stand still
+GRACE = 5
+SAVE_PATIENCE = 120
+
+PR_SET_PDEATHSIG = 1
+
+
+@contextlib.contextmanager
+def terminal_restored() -> Iterator[None]:
+    """Undo what a killed QEMU or GDB leaves behind."""
+    try:
+        modes = termios.tcgetattr(0)
+    except termios.error:
+        modes = None
+    try:
+        yield
+    finally:
+        # From the background, the terminal is somebody else's to set.
+        with contextlib.suppress(termios.error, OSError):
+            ours = modes and os.tcgetpgrp(0) == os.getpgrp()
+            if modes and ours and termios.tcgetattr(0) != modes:
+                termios.tcsetattr(0, termios.TCSANOW, modes)
+
+
+class ChildSetup:
+    """Runs in a new child: it gets our first signal mask, and ends when we do."""
+
+    def __init__(self) -> None:
+        self._parent = os.getpid()
+        self._prctl = ctypes.CDLL(None).prctl
+
+    def __call__(self) -> None:
+        self._prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(SIGTERM))
+        if os.getppid() != self._parent:
+            os._exit(EXIT_FAILURE)
+        for number in (SIGHUP, SIGINT, SIGTERM):
+            if signal.getsignal(number) != signal.SIG_IGN:
+                signal.signal(number, signal.SIG_DFL)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
+
+
+class Machine:
+    """A running QEMU."""
+
+    def __init__(
+        self,
+        launch: Launch,
+        timeout: float | None,
+        extra: Sequence[str] = (),
+        descriptors: Sequence[int] = (),
+        stdin: int | None = None,
+        stdout: int | None = None,
+        own_session: bool = False,
+    ) -> None:
+        self._volumes = launch.volumes.both
+        self._timeout = timeout
+        self._deadline = None if timeout is None else time.monotonic() + timeout
+        self._signals = {SIGCHLD} | {
+            number
+            for number in (SIGHUP, SIGINT, SIGTERM)
+            if signal.getsignal(number) != signal.SIG_IGN
+        }
+        signal.pthread_sigmask(signal.SIG_BLOCK, self._signals)
+
+        self._status_pipe, status_fd = os.pipe()
+        locks = [volume.lock for volume in self._volumes if volume.lock is not None]
+        self.process = subprocess.Popen(
+            [*launch.command(status_fd), *extra],
+            stdin=stdin,
+            stdout=stdout,
+            pass_fds=[status_fd, *locks, *descriptors],
+            start_new_session=own_session,
+            preexec_fn=ChildSetup(),
+        )
+        os.close(status_fd)
+
+    def _next_signal(self, deadline: float | None) -> int | None:
+        if deadline is None:
+            return signal.sigwait(self._signals)
+        info = signal.sigtimedwait(self._signals, max(0, deadline - time.monotonic()))
+        return info.si_signo if info else None
+
+    def watch(
+        self, process: "subprocess.Popen[bytes]", ignore_interrupt: bool = False
+    ) -> int | None:
+        """Wait for `process`, or return the status of what cuts the run short."""
+        while True:
+            number = self._next_signal(self._deadline)
+            if number == SIGCHLD:
+                if process.poll() is not None:
+                    return None
+            elif number is None:
+                return EXIT_TIMEOUT
+            elif not (number == SIGINT and ignore_interrupt):
+                return 128 + number
+
+    def _is_saving(self) -> bool:
+        """Is QEMU at work on the hidden file that will replace a disk file?"""
+        places = {volume.image.parent for volume in self._volumes if volume.is_saved}
+        for link in Path(f"/proc/{self.process.pid}/fd").glob("*"):
+            with contextlib.suppress(OSError):
+                file = link.readlink()
+                if (
+                    file.parent in places
+                    and file.name.startswith(".")
+                    and all(file != volume.image for volume in self._volumes)
+                    and time.time() - link.stat().st_mtime < SAVE_PATIENCE
+                ):
+                    return True
+        return False
+
+    def power_off(self, button: int = SIGHUP) -> bool:
+        """Press the power button, and tell whether that was enough."""
+        self.process.send_signal(button)
+        deadline = time.monotonic() + GRACE
+        while self.process.poll() is None:
+            if self._next_signal(time.monotonic() + 0.1) == SIGCHLD:
+                continue
+            if self._is_saving():
+                deadline = time.monotonic() + GRACE
+            elif time.monotonic() > deadline:
+                self.process.kill()
+                self.process.wait()
+                return False
+        return True
+
+    def guest_status(self) -> int | None:
+        """What the guest powered off with, if it did. QEMU must have ended."""
+        status = os.read(self._status_pipe, 1)
+        return status[0] if status else None
+
+    def describe_end(self) -> str:
+        code = self.process.returncode
+        if code < 0:
+            return f"QEMU was killed by signal {-code} ({signal.strsignal(-code)})"
+        return f"QEMU ended with status {code} before the guest had powered off"
+
+    def report_timeout(self) -> None:
+        say(f"timed out after {self._timeout:g} s")

@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Argument parsing, and the options that `run` and `debug` share."""
+
+import argparse
+import re
+from collections.abc import Callable
+from typing import NoReturn
+
+from .board import MAX_USER_PES
+from .errors import SkerryError
+
+MAX_SEED = 2**63 - 1
+MAX_TIMEOUT = 10**9
+
+
+class Parser(argparse.ArgumentParser):
+    """Fails with the launcher's own status, which no guest's can be taken for."""
+
+    def __init__(self, prog: str, description: str, usage: str | None = None) -> None:
+        super().__init__(prog, usage, description, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise SkerryError(f"{message} (see `{self.prog} --help`)")
+
+
+def _whole_number(high: int) -> Callable[[str], int]:
+    def convert(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,20}", text) or int(text) > high:
+            cause = f'"{text}" is not a whole number from 0 to {high}'
+            raise argparse.ArgumentTypeError(cause)
+        return int(text)
+
+    return convert
+
+
+def _seconds(text: str) -> float:
+    if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not 0 < float(text) <= MAX_TIMEOUT:
+        cause = f'"{text}" is not a number of seconds above 0, like 30 or 0.5'
+        raise argparse.ArgumentTypeError(cause)
+    return float(text)
+
+
+def add_machine_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("-c", dest="line", help="run one shell line, and exit with its status")
+    add(
+        "--add",
+        metavar="HOST[:GUEST]",
+        action="append",
+        default=[],
+        help="copy a file or tree in before boot",
+    )
+    add(
+        "--get",
+        metavar="GUEST[:HOST]",
+        action="append",
+        default=[],
+        help="copy a file or tree out after the run",
+    )
+    add("--disk", metavar="FILE", help="keep /home in FILE; created if absent")
+    add("--board", metavar="NAME|FILE.toml", default="default", help="the machine")
+    add(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="change a key of the board, like pe.core.memory=8MiB",
+    )
+    add(
+        "--cores",
+        metavar="N",
+        type=_whole_number(MAX_USER_PES),
+        help="the number of x86 user cores",
+    )
+    add("--manifest", metavar="FILE.toml", default="default", help="what init starts")
+    add("--seed", metavar="N", type=_whole_number(MAX_SEED), help="a repeatable run")
+    add("--timeout", metavar="S", type=_seconds, help="end after S seconds, with 124")
+    add(
+        "--print-command",
+        action="store_true",
+        help="print QEMU's command line, and do not run it",
+    )

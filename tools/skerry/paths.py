@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Where the sources are, and where everything generated goes."""
+
+import os
+import re
+import zlib
+from pathlib import Path
+
+from .errors import SkerryError
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
+LOGS = BUILD / "logs"
+MESON_BUILD = BUILD / "meson"
+
+
+def cache_dir() -> Path:
+    """What all of the user's checkouts share."""
+    base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    return Path(base).absolute() / "skerry"
+
+
+def _is_plain(path: Path) -> bool:
+    return re.fullmatch(r"[\w./+@-]+", str(path)) is not None
+
+
+def _plain_build_dir() -> Path:
+    """QEMU's configure refuses spaces and colons, and so does its Python."""
+    if _is_plain(BUILD):
+        return BUILD
+    directory = cache_dir() / f"checkout-{zlib.crc32(bytes(ROOT)):08x}"
+    if not _is_plain(directory):
+        raise SkerryError(
+            f"QEMU cannot be built in {BUILD} or in {directory}; set "
+            "XDG_CACHE_HOME to a directory without spaces or punctuation"
+        )
+    return directory
+
+
+def venv_dir() -> Path:
+    return _plain_build_dir() / "venv"
+
+
+def qemu_dir() -> Path:
+    return _plain_build_dir() / "qemu"

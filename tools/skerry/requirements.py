@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Everything that Skerry installs, by what needs it."""
+
+DEBIAN_BUILD = (
+    "busybox-static",
+    "gcc",
+    "libc6-dev",
+    "libcmocka-dev",
+    "musl-tools",
+    "ninja-build",
+    "pkgconf",
+    "python3-venv",
+)
+DEBIAN_QEMU = ("ccache", "libglib2.0-dev", "patch", "xz-utils", "zlib1g-dev")
+DEBIAN_DEBUG = ("gdb",)
+DEBIAN_LINT = ("clang-format-14", "clang-tidy-14", "git")
+
+PYTHON_BUILD = ("meson==1.13.1", "pycotap==1.3.1")
+PYTHON_TEST = ("pytest==9.2.0",)
+PYTHON_LINT = ("mypy==2.5.0", "ruff==0.17.8")

@@ -1,0 +1,44 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Says what the root volume holds, and has the image tool build it."""
+
+import subprocess
+
+from .errors import SkerryError
+from .steps import output_of
+
+DIRECTORIES = {"bin": "755", "dev": "755", "etc": "755", "home": "755", "tmp": "1777"}
+
+# With Linux's numbers
+DEVICES = {
+    "null": "1:3",
+    "zero": "1:5",
+    "random": "1:8",
+    "urandom": "1:9",
+    "tty": "5:0",
+}
+
+# Scripts name their interpreters by either path.
+SYMLINKS = {"usr/bin": "../bin"}
+
+
+def _applets(busybox: str) -> list[str]:
+    if "INTERP" in output_of(["readelf", "--program-headers", busybox]):
+        raise SkerryError(f"{busybox}: is linked dynamically; install busybox-static")
+    return [
+        name for name in output_of([busybox, "--list"]).split() if name != "busybox"
+    ]
+
+
+def build(tool: str, output: str, busybox: str, files: dict[str, str]) -> None:
+    """`files` maps paths in the image to host files, and wins over applets."""
+    links = {f"bin/{name}": "busybox" for name in _applets(busybox)} | SYMLINKS
+    entries = [
+        *(("directory", path, mode) for path, mode in DIRECTORIES.items()),
+        *(("device", f"dev/{name}", number) for name, number in DEVICES.items()),
+        *(("file", path, host) for path, host in sorted(files.items())),
+        ("file", "bin/busybox", busybox),
+        *(("symlink", path, links[path]) for path in sorted(links.keys() - files)),
+    ]
+    words = [word for entry in entries for word in entry]
+    if subprocess.run([tool, "build", "--", output, *words]).returncode != 0:
+        raise SkerryError(f"cannot build {output}")

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""`skerry run`: boots to the shell, or runs one line."""
+
+import signal
+
+from . import launch
+from .errors import EXIT_FAILURE, EXIT_TIMEOUT
+from .machine import GRACE, Machine, terminal_restored
+from .options import Parser, add_machine_options
+from .steps import say
+
+
+def _run(prepared: launch.Launch, timeout: float | None) -> int:
+    answered = True
+    with terminal_restored():
+        machine = Machine(prepared, timeout)
+        cut_short = machine.watch(machine.process)
+        if cut_short is not None:
+            interrupted = cut_short == 128 + signal.SIGINT
+            answered = machine.power_off(
+                signal.SIGINT if interrupted else signal.SIGHUP
+            )
+
+    if cut_short == EXIT_TIMEOUT:
+        machine.report_timeout()
+    status = machine.guest_status()
+    if not answered:
+        say(f"the guest did not power off within {GRACE} s, and was killed")
+    elif status is None and cut_short is None:
+        say(machine.describe_end())
+    if status is None:
+        return cut_short or EXIT_FAILURE
+    if status == EXIT_FAILURE:
+        # A panic or a save that failed matters more than why the run ended.
+        return prepared.finish(status)
+    return prepared.finish(cut_short or status)
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("skerry run", "Boot to the shell in /home, or run one line.")
+    add_machine_options(parser)
+    options = parser.parse_args(arguments)
+    if options.print_command:
+        launch.print_command(options)
+        return 0
+    with launch.prepared(options) as prepared:
+        return _run(prepared, options.timeout)

@@ -1,0 +1,128 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""`skerry test`: has Meson run the test programs, and reports on their cases."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+from . import build, packages, requirements
+from .errors import SkerryError
+from .options import Parser
+from .steps import locked, say
+
+LONG_TIMEOUT_FACTOR = 20
+REPORT_LINES = 200
+
+# A case's line in TAP, which CMocka speaks, and in pytest's summary
+PASSED = re.compile(r"ok \d+ - |PASSED \S+::")
+FAILED = re.compile(r"not ok \d+ - |(?:FAILED|ERROR) \S+?::(\w+)")
+
+
+class Outcome(NamedTuple):
+    passed: int
+    failed: int
+    report: str
+
+
+def _judge(record: dict[str, object], flags: str) -> Outcome:
+    """Read one record of Meson's log. A program that lists no cases is one."""
+    name = str(record["name"]).rpartition(":")[2]
+    lines = f"{record.get('stdout', '')}\n{record.get('stderr', '')}".splitlines()
+    passed = sum(1 for line in lines if PASSED.match(line))
+    if not record["is_fail"]:
+        is_one_case = record["result"] == "OK" and "'pytest'" not in str(
+            record["command"]
+        )
+        return Outcome(passed or int(is_one_case), 0, "")
+
+    failures = [match for line in lines if (match := FAILED.match(line))]
+    patterns = {f"{name}::{case[1]}" if case[1] else name for case in failures} or {
+        name
+    }
+    report = [
+        f"--- {name}: {record['result']}",
+        *[line for line in lines if line and not PASSED.match(line)][-REPORT_LINES:],
+        *(f"again: ./skerry test {flags}{shlex.quote(p)}" for p in sorted(patterns)),
+    ]
+    return Outcome(passed, max(1, len(failures)), "\n".join(report) + "\n\n")
+
+
+def _select(directory: Path, pattern: str) -> list[str]:
+    """The programs of that name, or else with the pattern in their SUITE/NAME."""
+    tests = json.loads((directory / "meson-info/intro-tests.json").read_bytes())
+    names = [(test["suite"][0].partition(":")[2], test["name"]) for test in tests]
+    chosen = [name for _, name in names if name == pattern] or [
+        name for suite, name in names if pattern in f"{suite}/{name}"
+    ]
+    if not chosen:
+        known = ", ".join(
+            sorted(f"{suite}/{name}".lstrip("/") for suite, name in names)
+        )
+        raise SkerryError(f'no test matches "{pattern}"; there are {known}')
+    return sorted(set(chosen))
+
+
+def _run_meson(directory: Path, pattern: str, is_long: bool) -> list[dict[str, object]]:
+    program, _, case = pattern.partition("::")
+    names = _select(directory, program)
+    tools = packages.install_python(
+        requirements.PYTHON_BUILD + requirements.PYTHON_TEST
+    )
+    command = [str(tools / "meson"), "test", "--no-rebuild", "-C", str(directory)]
+    environment = {**os.environ, "CMOCKA_MESSAGE_OUTPUT": "TAP"}
+    if is_long:
+        environment["SKERRY_LONG"] = "1"
+        command.append(f"--timeout-multiplier={LONG_TIMEOUT_FACTOR}")
+    if case:
+        environment["PYTEST_ADDOPTS"] = shlex.join(["-k", case])
+
+    log = directory / "meson-logs/testlog.json"
+    with locked(directory / "test.lock"):
+        log.unlink(missing_ok=True)
+        # On a terminal, Meson shows what is running.
+        with subprocess.Popen(
+            [*command, "--quiet", "--", *names],
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            stdout=sys.stderr if os.isatty(2) else subprocess.DEVNULL,
+        ) as meson:
+            try:
+                meson.wait()
+            finally:
+                meson.terminate()
+        lines = log.read_bytes().splitlines() if log.exists() else []
+    if len(lines) < len(names):
+        raise SkerryError(f"meson test ended early, with status {meson.returncode}")
+    return [json.loads(line) for line in lines]
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("skerry test", "Run the regression suite.")
+    parser.add_argument(
+        "pattern",
+        metavar="PATTERN",
+        nargs="?",
+        default="",
+        help="a test program's name, or part of it; NAME::CASE picks end-to-end cases",
+    )
+    parser.add_argument("--long", action="store_true", help="add the long sweeps")
+    options = parser.parse_args(arguments)
+
+    products = build.update("all", "system", "meson-test-prereq")
+    if not shutil.which("gdb"):
+        packages.install_debian(requirements.DEBIAN_DEBUG)
+    records = _run_meson(products.directory, options.pattern, options.long)
+    outcomes = [_judge(record, "--long " if options.long else "") for record in records]
+    passed = sum(outcome.passed for outcome in outcomes)
+    failed = sum(outcome.failed for outcome in outcomes)
+    if not passed and not failed:
+        say(f'no case matches "{options.pattern}"')
+    print("".join(outcome.report for outcome in outcomes), end="")
+    print(f"{passed} passed, {failed} failed")
+    return 0 if passed and not failed else 1

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Runs clang-tidy on our files, each with the flags of the build that compiles it."""
+
+import json
+import os
+import subprocess
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from . import qemu_build
+from .errors import SkerryError
+from .paths import BUILD, MESON_BUILD, ROOT, qemu_dir
+
+DATABASE = BUILD / "tidy/compile_commands.json"
+
+
+def _write_database() -> dict[Path, Path]:
+    """Merge our build's with QEMU's, and return the name that each file has there."""
+    entries = json.loads((MESON_BUILD / DATABASE.name).read_bytes())
+    if (qemu_dir() / "obj" / DATABASE.name).exists():
+        entries += qemu_build.our_compile_commands()
+    names: dict[Path, Path] = {}
+    chosen = []
+    for entry in entries:
+        name = Path(os.path.normpath(Path(entry["directory"], entry["file"])))
+        # A file that is compiled several times is checked once.
+        if name.resolve() not in names:
+            names[name.resolve()] = name
+            chosen.append(entry)
+    DATABASE.parent.mkdir(exist_ok=True)
+    DATABASE.write_text(json.dumps(chosen))
+    return names
+
+
+def _passes(file: Path) -> bool:
+    command = ["clang-tidy-14", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
+    result = subprocess.run(
+        [*command, "-p", str(DATABASE.parent), str(file)],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    if result.returncode != 0:
+        print(result.stdout.decode(errors="replace"), end="", flush=True)
+    return result.returncode == 0
+
+
+def check(files: Sequence[str]) -> None:
+    names = _write_database()
+    paths = [Path(file).resolve() for file in files]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        results = list(pool.map(_passes, [names.get(path, path) for path in paths]))
+    if not all(results):
+        raise SkerryError(f"clang-tidy objects to {results.count(False)} files")

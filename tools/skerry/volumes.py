@@ -1,0 +1,230 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The two volumes of a run, with `--disk`, `--add` and `--get`.
+
+The images in the build directory are never changed: a volume that is added to,
+or that the guest must save, is a copy in the run's scratch directory. The file
+server saves only what it has changed, so a volume is saved to the very file
+from which it boots.
+"""
+
+import fcntl
+import os
+import posixpath
+import re
+import shutil
+import stat
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from .board import PAGE_SIZE, Board
+from .build import Products
+from .errors import SkerryError
+from .steps import say
+
+HOME = "/home"
+
+# A volume is larger than its room for file data by this share, for metadata.
+METADATA_SHARE = 32
+
+
+def volume_size(room: int) -> int:
+    return -(-(room + room // METADATA_SHARE) // PAGE_SIZE) * PAGE_SIZE
+
+
+def image_tool(products: Products, *arguments: str | Path) -> None:
+    command = [products.path("image_tool"), *arguments]
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    message = os.fsdecode(result.stderr).rstrip("\n")
+    if result.returncode != 0:
+        raise SkerryError(message or f"the image tool ended with {result.returncode}")
+    for warning in message.splitlines():
+        say(warning)
+
+
+class Copy(NamedTuple):
+    host: str
+    guest: str  # absolute
+
+    @property
+    def is_in_home(self) -> bool:
+        return self.guest == HOME or self.guest.startswith(HOME + "/")
+
+
+def _split(option: str, text: str) -> tuple[str, str | None]:
+    """Split at the first colon that has no backslash before it."""
+    parts = [
+        part.replace("\\:", ":") for part in re.split(r"(?<!\\):", text, maxsplit=1)
+    ]
+    if not all(parts):
+        raise SkerryError(f'{option} "{text}": a path is empty')
+    return parts[0], parts[1] if len(parts) > 1 else None
+
+
+def _guest_path(path: str) -> str:
+    return "/" + posixpath.normpath(posixpath.join(HOME, path)).lstrip("/")
+
+
+def parse_add(text: str) -> list[Copy]:
+    host, guest = (text, None) if os.path.lexists(text) else _split("--add", text)
+    try:
+        is_tree = stat.S_ISDIR(os.stat(host).st_mode)
+    except OSError as error:
+        raise SkerryError(f"--add: {host}: {error.strerror}") from error
+    name = os.path.basename(os.path.abspath(host))
+    if guest is None:
+        guest = name
+    elif guest.endswith("/") and not is_tree:
+        guest += name
+    copies = [Copy(host, _guest_path(guest))]
+    if copies[0].guest == "/" and os.path.isdir(home := os.path.join(host, "home")):
+        copies.append(Copy(home, HOME))
+    return copies
+
+
+def parse_get(text: str) -> list[Copy]:
+    guest, host = _split("--get", text)
+    guest = _guest_path(guest)
+    host = host or posixpath.basename(guest)
+    if not host:
+        raise SkerryError(f"--get {text}: say where it goes, as in /:DIRECTORY")
+
+    # Better now than after a long run, whose results would be lost.
+    path = Path(host).absolute()
+    nearest = next(at for at in (path, *path.parents) if at.exists())
+    if nearest == path and not path.is_dir():
+        nearest = path.parent
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        raise SkerryError(f"--get: {host}: cannot write into {nearest}")
+
+    if guest == "/":
+        return [Copy(host, guest), Copy(os.path.join(host, "home"), HOME)]
+    return [Copy(host, guest)]
+
+
+class Volume:
+    """An image, the room that it gets in DRAM, and whether the guest saves it."""
+
+    def __init__(self, products: Products, name: str, at: str, size: int) -> None:
+        self.name = name
+        self.image = products.path(f"{name}_image")
+        self.size = size
+        self.is_saved = False
+        self.lock: int | None = None
+        self._products = products
+        self._at = at
+
+    def _tool(self, command: str, *arguments: str | Path, output: str = "") -> None:
+        options = ["--capacity", str(self.size), "--at", self._at]
+        if output:
+            options += ["--output", output]
+        image_tool(self._products, command, *options, "--", self.image, *arguments)
+
+    def _add(self, copies: Sequence[Copy], output: Path) -> None:
+        pairs = [path for copy in copies for path in (copy.host, copy.guest)]
+        self._tool("add", *pairs, output=str(output))
+
+    def prepare(self, copies: Sequence[Copy], is_saved: bool, scratch: Path) -> None:
+        own = scratch / f"{self.name}.disk"
+        if copies:
+            self._add(copies, own)
+        elif is_saved:
+            shutil.copyfile(self.image, own)
+        else:
+            return
+        self.image = own
+        self.is_saved = is_saved
+
+    def open_disk(self, name: str) -> None:
+        """Lock and check the disk file, creating it if it is absent."""
+        self.image = Path(os.path.realpath(name))
+        self.is_saved = True
+        if name.endswith("/") or not self.image.parent.is_dir():
+            raise SkerryError(f"--disk: {name}: there is no such directory")
+        if not os.access(self.image.parent, os.W_OK):
+            raise SkerryError(f"--disk: {name}: cannot write into its directory")
+        if not os.path.lexists(self.image):
+            self._create_disk()
+        if not self.image.is_file():
+            raise SkerryError(f"--disk: {name}: is not a regular file")
+        if not os.access(self.image, os.W_OK):
+            raise SkerryError(f"--disk: {name}: is read-only")
+        self.lock = _lock_disk(self.image, name)
+        self._tool("check")
+
+    def _create_disk(self) -> None:
+        try:
+            self._tool("new")
+        except SkerryError:
+            # Unless another run has just made it; the lock settles the rest.
+            if not self.image.exists():
+                raise
+
+    def add_to_disk(self, copies: Sequence[Copy]) -> None:
+        """Replace the disk file as a save would: never unlocked, never in part."""
+        fresh = self.image.with_name(f".skerry-add-{os.getpid()}")
+        try:
+            self._add(copies, fresh)
+            shutil.copymode(self.image, fresh)
+            lock = _lock_disk(fresh, str(fresh))
+            fresh.replace(self.image)
+        finally:
+            fresh.unlink(missing_ok=True)
+        if self.lock is not None:
+            os.close(self.lock)
+        self.lock = lock
+
+    def extract(self, copy: Copy) -> None:
+        self._tool("extract", copy.guest, copy.host)
+
+
+def _lock_disk(path: Path, name: str) -> int:
+    while True:
+        descriptor = os.open(path, os.O_RDWR)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise SkerryError(f"--disk: {name}: another run is using it") from error
+        # A save replaces the file, so this one may have lost its name by now.
+        if os.path.samestat(os.fstat(descriptor), path.stat()):
+            return descriptor
+        os.close(descriptor)
+
+
+class Volumes:
+    """/home and the root volume, in the order of the host port's disks."""
+
+    def __init__(self, products: Products, board: Board) -> None:
+        system = products.path("root_image").stat().st_size
+        self.home = Volume(products, "home", HOME, volume_size(board.home_room))
+        self.root = Volume(products, "root", "/", volume_size(board.root_room + system))
+        self.both = (self.home, self.root)
+        self._gets: list[Copy] = []
+
+    def prepare(
+        self, disk: str | None, adds: list[Copy], gets: list[Copy], scratch: Path
+    ) -> None:
+        self._gets = gets
+        home_adds = [copy for copy in adds if copy.is_in_home]
+        root_adds = [copy for copy in adds if not copy.is_in_home]
+        self.root.prepare(root_adds, not all(get.is_in_home for get in gets), scratch)
+        if disk is None:
+            self.home.prepare(home_adds, any(get.is_in_home for get in gets), scratch)
+            return
+        if any(os.path.realpath(get.host) == os.path.realpath(disk) for get in gets):
+            raise SkerryError(f"--get would overwrite the disk file {disk}")
+        self.home.open_disk(disk)
+        if home_adds:
+            self.home.add_to_disk(home_adds)
+
+    def fetch(self) -> bool:
+        """Carry out every `--get` that can be, and tell whether all could."""
+        complete = True
+        for copy in self._gets:
+            try:
+                (self.home if copy.is_in_home else self.root).extract(copy)
+            except SkerryError as error:
+                say(f"--get: {error}")
+                complete = False
+        return complete
