@@ -1,0 +1,113 @@
+/*
+ * lspe: lists the machine's PEs or, with -r, how much of it is in use
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <stdio.h>
+#include <string.h>
+
+#include "skerry/syscall.h"
+#include "util/macros.h"
+
+#define KIB 1024UL
+#define MIB (1024 * KIB)
+
+static PeInfo pes[BOOT_MAX_PES];
+
+static Status read_pes(size_t *count)
+{
+    for (*count = 0; *count < LENGTH_OF(pes); ++*count) {
+        Status status = SYSCALL_QUERY(list_pes, &pes[*count],
+                                      .quota = SEL_QUOTA, .pe = *count);
+
+        if (status == ERR_END_OF_LIST) {
+            break;
+        }
+        TRY(status);
+    }
+    return ERR_NONE;
+}
+
+/* The VPE may have ended since its PE was read. */
+static void print_occupant(const PeInfo *pe)
+{
+    VpeInfo vpe;
+
+    if (!pe->vpe) {
+        printf("%5s  %s\n", "-", pe->is_kernel ? "(kernel)" : "(free)");
+        return;
+    }
+    printf("%5u  ", pe->vpe);
+    if (SYSCALL_QUERY(list_vpes, &vpe, .quota = SEL_QUOTA,
+                      .after = pe->vpe - 1) == ERR_NONE &&
+        vpe.id == pe->vpe) {
+        for (const char *name = vpe.name; *name; name++) {
+            putchar((unsigned char)*name < ' ' ? '?' : *name);
+        }
+    }
+    putchar('\n');
+}
+
+static Status list_pes(void)
+{
+    size_t count;
+    size_t width = strlen("GROUP");
+
+    TRY(read_pes(&count));
+    for (size_t i = 0; i < count; i++) {
+        width = max_u64(width, strlen(pes[i].description.name));
+    }
+    printf("%3s  %-*s  %-9s %10s  %9s  %5s  %s\n", "PE", (int)width, "GROUP",
+           "KIND", "MEMORY", "ENDPOINTS", "VPE", "NAME");
+    for (size_t i = 0; i < count; i++) {
+        const PeDescription *pe = &pes[i].description;
+        bool whole = pe->memory % MIB == 0;
+
+        printf("%3zu  %-*s  %-9s %7lu%s  %9u  ", i, (int)width, pe->name,
+               pe_kind_name(pe->kind), pe->memory / (whole ? MIB : KIB),
+               whole ? "MiB" : "KiB", pe->endpoints);
+        print_occupant(&pes[i]);
+    }
+    return ERR_NONE;
+}
+
+static void print_resource(const char *name, uint64_t total, uint64_t used)
+{
+    printf("%-10s %10lu %10lu %10lu\n", name, total, used, total - used);
+}
+
+static Status list_resources(void)
+{
+    QuotaInfo machine;
+
+    TRY(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
+    printf("%-10s %10s %10s %10s\n", "RESOURCE", "TOTAL", "USED", "FREE");
+    print_resource("DRAM(KiB)", machine.limit.memory / KIB,
+                   machine.used.memory / KIB);
+    print_resource("objects", machine.limit.objects, machine.used.objects);
+    print_resource("VPEs", machine.limit.vpes, machine.used.vpes);
+    return ERR_NONE;
+}
+
+int main(int argc, char **argv)
+{
+    bool resources = argc == 2 && strcmp(argv[1], "-r") == 0;
+
+    if (argc > 1 && !resources) {
+        fputs("usage: lspe [-r]\n", stderr);
+        return 2;
+    }
+    Status status = resources ? list_resources() : list_pes();
+
+    if (status != ERR_NONE) {
+        fprintf(stderr, "lspe: cannot inspect the machine: %s\n",
+                status_text(status));
+        return 1;
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        perror("lspe: cannot write");
+        return 1;
+    }
+    return 0;
+}

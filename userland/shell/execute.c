@@ -1,0 +1,291 @@
+/*
+ * Runs chains and pipelines
+ *
+ * A pipeline gets all its PEs and pipes before anything else happens. If one
+ * is missing, no stage has run and no redirection has emptied a file.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "userland/shell/execute.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "skerry/clock.h"
+#include "skerry/pipe.h"
+#include "skerry/process.h"
+#include "userland/shell/builtins.h"
+#include "userland/shell/jobs.h"
+#include "userland/shell/launch.h"
+
+/* More than any board has PEs */
+#define STAGE_LIMIT 256
+
+/* A pipeline on its way to being a job */
+typedef struct Plan {
+    Shell *shell;
+    const char *source;
+    bool background;
+    bool negated;
+    Command *commands;
+    size_t count;
+} Plan;
+
+static bool reserve_pes(Plan *plan)
+{
+    uint32_t job = PROCESS_NEW_JOB;
+
+    for (size_t i = 0; i < plan->count; i++) {
+        Command *command = &plan->commands[i];
+
+        if (command->kind == COMMAND_PROGRAM) {
+            if (!launch_reserve(command, job)) {
+                return false;
+            }
+            job = command->vpe.info.id;
+        }
+    }
+    return true;
+}
+
+/* A job in the background must not take what is typed for the shell. */
+static Status connect_stages(Plan *plan)
+{
+    for (size_t i = 1; i < plan->count; i++) {
+        int reader;
+        int writer;
+
+        TRY(pipe_create(OPEN_CLOSE_ON_EXEC, &reader, &writer));
+        descriptors_set(&plan->commands[i - 1].descriptors, FD_OUTPUT, writer);
+        descriptors_set(&plan->commands[i].descriptors, FD_INPUT, reader);
+    }
+    if (plan->background &&
+        descriptors_redirect(&plan->commands[0].descriptors, FD_INPUT,
+                             REDIRECT_READ, "/dev/null") != ERR_NONE) {
+        descriptors_set(&plan->commands[0].descriptors, FD_INPUT, CLOSED);
+    }
+    return ERR_NONE;
+}
+
+static bool acquire(Plan *plan)
+{
+    if (!reserve_pes(plan)) {
+        return false;
+    }
+    Status status = connect_stages(plan);
+
+    if (status != ERR_NONE) {
+        shell_complain(plan->shell, "cannot make a pipe: %s",
+                       status_text(status));
+    }
+    return status == ERR_NONE;
+}
+
+/* Afterwards the shell holds no end of a pipe but those it may write to. */
+static void start_command(Command *command, Member *member)
+{
+    command_redirect(command);
+    if (command->kind == COMMAND_PROGRAM) {
+        launch_load(command);
+    }
+    if (command->kind == COMMAND_PROGRAM) {
+        launch_start(command);
+    }
+    if (command->kind == COMMAND_PROGRAM) {
+        *member = (Member){ .id = command->vpe.info.id, .running = true };
+        descriptors_close(&command->descriptors);
+    } else {
+        launch_abandon(command);
+        descriptors_set(&command->descriptors, FD_INPUT, CLOSED);
+    }
+}
+
+/* A broken pipe ends a script as it would end any other writer. */
+static void write_output(Plan *plan, Command *command)
+{
+    Shell *shell = plan->shell;
+    Status status = text_flush(
+        &command->output, descriptors_get(&command->descriptors, FD_OUTPUT));
+
+    if (status == ERR_BROKEN_PIPE) {
+        command->status = STATUS_SIGNAL + SIGPIPE;
+        shell->exiting |=
+            plan->count == 1 && !plan->background && !shell->interactive;
+    } else if (status != ERR_NONE) {
+        command_fail(command, STATUS_FAILURE, "%s: cannot write: %s",
+                     command->name, status_text(status));
+    }
+}
+
+/* For a stage that has no process: a builtin, or one that has failed */
+static int finish_in_shell(Plan *plan, Command *command)
+{
+    if (command->kind == COMMAND_BUILTIN) {
+        command->status = command->builtin->run(command);
+        write_output(plan, command);
+    }
+    (void)text_flush(&command->errors,
+                     descriptors_get(&command->descriptors, FD_ERROR));
+    descriptors_close(&command->descriptors);
+    return command->status;
+}
+
+static bool is_interactive_shell(const Command *command)
+{
+    return command->kind == COMMAND_PROGRAM && command->arguments.count == 1 &&
+           strcmp(command->path, SHELL_PATH) == 0 &&
+           list_is_empty(&command->stage->redirections);
+}
+
+static Job *start_job(Plan *plan)
+{
+    Job *job = job_create(plan->shell, plan->source, plan->count);
+
+    job->negated = plan->negated;
+    job->keeps_interrupts =
+        plan->count == 1 && is_interactive_shell(&plan->commands[0]);
+    for (size_t i = 0; i < plan->count; i++) {
+        start_command(&plan->commands[i], &job->members[i]);
+    }
+    for (size_t i = 0; i < plan->count; i++) {
+        if (plan->commands[i].kind != COMMAND_PROGRAM) {
+            job->members[i].status = finish_in_shell(plan, &plan->commands[i]);
+        }
+    }
+    return job;
+}
+
+static bool stage_serves(const Stage *stage)
+{
+    LIST_FOR_EACH (prefix, &stage->prefixes, Prefix, link) {
+        if (prefix->kind == PREFIX_SERVE) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* `&` succeeds whatever the command does, but `serve` only with a server. */
+static int background_status(const Plan *plan)
+{
+    for (size_t i = 0; i < plan->count; i++) {
+        const Command *command = &plan->commands[i];
+
+        if (command->status && command->stage && stage_serves(command->stage)) {
+            return command->status;
+        }
+    }
+    return STATUS_SUCCESS;
+}
+
+static int run_plan(Plan *plan)
+{
+    int status = STATUS_CANNOT_RUN;
+
+    if (acquire(plan)) {
+        Job *job = start_job(plan);
+
+        if (plan->background) {
+            status = background_status(plan);
+            job_send_to_background(plan->shell, job);
+        } else {
+            status = job_finish(plan->shell, job);
+            job_free(job);
+        }
+    }
+    for (size_t i = 0; i < plan->count; i++) {
+        launch_abandon(&plan->commands[i]);
+        command_free(&plan->commands[i]);
+    }
+    return status;
+}
+
+static int run_pipeline(Shell *shell, const Pipeline *pipeline, bool background)
+{
+    Plan plan = { shell, pipeline->source, .background = background,
+                  .negated = pipeline->negated };
+
+    LIST_FOR_EACH (stage, &pipeline->stages, Stage, link) {
+        plan.background |= stage_serves(stage);
+        plan.count++;
+    }
+    if (plan.count > STAGE_LIMIT) {
+        shell_complain(shell, "a pipeline can have at most %d stages",
+                       STAGE_LIMIT);
+        return STATUS_CANNOT_RUN;
+    }
+    Command *command = plan.commands = allocate(plan.count * sizeof(Command));
+
+    jobs_collect(shell);
+    LIST_FOR_EACH (stage, &pipeline->stages, Stage, link) {
+        command_prepare(command++, shell, stage,
+                        plan.count == 1 && !plan.background);
+    }
+    int status = run_plan(&plan);
+
+    free(plan.commands);
+    return status;
+}
+
+static int run_timed(Shell *shell, const Pipeline *pipeline)
+{
+    uint64_t start = clock_now();
+    int status = run_pipeline(shell, pipeline, false);
+    uint64_t duration = clock_now() - start;
+
+    fprintf(stderr, "real %llu.%06llus\n", duration / SECONDS,
+            duration % SECONDS / MICROSECONDS);
+    return status;
+}
+
+static bool may_go_on(const Shell *shell)
+{
+    return !shell->exiting && !shell->interrupted;
+}
+
+static void run_in_foreground(Shell *shell, const Chain *chain)
+{
+    LIST_FOR_EACH (pipeline, &chain->pipelines, Pipeline, link) {
+        Condition met = shell->status == STATUS_SUCCESS ? RUN_AFTER_SUCCESS
+                                                        : RUN_AFTER_FAILURE;
+
+        if (may_go_on(shell) &&
+            (pipeline->condition == RUN_ALWAYS || pipeline->condition == met)) {
+            shell_set_status(shell, pipeline->timed
+                                        ? run_timed(shell, pipeline)
+                                        : run_pipeline(shell, pipeline, false));
+        }
+    }
+}
+
+/* If something must happen when a pipeline ends, a second shell waits for it.
+ */
+static int run_in_background(Shell *shell, const Chain *chain)
+{
+    const Pipeline *first = LIST_FIRST_OF(&chain->pipelines, Pipeline, link);
+    Command command;
+
+    if (!first->link.next && !first->timed) {
+        return run_pipeline(shell, first, true);
+    }
+    jobs_collect(shell);
+    command_prepare_chain(&command, shell, chain);
+    return run_plan(&(Plan){ shell, chain->source, .background = true,
+                             .commands = &command, .count = 1 });
+}
+
+void execute_line(Shell *shell, const List *chains)
+{
+    LIST_FOR_EACH (chain, chains, Chain, link) {
+        if (!chain->background) {
+            run_in_foreground(shell, chain);
+        } else if (may_go_on(shell)) {
+            shell_set_status(shell, run_in_background(shell, chain));
+        }
+    }
+    if (shell->interrupted) {
+        shell_set_status(shell, STATUS_SIGNAL + SIGINT);
+    }
+}

@@ -1,0 +1,183 @@
+/*
+ * Starts a program through the process server
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "userland/shell/launch.h"
+
+#include <string.h>
+
+#include "skerry/process.h"
+#include "userland/shell/services.h"
+
+bool launch_reserve(Command *command, uint32_t job)
+{
+    const char *slash = strrchr(command->name, '/');
+    Status status =
+        process_create(&command->vpe, slash ? slash + 1 : command->name, job,
+                       &command->placement);
+
+    command->reserved = status == ERR_NONE;
+    if (status != ERR_NONE && command->place) {
+        shell_complain(command->shell, "%s: cannot start on @%s: %s",
+                       command->name, command->place, status_text(status));
+    } else if (status != ERR_NONE) {
+        shell_complain(command->shell, "%s: cannot start: %s", command->name,
+                       status_text(status));
+    }
+    return command->reserved;
+}
+
+void launch_abandon(Command *command)
+{
+    if (command->reserved) {
+        services_withdraw(&command->shell->services, command->vpe.info.id);
+        process_discard(&command->vpe);
+        command->reserved = false;
+    }
+}
+
+static bool is_script(const char *path)
+{
+    int fd;
+
+    if (vfs_open(VFS_CWD, path, OPEN_READ | OPEN_CLOSE_ON_EXEC, 0, &fd) !=
+        ERR_NONE) {
+        return false;
+    }
+    bool binary = file_is_binary(fd);
+
+    (void)file_close(fd);
+    return !binary;
+}
+
+static Status load_script(Command *command, char *const environment[])
+{
+    Strings arguments = { 0 };
+
+    strings_add_copy(&arguments, SHELL_PATH);
+    strings_add_copy(&arguments, "--");
+    strings_add_copy(&arguments, command->path);
+    for (size_t i = 1; i < command->arguments.count; i++) {
+        strings_add_copy(&arguments, command->arguments.items[i]);
+    }
+    Status status =
+        vpe_load(&command->vpe, SHELL_PATH, arguments.items, environment);
+
+    strings_free(&arguments);
+    return status;
+}
+
+static Status load_program(Command *command)
+{
+    Strings environment = { 0 };
+
+    variables_list(command->variables, true, &environment);
+
+    Status status = vpe_load(&command->vpe, command->path,
+                             command->arguments.items, environment.items);
+
+    if (status == ERR_NOT_EXECUTABLE && is_script(command->path)) {
+        status = load_script(command, environment.items);
+    }
+    strings_free(&environment);
+    return status;
+}
+
+static void fail_to_load(Command *command, Status status)
+{
+    const VpeInfo *info = &command->vpe.info;
+
+    if (status == ERR_NOT_FOUND) {
+        /* The file itself was there a moment ago. */
+        command_fail(command, STATUS_CANNOT_RUN,
+                     "%s: the interpreter in its #! line does not exist",
+                     command->name);
+    } else if (status == ERR_PROGRAM_TOO_LARGE) {
+        command_fail(command, STATUS_CANNOT_RUN, "%s: %s (PE %u has %lu KiB)",
+                     command->name, status_text(status), info->pe,
+                     info->memory_size / 1024);
+    } else {
+        command_fail(command, STATUS_CANNOT_RUN, "%s: %s", command->name,
+                     status_text(status));
+    }
+}
+
+static void fail_to_start(Command *command, Status status)
+{
+    command_fail(command, STATUS_CANNOT_RUN, "%s: cannot start: %s",
+                 command->name, status_text(status));
+}
+
+static Status equip(Command *command)
+{
+    const List *services = &command->shell->services;
+    Inheritance inheritance = {
+        .flags = INHERIT_MOUNTS | INHERIT_SERVICES,
+        .files = command->descriptors.files,
+        .file_count = DESCRIPTOR_LIMIT,
+    };
+
+    TRY(vpe_inherit(&command->vpe, &inheritance));
+    TRY(process_give_session(&command->vpe));
+    for (size_t i = 0; i < command->opened.count; i++) {
+        TRY(services_grant(services, command->opened.items[i], RIGHT_OPEN,
+                           &command->vpe));
+    }
+    return ERR_NONE;
+}
+
+static Status make_server(Command *command, const char *name)
+{
+    List *services = &command->shell->services;
+
+    TRY(services_create(services, name, command->vpe.info.id));
+    return services_grant(services, name, RIGHT_SERVE, &command->vpe);
+}
+
+static void grant_served(Command *command)
+{
+    for (size_t i = 0; i < command->served.count; i++) {
+        const char *name = command->served.items[i];
+
+        if (services_have(&command->shell->services, name, 0)) {
+            command_fail(command, STATUS_CANNOT_RUN,
+                         "serve: there is a service named '%s' already", name);
+            return;
+        }
+        Status status = make_server(command, name);
+
+        if (status != ERR_NONE) {
+            fail_to_start(command, status);
+            return;
+        }
+    }
+}
+
+void launch_load(Command *command)
+{
+    Status status = load_program(command);
+
+    if (status != ERR_NONE) {
+        fail_to_load(command, status);
+        return;
+    }
+    status = equip(command);
+    if (status != ERR_NONE) {
+        fail_to_start(command, status);
+        return;
+    }
+    grant_served(command);
+}
+
+void launch_start(Command *command)
+{
+    Status status = process_start(&command->vpe);
+
+    command->reserved = false;
+    if (status != ERR_NONE) {
+        services_withdraw(&command->shell->services, command->vpe.info.id);
+        fail_to_start(command, status);
+    }
+}
