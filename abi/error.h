@@ -120,7 +120,10 @@
     X(TOO_MANY_PROCESSES, 206, "too many processes") \
     X(NO_INTERPRETER, 207, "the interpreter on its #! line was not found") \
     X(BAD_INTERPRETER, 208, "its #! line names no usable interpreter") \
-    X(NO_POSIX_LAYER, 209, "a Linux program needs /lib/posix, which is missing")
+    X(NO_POSIX_LAYER, 209, "needs /lib/posix, which is missing") \
+    X(ALREADY_GRANTED, 210, "the VPE was given that before") \
+    X(ALREADY_LOADED, 211, "the VPE has a program already") \
+    X(NO_PROGRAM, 212, "no program was loaded into the VPE")
 /* clang-format on */
 
 #define ALL_ERRORS(X) \

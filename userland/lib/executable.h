@@ -1,0 +1,52 @@
+/*
+ * Reading and checking an executable, from a file or from memory
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef LIB_EXECUTABLE_H
+#define LIB_EXECUTABLE_H
+
+#include "userland/lib/internal.h"
+#include "util/elf.h"
+
+#pragma GCC visibility push(hidden)
+
+/* Enough for a "#!" line, and for the ELF header */
+#define EXECUTABLE_HEAD_SIZE 256
+
+typedef struct Executable {
+    MemoryGate *memory; /* or NULL, and then it is a file */
+    int fd;
+    uint64_t size;
+
+    /* Its first bytes, with zeros after a short file's end */
+    union {
+        char head[EXECUTABLE_HEAD_SIZE];
+        ElfHeader header;
+    };
+
+    /* What executable_parse finds. Addresses are those after loading. */
+    ElfSegment segments[ELF_MAX_SEGMENTS];
+    uint64_t entry;
+    uint64_t segments_address;
+    uint64_t end;
+    bool is_native;
+} Executable;
+
+/* Both read the head. After either has succeeded, call executable_close. */
+Status executable_open(Executable *executable, const char *path);
+Status executable_open_memory(Executable *executable, MemoryGate *memory,
+                              uint64_t size);
+void executable_close(Executable *executable);
+
+/* Reads exactly that much. */
+Status executable_read(Executable *executable, uint64_t offset, void *buffer,
+                       size_t size);
+
+/* Checks that it is a static program that fits between the two addresses. */
+Status executable_parse(Executable *executable, uint64_t low, uint64_t high);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,174 @@
+/*
+ * What the parts of the library's core share, and programs cannot link to
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef LIB_INTERNAL_H
+#define LIB_INTERNAL_H
+
+#include "abi/start.h"
+#include "skerry/capability.h"
+#include "skerry/dtu.h"
+#include "skerry/request.h"
+#include "skerry/syscall.h"
+#include "skerry/vfs.h"
+#include "skerry/vpe.h"
+#include "userland/posix/posix.h"
+#include "util/doorbell.h"
+#include "util/macros.h"
+#include "util/string.h"
+
+#pragma GCC visibility push(hidden)
+
+#define REGISTERS DTU_PROGRAM_REGISTERS
+#define START_INFO ((StartInfo *)LAYOUT_START_INFO)
+
+static inline uint64_t endpoint_bit(unsigned endpoint)
+{
+    return 1ULL << endpoint;
+}
+
+/* dtu.c */
+
+static inline void dtu_set_data(const void *data, size_t size)
+{
+    REGISTERS->data_address = (uintptr_t)data;
+    REGISTERS->data_size = size;
+}
+
+/* Whether a fused command got as far as its sleep */
+static inline bool dtu_has_slept(Status status)
+{
+    return status == ERR_NONE || status == ERR_TIMED_OUT ||
+           status == ERR_INTERRUPTED || status == ERR_CHANNEL_LOST;
+}
+
+/* The message that the last command fetched */
+static inline Message dtu_fetched(void)
+{
+    MessageHeader *header = (MessageHeader *)REGISTERS->value;
+
+    return (Message){
+        .data = header + 1,
+        .size = header->size,
+        .label = header->label,
+        .flags = header->flags,
+        .id = REGISTERS->fetched,
+    };
+}
+
+/* READ, WRITE or CLEAR */
+Status dtu_transfer(DtuOpcode opcode, unsigned endpoint, uint64_t offset,
+                    const void *data, size_t size);
+Status dtu_send(unsigned endpoint, const void *data, size_t size,
+                unsigned reply_endpoint, uint64_t reply_label);
+Status dtu_sleep(uint64_t wait_mask, uint64_t time_limit);
+void dtu_ack(MessageId message);
+
+/* clock.c. A deadline is a time since boot, or NO_TIME_LIMIT. */
+
+uint64_t deadline_after(uint64_t time_limit);
+
+/* At least one nanosecond, so that the DTU does not take it for no limit */
+uint64_t deadline_remaining(uint64_t deadline);
+
+/* pages.c. Memory comes all zeros; NULL if the address space is full. */
+
+void *pages_allocate(size_t size);
+void pages_free(void *pages, size_t size);
+
+/* endpoint.c */
+
+/*
+ * Each makes sure that the gate is on the endpoint that it names, as far as the
+ * library knows. If the DTU says otherwise: endpoint_forget, and ask again.
+ */
+Status endpoint_bind_send(SendGate *gate);
+Status endpoint_bind_memory(MemoryGate *gate);
+Status endpoint_bind_receive(ReceiveGate *gate);
+void endpoint_forget(unsigned endpoint);
+
+/* After the selectors were revoked */
+void endpoints_forget_gates(Selector first, unsigned count);
+
+/* Deactivates an idle send gate, so that another holder can activate it. */
+void endpoint_yield_gate(Selector selector);
+
+/* reply.c */
+
+/*
+ * Sends and waits, in one command if nothing else arrives. The reply is valid
+ * until the next command. It does not look at gates or credits.
+ */
+Status reply_call(unsigned endpoint, const void *data, size_t size,
+                  Message *reply);
+
+/*
+ * Takes the result of a sleep that included EP_REPLY. If that was news for a
+ * request, it deals with it and returns ERR_NO_MESSAGE.
+ */
+Status reply_absorb(Status slept);
+
+/* Sleeps once, on those endpoints and on EP_REPLY, and absorbs the result. */
+Status reply_sleep(uint64_t wait_mask, uint64_t deadline);
+
+/* Sends through an endpoint, and has the reply complete the request. */
+Status reply_expect(Request *request, unsigned endpoint, const void *data,
+                    size_t size);
+
+/* WATCH, and the wait for its Notice */
+Status reply_await_notice(Selector capability, Notice *notice);
+
+/* The send endpoints, one bit each, through which replies are due */
+uint64_t replies_due(void);
+
+/* Takes in replies and lost channels, without sleeping. */
+void replies_poll(void);
+
+/* Ends the requests on an endpoint that has become invalid. */
+void replies_give_up(unsigned endpoint);
+
+/* After the selectors were revoked */
+void replies_forget_watches(Selector first, unsigned count);
+
+/* The next request whose on_done is due, or NULL */
+Request *reply_take_done(void);
+
+/* vpe.c */
+
+/* Makes a Vpe of the two capabilities at `first`. Its info is left to fill. */
+void vpe_adopt(Vpe *vpe, Selector first);
+
+/* Copies a name, cut at a whole UTF-8 character, and returns its length. */
+size_t vpe_cut_name(char cut[VPE_NAME_SIZE], const char *name);
+
+/* Checks that a name can be granted, and then gives it to a child's selector.
+ */
+Status vpe_check_grant(const Vpe *vpe, const char *name);
+void vpe_record_grant(Vpe *vpe, const char *name, Selector selector);
+
+/* Checks that the VPE is on a core, and has no program yet. */
+Status vpe_check_loadable(const Vpe *vpe);
+
+/* The last step before the start: completes the child's StartInfo. */
+Status vpe_seal(Vpe *vpe);
+
+/* start.c */
+
+/* The end of the running program's highest segment */
+extern uint64_t start_program_end;
+
+/* Sets up the library and enters a program. The StartInfo has its strings. */
+_Noreturn void start_program(uint64_t entry, uint64_t segments,
+                             uint64_t segment_count, uint64_t end);
+
+/* A clone calls these, to forget what belongs to its parent's VPE. */
+void endpoints_reset(void);
+void replies_reset(void);
+void server_reset(void);
+void process_reset(void);
+
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,63 @@
+core_sources = files(
+    'capability.c',
+    'clock.c',
+    'clone.c',
+    'dtu.c',
+    'endpoint.c',
+    'executable.c',
+    'exit.c',
+    'gate.c',
+    'load.c',
+    'pages.c',
+    'process.c',
+    'reply.c',
+    'server.c',
+    'session.c',
+    'start.c',
+    'syscall.c',
+    'vpe.c',
+)
+file_sources = []
+
+native_library = static_library(
+    'native',
+    core_sources,
+    file_sources,
+    # /lib/posix then keeps only what the POSIX layer uses.
+    c_args: ['-ffunction-sections', '-fdata-sections'],
+    dependencies: freestanding,
+    include_directories: native_include,
+    pic: false,
+)
+
+native_start = static_library(
+    'native-start',
+    'start_native.c',
+    dependencies: freestanding,
+    include_directories: native_include,
+    pic: false,
+)
+
+# All that a native program links beside musl, as one object. Its own string
+# functions and the POSIX layer's names are local to it, so that they neither
+# replace nor collide with the C library's or the program's.
+native_whole = custom_target(
+    input: [native_start, native_library, posix_layer, util_freestanding],
+    output: 'whole.o',
+    command: [
+        cc.cmd_array(),
+        ['-r', '-nostdlib', '-o', '@OUTPUT@'],
+        ['-Wl,--whole-archive', '@INPUT@'],
+    ],
+)
+native_object = custom_target(
+    input: native_whole,
+    output: 'skerry.o',
+    command: [
+        find_program('objcopy'),
+        ['--localize-hidden', '--wildcard'],
+        ['-L', 'mem*', '-L', '!memory_*', '-L', 'str*'],
+        ['-L', 'posix_*', '@INPUT@', '@OUTPUT@'],
+    ],
+    build_by_default: true,
+)

@@ -1,0 +1,152 @@
+/*
+ * The client of the process server (abi/process.h)
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "skerry/process.h"
+#include "skerry/session.h"
+#include "userland/lib/internal.h"
+
+/* The VPE, then its memory */
+#define PROCESS_CAPS 2
+
+/* Its selector is zero until it is needed. */
+static Session session;
+
+static Status connect(void)
+{
+    Selector given;
+
+    if (session.selector) {
+        return ERR_NONE;
+    }
+    if (grant_find(PROCESS_SESSION_GRANT, &given) == ERR_NONE) {
+        session = session_at(given);
+        return ERR_NONE;
+    }
+    return session_open(&session, PROCESS_SERVICE, NULL);
+}
+
+static Status call(ProcessRequest request, VpeInfo *info)
+{
+    ProcessReply reply;
+
+    TRY(connect());
+    TRY(send_gate_call(&session.gate, &request, sizeof(request), &reply,
+                       sizeof(reply), NULL));
+    TRY((Status)reply.status);
+    if (info) {
+        *info = reply.info;
+    }
+    return ERR_NONE;
+}
+
+Status process_create(Vpe *vpe, const char *name, uint32_t job,
+                      const Placement *placement)
+{
+    Placement place = placement ? *placement : PLACEMENT_ANY_CORE;
+    ProcessCreateRequest request = {
+        .operation = PROCESS_CREATE,
+        .job = job,
+        .kinds = place.kinds,
+        .group = place.group,
+        .pe = place.pe,
+    };
+    SyscallData data = { &request, sizeof(request), &vpe->info,
+                         sizeof(vpe->info), 0 };
+    Selector first;
+    Status status;
+
+    vpe_adopt(vpe, SELECTOR_LIMIT);
+    vpe_cut_name(request.name, name);
+    TRY(connect());
+    TRY(selector_allocate(PROCESS_CAPS, &first));
+    vpe_adopt(vpe, first);
+    status = session_obtain(&session, SEL_VPE, first, PROCESS_CAPS, &data);
+    if (status != ERR_NONE) {
+        vpe_destroy(vpe);
+    }
+    return status;
+}
+
+Status process_give_session(Vpe *vpe)
+{
+    ProcessRequest request = { .operation = PROCESS_SESSION,
+                               .id = vpe->info.id };
+    SyscallData data = { .request = &request, .request_size = sizeof(request) };
+    Selector first;
+
+    TRY(connect());
+    TRY(vpe_check_grant(vpe, PROCESS_SESSION_GRANT));
+    TRY(vpe_allocate_selectors(vpe, SESSION_CAPS, &first));
+    TRY(session_obtain(&session, vpe->selector, first, SESSION_CAPS, &data));
+    vpe_record_grant(vpe, PROCESS_SESSION_GRANT, first);
+    return ERR_NONE;
+}
+
+Status process_start(Vpe *vpe)
+{
+    Status status = vpe_seal(vpe);
+
+    vpe_destroy(vpe);
+    if (status == ERR_NONE) {
+        status = call((ProcessRequest){ .operation = PROCESS_START,
+                                        .id = vpe->info.id,
+                                        .value = vpe->entry },
+                      NULL);
+    }
+    if (status != ERR_NONE) {
+        process_discard(vpe);
+    }
+    return status;
+}
+
+void process_discard(Vpe *vpe)
+{
+    vpe_destroy(vpe);
+    (void)call(
+        (ProcessRequest){ .operation = PROCESS_DISCARD, .id = vpe->info.id },
+        NULL);
+}
+
+Status process_kill(uint32_t id, unsigned signal, unsigned flags)
+{
+    return call((ProcessRequest){ PROCESS_KILL, id, flags, signal }, NULL);
+}
+
+Status process_wait(uint32_t id, unsigned flags, VpeInfo *info)
+{
+    return call((ProcessRequest){ PROCESS_WAIT, id, flags, 0 }, info);
+}
+
+Status process_wait_begin(ProcessWait *wait, uint32_t id)
+{
+    ProcessRequest request = { .operation = PROCESS_WAIT, .id = id };
+
+    wait->request =
+        (Request){ .reply = &wait->reply, .capacity = sizeof(wait->reply) };
+    TRY(connect());
+    return request_send(&wait->request, &session.gate, &request,
+                        sizeof(request));
+}
+
+Status process_wait_end(ProcessWait *wait, VpeInfo *info)
+{
+    if (wait->request.status == ERR_BUSY) {
+        /* If this fails the server is gone, and that ends the wait too. */
+        (void)call((ProcessRequest){ .operation = PROCESS_CANCEL_WAIT }, NULL);
+    }
+    TRY(request_wait(&wait->request));
+    if (wait->request.reply_size != sizeof(wait->reply)) {
+        return ERR_BAD_ANSWER;
+    }
+    TRY((Status)wait->reply.status);
+    *info = wait->reply.info;
+    return ERR_NONE;
+}
+
+void process_reset(void)
+{
+    session = (Session){ 0 };
+}

@@ -1,0 +1,48 @@
+/*
+ * Sessions, on the client's side (thesis 4.2.2)
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "skerry/session.h"
+#include "userland/lib/internal.h"
+
+Status session_open(Session *session, const char *service, SyscallData *data)
+{
+    Selector granted;
+    Selector first;
+    Status status;
+
+    *session = (Session){ 0 };
+    TRY(grant_find(service, &granted));
+    TRY(selector_allocate(SESSION_CAPS, &first));
+    status =
+        SYSCALL_WITH(open_session, data, .service = granted, .vpe = SEL_VPE,
+                     .first = first, .count = SESSION_CAPS);
+    if (status != ERR_NONE) {
+        selector_free(first, SESSION_CAPS);
+        return status;
+    }
+    *session = session_at(first);
+    return ERR_NONE;
+}
+
+Status session_obtain(const Session *session, Selector vpe, Selector first,
+                      unsigned count, SyscallData *data)
+{
+    return SYSCALL_WITH(session_obtain, data, .session = session->selector,
+                        .vpe = vpe, .first = first, .count = count);
+}
+
+Status session_delegate(const Session *session, Selector first, unsigned count,
+                        SyscallData *data)
+{
+    return SYSCALL_WITH(session_delegate, data, .session = session->selector,
+                        .vpe = SEL_VPE, .first = first, .count = count);
+}
+
+void session_close(Session *session)
+{
+    selector_free(session->selector, SESSION_CAPS);
+    *session = (Session){ 0 };
+}

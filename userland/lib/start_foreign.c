@@ -1,0 +1,18 @@
+/*
+ * The entry point of /lib/posix, which the loader puts beside a Linux program
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "userland/lib/internal.h"
+
+_Noreturn void skerry_start(void);
+
+/* Nothing has pushed a return address, so the stack is not as C expects it. */
+__attribute__((force_align_arg_pointer)) void skerry_start(void)
+{
+    const StartHeader *header = &START_INFO->header;
+
+    start_program(header->entry, header->segments, header->segment_count,
+                  header->end);
+}

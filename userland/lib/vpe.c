@@ -1,0 +1,260 @@
+/*
+ * A child VPE's life, and what it is given (thesis 3.5.3)
+ *
+ * load.c and clone.c put programs into it.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "userland/lib/internal.h"
+
+/* The VPE, then its memory */
+#define VPE_CAPS 2
+
+#define KIND_NAME_ENTRY(NAME, number, text) [number] = (text),
+static const char *const kind_names[] = { PE_KINDS(KIND_NAME_ENTRY) };
+
+static Status find_group(const char *name, Placement *placement)
+{
+    for (uint64_t pe = 0;; pe++) {
+        PeInfo info;
+        Status status =
+            SYSCALL_QUERY(list_pes, &info, .quota = SEL_QUOTA, .pe = pe);
+
+        if (status != ERR_NONE) {
+            return status == ERR_END_OF_LIST ? ERR_NO_SUCH_PE : status;
+        }
+        if (strcmp(info.description.name, name) == 0) {
+            *placement = (Placement){ 1ULL << info.description.kind,
+                                      info.description.group, PE_ANY };
+            return ERR_NONE;
+        }
+    }
+}
+
+Status placement_parse(const char *word, Placement *placement)
+{
+    for (unsigned kind = 0; kind < LENGTH_OF(kind_names); kind++) {
+        if (strcmp(kind_names[kind], word) == 0) {
+            *placement = (Placement){ 1ULL << kind, PE_ANY, PE_ANY };
+            return ERR_NONE;
+        }
+    }
+    return find_group(word, placement);
+}
+
+size_t vpe_cut_name(char cut[VPE_NAME_SIZE], const char *name)
+{
+    size_t length = strnlen(name, VPE_NAME_SIZE - 1);
+
+    while (length > 0 && ((uint8_t)name[length] & 0xc0) == 0x80) {
+        length--;
+    }
+    memcpy(cut, name, length);
+    cut[length] = '\0';
+    return length;
+}
+
+void vpe_adopt(Vpe *vpe, Selector first)
+{
+    /* The grants are most of it, and are only read up to their count. */
+    memset(vpe, 0, offsetof(Vpe, start.grants));
+    vpe->selector = first;
+    vpe->memory.selector = first + 1;
+    vpe->start.selector_bank = !START_INFO->header.selector_bank;
+}
+
+Status vpe_create(Vpe *vpe, const char *name, Selector quota,
+                  const Placement *placement)
+{
+    Placement place = placement ? *placement : PLACEMENT_ANY_CORE;
+    char cut[VPE_NAME_SIZE];
+    SyscallData data = {
+        .request = cut,
+        .request_size = vpe_cut_name(cut, name),
+        .reply = &vpe->info,
+        .reply_capacity = sizeof(vpe->info),
+    };
+    Selector first;
+    Status status;
+
+    vpe_adopt(vpe, SELECTOR_LIMIT);
+    TRY(selector_allocate(VPE_CAPS, &first));
+    vpe_adopt(vpe, first);
+    status = SYSCALL_WITH(create_vpe, &data, .destination = first,
+                          .memory_destination = first + 1, .quota = quota,
+                          .kinds = place.kinds, .group = place.group,
+                          .pe = place.pe);
+    if (status != ERR_NONE) {
+        vpe_destroy(vpe);
+    }
+    return status;
+}
+
+void vpe_destroy(Vpe *vpe)
+{
+    selector_free(vpe->selector, VPE_CAPS);
+
+    /* Not zero, which would name the caller's own VPE */
+    vpe->selector = SELECTOR_LIMIT;
+    vpe->memory = (MemoryGate){ .selector = SELECTOR_LIMIT };
+}
+
+static Status copy_capability(Vpe *vpe, Selector source, Selector destination,
+                              unsigned rights)
+{
+    TRY(SYSCALL(delegate, .vpe = vpe->selector, .source = source,
+                .destination = destination, .count = 1, .rights = rights));
+    endpoint_yield_gate(source);
+    return ERR_NONE;
+}
+
+Status vpe_delegate(Vpe *vpe, Selector selector, unsigned rights)
+{
+    TRY(copy_capability(vpe, selector, selector, rights));
+    vpe->start.selectors_end = max_u64(vpe->start.selectors_end, selector + 1);
+    return ERR_NONE;
+}
+
+Status vpe_allocate_selectors(Vpe *vpe, unsigned count, Selector *first)
+{
+    if (!range_fits(vpe->selectors_given, count, SELECTOR_BANK_SIZE)) {
+        return ERR_NO_FREE_SELECTOR;
+    }
+    *first = SEL_FIRST_FREE + vpe->start.selector_bank * SELECTOR_BANK_SIZE +
+             vpe->selectors_given;
+    vpe->selectors_given += count;
+    return ERR_NONE;
+}
+
+Status vpe_check_grant(const Vpe *vpe, const char *name)
+{
+    if (strnlen(name, GRANT_NAME_SIZE) == GRANT_NAME_SIZE) {
+        return ERR_BAD_ARGUMENT;
+    }
+    for (unsigned index = 0; index < vpe->start.grant_count; index++) {
+        if (strcmp(vpe->start.grants[index].name, name) == 0) {
+            return ERR_ALREADY_GRANTED;
+        }
+    }
+    return vpe->start.grant_count < START_MAX_GRANTS ? ERR_NONE
+                                                     : ERR_TOO_MANY_GRANTS;
+}
+
+void vpe_record_grant(Vpe *vpe, const char *name, Selector selector)
+{
+    Grant *grant = &vpe->start.grants[vpe->start.grant_count++];
+
+    *grant = (Grant){ .selector = selector };
+    memcpy(grant->name, name, strlen(name));
+}
+
+Status vpe_grant(Vpe *vpe, const char *name, Selector selector, unsigned rights)
+{
+    Selector destination;
+
+    TRY(vpe_check_grant(vpe, name));
+    TRY(vpe_allocate_selectors(vpe, 1, &destination));
+    TRY(copy_capability(vpe, selector, destination, rights));
+    vpe_record_grant(vpe, name, destination);
+    return ERR_NONE;
+}
+
+Status vpe_set_files(Vpe *vpe, const void *data, size_t size)
+{
+    if (vpe->start.files_size > 0) {
+        return ERR_ALREADY_GRANTED;
+    }
+    if (size > START_FILES_SIZE) {
+        return ERR_TOO_MANY_FILES;
+    }
+    TRY(memory_gate_write(&vpe->memory, (uintptr_t)START_INFO->files, data,
+                          size));
+    vpe->start.files_size = size;
+    return ERR_NONE;
+}
+
+Status vpe_check_loadable(const Vpe *vpe)
+{
+    if (vpe->entry) {
+        return ERR_ALREADY_LOADED;
+    }
+    return PE_KINDS_X86 >> vpe->info.kind & 1 ? ERR_NONE
+                                              : ERR_WRONG_ARCHITECTURE;
+}
+
+Status vpe_seal(Vpe *vpe)
+{
+    StartHeader *start = &vpe->start;
+
+    if (!vpe->entry) {
+        return ERR_NO_PROGRAM;
+    }
+    if (vpe->info.state != VPE_CREATED) {
+        return ERR_VPE_STARTED;
+    }
+    start->id = vpe->info.id;
+    start->parent = vpe_own_id();
+    start->endpoints = vpe->info.endpoints;
+    TRY(memory_gate_write(&vpe->memory, LAYOUT_START_INFO, start,
+                          offsetof(StartHeader, grants) +
+                              start->grant_count * sizeof(Grant)));
+    vpe->info.state = VPE_RUNNING;
+    return ERR_NONE;
+}
+
+Status vpe_start(Vpe *vpe)
+{
+    TRY(vpe_seal(vpe));
+    return SYSCALL(start_vpe, .vpe = vpe->selector, .entry = vpe->entry);
+}
+
+Status vpe_exec(Vpe *vpe, const char *path, char *const arguments[],
+                char *const environment[])
+{
+    TRY(vpe_load(vpe, path, arguments, environment));
+    return vpe_start(vpe);
+}
+
+Status vpe_run(Vpe *vpe, VpeFunction *function, void *argument)
+{
+    TRY(vpe_load_clone(vpe, function, argument));
+    return vpe_start(vpe);
+}
+
+Status vpe_wait(Vpe *vpe)
+{
+    Notice notice;
+
+    TRY(reply_await_notice(vpe->selector, &notice));
+    vpe->info.state = VPE_DEAD;
+    vpe->info.exit = notice.exit;
+    return ERR_NONE;
+}
+
+Status vpe_kill(const Vpe *vpe, unsigned signal)
+{
+    return SYSCALL(kill_vpe, .vpe = vpe->selector, .code = signal);
+}
+
+uint32_t vpe_own_id(void)
+{
+    return START_INFO->header.id;
+}
+
+uint32_t vpe_parent_id(void)
+{
+    return START_INFO->header.parent;
+}
+
+void vpe_exit(int code)
+{
+    (void)SYSCALL(exit, .code = code);
+    __builtin_trap();
+}
+
+void vpe_exit_by_signal(unsigned signal)
+{
+    (void)SYSCALL(kill_vpe, .vpe = SEL_VPE, .code = signal);
+    __builtin_trap();
+}
