@@ -1,0 +1,20 @@
+guest_harness = declare_dependency(
+    dependencies: native,
+    link_whole: static_library(
+        'harness',
+        'harness.c',
+        dependencies: native.partial_dependency(
+            compile_args: true,
+            includes: true,
+        ),
+        pic: false,
+    ),
+)
+
+# Each NAME is a program made from NAME.c, which tests/e2e/guest.py runs.
+guest_tests = [
+]
+
+foreach name : guest_tests
+    executable(name, name + '.c', dependencies: guest_harness)
+endforeach

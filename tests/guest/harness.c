@@ -1,0 +1,155 @@
+/*
+ * Runs the registered cases, and checks each for leaks
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "tests/guest/harness.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "skerry/syscall.h"
+#include "skerry/vpe.h"
+
+/* Servers release a client's things in their own time. This is for a leak. */
+#define SETTLE_LIMIT (10 * SECONDS)
+
+static TestCase *first_case;
+static TestCase **last_link = &first_case;
+
+static const TestCase *current;
+static jmp_buf case_failed;
+static uint32_t harness_id;
+
+void test_register(TestCase *test)
+{
+    *last_link = test;
+    last_link = &test->next;
+}
+
+void test_fail(const char *file, int line, const char *format, ...)
+{
+    va_list arguments;
+
+    printf("FAILED %s: %s:%d: ", current->name, file, line);
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    printf("\n");
+    fflush(stdout);
+    if (vpe_own_id() != harness_id) {
+        vpe_exit(EXIT_FAILURE);
+    }
+    longjmp(case_failed, 1);
+}
+
+void test_check_equal(const char *file, int line, const char *text,
+                      int64_t actual, int64_t expected)
+{
+    if (actual != expected) {
+        test_fail(file, line, "%s is %ld, not %ld", text, actual, expected);
+    }
+}
+
+void test_check_status(const char *file, int line, const char *text,
+                       Status actual, Status expected)
+{
+    if (actual != expected) {
+        test_fail(file, line, "%s gave \"%s\", not \"%s\"", text,
+                  status_text(actual), status_text(expected));
+    }
+}
+
+void test_check_string(const char *file, int line, const char *text,
+                       const char *actual, const char *expected)
+{
+    if (!actual || strcmp(actual, expected) != 0) {
+        test_fail(file, line, "%s is \"%s\", not \"%s\"", text,
+                  actual ? actual : "(null)", expected);
+    }
+}
+
+static Resources in_use(void)
+{
+    QuotaInfo machine;
+
+    CHECK_OK(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
+    return machine.used;
+}
+
+static void check_for_leaks(Resources before)
+{
+    for (uint64_t pause = 100 * MICROSECONDS;; pause *= 2) {
+        Resources now = in_use();
+
+        if (now.objects <= before.objects && now.memory <= before.memory &&
+            now.vpes <= before.vpes) {
+            return;
+        }
+        if (pause > SETTLE_LIMIT / 2) {
+            test_fail(__FILE__, __LINE__,
+                      "leaked %ld objects, %ld bytes and %ld VPEs",
+                      (long)(now.objects - before.objects),
+                      (long)(now.memory - before.memory),
+                      (long)(now.vpes - before.vpes));
+        }
+        (void)clock_sleep(pause);
+    }
+}
+
+static bool run_case(const TestCase *test)
+{
+    Resources before;
+
+    current = test;
+    if (setjmp(case_failed)) {
+        return false;
+    }
+    before = in_use();
+    test->run();
+    if (!test->may_keep) {
+        check_for_leaks(before);
+    }
+    printf("ok %s\n", test->name);
+    fflush(stdout);
+    return true;
+}
+
+static bool is_chosen(const TestCase *test, char *const names[])
+{
+    for (char *const *name = names; *name; name++) {
+        if (strcmp(*name, test->name) == 0) {
+            return true;
+        }
+    }
+    return !names[0];
+}
+
+int main(int argc, char **argv)
+{
+    int chosen = 0;
+    bool passed = true;
+
+    harness_id = vpe_own_id();
+    for (const TestCase *test = first_case; test; test = test->next) {
+        chosen += is_chosen(test, argv + 1);
+    }
+    if (chosen < argc - 1) {
+        fprintf(stderr, "%s: no such case\n", argv[0]);
+        return EXIT_FAILURE;
+    }
+
+    /* This also opens whatever printing needs, before anything is counted. */
+    printf("%d cases\n", chosen);
+    fflush(stdout);
+    for (const TestCase *test = first_case; test; test = test->next) {
+        if (is_chosen(test, argv + 1) && !run_case(test)) {
+            passed = false;
+        }
+    }
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
