@@ -1,6 +1,5 @@
 subdir('tool')
 
-root_files = get_variable('root_files', {})
 root_files += {
     'etc/group': files('root/etc/group'),
     'etc/passwd': files('root/etc/passwd'),
