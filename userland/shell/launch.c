@@ -119,7 +119,7 @@ static Status equip(Command *command)
         .file_count = DESCRIPTOR_LIMIT,
     };
 
-    TRY(vpe_inherit(&command->vpe, &inheritance));
+    TRY(vfs_bequeath(&command->vpe, &inheritance));
     TRY(process_give_session(&command->vpe));
     for (size_t i = 0; i < command->opened.count; i++) {
         TRY(services_grant(services, command->opened.items[i], RIGHT_OPEN,
