@@ -1,5 +1,6 @@
 # Each NAME is a file test_NAME.py, and one test to Meson.
 e2e_tests = [
+    'image_tool',
 ]
 
 foreach name : e2e_tests
