@@ -169,11 +169,16 @@ static Status write_piece(void *context, uint64_t offset, const void *data,
     return ERR_NONE;
 }
 
-/* Gives the file the mode of the one that it replaces, or a new file's. */
-static bool write_file(Image *image, int descriptor, const char *target)
+/*
+ * Gives the file the mode of the one that it replaces, or a new file's. It is
+ * synchronised unless it is a mere copy, which a boot should not wait for.
+ */
+static bool write_file(Image *image, int descriptor, const char *target,
+                       bool may_replace)
 {
     struct stat old;
     bool replaces = stat(target, &old) == 0;
+    bool is_copy = may_replace && !replaces;
     mode_t mask = umask(0);
     uint64_t length;
 
@@ -181,7 +186,7 @@ static bool write_file(Image *image, int descriptor, const char *target)
     return disk_save(image->disk, write_piece, &descriptor, &length) ==
                ERR_NONE &&
            fchmod(descriptor, replaces ? old.st_mode : 0666 & ~mask) == 0 &&
-           (!replaces || fsync(descriptor) == 0) && close(descriptor) == 0;
+           (is_copy || fsync(descriptor) == 0) && close(descriptor) == 0;
 }
 
 void image_save(Image *image, const char *file, bool may_replace)
@@ -201,7 +206,7 @@ void image_save(Image *image, const char *file, bool may_replace)
         fail_with_errno(file);
     }
 
-    bool saved = write_file(image, descriptor, target) &&
+    bool saved = write_file(image, descriptor, target, may_replace) &&
                  (may_replace ? rename : link)(temporary, target) == 0;
     int cause = errno;
 
