@@ -168,6 +168,7 @@ class Volume:
             self._add(copies, fresh)
             shutil.copymode(self.image, fresh)
             lock = _lock_disk(fresh, str(fresh))
+            os.fsync(lock)
             fresh.replace(self.image)
         finally:
             fresh.unlink(missing_ok=True)
