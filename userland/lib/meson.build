@@ -17,7 +17,7 @@ core_sources = files(
     'syscall.c',
     'vpe.c',
 )
-file_sources = []
+subdir('file')
 
 native_library = static_library(
     'native',

@@ -95,7 +95,6 @@ typedef struct FilePoll {
 
     /* The library's */
     struct Connection *connection;
-    uint16_t tag;
     struct {
         FileReply header;
         FilePollEntry entry;

@@ -1,0 +1,119 @@
+/*
+ * Sessions with the servers of files, pipes and the terminal
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "userland/lib/file/internal.h"
+
+Connection connections[MAX_CONNECTIONS];
+Connection *pipe_connection;
+Connection *terminal_connection;
+
+static struct {
+    FileRequest header;
+    char data[2 * FILE_PATH_SIZE];
+} outgoing;
+
+static struct {
+    FileReply header;
+    char data[FILE_MAX_DATA];
+} incoming;
+
+Status connection_create(Connection **connection)
+{
+    for (size_t i = 0; i < MAX_CONNECTIONS; i++) {
+        if (connections[i].users == 0) {
+            connections[i] = (Connection){ .users = 1 };
+            *connection = &connections[i];
+            return ERR_NONE;
+        }
+    }
+    return ERR_TOO_MANY_FILES;
+}
+
+Connection *connection_hold(Connection *connection)
+{
+    connection->users++;
+    return connection;
+}
+
+void connection_release(Connection *connection)
+{
+    if (--connection->users == 0 && connection->session.selector) {
+        slots_forget_connection(connection);
+        session_close(&connection->session);
+    }
+}
+
+Status connection_open(Connection *connection)
+{
+    Selector first;
+
+    if (!connection->service) {
+        return ERR_NONE;
+    }
+    TRY(selector_allocate(SESSION_CAPS, &first));
+
+    Status status =
+        SYSCALL(open_session, .service = connection->service, .vpe = SEL_VPE,
+                .first = first, .count = SESSION_CAPS);
+    if (status != ERR_NONE) {
+        selector_free(first, SESSION_CAPS);
+        return status;
+    }
+    connection->session = session_at(first);
+    connection->service = 0;
+    return ERR_NONE;
+}
+
+Status connection_clone(Connection *connection, const FileClone *request,
+                        Selector vpe, Selector first)
+{
+    SyscallData data = { .request = request, .request_size = sizeof(*request) };
+
+    TRY(connection_open(connection));
+    return session_obtain(&connection->session, vpe, first, SESSION_CAPS,
+                          &data);
+}
+
+Status connection_call(Connection *connection, const FileRequest *request,
+                       FileReply *reply)
+{
+    reply->flags = 0;
+    TRY(connection_open(connection));
+    TRY(send_gate_call(&connection->session.gate, request, sizeof(*request),
+                       reply, sizeof(*reply), NULL));
+    return (Status)reply->status;
+}
+
+char *connection_buffer(void)
+{
+    return outgoing.data;
+}
+
+Status connection_exchange(Connection *connection, const FileRequest *request,
+                           Payload *payload, FileReply *reply)
+{
+    size_t size;
+
+    TRY(connection_open(connection));
+    outgoing.header = *request;
+    if (payload->size > 0 && payload->data != outgoing.data) {
+        memcpy(outgoing.data, payload->data, payload->size);
+    }
+    TRY(send_gate_call(&connection->session.gate, &outgoing,
+                       sizeof(*request) + payload->size, &incoming,
+                       sizeof(incoming), &size));
+    if (size < sizeof(FileReply)) {
+        return ERR_BAD_ANSWER;
+    }
+    payload->result_size = min_u64(size - sizeof(FileReply), payload->capacity);
+    if (payload->result_size > 0) {
+        memcpy(payload->result, incoming.data, payload->result_size);
+    }
+    if (reply) {
+        *reply = incoming.header;
+    }
+    return (Status)incoming.header.status;
+}

@@ -1,0 +1,265 @@
+/*
+ * What can be asked of an open file beside its data: attributes, readiness,
+ * and the terminal's settings
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "userland/lib/file/internal.h"
+
+#define ALWAYS_READY (EVENT_READABLE | EVENT_WRITABLE)
+
+/* Blocking requests have the tag zero. */
+#define POLL_TAG 1
+
+static Status file_exchange(const File *file, FileRequest request,
+                            Payload payload, FileReply *reply)
+{
+    if (!file->connection) {
+        return ERR_NOT_SUPPORTED;
+    }
+    request.handle = file->identity.handle;
+    return connection_exchange(file->connection, &request, &payload, reply);
+}
+
+static Status file_query(const File *file, FileOperation operation,
+                         void *result, size_t size)
+{
+    return file_exchange(file, (FileRequest){ .operation = operation },
+                         (Payload){ .result = result, .capacity = size }, NULL);
+}
+
+/* Flags and attributes */
+
+Status file_get_flags(int fd, unsigned *flags)
+{
+    FileReply reply;
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    reply.value = file->identity.flags;
+    if (file->connection) {
+        TRY(file_exchange(file, (FileRequest){ .operation = FILE_FLAGS },
+                          (Payload){ 0 }, &reply));
+    }
+    *flags = reply.value;
+    return ERR_NONE;
+}
+
+Status file_set_flags(int fd, unsigned flags)
+{
+    FileRequest request = { FILE_FLAGS, .argument = flags,
+                            .other = OPEN_STATUS_MASK };
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    if (!file->connection) {
+        file->identity.flags &= OPEN_ACCESS_MASK;
+        file->identity.flags |= flags & OPEN_STATUS_MASK;
+        return ERR_NONE;
+    }
+
+    /* The window may be in the wrong place for an append. */
+    TRY(file_settle(file));
+    return file_exchange(file, request, (Payload){ 0 }, NULL);
+}
+
+Status file_stat(int fd, FileInfo *info)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    if (file->connection) {
+        return file_query(file, FILE_STAT, info, sizeof(*info));
+    }
+    *info = (FileInfo){ .inode = file->identity.inode,
+                        .volume = file->identity.volume,
+                        .device = file->identity.device,
+                        .mode = MODE_DEVICE | 0666,
+                        .links = 1 };
+    return ERR_NONE;
+}
+
+Status file_change(int fd, const FileChange *change)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    return file_exchange(file, (FileRequest){ .operation = FILE_CHANGE },
+                         (Payload){ .data = change, .size = sizeof(*change) },
+                         NULL);
+}
+
+Status file_space(int fd, FileSpace *space)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    return file_query(file, FILE_SPACE, space, sizeof(*space));
+}
+
+Status file_truncate(int fd, int64_t size)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    if (file->identity.kind != KIND_REGULAR) {
+        return ERR_BAD_ARGUMENT;
+    }
+    return file_exchange(file, (FileRequest){ FILE_TRUNCATE, .offset = size },
+                         (Payload){ 0 }, NULL);
+}
+
+Status file_list(int fd, void *buffer, size_t size, size_t *done)
+{
+    FileRequest request = { FILE_LIST, .size = size };
+    Payload payload = { .result = buffer, .capacity = size };
+    File *file;
+
+    *done = 0;
+    TRY(descriptor_find(fd, &file));
+    if (file->identity.kind != KIND_DIRECTORY) {
+        return ERR_NOT_DIRECTORY;
+    }
+    request.handle = file->identity.handle;
+    TRY(connection_exchange(file->connection, &request, &payload, NULL));
+    *done = payload.result_size;
+    return ERR_NONE;
+}
+
+/* Readiness */
+
+Status file_poll(int fd, unsigned events, bool wait, unsigned *ready)
+{
+    FileRequest request = { FILE_POLL, .flags = wait ? 0 : REQUEST_NO_WAIT };
+    FilePollEntry entry = { .events = events };
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    if (file->identity.kind != KIND_STREAM) {
+        *ready = events & ALWAYS_READY;
+        return ERR_NONE;
+    }
+    TRY(file_settle(file));
+    entry.handle = file->identity.handle;
+
+    Status status = file_exchange(
+        file, request,
+        (Payload){ &entry, sizeof(entry), &entry, sizeof(entry), 0 }, NULL);
+    *ready = status == ERR_NONE ? entry.events : 0;
+    return status == ERR_WOULD_BLOCK ? ERR_NONE : status;
+}
+
+static Status poll_send(FilePoll *poll, File *file, unsigned events)
+{
+    Connection *connection = file->connection;
+    struct {
+        FileRequest header;
+        FilePollEntry entry;
+    } message = { { FILE_POLL, .tag = POLL_TAG },
+                  { file->identity.handle, events } };
+
+    if (connection->is_polling) {
+        return ERR_IN_USE;
+    }
+    TRY(file_settle(file));
+    TRY(connection_open(connection));
+    TRY(request_send(&poll->request, &connection->session.gate, &message,
+                     sizeof(message.header) + sizeof(message.entry)));
+    connection->is_polling = true;
+    poll->connection = connection_hold(connection);
+    return ERR_NONE;
+}
+
+Status file_poll_begin(FilePoll *poll, int fd, unsigned events)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    *poll = (FilePoll){
+        .request = { .reply = &poll->reply, .capacity = sizeof(poll->reply) },
+    };
+    if (file->identity.kind == KIND_STREAM) {
+        return poll_send(poll, file, events);
+    }
+    poll->reply.entry.events = events & ALWAYS_READY;
+    return ERR_NONE;
+}
+
+static Status poll_finish(FilePoll *poll)
+{
+    FileRequest cancel = { FILE_CANCEL, .argument = POLL_TAG };
+    FileReply reply;
+
+    if (!request_is_done(&poll->request) &&
+        connection_call(poll->connection, &cancel, &reply) != ERR_NONE) {
+        request_abandon(&poll->request);
+    }
+    TRY(request_wait(&poll->request));
+    return (Status)poll->reply.header.status;
+}
+
+Status file_poll_end(FilePoll *poll, unsigned *ready)
+{
+    Status status = ERR_NONE;
+
+    if (poll->connection) {
+        status = poll_finish(poll);
+        poll->connection->is_polling = false;
+        connection_release(poll->connection);
+        poll->connection = NULL;
+    }
+    *ready = status == ERR_NONE ? poll->reply.entry.events : 0;
+    return status == ERR_CANCELLED ? ERR_NONE : status;
+}
+
+/* The terminal */
+
+static Status terminal_exchange(int fd, FileOperation operation,
+                                Payload payload, FileReply *reply)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    if (file->identity.kind != KIND_STREAM) {
+        return ERR_NOT_TERMINAL;
+    }
+    Status status = file_exchange(file, (FileRequest){ .operation = operation },
+                                  payload, reply);
+    return status == ERR_NOT_SUPPORTED ? ERR_NOT_TERMINAL : status;
+}
+
+Status terminal_get_modes(int fd, TerminalModes *modes)
+{
+    return terminal_exchange(
+        fd, FILE_GET_TERMINAL,
+        (Payload){ .result = modes, .capacity = sizeof(*modes) }, NULL);
+}
+
+Status terminal_set_modes(int fd, const TerminalModes *modes)
+{
+    return terminal_exchange(fd, FILE_SET_TERMINAL,
+                             (Payload){ .data = modes, .size = sizeof(*modes) },
+                             NULL);
+}
+
+Status terminal_get_size(int fd, TerminalSize *size)
+{
+    return terminal_exchange(
+        fd, FILE_TERMINAL_SIZE,
+        (Payload){ .result = size, .capacity = sizeof(*size) }, NULL);
+}
+
+Status terminal_discard_input(int fd)
+{
+    return terminal_exchange(fd, FILE_DISCARD_INPUT, (Payload){ 0 }, NULL);
+}
+
+Status terminal_take_interrupt(int fd, bool *pressed)
+{
+    FileReply reply;
+
+    TRY(terminal_exchange(fd, FILE_TAKE_INTERRUPT, (Payload){ 0 }, &reply));
+    *pressed = reply.value;
+    return ERR_NONE;
+}

@@ -1,0 +1,185 @@
+/*
+ * The descriptor table (thesis 4.6.1)
+ *
+ * Descriptors that were duplicated share one File, which has one handle.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "skerry/pipe.h"
+#include "userland/lib/file/internal.h"
+
+/* The working directory, and the one that is about to replace it */
+#define SPARE_FILES 2
+
+Descriptor descriptors[FILE_MAX_DESCRIPTORS];
+int descriptors_end;
+
+static File files[FILE_MAX_DESCRIPTORS + SPARE_FILES];
+static size_t files_end; /* none from here on has ever been used */
+static File *free_files;
+
+File *file_create(Connection *connection, FileIdentity identity)
+{
+    File *file = free_files;
+
+    if (file) {
+        free_files = file->next_free;
+    } else {
+        file = &files[files_end++];
+    }
+    *file = (File){
+        .identity = identity,
+        .connection = connection ? connection_hold(connection) : NULL,
+        .users = 1,
+    };
+    return file;
+}
+
+File *file_hold(File *file)
+{
+    file->users++;
+    return file;
+}
+
+/*
+ * Every write was committed, and a window is kept only on a file that nobody
+ * else holds. So there is nothing to settle, and nothing that could fail.
+ */
+void file_release(File *file)
+{
+    FileRequest request = { FILE_CLOSE, .handle = file->identity.handle };
+    FileReply reply;
+
+    if (--file->users > 0) {
+        return;
+    }
+    if (file->connection) {
+        slots_forget_file(file);
+        if (!file->connection->service) {
+            (void)connection_call(file->connection, &request, &reply);
+        }
+        connection_release(file->connection);
+    }
+    file->next_free = free_files;
+    free_files = file;
+}
+
+Status descriptor_find_free(int lowest, int *fd)
+{
+    for (int free = lowest; free < FILE_MAX_DESCRIPTORS; free++) {
+        if (!descriptors[free].file) {
+            *fd = free;
+            return ERR_NONE;
+        }
+    }
+    return ERR_TOO_MANY_FILES;
+}
+
+void descriptor_set(int fd, File *file, bool close_on_exec)
+{
+    File *old = descriptors[fd].file;
+
+    descriptors[fd] = (Descriptor){ file, close_on_exec };
+    if (fd >= descriptors_end) {
+        descriptors_end = fd + 1;
+    }
+    if (old) {
+        file_release(old);
+    }
+}
+
+void descriptors_reset(void)
+{
+    memset(descriptors, 0, descriptors_end * sizeof(Descriptor));
+    descriptors_end = 0;
+    files_end = 0;
+    free_files = NULL;
+}
+
+Status file_close(int fd)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    descriptor_set(fd, NULL, false);
+    return ERR_NONE;
+}
+
+Status file_duplicate(int fd, int lowest, bool close_on_exec, int *copy)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    if (lowest < 0 || lowest >= FILE_MAX_DESCRIPTORS) {
+        return ERR_BAD_ARGUMENT;
+    }
+    TRY(descriptor_find_free(lowest, copy));
+    descriptor_set(*copy, file_hold(file), close_on_exec);
+    return ERR_NONE;
+}
+
+Status file_duplicate_to(int fd, int copy, bool close_on_exec)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    if (copy < 0 || copy >= FILE_MAX_DESCRIPTORS) {
+        return ERR_BAD_FILE;
+    }
+    if (copy != fd) {
+        descriptor_set(copy, file_hold(file), close_on_exec);
+    }
+    return ERR_NONE;
+}
+
+Status file_get_close_on_exec(int fd, bool *close_on_exec)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    *close_on_exec = descriptors[fd].close_on_exec;
+    return ERR_NONE;
+}
+
+Status file_set_close_on_exec(int fd, bool close_on_exec)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    descriptors[fd].close_on_exec = close_on_exec;
+    return ERR_NONE;
+}
+
+static void pipe_install(int fd, uint32_t handle, unsigned access,
+                         unsigned flags)
+{
+    FileIdentity end = { KIND_STREAM, .flags = access, .handle = handle };
+
+    descriptor_set(fd, file_create(pipe_connection, end),
+                   flags & OPEN_CLOSE_ON_EXEC);
+}
+
+Status pipe_create(unsigned flags, int *reader, int *writer)
+{
+    FileRequest request = { FILE_PIPE, .handle = FILE_ROOT, .argument = flags };
+    FilePair pair;
+    Payload payload = { .result = &pair, .capacity = sizeof(pair) };
+    int first;
+    int second;
+
+    if (flags & ~(OPEN_NONBLOCK | OPEN_CLOSE_ON_EXEC)) {
+        return ERR_BAD_ARGUMENT;
+    }
+    if (!pipe_connection) {
+        return ERR_NO_SERVICE;
+    }
+    TRY(descriptor_find_free(0, &first));
+    TRY(descriptor_find_free(first + 1, &second));
+    TRY(connection_exchange(pipe_connection, &request, &payload, NULL));
+    pipe_install(first, pair.reader, OPEN_READ, flags);
+    pipe_install(second, pair.writer, OPEN_WRITE, flags);
+    *reader = first;
+    *writer = second;
+    return ERR_NONE;
+}

@@ -1,0 +1,395 @@
+/*
+ * Selective inheritance (thesis 4.6.2): what a parent has cloned for its child,
+ * and how the child takes it up
+ *
+ * Each of the parent's sessions that the child needs is cloned once, with the
+ * chosen handles. A clone can open files only if its mount or service is
+ * inherited too. A record in the StartInfo tells the child what is where.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "userland/lib/file/internal.h"
+
+#define DEFAULT_UMASK 022
+#define STANDARD_FILES 3
+
+/* Stands for the working directory where a descriptor is expected */
+#define WORKING_DIRECTORY FILE_MAX_DESCRIPTORS
+
+/* Sessions are named by their first selector in the child; zero is none. */
+
+typedef struct MountRecord {
+    Selector session;
+    Mount mount;
+} MountRecord;
+
+typedef struct FileRecord {
+    Selector session;
+    uint16_t fd;
+    uint16_t original; /* the first `fd` with this file */
+    FileIdentity identity;
+} FileRecord;
+
+typedef struct Record {
+    Selector pipes;
+    Selector terminal;
+    uint32_t umask;
+    uint16_t mount_count;
+    uint16_t file_count;
+    MountRecord mounts[VFS_MAX_MOUNTS];
+    FileRecord files[FILE_MAX_DESCRIPTORS + 1];
+} Record;
+_Static_assert(sizeof(Record) <= START_FILES_SIZE, "the StartInfo has room");
+
+/* The parent */
+
+/* What becomes of one of its connections */
+typedef struct Plan {
+    bool is_needed;
+    Selector session;
+    FileClone request;
+} Plan;
+
+static struct {
+    Plan plans[MAX_CONNECTIONS];
+    File *files[FILE_MAX_DESCRIPTORS + 1]; /* of record.files */
+    Record record;
+} bequest;
+
+static Plan *plan_of(const Connection *connection)
+{
+    return &bequest.plans[connection - connections];
+}
+
+static Plan *plan_need(const Connection *connection)
+{
+    Plan *plan = plan_of(connection);
+
+    if (!plan->is_needed) {
+        *plan = (Plan){ true, .request = { CLONE_NO_ROOT, .root = FILE_ROOT } };
+    }
+    return plan;
+}
+
+static void plan_need_root(const Connection *connection)
+{
+    if (connection) {
+        plan_need(connection)->request.flags = 0;
+    }
+}
+
+static bool plan_has_root(const Connection *connection)
+{
+    const Plan *plan = plan_of(connection);
+
+    return plan->is_needed && !(plan->request.flags & CLONE_NO_ROOT);
+}
+
+static bool plan_has_handle(const Plan *plan, unsigned handle)
+{
+    return plan->request.handles[handle / 64] >> handle % 64 & 1;
+}
+
+/* A clone numbers its handles from zero. */
+static uint16_t plan_renumber(const Plan *plan, unsigned handle)
+{
+    uint16_t number = 0;
+
+    for (unsigned below = 0; below < handle; below++) {
+        number += plan_has_handle(plan, below);
+    }
+    return number;
+}
+
+/* Gives the entry for a path, which may replace an earlier one. */
+static Status choose_mount(const Mount *mount, MountRecord **chosen)
+{
+    Record *record = &bequest.record;
+    unsigned i = 0;
+
+    while (i < record->mount_count &&
+           (record->mounts[i].mount.length != mount->length ||
+            memcmp(record->mounts[i].mount.path, mount->path, mount->length))) {
+        i++;
+    }
+    if (i == VFS_MAX_MOUNTS) {
+        return ERR_TOO_MANY_FILES;
+    }
+    record->mount_count = max_u64(record->mount_count, i + 1);
+    record->mounts[i] = (MountRecord){ .mount = *mount };
+    *chosen = &record->mounts[i];
+    return ERR_NONE;
+}
+
+static Status choose_mounts(Vpe *child, const Inheritance *inheritance)
+{
+    Record *record = &bequest.record;
+    MountRecord *chosen;
+
+    if (inheritance->flags & INHERIT_MOUNTS) {
+        record->umask = name_space.umask;
+        for (unsigned i = 0; i < name_space.mount_count; i++) {
+            TRY(choose_mount(&name_space.mounts[i], &chosen));
+        }
+    }
+    for (size_t i = 0; i < inheritance->mount_count; i++) {
+        const InheritedMount *wanted = &inheritance->mounts[i];
+        Mount mount = { 0 };
+
+        TRY(mount_parse(wanted->path, &mount));
+        TRY(choose_mount(&mount, &chosen));
+        TRY(vpe_allocate_selectors(child, SESSION_CAPS, &chosen->session));
+        TRY(mount_clone(wanted->source, wanted->read_only, child->selector,
+                        chosen->session));
+    }
+    for (unsigned i = 0; i < record->mount_count; i++) {
+        plan_need_root(record->mounts[i].mount.connection);
+    }
+    return ERR_NONE;
+}
+
+static Status choose_file(int fd, File *file)
+{
+    Record *record = &bequest.record;
+    unsigned index = record->file_count++;
+    unsigned handle = file->identity.handle;
+    unsigned first = 0;
+
+    bequest.files[index] = file;
+    record->files[index] = (FileRecord){ .fd = fd, .identity = file->identity };
+    while (bequest.files[first] != file) {
+        first++;
+    }
+    record->files[index].original = record->files[first].fd;
+    if (!file->connection) {
+        return ERR_NONE;
+    }
+    if (handle >= FILE_MAX_HANDLES) {
+        return ERR_BAD_ANSWER;
+    }
+    plan_need(file->connection)->request.handles[handle / 64] |= UINT64_C(1)
+                                                                 << handle % 64;
+    return file_settle(file);
+}
+
+static File *inherited_file(const Inheritance *inheritance, int fd)
+{
+    for (size_t i = inheritance->file_count; i > 0; i--) {
+        if (inheritance->files[i - 1].child == fd) {
+            return descriptor_file(inheritance->files[i - 1].parent);
+        }
+    }
+    return (inheritance->flags & INHERIT_FILES) &&
+                   !descriptors[fd].close_on_exec
+               ? descriptors[fd].file
+               : NULL;
+}
+
+static Status choose_files(const Inheritance *inheritance)
+{
+    File *directory = name_space.working_directory;
+    int end = descriptors_end;
+
+    for (size_t i = 0; i < inheritance->file_count; i++) {
+        InheritedFile wanted = inheritance->files[i];
+
+        if (wanted.child < 0 || wanted.child >= FILE_MAX_DESCRIPTORS ||
+            (wanted.parent != -1 && !descriptor_file(wanted.parent))) {
+            return ERR_BAD_FILE;
+        }
+        end = wanted.child < end ? end : wanted.child + 1;
+    }
+    for (int fd = 0; fd < end; fd++) {
+        File *file = inherited_file(inheritance, fd);
+
+        if (file) {
+            TRY(choose_file(fd, file));
+        }
+    }
+    if (directory && plan_has_root(directory->connection)) {
+        return choose_file(WORKING_DIRECTORY, directory);
+    }
+    return ERR_NONE;
+}
+
+static Status clone_sessions(Vpe *child)
+{
+    for (size_t i = 0; i < MAX_CONNECTIONS; i++) {
+        Plan *plan = &bequest.plans[i];
+
+        if (plan->is_needed) {
+            TRY(vpe_allocate_selectors(child, SESSION_CAPS, &plan->session));
+            TRY(connection_clone(&connections[i], &plan->request,
+                                 child->selector, plan->session));
+        }
+    }
+    return ERR_NONE;
+}
+
+static Selector service_session(const Connection *connection)
+{
+    return connection && plan_has_root(connection)
+               ? plan_of(connection)->session
+               : 0;
+}
+
+static void record_sessions(Record *record)
+{
+    record->pipes = service_session(pipe_connection);
+    record->terminal = service_session(terminal_connection);
+    for (unsigned i = 0; i < record->mount_count; i++) {
+        MountRecord *entry = &record->mounts[i];
+
+        if (entry->mount.connection) {
+            entry->session = plan_of(entry->mount.connection)->session;
+            entry->mount.connection = NULL;
+        }
+    }
+    for (unsigned i = 0; i < record->file_count; i++) {
+        const File *file = bequest.files[i];
+
+        if (file->connection) {
+            const Plan *plan = plan_of(file->connection);
+
+            record->files[i].session = plan->session;
+            record->files[i].identity.handle =
+                plan_renumber(plan, file->identity.handle);
+        }
+    }
+}
+
+Status vfs_bequeath(Vpe *child, const Inheritance *inheritance)
+{
+    Record *record = &bequest.record;
+
+    for (size_t i = 0; i < MAX_CONNECTIONS; i++) {
+        bequest.plans[i].is_needed = false;
+    }
+    memset(record, 0, offsetof(Record, files));
+    record->umask = DEFAULT_UMASK;
+    if (inheritance->flags & INHERIT_SERVICES) {
+        plan_need_root(pipe_connection);
+        plan_need_root(terminal_connection);
+    }
+    TRY(choose_mounts(child, inheritance));
+    TRY(choose_files(inheritance));
+    TRY(clone_sessions(child));
+    record_sessions(record);
+    return vpe_set_files(child, record,
+                         offsetof(Record, files) +
+                             record->file_count * sizeof(FileRecord));
+}
+
+/* The child. It trusts its parent, who has written all of its memory. */
+
+/* The caller becomes one of its users. NULL for no session */
+static Connection *adopt_session(Selector session)
+{
+    Connection *connection = connections;
+
+    if (session == 0) {
+        return NULL;
+    }
+    while (connection->users > 0 && connection->session.selector != session) {
+        if (++connection == connections + MAX_CONNECTIONS) {
+            return NULL;
+        }
+    }
+    connection->session = session_at(session);
+    return connection_hold(connection);
+}
+
+static void adopt_file(const FileRecord *entry)
+{
+    File *file;
+
+    if (entry->original != entry->fd) {
+        file = file_hold(descriptors[entry->original].file);
+    } else {
+        file = file_create(NULL, entry->identity);
+        file->connection = adopt_session(entry->session);
+    }
+    if (entry->fd == WORKING_DIRECTORY) {
+        name_space.working_directory = file;
+    } else {
+        descriptor_set(entry->fd, file, false);
+    }
+}
+
+static void adopt_record(const Record *record)
+{
+    pipe_connection = adopt_session(record->pipes);
+    terminal_connection = adopt_session(record->terminal);
+    name_space.umask = record->umask;
+    name_space.mount_count = record->mount_count;
+    for (unsigned i = 0; i < record->mount_count; i++) {
+        name_space.mounts[i] = record->mounts[i].mount;
+        name_space.mounts[i].connection =
+            adopt_session(record->mounts[i].session);
+    }
+    for (unsigned i = 0; i < record->file_count; i++) {
+        adopt_file(&record->files[i]);
+    }
+}
+
+/* The server refuses a direction that a stream does not have. */
+static Status attach_terminal(Selector service, bool replaces)
+{
+    Connection *connection;
+
+    TRY(connection_create(&connection));
+    connection->service = service;
+    for (int fd = 0; fd < STANDARD_FILES; fd++) {
+        FileIdentity stream = { KIND_STREAM, .flags = OPEN_READ_WRITE,
+                                .handle = fd };
+
+        if (replaces || !descriptors[fd].file) {
+            descriptor_set(fd, file_create(connection, stream), false);
+        }
+    }
+    if (terminal_connection) {
+        connection_release(terminal_connection);
+    }
+    terminal_connection = connection;
+    return ERR_NONE;
+}
+
+Status terminal_attach(Selector service)
+{
+    return service < SEL_FIRST_FREE ? ERR_WRONG_TYPE
+                                    : attach_terminal(service, true);
+}
+
+/* What cannot be added is there already, or has no room: both can be left. */
+static void adopt_grants(void)
+{
+    Selector service;
+
+    if (grant_find("files", &service) == ERR_NONE) {
+        (void)vfs_mount_service("/", service);
+    }
+    if (grant_find("terminal", &service) == ERR_NONE) {
+        (void)attach_terminal(service, false);
+    }
+    if (!pipe_connection && grant_find("pipes", &service) == ERR_NONE &&
+        connection_create(&pipe_connection) == ERR_NONE) {
+        pipe_connection->service = service;
+    }
+}
+
+void vfs_start(const void *record, size_t size)
+{
+    descriptors_reset();
+    slots_reset();
+    memset(connections, 0, sizeof(connections));
+    pipe_connection = NULL;
+    terminal_connection = NULL;
+    name_space.working_directory = NULL;
+    name_space.mount_count = 0;
+    name_space.umask = DEFAULT_UMASK;
+    if (size > 0) {
+        adopt_record(record);
+    }
+    adopt_grants();
+}
