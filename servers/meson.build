@@ -1,1 +1,5 @@
 subdir('fs/disk')
+subdir('file-server')
+subdir('fs')
+subdir('pipe')
+subdir('terminal')

@@ -1,0 +1,281 @@
+/*
+ * Requests: decoding, waiting, cancelling and answering
+ *
+ * A request that waits keeps its slot in the receive buffer, and with it the
+ * client's credit. So a session never has more than FILE_CREDITS of them.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <assert.h>
+#include <string.h>
+
+#include "servers/file-server/internal.h"
+
+/* Requests whose resource has changed, and POLLs, which have several */
+static List runnable;
+static List polls;
+
+/* One serves all: a request that waits has no result yet. */
+static struct {
+    FileReply header;
+    _Alignas(8) char data[FILE_MAX_DATA];
+} outgoing;
+
+void *call_result(FileCall *call, size_t size)
+{
+    assert(size <= FILE_MAX_DATA);
+    call->result_size = size;
+    return outgoing.data;
+}
+
+Status call_argument(const FileCall *call, void *argument, size_t size)
+{
+    if (call->data_size != size) {
+        return ERR_MALFORMED;
+    }
+    memcpy(argument, call->data, size);
+    return ERR_NONE;
+}
+
+static void call_forget(FileCall *call)
+{
+    link_remove(&call->link);
+    if (call->handle && call->handle->mover == call) {
+        call->handle->mover = NULL;
+    }
+    call->client = NULL;
+}
+
+static void call_answer(FileCall *call, Status status)
+{
+    size_t result_size = status == ERR_NONE ? call->result_size : 0;
+
+    outgoing.header = call->reply;
+    outgoing.header.status = status;
+    server_reply(&call->message, &outgoing, sizeof(FileReply) + result_size);
+    call_forget(call);
+}
+
+void calls_refuse(FileClient *client, const Handle *handle)
+{
+    for (FileCall *call = client->calls; call < client->calls + FILE_CREDITS;
+         call++) {
+        if (call->client && call->handle == handle) {
+            call_answer(call, ERR_BAD_FILE);
+        }
+    }
+}
+
+void calls_forget(FileClient *client)
+{
+    for (FileCall *call = client->calls; call < client->calls + FILE_CREDITS;
+         call++) {
+        if (call->client) {
+            call_forget(call);
+        }
+    }
+}
+
+/* The operations that are the same in every server */
+
+static Status perform_close(FileCall *call)
+{
+    call->handle = NULL;
+    handle_close(call->client, call->request->handle);
+    return ERR_NONE;
+}
+
+static Status perform_flags(FileCall *call)
+{
+    OpenFile *file = call->file;
+    unsigned changed = call->request->other & OPEN_STATUS_MASK;
+
+    file->flags =
+        (file->flags & ~changed) | (call->request->argument & changed);
+    call->reply.value = file->flags;
+    return ERR_NONE;
+}
+
+static unsigned handle_events(Handle *handle, unsigned wanted)
+{
+    unsigned events = file_backend->events(handle, wanted);
+
+    if (file_backend->interrupts &&
+        *file_backend->interrupts != handle->interrupts) {
+        events |= EVENT_INTERRUPT;
+    }
+    return events & (wanted | EVENT_BROKEN | EVENT_HANGUP);
+}
+
+static Status perform_poll(FileCall *call)
+{
+    const FilePollEntry *entries = (const FilePollEntry *)call->data;
+    size_t count = call->data_size / sizeof(*entries);
+    unsigned any = 0;
+
+    if (call->data_size % sizeof(*entries) != 0 || count > FILE_MAX_POLL) {
+        return ERR_MALFORMED;
+    }
+    FilePollEntry *results = call_result(call, call->data_size);
+    for (size_t i = 0; i < count; i++) {
+        Handle *handle = handle_find(call->client, entries[i].handle);
+
+        if (!handle) {
+            return ERR_BAD_FILE;
+        }
+        results[i].handle = entries[i].handle;
+        results[i].events = handle_events(handle, entries[i].events);
+        any |= results[i].events;
+    }
+    return any ? ERR_NONE : ERR_WOULD_BLOCK;
+}
+
+static Status perform_cancel(FileCall *cancel)
+{
+    FileCall *calls = cancel->client->calls;
+
+    for (FileCall *call = calls; call < calls + FILE_CREDITS; call++) {
+        if (call->client && call != cancel && !call->is_committing &&
+            call->request->tag == cancel->request->argument) {
+            call_answer(call, ERR_CANCELLED);
+        }
+    }
+    return ERR_NONE;
+}
+
+static Status call_perform(FileCall *call)
+{
+    switch (call->request->operation) {
+    case FILE_NEXT_IN:
+        return window_next(call, DIRECTION_IN);
+    case FILE_NEXT_OUT:
+        return window_next(call, DIRECTION_OUT);
+    case FILE_COMMIT:
+        return window_commit(call);
+    case FILE_SEEK:
+        return window_seek(call);
+    case FILE_CLOSE:
+        return perform_close(call);
+    case FILE_FLAGS:
+        return perform_flags(call);
+    case FILE_POLL:
+        return perform_poll(call);
+    case FILE_CANCEL:
+        return perform_cancel(call);
+    default:
+        return file_backend->perform(call);
+    }
+}
+
+/* Waiting */
+
+/* As in POSIX, OPEN_NONBLOCK means nothing to a file that can seek. */
+static bool call_may_wait(const FileCall *call)
+{
+    if (call->request->flags & REQUEST_NO_WAIT) {
+        return false;
+    }
+    return !call->handle || file_backend->size ||
+           !(call->file->flags & OPEN_NONBLOCK);
+}
+
+static void call_try(FileCall *call)
+{
+    Status status = call_perform(call);
+
+    if (status == ERR_BUSY ||
+        (status == ERR_WOULD_BLOCK && call_may_wait(call))) {
+        list_append(call->handle ? &call->file->resource->waiters : &polls,
+                    &call->link);
+    } else {
+        call_answer(call, status);
+    }
+}
+
+static void make_runnable(List *waiters)
+{
+    while (!list_is_empty(waiters)) {
+        Link *link = waiters->first;
+
+        link_remove(link);
+        list_append(&runnable, link);
+    }
+}
+
+void resource_changed(Resource *resource)
+{
+    make_runnable(&resource->waiters);
+    make_runnable(&polls);
+}
+
+void file_server_resume(void)
+{
+    while (!list_is_empty(&runnable)) {
+        FileCall *call = LIST_FIRST_OF(&runnable, FileCall, link);
+
+        link_remove(&call->link);
+        call_try(call);
+    }
+}
+
+/* Decoding */
+
+static Status call_decode_subject(FileCall *call)
+{
+    const FileRequest *request = call->request;
+    FileOperation operation = request->operation;
+
+    if (operation == FILE_POLL || operation == FILE_CANCEL) {
+        return ERR_NONE;
+    }
+    if (request->handle == FILE_ROOT && operation > FILE_CANCEL) {
+        call->file = call->client->root;
+        return call->file ? ERR_NONE : ERR_DENIED;
+    }
+    call->handle = handle_find(call->client, request->handle);
+    if (!call->handle) {
+        return ERR_BAD_FILE;
+    }
+    call->file = call->handle->file;
+    return ERR_NONE;
+}
+
+static Status call_decode(FileCall *call)
+{
+    if (call->message.size < sizeof(FileRequest)) {
+        return ERR_MALFORMED;
+    }
+    call->request = call->message.data;
+    call->data = (const char *)(call->request + 1);
+    call->data_size = call->message.size - sizeof(FileRequest);
+    if (call->request->operation == 0 ||
+        call->request->operation >= FILE_OPERATION_LIMIT) {
+        return ERR_UNKNOWN_CALL;
+    }
+    return call_decode_subject(call);
+}
+
+void call_receive(FileClient *client, const Message *message)
+{
+    FileCall *call = client->calls;
+
+    while (call < client->calls + FILE_CREDITS && call->client) {
+        call++;
+    }
+    if (call == client->calls + FILE_CREDITS) {
+        FileReply refusal = { .status = ERR_NO_CREDITS };
+
+        server_reply(message, &refusal, sizeof(refusal));
+        return;
+    }
+    *call = (FileCall){ .client = client, .message = *message };
+
+    Status status = call_decode(call);
+    if (status != ERR_NONE) {
+        call_answer(call, status);
+        return;
+    }
+    call_try(call);
+    file_server_resume();
+}

@@ -1,0 +1,191 @@
+/*
+ * The server's side of the file protocol (thesis 4.3), for all three servers
+ *
+ * This code keeps sessions, handles, windows and the requests that wait. A
+ * server supplies a FileBackend, which knows only where its data is.
+ *
+ * Nothing here blocks. A step that has to wait returns ERR_WOULD_BLOCK and is
+ * tried again, from its beginning, whenever its resource has changed.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef FILE_SERVER_FILE_SERVER_H
+#define FILE_SERVER_FILE_SERVER_H
+
+#include "abi/file.h"
+#include "skerry/server.h"
+
+typedef struct Handle Handle;
+typedef struct FileClient FileClient;
+
+/* What open files are views of: an inode, a pipe, the terminal */
+typedef struct Resource {
+    List handles;
+    List waiters;
+} Resource;
+
+typedef struct OpenFile {
+    Resource *resource;
+    unsigned flags;   /* the access mode and OPEN_STATUS_MASK */
+    unsigned holders; /* handles, and sessions that have it as their root */
+    uint64_t offset;
+    Handle *turn; /* whose window is at the offset; the others wait */
+} OpenFile;
+
+/* Bytes of one of the server's memory capabilities */
+typedef struct Region {
+    Selector memory;
+    uint64_t address;
+    uint64_t size;
+} Region;
+
+/* Each is the right that the client needs to the memory. */
+typedef enum Direction {
+    DIRECTION_NONE,
+    DIRECTION_IN = RIGHT_READ,
+    DIRECTION_OUT = RIGHT_WRITE,
+} Direction;
+
+/* The bytes that a client has been told to read or write, and may commit */
+typedef struct Window {
+    Direction direction;
+    Region region;
+    uint64_t position;
+    Handle **claim;    /* see Offer */
+    bool is_at_offset; /* it has nothing to do with the file's offset */
+    bool is_kept;      /* the client was told that it may keep it */
+    bool is_fresh;     /* nothing of it has been committed */
+    bool is_lost;      /* it was taken back */
+} Window;
+
+/*
+ * An endpoint that a client has delegated. What it shows outlasts a window,
+ * which saves a system call when the next one lies in the same region.
+ */
+typedef struct Endpoint {
+    Selector capability; /* zero if there is none */
+    Handle *user;
+    Region shown;
+    Direction direction;
+} Endpoint;
+
+/* A request, from its arrival to its reply */
+typedef struct FileCall {
+    FileClient *client; /* NULL while this one is unused */
+    Message message;
+    const FileRequest *request;
+    const char *data;
+    size_t data_size;
+
+    Handle *handle; /* NULL for FILE_ROOT */
+    OpenFile *file; /* that of the handle, or the session's root */
+
+    FileReply reply;
+    size_t result_size;
+    bool is_committing; /* too late to cancel it */
+    Link link;
+} FileCall;
+
+struct Handle {
+    OpenFile *file;
+    Window window;
+    Endpoint *endpoint;  /* the one that shows memory for it, if any */
+    FileCall *mover;     /* the request that is busy with its window, if any */
+    uint64_t interrupts; /* the backend's count, when it last took one */
+    Link link;
+};
+
+struct FileClient {
+    OpenFile *root; /* NULL if it can open nothing */
+    bool is_read_only;
+    Handle **handles;
+    uint32_t handle_capacity;
+    uint32_t lowest_free; /* no free handle lies below it */
+    Endpoint endpoints[FILE_MAX_ENDPOINTS];
+    FileCall calls[FILE_CREDITS];
+};
+
+/* A backend's answer to NEXT_IN or NEXT_OUT */
+typedef struct Offer {
+    uint64_t position; /* preset; an append changes it */
+    Region piece;      /* empty at the end of the file */
+    Region whole;      /* what the endpoint may show, if more than the piece */
+
+    /* Optional: it will name the handle for as long as that has the window. */
+    Handle **claim;
+
+    bool has_more;
+    bool is_brief; /* it must not be kept */
+} Offer;
+
+typedef struct FileBackend {
+    const char *service;
+    size_t max_data; /* in a request */
+    OpenFile *root;  /* of a session that is opened at the service */
+
+    /* `wanted` is a hint, and may be zero. */
+    Status (*offer)(Handle *handle, Direction direction, uint64_t wanted,
+                    Offer *offer);
+
+    /*
+     * `used` is not zero, and lies within a window that is not lost. After
+     * ERR_BUSY the window stays open, and the call is repeated.
+     */
+    Status (*commit)(Handle *handle, uint64_t used);
+
+    /* The EVENT bits that hold. It may leave out those that are not wanted. */
+    unsigned (*events)(Handle *handle, unsigned wanted);
+
+    /* The last holder is gone. */
+    void (*close)(OpenFile *file);
+
+    /* Every operation after CANCEL */
+    Status (*perform)(FileCall *call);
+
+    /* Optional. Without it, files cannot seek. */
+    Status (*size)(const OpenFile *file, uint64_t *size);
+
+    /* Optional: whether the file may be the root of the client's clone */
+    Status (*check_root)(const FileClient *client, const OpenFile *file);
+
+    /* Optional: a session was opened at the service. */
+    Status (*connect)(FileClient *client);
+
+    /* Optional: how often Ctrl-C was pressed */
+    const uint64_t *interrupts;
+} FileBackend;
+
+/* Serves for ever, or says why it cannot and exits. */
+_Noreturn void file_server_run(const FileBackend *backend);
+
+/* Says why the server cannot go on, and exits. */
+_Noreturn void file_server_fail(const char *what, Status status);
+
+/* Adds a handle for the file. After an error, a file without any is closed. */
+Status handle_create(FileClient *client, OpenFile *file, uint32_t *number);
+Handle *handle_find(const FileClient *client, uint32_t number);
+void handle_close(FileClient *client, uint32_t number);
+
+bool open_file_allows(const OpenFile *file, Direction direction);
+
+/* Room for `size` bytes, up to FILE_MAX_DATA, that follow the reply */
+void *call_result(FileCall *call, size_t size);
+
+/* ERR_MALFORMED unless the request's data has that size */
+Status call_argument(const FileCall *call, void *argument, size_t size);
+
+/* Has the requests that wait for the resource tried again. */
+void resource_changed(Resource *resource);
+
+/* Tries them. Only code that runs outside of any request need call this. */
+void file_server_resume(void);
+
+/*
+ * Makes sure that a handle, or all of a resource's, can no longer reach memory.
+ * A region of NULL is all there is.
+ */
+void handle_take_back(Handle *handle, const Region *region);
+void resource_take_back(Resource *resource, const Region *region);
+
+#endif

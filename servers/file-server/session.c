@@ -1,0 +1,306 @@
+/*
+ * Sessions and their handles: opening, cloning and closing (thesis 4.4.1)
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "servers/file-server/internal.h"
+#include "skerry/capability.h"
+
+/* As many as fit a DTU with 1,024 headers */
+#define MAX_CLIENTS 320
+
+#define FIRST_HANDLE_CAPACITY 8
+
+const FileBackend *file_backend;
+
+static OpenFile *open_file_hold(OpenFile *file)
+{
+    file->holders++;
+    return file;
+}
+
+static void open_file_release(OpenFile *file)
+{
+    if (--file->holders == 0) {
+        file_backend->close(file);
+    }
+}
+
+bool open_file_allows(const OpenFile *file, Direction direction)
+{
+    unsigned access = file->flags & OPEN_ACCESS_MASK;
+
+    return access != (direction == DIRECTION_IN ? OPEN_WRITE : OPEN_READ);
+}
+
+/* Handles */
+
+Handle *handle_find(const FileClient *client, uint32_t number)
+{
+    return number < client->handle_capacity ? client->handles[number] : NULL;
+}
+
+static Status handles_grow(FileClient *client)
+{
+    uint32_t old = client->handle_capacity;
+    uint32_t capacity = old ? 2 * old : FIRST_HANDLE_CAPACITY;
+
+    if (capacity > FILE_MAX_HANDLES) {
+        return ERR_TOO_MANY_FILES;
+    }
+    Handle **handles = realloc(client->handles, capacity * sizeof(Handle *));
+    if (!handles) {
+        return ERR_NO_MEMORY;
+    }
+    memset(handles + old, 0, (capacity - old) * sizeof(Handle *));
+    client->handles = handles;
+    client->handle_capacity = capacity;
+    return ERR_NONE;
+}
+
+static Status handle_add(FileClient *client, OpenFile *file, uint32_t *number)
+{
+    while (handle_find(client, client->lowest_free)) {
+        client->lowest_free++;
+    }
+    if (client->lowest_free == client->handle_capacity) {
+        TRY(handles_grow(client));
+    }
+    Handle *handle = calloc(1, sizeof(*handle));
+    if (!handle) {
+        return ERR_NO_MEMORY;
+    }
+    handle->file = file;
+    if (file_backend->interrupts) {
+        handle->interrupts = *file_backend->interrupts;
+    }
+    list_append(&file->resource->handles, &handle->link);
+    *number = client->lowest_free;
+    client->handles[*number] = handle;
+    return ERR_NONE;
+}
+
+Status handle_create(FileClient *client, OpenFile *file, uint32_t *number)
+{
+    Status status = handle_add(client, open_file_hold(file), number);
+
+    if (status != ERR_NONE) {
+        open_file_release(file);
+    }
+    return status;
+}
+
+void handle_close(FileClient *client, uint32_t number)
+{
+    Handle *handle = client->handles[number];
+    OpenFile *file = handle->file;
+
+    calls_refuse(client, handle);
+    handle_take_back(handle, NULL);
+    window_close(handle);
+    link_remove(&handle->link);
+    free(handle);
+    client->handles[number] = NULL;
+    client->lowest_free = min_u64(client->lowest_free, number);
+
+    resource_changed(file->resource);
+    open_file_release(file);
+}
+
+/* Sessions */
+
+static void client_release(FileClient *client)
+{
+    calls_forget(client);
+    for (unsigned i = 0; i < FILE_MAX_ENDPOINTS; i++) {
+        endpoint_drop(&client->endpoints[i]);
+    }
+    for (uint32_t number = 0; number < client->handle_capacity; number++) {
+        if (client->handles[number]) {
+            handle_close(client, number);
+        }
+    }
+    free(client->handles);
+    if (client->root) {
+        open_file_release(client->root);
+    }
+}
+
+static Status on_open(Client *session, Exchange *exchange)
+{
+    FileClient *client = session->state;
+    Status status = ERR_NONE;
+
+    client->root = open_file_hold(file_backend->root);
+    if (file_backend->connect) {
+        status = file_backend->connect(client);
+    }
+    if (status != ERR_NONE) {
+        client_release(client);
+    }
+    return status;
+}
+
+static void on_close(Client *session)
+{
+    client_release(session->state);
+    file_server_resume();
+}
+
+static void on_message(Client *session, const Message *message)
+{
+    call_receive(session->state, message);
+}
+
+/*
+ * The capability may be of any type, or name an endpoint that the session has
+ * already. Either harms only the client: the kernel checks each use.
+ */
+static Status on_delegate(Client *session, Exchange *exchange)
+{
+    FileClient *client = session->state;
+    const FileDelegation *delegation = exchange->data;
+
+    if (exchange->count != 1 || exchange->size != sizeof(*delegation)) {
+        return ERR_MALFORMED;
+    }
+    if (delegation->endpoint >= FILE_MAX_ENDPOINTS) {
+        return ERR_BAD_ENDPOINT;
+    }
+    TRY(selector_allocate(1, &exchange->first));
+
+    Endpoint *endpoint = &client->endpoints[delegation->endpoint];
+    endpoint_drop(endpoint);
+    endpoint->capability = exchange->first;
+    return ERR_NONE;
+}
+
+/* Cloning */
+
+/* The lowest handle that the request chooses, from `number` on */
+static uint32_t clone_next_handle(const FileClone *request, uint32_t number)
+{
+    while (number < FILE_MAX_HANDLES) {
+        uint64_t rest = request->handles[number / 64] >> number % 64;
+
+        if (rest != 0) {
+            return number + __builtin_ctzll(rest);
+        }
+        number = align_up(number + 1, 64);
+    }
+    return FILE_MAX_HANDLES;
+}
+
+static Status clone_decode_root(const FileClient *source,
+                                const FileClone *request, OpenFile **root)
+{
+    if (request->flags & CLONE_NO_ROOT) {
+        *root = NULL;
+        return ERR_NONE;
+    }
+    if (request->root == FILE_ROOT) {
+        *root = source->root;
+        return ERR_NONE;
+    }
+    Handle *handle = handle_find(source, request->root);
+    if (!handle) {
+        return ERR_BAD_FILE;
+    }
+    if (!file_backend->check_root) {
+        return ERR_NOT_DIRECTORY;
+    }
+    *root = handle->file;
+    return file_backend->check_root(source, *root);
+}
+
+static Status clone_decode(const FileClient *source, const Exchange *exchange,
+                           OpenFile **root)
+{
+    const FileClone *request = exchange->data;
+
+    if (exchange->size != sizeof(*request) ||
+        (request->flags & ~(CLONE_READ_ONLY | CLONE_NO_ROOT))) {
+        return ERR_MALFORMED;
+    }
+    for (uint32_t number = clone_next_handle(request, 0);
+         number < FILE_MAX_HANDLES;
+         number = clone_next_handle(request, number + 1)) {
+        if (!handle_find(source, number)) {
+            return ERR_BAD_FILE;
+        }
+    }
+    return clone_decode_root(source, request, root);
+}
+
+static Status clone_handles(FileClient *clone, const FileClient *source,
+                            const FileClone *request)
+{
+    for (uint32_t number = clone_next_handle(request, 0);
+         number < FILE_MAX_HANDLES;
+         number = clone_next_handle(request, number + 1)) {
+        Handle *handle = source->handles[number];
+        uint32_t copy;
+
+        TRY(handle_create(clone, handle->file, &copy));
+
+        /* The holder has settled, or else forfeits what it did not commit. */
+        if (handle->window.is_kept) {
+            window_close(handle);
+        }
+    }
+    return ERR_NONE;
+}
+
+static Status on_obtain(Client *session, Exchange *exchange)
+{
+    const FileClient *source = session->state;
+    const FileClone *request = exchange->data;
+    OpenFile *root;
+    Client *new_session;
+
+    TRY(clone_decode(source, exchange, &root));
+    TRY(server_clone(exchange, &new_session));
+
+    FileClient *clone = new_session->state;
+    clone->root = root ? open_file_hold(root) : NULL;
+    clone->is_read_only =
+        source->is_read_only || (request->flags & CLONE_READ_ONLY) || !root;
+
+    Status status = clone_handles(clone, source, request);
+    if (status != ERR_NONE) {
+        client_release(clone);
+    }
+    file_server_resume();
+    return status;
+}
+
+void file_server_fail(const char *what, Status status)
+{
+    fprintf(stderr, "%s: %s\n", what, status_text(status));
+    exit(EXIT_FAILURE);
+}
+
+void file_server_run(const FileBackend *backend)
+{
+    const Server server = {
+        .service = backend->service,
+        .max_clients = MAX_CLIENTS,
+        .credits = FILE_CREDITS,
+        .message_size = sizeof(FileRequest) + backend->max_data,
+        .state_size = sizeof(FileClient),
+        .open = on_open,
+        .obtain = on_obtain,
+        .delegate = on_delegate,
+        .close = on_close,
+        .message = on_message,
+    };
+
+    file_backend = backend;
+    open_file_hold(backend->root);
+    file_server_fail(backend->service, server_run(&server));
+}

@@ -1,0 +1,169 @@
+/*
+ * Windows on a file's data (thesis 4.4.3)
+ *
+ * A window is an extent of the file, or zeros for a hole, or the reservation
+ * from which the file grows. Only one writer at a time has that. It is taken
+ * from a writer that merely keeps it, and waited for while it is fresh; so each
+ * of two writers commits before the other can take it away.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "servers/fs/fs.h"
+
+#define ZEROS_SIZE (UINT64_C(256) << 10)
+#define MIN_RESERVATION (4 * DISK_BLOCK_SIZE)
+
+static Region region_of(const Node *node, DiskRange range)
+{
+    return (Region){ node->place.volume->memory.selector, range.address,
+                     range.size };
+}
+
+Status data_size(const OpenFile *file, uint64_t *size)
+{
+    Place place = node_of(file)->place;
+    DiskInode inode;
+
+    TRY(disk_stat(place.volume->disk, place.inode, &inode));
+    *size = inode.size;
+    return ERR_NONE;
+}
+
+/* It is brief because a writer may fill the hole at any time. */
+static Status offer_zeros(uint64_t size, Offer *offer)
+{
+    static MemoryGate zeros;
+    static bool has_zeros;
+
+    if (!has_zeros) {
+        TRY(memory_gate_create(&zeros, ZEROS_SIZE, RIGHT_READ));
+        has_zeros = true;
+    }
+    offer->piece = (Region){ zeros.selector, 0, min_u64(size, ZEROS_SIZE) };
+    offer->whole = (Region){ zeros.selector, 0, ZEROS_SIZE };
+    offer->is_brief = true;
+    return ERR_NONE;
+}
+
+static Status offer_input(const OpenFile *file, Offer *offer)
+{
+    const Node *node = node_of(file);
+    DiskRange range;
+    uint64_t size;
+
+    TRY(data_size(file, &size));
+    if (offer->position >= size) {
+        return ERR_NONE;
+    }
+    TRY(disk_map(node->place.volume->disk, node->place.inode, offer->position,
+                 &range));
+    if (range.address == DISK_HOLE) {
+        TRY(offer_zeros(range.size, offer));
+    } else {
+        offer->piece = region_of(node, range);
+    }
+    offer->has_more = offer->position + offer->piece.size < size;
+    return ERR_NONE;
+}
+
+/*
+ * A small file takes little more than it needs, and reservations grow with it
+ * up to the size in the thesis.
+ */
+static uint64_t reservation_size(uint64_t position, uint64_t wanted)
+{
+    uint64_t usual = wanted ? max_u64(position, MIN_RESERVATION) : UINT64_MAX;
+
+    return max_u64(wanted, min_u64(usual, DISK_APPEND_SIZE));
+}
+
+static Status node_reserve(Node *node, uint64_t position, uint64_t wanted)
+{
+    Disk *disk = node->place.volume->disk;
+    uint64_t size = reservation_size(position, wanted);
+
+    node_release(node);
+
+    Status status = disk_reserve(disk, node->place.inode, position, size,
+                                 &node->reservation);
+    if (status == ERR_NO_SPACE && nodes_make_room()) {
+        return disk_reserve(disk, node->place.inode, position, size,
+                            &node->reservation);
+    }
+    return status;
+}
+
+static Status offer_reservation(Node *node, uint64_t wanted, Offer *offer)
+{
+    const DiskReservation *reservation = &node->reservation;
+
+    if (node->appender && node->appender->window.is_fresh) {
+        return ERR_WOULD_BLOCK;
+    }
+    if (node->appender) {
+        handle_take_back(node->appender, NULL);
+    }
+    if (reservation->inode == 0 || reservation->offset != offer->position ||
+        reservation->range.size == 0) {
+        TRY(node_reserve(node, offer->position, wanted));
+    }
+    offer->piece = region_of(node, reservation->range);
+    offer->claim = &node->appender;
+    return ERR_NONE;
+}
+
+static Status offer_output(const OpenFile *file, uint64_t wanted, Offer *offer)
+{
+    Node *node = node_of(file);
+    DiskRange range;
+
+    if (file->flags & OPEN_APPEND) {
+        TRY(data_size(file, &offer->position));
+    }
+    TRY(disk_map(node->place.volume->disk, node->place.inode, offer->position,
+                 &range));
+    if (range.size == 0 || range.address == DISK_HOLE) {
+        return offer_reservation(node, wanted, offer);
+    }
+    offer->piece = region_of(node, range);
+    return ERR_NONE;
+}
+
+Status data_offer(Handle *handle, Direction direction, uint64_t wanted,
+                  Offer *offer)
+{
+    if (node_of(handle->file)->is_directory) {
+        return ERR_IS_DIRECTORY;
+    }
+    return direction == DIRECTION_IN
+               ? offer_input(handle->file, offer)
+               : offer_output(handle->file, wanted, offer);
+}
+
+Status data_commit(Handle *handle, uint64_t used)
+{
+    Node *node = node_of(handle->file);
+    Volume *volume = node->place.volume;
+
+    if (handle->window.direction == DIRECTION_IN) {
+        return ERR_NONE;
+    }
+    volume->is_changed = true;
+    if (node->appender == handle) {
+        return disk_commit(volume->disk, &node->reservation, used);
+    }
+    return disk_set(volume->disk, node->place.inode, DISK_SET_MODIFIED,
+                    &(DiskInode){ .modified = (int64_t)clock_wall() });
+}
+
+/* It waits for nobody, or else a reader could hold up the file's writers. */
+Status data_truncate(Node *node, uint64_t size)
+{
+    Volume *volume = node->place.volume;
+
+    resource_take_back(&node->resource, NULL);
+    node_release(node);
+    volume->is_changed = true;
+    return disk_truncate(volume->disk, node->place.inode, size);
+}

@@ -1,0 +1,77 @@
+/*
+ * The file server (thesis 4.4)
+ *
+ * It is granted the volumes "root" and "home" as memory, and the host port's
+ * "disks" to save them to. Clients move the data themselves.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "servers/fs/fs.h"
+
+static Status perform_sync(FileCall *call)
+{
+    return call->client->root ? volumes_save() : ERR_DENIED;
+}
+
+static Status (*const operations[FILE_OPERATION_LIMIT])(FileCall *call) = {
+    [FILE_STAT] = perform_stat,
+    [FILE_OPEN] = perform_open,
+    [FILE_TRUNCATE] = perform_truncate,
+    [FILE_LIST] = perform_list,
+    [FILE_CHANGE] = perform_change,
+    [FILE_MAKE_DIRECTORY] = perform_make_directory,
+    [FILE_REMOVE_DIRECTORY] = perform_remove_directory,
+    [FILE_LINK] = perform_link,
+    [FILE_SYMLINK] = perform_symlink,
+    [FILE_READLINK] = perform_readlink,
+    [FILE_UNLINK] = perform_unlink,
+    [FILE_RENAME] = perform_rename,
+    [FILE_PATH] = perform_path,
+    [FILE_SPACE] = perform_space,
+    [FILE_SYNC] = perform_sync,
+};
+
+static Status fs_perform(FileCall *call)
+{
+    Status (*operation)(FileCall *) = operations[call->request->operation];
+
+    if (!operation) {
+        return ERR_NOT_SUPPORTED;
+    }
+    Status status = operation(call);
+    if (status == ERR_NO_SPACE && operation != perform_sync &&
+        nodes_make_room()) {
+        return operation(call);
+    }
+    return status;
+}
+
+static unsigned fs_events(Handle *handle, unsigned wanted)
+{
+    return EVENT_READABLE | EVENT_WRITABLE;
+}
+
+int main(void)
+{
+    static FileBackend backend = {
+        .service = "files",
+        .max_data = 2 * FILE_PATH_SIZE,
+        .offer = data_offer,
+        .commit = data_commit,
+        .events = fs_events,
+        .close = node_close,
+        .perform = fs_perform,
+        .size = data_size,
+        .check_root = walk_check_start,
+    };
+
+    volumes_mount();
+
+    Status status = node_open((Place){ &root_volume, DISK_ROOT }, true,
+                              OPEN_READ, &backend.root);
+    if (status != ERR_NONE) {
+        file_server_fail("fs", status);
+    }
+    file_server_run(&backend);
+}

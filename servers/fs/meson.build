@@ -1,0 +1,14 @@
+boot_programs += {
+    'fs': executable(
+        'fs',
+        'attributes.c',
+        'data.c',
+        'main.c',
+        'names.c',
+        'node.c',
+        'volume.c',
+        'walk.c',
+        disk_sources,
+        dependencies: file_server,
+    ),
+}

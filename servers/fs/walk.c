@@ -1,0 +1,264 @@
+/*
+ * Walking paths, without ever leaving the session's root (thesis 4.7.1)
+ *
+ * A walk starts within the root, and goes up only by "..", which stops there.
+ * The start is checked each time: a session can be handed any directory, and
+ * another session can move one out from under it.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <string.h>
+
+#include "servers/fs/fs.h"
+
+#define MAX_SYMLINKS 40
+
+/*
+ * What is left of the path ends where this buffer does. A link's target is put
+ * in front of it, and there is room for all that a walk may follow.
+ */
+static char pending[(MAX_SYMLINKS + 1) * FILE_PATH_SIZE];
+
+static const Place top = { &root_volume, DISK_ROOT };
+
+static Place session_root(const FileClient *client)
+{
+    return node_of(client->root)->place;
+}
+
+static bool is_graft(Place place)
+{
+    return place_equals(place, (Place){ &home_volume, DISK_ROOT });
+}
+
+static Status place_ascend(Place *place)
+{
+    DiskInode inode;
+
+    if (is_graft(*place)) {
+        *place = top;
+        return ERR_NONE;
+    }
+    TRY(disk_stat(place->volume->disk, place->inode, &inode));
+    place->inode = inode.parent;
+    return ERR_NONE;
+}
+
+Status walk_check_start(const FileClient *client, const OpenFile *file)
+{
+    Place place = node_of(file)->place;
+
+    if (!node_of(file)->is_directory) {
+        return ERR_NOT_DIRECTORY;
+    }
+    if (!client->root) {
+        return ERR_DENIED;
+    }
+    if (place_equals(session_root(client), top)) {
+        return ERR_NONE;
+    }
+    while (!place_equals(place, session_root(client))) {
+        if (place_equals(place, top)) {
+            return ERR_DENIED;
+        }
+        TRY(place_ascend(&place));
+    }
+    return ERR_NONE;
+}
+
+/* Takes the next name off the path, and the slashes after it. */
+static Status walk_take_name(Walk *walk, char **rest)
+{
+    size_t length = strcspn(*rest, "/");
+
+    if (length > DISK_MAX_NAME) {
+        return ERR_NAME_TOO_LONG;
+    }
+    memcpy(walk->name, *rest, length);
+    walk->name[length] = '\0';
+    walk->length = length;
+    *rest += length;
+    walk->ends_in_slash = **rest == '/';
+    return ERR_NONE;
+}
+
+static Status walk_find_place(Walk *walk, Place root)
+{
+    Place *place = &walk->target;
+
+    *place = walk->directory;
+    if (walk->length == 0 || strcmp(walk->name, ".") == 0) {
+        return ERR_NONE;
+    }
+    if (strcmp(walk->name, "..") == 0) {
+        return place_equals(*place, root) ? ERR_NONE : place_ascend(place);
+    }
+    TRY(disk_lookup(place->volume->disk,
+                    (DiskName){ place->inode, walk->name, walk->length },
+                    &place->inode));
+    if (place_equals(*place, (Place){ &root_volume, home_volume.covered })) {
+        *place = (Place){ &home_volume, DISK_ROOT };
+    }
+    return ERR_NONE;
+}
+
+static Status walk_look_up(Walk *walk, Place root)
+{
+    Status status = walk_find_place(walk, root);
+
+    walk->exists = status == ERR_NONE;
+    if (!walk->exists) {
+        return status == ERR_NOT_FOUND ? ERR_NONE : status;
+    }
+    return disk_stat(walk->target.volume->disk, walk->target.inode,
+                     &walk->inode);
+}
+
+static bool walk_must_follow(const Walk *walk, WalkEnd end, bool is_last)
+{
+    if (!walk->exists || inode_type(&walk->inode) != DISK_TYPE_SYMLINK) {
+        return false;
+    }
+    return !is_last || end == WALK_FOLLOW ||
+           (end == WALK_NO_FOLLOW && walk->ends_in_slash);
+}
+
+static Status walk_follow(const Walk *walk, char **rest, unsigned *links)
+{
+    char target[DISK_MAX_TARGET + 1];
+    size_t length;
+
+    if (++*links > MAX_SYMLINKS) {
+        return ERR_LINK_LOOP;
+    }
+    TRY(disk_readlink(walk->target.volume->disk, walk->target.inode, target,
+                      &length));
+    *rest -= length;
+    memcpy(*rest, target, length);
+    return ERR_NONE;
+}
+
+static Status walk_descend(Walk *walk)
+{
+    if (!walk->exists) {
+        return ERR_NOT_FOUND;
+    }
+    if (inode_type(&walk->inode) != DISK_TYPE_DIRECTORY) {
+        return ERR_NOT_DIRECTORY;
+    }
+    walk->directory = walk->target;
+    return ERR_NONE;
+}
+
+static Status walk_names(Walk *walk, Place root, char *rest, WalkEnd end)
+{
+    unsigned links = 0;
+
+    for (;;) {
+        if (*rest == '/') {
+            walk->directory = root;
+            rest += strspn(rest, "/");
+        }
+        TRY(walk_take_name(walk, &rest));
+        TRY(walk_look_up(walk, root));
+
+        char *next = rest + strspn(rest, "/");
+        if (walk_must_follow(walk, end, *next == '\0')) {
+            TRY(walk_follow(walk, &rest, &links));
+        } else if (*next == '\0') {
+            return ERR_NONE;
+        } else {
+            TRY(walk_descend(walk));
+            rest = next;
+        }
+    }
+}
+
+Status walk_path(const FileClient *client, const OpenFile *start,
+                 const char *path, WalkEnd end, Walk *walk)
+{
+    size_t size = strlen(path) + 1;
+    char *rest = pending + sizeof(pending) - size;
+
+    if (*path == '\0') {
+        return ERR_NOT_FOUND;
+    }
+    TRY(walk_check_start(client, start));
+    memcpy(rest, path, size);
+    walk->directory = node_of(start)->place;
+    return walk_names(walk, session_root(client), rest, end);
+}
+
+/* Moves up from a directory, and finds the entry that leads back to it. */
+static Status place_leave(Place *place, DiskListing *entry)
+{
+    uint64_t inode = is_graft(*place) ? home_volume.covered : place->inode;
+
+    TRY(place_ascend(place));
+    entry->next = 0;
+    do {
+        Status status =
+            disk_list(place->volume->disk, place->inode, entry->next, entry);
+
+        if (status != ERR_NONE) {
+            return status == ERR_END_OF_LIST ? ERR_NOT_FOUND : status;
+        }
+    } while (entry->inode != inode);
+    return ERR_NONE;
+}
+
+Status walk_back(const FileClient *client, const OpenFile *directory,
+                 char buffer[FILE_PATH_SIZE], const char **path)
+{
+    Place place = node_of(directory)->place;
+    char *start = buffer + FILE_PATH_SIZE - 1;
+    DiskListing entry;
+
+    TRY(walk_check_start(client, directory));
+    *start = '\0';
+    while (!place_equals(place, session_root(client))) {
+        TRY(place_leave(&place, &entry));
+        if (entry.length >= (size_t)(start - buffer)) {
+            return ERR_NAME_TOO_LONG;
+        }
+        start -= entry.length;
+        memcpy(start, entry.name, entry.length);
+        *--start = '/';
+    }
+    *path = *start ? start : "/";
+    return ERR_NONE;
+}
+
+/* Paths in requests */
+
+Status call_path(const FileCall *call, size_t offset, const char **path)
+{
+    size_t room = offset < call->data_size ? call->data_size - offset : 0;
+    size_t length = strnlen(call->data + offset, room);
+
+    if (length >= FILE_PATH_SIZE) {
+        return ERR_NAME_TOO_LONG;
+    }
+    if (length == room) {
+        return ERR_MALFORMED;
+    }
+    *path = call->data + offset;
+    return ERR_NONE;
+}
+
+Status call_find(const FileCall *call, WalkEnd end, size_t offset, Walk *walk)
+{
+    const char *path;
+
+    TRY(call_path(call, offset, &path));
+    TRY(walk_path(call->client, call->file, path, end, walk));
+    if (!walk->exists) {
+        return ERR_NOT_FOUND;
+    }
+    if (walk->ends_in_slash &&
+        inode_type(&walk->inode) != DISK_TYPE_DIRECTORY) {
+        return ERR_NOT_DIRECTORY;
+    }
+    return ERR_NONE;
+}
