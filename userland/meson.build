@@ -37,3 +37,6 @@ native = declare_dependency(
     sources: native_libraries,
     link_args: native_link_args,
 )
+
+subdir('shell')
+subdir('programs')

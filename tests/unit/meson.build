@@ -1,2 +1,3 @@
 cmocka = dependency('cmocka')
 subdir('disk')
+subdir('shell')

@@ -75,14 +75,18 @@ static const char *stream_number(const char *path)
     return NULL;
 }
 
+static unsigned open_flags(RedirectionKind kind)
+{
+    if (kind == REDIRECT_READ) {
+        return OPEN_READ;
+    }
+    return OPEN_WRITE | OPEN_CREATE |
+           (kind == REDIRECT_APPEND ? OPEN_APPEND : OPEN_TRUNCATE);
+}
+
 Status descriptors_redirect(Descriptors *descriptors, int number,
                             RedirectionKind kind, const char *target)
 {
-    static const unsigned flags[] = {
-        [REDIRECT_READ] = OPEN_READ,
-        [REDIRECT_WRITE] = OPEN_WRITE | OPEN_CREATE | OPEN_TRUNCATE,
-        [REDIRECT_APPEND] = OPEN_WRITE | OPEN_CREATE | OPEN_APPEND,
-    };
     const char *original =
         kind == REDIRECT_DUPLICATE ? target : stream_number(target);
     int fd;
@@ -90,8 +94,8 @@ Status descriptors_redirect(Descriptors *descriptors, int number,
     if (original) {
         TRY(duplicate(descriptors, original, &fd));
     } else {
-        TRY(vfs_open(VFS_CWD, target, flags[kind] | OPEN_CLOSE_ON_EXEC, 0666,
-                     &fd));
+        TRY(vfs_open(VFS_CWD, target, open_flags(kind) | OPEN_CLOSE_ON_EXEC,
+                     0666, &fd));
     }
     descriptors_set(descriptors, number, fd);
     return ERR_NONE;

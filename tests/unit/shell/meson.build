@@ -4,19 +4,17 @@ shell_under_test = static_library(
     'support.c',
     c_args: '-D_GNU_SOURCE',
     dependencies: [sanitized, cmocka],
-    build_by_default: false,
 )
 
 foreach name : ['parser', 'expand', 'editor']
     test(
         'shell-' + name,
         executable(
-            name,
-            name + '.c',
+            'shell-' + name,
+            'test_' + name + '.c',
             c_args: '-D_GNU_SOURCE',
             link_with: shell_under_test,
             dependencies: [sanitized, cmocka],
-            build_by_default: false,
         ),
         suite: 'unit',
     )
