@@ -206,17 +206,28 @@ static Status run_exchange(const ServiceRequest *request, Exchange *exchange)
     return ERR_NOT_SUPPORTED;
 }
 
+static void undo_exchange(const ServiceRequest *request,
+                          const Exchange *exchange)
+{
+    Seat *seat =
+        request->operation == SERVICE_OPEN ? NULL : seat_find(request->ident);
+
+    if (seat && loop.server.undo) {
+        loop.server.undo(&seat->client, exchange);
+    }
+}
+
 static void handle_request(const Message *message)
 {
-    const ServiceRequest *request = message->data;
+    ServiceRequest request = *(const ServiceRequest *)message->data;
     Exchange exchange = {
-        .data = request->data,
-        .size = request->data_size,
-        .count = request->count,
+        .data = request.data,
+        .size = request.data_size,
+        .count = request.count,
         /* A handler that forgets to set it must not give away SEL_VPE. */
-        .first = request->count ? SELECTOR_LIMIT : 0,
+        .first = request.count ? SELECTOR_LIMIT : 0,
     };
-    Status status = run_exchange(request, &exchange);
+    Status status = run_exchange(&request, &exchange);
     SyscallData answer = {
         .request = exchange.answer,
         .request_size = min_u64(exchange.answer_size, SERVICE_MAX_DATA),
@@ -230,9 +241,11 @@ static void handle_request(const Message *message)
 
     /* If this fails, the kernel tells the client and closes what was offered.
      */
-    (void)SYSCALL_WITH(answer, &answer, .service = loop.service,
-                       .status = status, .first = exchange.first);
-
+    if (SYSCALL_WITH(answer, &answer, .service = loop.service, .status = status,
+                     .first = exchange.first) != ERR_NONE &&
+        status == ERR_NONE) {
+        undo_exchange(&request, &exchange);
+    }
     while (!list_is_empty(&loop.vacated_seats)) {
         Link *link = loop.vacated_seats.first;
 
@@ -373,7 +386,7 @@ Status server_run(const Server *server)
     if (loop.seats) {
         return ERR_ALREADY_SERVED;
     }
-    if (server->max_clients == 0 ||
+    if ((server->service && server->max_clients == 0) ||
         server->state_size > LAYOUT_MAX_SCRATCHPAD) {
         return ERR_BAD_ARGUMENT;
     }
@@ -381,11 +394,18 @@ Status server_run(const Server *server)
     loop.server.credits = max_u64(server->credits, 1);
     loop.server.state_size = align_up(server->state_size, 16);
 
-    TRY(grant_find(server->service, &loop.service));
+    if (server->service) {
+        TRY(grant_find(server->service, &loop.service));
+    }
     TRY(open_largest_gate());
     TRY(allocate_tables());
-    TRY(SYSCALL(serve, .service = loop.service, .endpoint = loop.gate.endpoint,
-                .label = LABEL_SERVICE));
+    if (server->start) {
+        TRY(server->start());
+    }
+    if (server->service) {
+        TRY(SYSCALL(serve, .service = loop.service,
+                    .endpoint = loop.gate.endpoint, .label = LABEL_SERVICE));
+    }
     return serve();
 }
 

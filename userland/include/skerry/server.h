@@ -37,7 +37,8 @@ typedef struct Exchange {
 } Exchange;
 
 typedef struct Server {
-    const char *service; /* the name of a grant with RIGHT_SERVE */
+    /* The name of a grant with RIGHT_SERVE; NULL for a loop without clients */
+    const char *service;
 
     /* Fewer are served if the PE has no room for that many slots. */
     unsigned max_clients;
@@ -50,14 +51,16 @@ typedef struct Server {
      * Any of these may be NULL: opening then succeeds, and the other exchanges
      * give ERR_NOT_SUPPORTED. The status goes to the client. After an `open`
      * that fails there is no `close`.
-     *
-     * Even after a handler's success the kernel may be unable to copy, say
-     * because the client has died. The selectors of a `delegate` then stay
-     * empty, and a new client is closed.
      */
     Status (*open)(Client *client, Exchange *exchange);
     Status (*obtain)(Client *client, Exchange *exchange);
     Status (*delegate)(Client *client, Exchange *exchange);
+
+    /*
+     * An `obtain` or `delegate` succeeded, but the kernel could not copy, say
+     * because the client has died. A new client is closed in any case.
+     */
+    void (*undo)(Client *client, const Exchange *exchange);
 
     /*
      * The session is closed, or its holder has died. Forget its messages that
@@ -72,6 +75,9 @@ typedef struct Server {
     void (*message)(Client *client, const Message *message);
 
     void (*notice)(uint64_t label, const Notice *notice);
+
+    /* Called once before all others. If it fails, server_run returns that. */
+    Status (*start)(void);
 } Server;
 
 /*
