@@ -1,0 +1,107 @@
+/*
+ * How the server's quota is split among jobs
+ *
+ * A quota that is split off is lost to all others, used or not. So only a few
+ * jobs at a time get one of their own, each a fraction of what is left, and any
+ * further jobs share the remainder.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "servers/process/job.h"
+
+#include "abi/layout.h"
+#include "skerry/capability.h"
+#include "skerry/syscall.h"
+#include "util/macros.h"
+
+#define SEPARATE_JOBS 4
+#define JOB_FRACTION 4
+
+/* For the capabilities that the server holds of each process and session */
+#define OWN_OBJECTS_FRACTION 8
+
+/* Bounds the records that a job which never waits can pile up */
+#define MAX_MEMBERS 4096
+
+static Job separate[SEPARATE_JOBS];
+static Job common;
+
+static Status unused_part(Selector quota, Resources *unused)
+{
+    QuotaInfo info;
+
+    TRY(SYSCALL_QUERY(inspect_quota, &info, .quota = quota));
+    *unused = (Resources){
+        .memory = info.limit.memory - info.used.memory,
+        .objects = info.limit.objects - info.used.objects,
+        .vpes = info.limit.vpes - info.used.vpes,
+    };
+    return ERR_NONE;
+}
+
+static Status split(Selector whole, Resources part, Selector *quota)
+{
+    Status status;
+
+    TRY(selector_allocate(1, quota));
+    status = SYSCALL(derive_quota, .destination = *quota, .quota = whole,
+                     .memory = align_down(part.memory, LAYOUT_PAGE_SIZE),
+                     .objects = part.objects, .vpes = part.vpes,
+                     .rights = RIGHTS_ALL);
+    if (status != ERR_NONE) {
+        selector_free(*quota, 1);
+    }
+    return status;
+}
+
+Status jobs_init(void)
+{
+    Resources part;
+
+    TRY(unused_part(SEL_QUOTA, &part));
+    part.objects -= part.objects / OWN_OBJECTS_FRACTION;
+    return split(SEL_QUOTA, part, &common.quota);
+}
+
+static Status give_quota(Job *job)
+{
+    Resources part;
+
+    TRY(unused_part(common.quota, &part));
+    part.memory /= JOB_FRACTION;
+    part.objects /= JOB_FRACTION;
+    part.vpes = (part.vpes + JOB_FRACTION - 1) / JOB_FRACTION;
+    return split(common.quota, part, &job->quota);
+}
+
+static Status job_create(Job **job)
+{
+    for (unsigned index = 0; index < SEPARATE_JOBS; index++) {
+        if (separate[index].members == 0) {
+            *job = &separate[index];
+            return give_quota(*job);
+        }
+    }
+    *job = &common;
+    return ERR_NONE;
+}
+
+Status job_join(Job **job)
+{
+    if (!*job) {
+        TRY(job_create(job));
+    }
+    if ((*job)->members == MAX_MEMBERS) {
+        return ERR_TOO_MANY_PROCESSES;
+    }
+    (*job)->members++;
+    return ERR_NONE;
+}
+
+void job_leave(Job *job)
+{
+    if (--job->members == 0 && job != &common) {
+        selector_free(job->quota, 1);
+    }
+}

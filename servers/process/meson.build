@@ -1,0 +1,9 @@
+boot_programs += {
+    'process': executable(
+        'process',
+        'job.c',
+        'main.c',
+        'table.c',
+        dependencies: native,
+    ),
+}
