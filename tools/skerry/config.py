@@ -82,6 +82,9 @@ class Table:
     def remove(self, key: str) -> None:
         del self._entries[key]
 
+    def is_table(self, key: str) -> bool:
+        return key in self and isinstance(self._entries[key].value, Table)
+
     def boolean(self, key: str, default: bool | None = None) -> bool:
         return self._get(key, bool, "true or false", default)
 

@@ -1,0 +1,27 @@
+/*
+ * Starting one program of the manifest
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef INIT_PROGRAM_H
+#define INIT_PROGRAM_H
+
+#include "abi/manifest.h"
+#include "skerry/vpe.h"
+
+typedef struct Program {
+    const ManifestProgram *description;
+    char *arguments;  /* one after the other */
+    Selector service; /* zero if it serves none */
+    Vpe vpe;
+    bool running;
+} Program;
+
+/* Creates its service, if any, so that clients may start before it does. */
+Status program_create_service(Program *program);
+
+/* Reports why, if it fails. `all` are the manifest's programs, in order. */
+Status program_start(Program *program, const Program all[]);
+
+#endif
