@@ -75,7 +75,9 @@ typedef enum DtuSet {
     X(TAKE_INTERRUPTS, take_interrupts, 17, "none", \
       "Sets value to the causes that are pending, and clears them.") \
     X(EXTERNAL, external, 18, "data_address, timeout", \
-      "Carries out a DtuExternal at any element. Privileged.")
+      "Carries out a DtuExternal at any element. Privileged.") \
+    X(WAKE, wake, 19, "none", \
+      "Ends the sleep of the command in progress, and lets a transfer be.")
 /* clang-format on */
 
 #define DTU_COMMAND_ENUMERATOR(NAME, name, number, reads, text) \
@@ -87,7 +89,7 @@ typedef enum DtuOpcode {
 /* The command word is opcode | endpoint << 8 | flags. */
 #define DTU_ENDPOINT_SHIFT 8
 #define DTU_NO_STALL (1U << 16)  /* the core runs on beside the command */
-#define DTU_OTHER_SET (1U << 17) /* STALL or an abort means the other set */
+#define DTU_OTHER_SET (1U << 17) /* STALL, WAKE or an abort means the other set */
 
 /* Causes of the interrupt */
 #define DTU_CAUSE_TIMER 1U

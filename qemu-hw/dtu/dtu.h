@@ -1,0 +1,96 @@
+/*
+ * The data transfer unit (thesis 3.4), in plain C
+ *
+ * This folder knows nothing of QEMU. A DTU reaches its memory, the
+ * interconnect, its CU and the clock through DtuOps, so the same code runs in
+ * the machine and in the unit tests. Nothing here takes a lock: all calls into
+ * the DTUs of one machine are made one at a time.
+ *
+ * The CU is hostile. Its registers are read once, when a command starts.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef DTU_DTU_H
+#define DTU_DTU_H
+
+#include "state.h"
+
+typedef struct Dtu Dtu;
+
+typedef enum DtuPacketType {
+    DTU_PACKET_MESSAGE,
+    DTU_PACKET_REPLY,
+    DTU_PACKET_READ,
+    DTU_PACKET_WRITE,
+    DTU_PACKET_CLEAR,
+    DTU_PACKET_EXTERNAL,
+} DtuPacketType;
+
+/* One request across the interconnect. It is served whole, or refused. */
+typedef struct DtuPacket {
+    DtuPacketType type;
+    unsigned element;
+    uint32_t vpe; /* that has to be at the element */
+    bool privileged;
+
+    const void *data; /* for a READ, set by the receiver */
+    uint64_t size;
+    uint64_t address; /* READ, WRITE, CLEAR */
+
+    unsigned endpoint; /* MESSAGE, REPLY */
+    uint64_t label;
+    DtuReturnPath sender; /* for a REPLY, that of the message it answers */
+
+    uint64_t value; /* the result of an EXTERNAL */
+} DtuPacket;
+
+typedef struct DtuOps {
+    /* Local memory. The DTU has checked the range. */
+    const void *(*view)(Dtu *dtu, uint64_t address);
+    void (*store)(Dtu *dtu, uint64_t address, const void *data, uint64_t size);
+    void (*clear)(Dtu *dtu, uint64_t address, uint64_t size);
+
+    /* The interconnect: calls dtu_receive() at the packet's element. */
+    Status (*transmit)(Dtu *dtu, DtuPacket *packet);
+    /* How long the next step of a command takes. Zero is the fast path. */
+    uint64_t (*latency)(Dtu *dtu);
+    /* How many of the remaining bytes go into the next packet */
+    uint64_t (*packet_size)(Dtu *dtu, uint64_t remaining);
+
+    /* Signals to the CU. None may call back into a DTU. */
+    void (*start)(Dtu *dtu, const CuStart *start);
+    void (*stop)(Dtu *dtu);
+    void (*stall)(Dtu *dtu, bool stalled);
+    void (*interrupt)(Dtu *dtu, bool raised);
+
+    /* The clock. An alarm calls dtu_alarm(), and replaces the one before. */
+    uint64_t (*now)(Dtu *dtu);
+    uint64_t (*epoch)(Dtu *dtu);
+    void (*set_alarm)(Dtu *dtu, uint64_t when);
+
+    /* For tracing: a command has ended. */
+    void (*completed)(Dtu *dtu, DtuSet set, DtuOpcode opcode, Status status);
+} DtuOps;
+
+/* The owner fills in everything but the state, and calls dtu_power_on(). */
+struct Dtu {
+    const DtuOps *ops;
+    unsigned element;
+    unsigned endpoints;
+    unsigned headers;
+    uint64_t memory_size;
+    DtuRegisters *registers[DTU_SETS];
+    DtuState state;
+};
+
+/* Leaves the DTU privileged, without endpoints and without a VPE. */
+void dtu_power_on(Dtu *dtu);
+
+/* Returns false if the set is busy with another command, and ignores it. */
+bool dtu_ring(Dtu *dtu, DtuSet set, uint64_t word);
+
+Status dtu_receive(Dtu *dtu, DtuPacket *packet);
+void dtu_alarm(Dtu *dtu);
+
+#endif

@@ -1,0 +1,238 @@
+/*
+ * External commands, at both ends, and the state after a reset
+ *
+ * Even a privileged DTU cannot set up a state in which another one would reach
+ * outside its memory or its tables.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "internal.h"
+#include "util/string.h"
+
+static Status external_begin(Dtu *dtu, DtuCommand *command)
+{
+    if (!dtu->state.privileged) {
+        return ERR_NOT_PRIVILEGED;
+    }
+    if (!dtu_is_local(dtu, command->address, sizeof(DtuExternal))) {
+        return ERR_BAD_LOCAL_ADDRESS;
+    }
+    command->endpoint = DTU_NO_ENDPOINT;
+    command->size = 0;
+    return ERR_NONE;
+}
+
+static bool controls_cu(const DtuExternal *request)
+{
+    return request->opcode == EXTERNAL_RESET ||
+           request->opcode == EXTERNAL_START ||
+           request->opcode == EXTERNAL_STOP;
+}
+
+static Status external_step(Dtu *dtu, DtuCommand *command)
+{
+    DtuExternal request;
+    DtuPacket packet = {
+        .type = DTU_PACKET_EXTERNAL,
+        .privileged = dtu->state.privileged,
+        .data = &request,
+    };
+
+    memcpy(&request, dtu->ops->view(dtu, command->address), sizeof(request));
+    if (request.element == dtu->element && controls_cu(&request)) {
+        return ERR_BAD_EXTERNAL;
+    }
+    packet.element = request.element;
+    TRY(dtu->ops->transmit(dtu, &packet));
+    dtu_registers_of(dtu, command)->value = packet.value;
+    return ERR_NONE;
+}
+
+const DtuTransfer dtu_external_transfer = {
+    .begin = external_begin,
+    .step = external_step,
+};
+
+static bool headers_are_free(const Dtu *dtu, const ReceiveConfig *wanted)
+{
+    for (uint64_t rest = dtu->state.receiving; rest; rest &= rest - 1) {
+        const ReceiveConfig *taken =
+            &dtu->state.endpoints[__builtin_ctzll(rest)].config.receive;
+
+        if (wanted->first_header < taken->first_header + taken->slots &&
+            taken->first_header < wanted->first_header + wanted->slots) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_sound(const Dtu *dtu, const EndpointConfig *config)
+{
+    const ReceiveConfig *receive = &config->receive;
+
+    switch (config->type) {
+    case ENDPOINT_SEND:
+        return config->send.credits <= config->send.max_credits;
+    case ENDPOINT_MEMORY:
+        return range_fits(config->memory.base, config->memory.size, UINT64_MAX);
+    case ENDPOINT_RECEIVE:
+        return receive->slots > 0 &&
+               receive->slot_size >= sizeof(MessageHeader) &&
+               receive->slot_size <= DTU_MAX_SLOT_SIZE &&
+               range_fits(receive->first_header, receive->slots,
+                          dtu->headers) &&
+               headers_are_free(dtu, receive) &&
+               dtu_is_local(dtu, receive->buffer,
+                            (uint64_t)receive->slots * receive->slot_size);
+    default:
+        return false;
+    }
+}
+
+static Status external_configure(Dtu *dtu, const DtuExternal *request,
+                                 DtuPacket *packet)
+{
+    TRY(dtu_check_endpoint(dtu, request->endpoint, ENDPOINT_INVALID,
+                           ERR_ENDPOINT_IN_USE));
+    if (!is_sound(dtu, &request->config)) {
+        return ERR_BAD_EXTERNAL;
+    }
+
+    dtu->state.endpoints[request->endpoint] = (DtuEndpoint){
+        .config = request->config,
+        .generation = ++dtu->state.generation,
+    };
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        dtu->state.commands[set].lost &= ~endpoint_bit(request->endpoint);
+    }
+    if (request->config.type == ENDPOINT_RECEIVE) {
+        dtu_buffer_init(dtu, request->endpoint);
+    }
+    return ERR_NONE;
+}
+
+/* Checks the credits and invalidates in one step, as thesis 3.5.6 needs. */
+static Status external_invalidate(Dtu *dtu, const DtuExternal *request,
+                                  DtuPacket *packet)
+{
+    static const Status cancelled[] = {
+        [ENDPOINT_SEND] = ERR_NO_SEND_ENDPOINT,
+        [ENDPOINT_RECEIVE] = ERR_BAD_MESSAGE,
+        [ENDPOINT_MEMORY] = ERR_NO_MEMORY_ENDPOINT,
+    };
+    DtuEndpoint *endpoint;
+    uint64_t bit;
+
+    if (request->endpoint >= dtu->endpoints) {
+        return ERR_BAD_ENDPOINT;
+    }
+    endpoint = &dtu->state.endpoints[request->endpoint];
+    bit = endpoint_bit(request->endpoint);
+    if (endpoint->replies_due > 0) {
+        if (!request->force) {
+            return ERR_CREDITS_OUTSTANDING;
+        }
+        dtu->state.commands[endpoint->last_set].lost |= bit;
+    }
+
+    dtu_cancel_transfers(dtu, request->endpoint,
+                         cancelled[endpoint->config.type]);
+    if (endpoint->config.type == ENDPOINT_SEND) {
+        packet->value = endpoint->config.send.credits;
+    }
+    *endpoint = (DtuEndpoint){ 0 };
+    dtu->state.receiving &= ~bit;
+    dtu->state.unread &= ~bit;
+    dtu_wake_sleepers(dtu);
+    return ERR_NONE;
+}
+
+static Status external_downgrade(Dtu *dtu, const DtuExternal *request,
+                                 DtuPacket *packet)
+{
+    dtu->state.privileged = false;
+    return ERR_NONE;
+}
+
+static void stop_cu(Dtu *dtu)
+{
+    dtu->ops->stop(dtu);
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        dtu_abort(dtu, &dtu->state.commands[set], 0);
+    }
+    dtu->state.timer = DTU_NEVER;
+    dtu->state.interrupting = 0;
+    dtu_take_causes(dtu);
+}
+
+/* The generation goes on counting, so no old reply matches a new endpoint. */
+static void reset_state(Dtu *dtu, uint32_t vpe)
+{
+    DtuState *state = &dtu->state;
+
+    state->vpe = vpe;
+    state->last_fetched = 0;
+    state->receiving = 0;
+    state->unread = 0;
+    memset(state->commands, 0, sizeof(state->commands));
+    memset(state->endpoints, 0, sizeof(state->endpoints));
+}
+
+static Status external_reset(Dtu *dtu, const DtuExternal *request,
+                             DtuPacket *packet)
+{
+    stop_cu(dtu);
+    reset_state(dtu, request->vpe);
+    return ERR_NONE;
+}
+
+static Status external_start(Dtu *dtu, const DtuExternal *request,
+                             DtuPacket *packet)
+{
+    stop_cu(dtu);
+    dtu->ops->start(dtu, &request->start);
+    return ERR_NONE;
+}
+
+static Status external_stop(Dtu *dtu, const DtuExternal *request,
+                            DtuPacket *packet)
+{
+    stop_cu(dtu);
+    return ERR_NONE;
+}
+
+static Status external_interrupt(Dtu *dtu, const DtuExternal *request,
+                                 DtuPacket *packet)
+{
+    dtu_raise(dtu, DTU_CAUSE_EXTERNAL);
+    return ERR_NONE;
+}
+
+#define EXTERNAL_CASE(NAME, name, number, text) \
+    case EXTERNAL_##NAME:                       \
+        return external_##name(dtu, request, packet);
+
+Status dtu_receive_external(Dtu *dtu, DtuPacket *packet)
+{
+    const DtuExternal *request = packet->data;
+
+    if (!packet->privileged) {
+        return ERR_NOT_PRIVILEGED;
+    }
+    switch (request->opcode) {
+        DTU_EXTERNALS(EXTERNAL_CASE)
+    default:
+        return ERR_BAD_EXTERNAL;
+    }
+}
+
+void dtu_power_on(Dtu *dtu)
+{
+    stop_cu(dtu);
+    reset_state(dtu, VPE_ID_NONE);
+    dtu->state.privileged = true;
+    dtu->state.alarm = DTU_NEVER;
+    dtu->ops->set_alarm(dtu, DTU_NEVER);
+}

@@ -1,0 +1,182 @@
+/*
+ * Messages, replies and credits, at both ends (thesis 3.4.5, 3.4.6)
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "internal.h"
+
+static bool counts_credits(const SendConfig *config)
+{
+    return config->max_credits != DTU_UNLIMITED_CREDITS;
+}
+
+static void return_credit(SendConfig *config)
+{
+    if (counts_credits(config) && config->credits < config->max_credits) {
+        config->credits++;
+    }
+}
+
+static Status send_begin(Dtu *dtu, DtuCommand *command)
+{
+    SendConfig *config;
+
+    TRY(dtu_check_endpoint(dtu, command->endpoint, ENDPOINT_SEND,
+                           ERR_NO_SEND_ENDPOINT));
+    config = &dtu->state.endpoints[command->endpoint].config.send;
+    if (command->size > config->max_size) {
+        return ERR_MESSAGE_TOO_LARGE;
+    }
+    if (!dtu_is_local(dtu, command->address, command->size)) {
+        return ERR_BAD_LOCAL_ADDRESS;
+    }
+    if (command->reply_endpoint != DTU_NO_ENDPOINT &&
+        dtu_check_endpoint(dtu, command->reply_endpoint, ENDPOINT_RECEIVE,
+                           ERR_NO_REPLY_ENDPOINT) != ERR_NONE) {
+        return ERR_NO_REPLY_ENDPOINT;
+    }
+    if (counts_credits(config)) {
+        if (config->credits == 0) {
+            return ERR_NO_CREDITS;
+        }
+        config->credits--;
+    }
+    return ERR_NONE;
+}
+
+static Status transmit_payload(Dtu *dtu, DtuCommand *command, DtuPacket *packet)
+{
+    packet->privileged = dtu->state.privileged;
+    packet->data = dtu->ops->view(dtu, command->address);
+    packet->size = command->size;
+    command->size = 0;
+    return dtu->ops->transmit(dtu, packet);
+}
+
+static Status send_step(Dtu *dtu, DtuCommand *command)
+{
+    DtuEndpoint *sender = &dtu->state.endpoints[command->endpoint];
+    DtuPacket packet = {
+        .type = DTU_PACKET_MESSAGE,
+        .element = sender->config.element,
+        .vpe = sender->config.vpe,
+        .endpoint = sender->config.send.endpoint,
+        .label = sender->config.send.label,
+        .sender = {
+            .label = command->reply_label,
+            .generation = sender->generation,
+            .vpe = dtu->state.vpe,
+            .element = dtu->element,
+            .send_endpoint = command->endpoint,
+            .reply_endpoint = command->reply_endpoint,
+        },
+    };
+
+    TRY(transmit_payload(dtu, command, &packet));
+    if (command->reply_endpoint != DTU_NO_ENDPOINT) {
+        sender->replies_due++;
+        sender->last_set = dtu_set_of(dtu, command);
+    }
+    return ERR_NONE;
+}
+
+static void send_undo(Dtu *dtu, DtuCommand *command)
+{
+    return_credit(&dtu->state.endpoints[command->endpoint].config.send);
+}
+
+/* An aborted send keeps its credit spent, so there is nothing to settle. */
+const DtuTransfer dtu_send_transfer = {
+    .begin = send_begin,
+    .step = send_step,
+    .undo = send_undo,
+    .is_message = true,
+};
+
+static Status reply_begin(Dtu *dtu, DtuCommand *command)
+{
+    DtuHeader *header = dtu_buffer_find(dtu, command->message, SLOT_HELD);
+
+    if (!header) {
+        return ERR_BAD_MESSAGE;
+    }
+    if (header->sender.reply_endpoint == DTU_NO_ENDPOINT) {
+        return ERR_NO_REPLY_WANTED;
+    }
+    if (!dtu_is_local(dtu, command->address, command->size)) {
+        return ERR_BAD_LOCAL_ADDRESS;
+    }
+    header->state = SLOT_REPLYING;
+    command->endpoint = message_endpoint(command->message);
+    return ERR_NONE;
+}
+
+static Status reply_step(Dtu *dtu, DtuCommand *command)
+{
+    DtuReturnPath sender =
+        dtu_buffer_find(dtu, command->message, SLOT_REPLYING)->sender;
+    DtuPacket packet = {
+        .type = DTU_PACKET_REPLY,
+        .element = sender.element,
+        .vpe = sender.vpe,
+        .endpoint = sender.reply_endpoint,
+        .label = sender.label,
+        .sender = sender,
+    };
+
+    TRY(transmit_payload(dtu, command, &packet));
+    dtu_buffer_free(dtu, command->message);
+    return ERR_NONE;
+}
+
+static void reply_undo(Dtu *dtu, DtuCommand *command)
+{
+    dtu_buffer_find(dtu, command->message, SLOT_REPLYING)->state = SLOT_HELD;
+}
+
+/* An abort is no way to reply twice. */
+static void reply_abandon(Dtu *dtu, DtuCommand *command)
+{
+    dtu_buffer_free(dtu, command->message);
+}
+
+const DtuTransfer dtu_reply_transfer = {
+    .begin = reply_begin,
+    .step = reply_step,
+    .undo = reply_undo,
+    .abandon = reply_abandon,
+    .is_message = true,
+};
+
+static Status accept_packet(Dtu *dtu, const DtuPacket *packet, uint32_t flags)
+{
+    if (packet->privileged) {
+        flags |= MESSAGE_FROM_KERNEL;
+    }
+    TRY(dtu_buffer_store(dtu, packet, flags));
+    dtu_wake_sleepers(dtu);
+    if (dtu->state.interrupting & endpoint_bit(packet->endpoint)) {
+        dtu_raise(dtu, DTU_CAUSE_MESSAGE);
+    }
+    return ERR_NONE;
+}
+
+Status dtu_receive_message(Dtu *dtu, const DtuPacket *packet)
+{
+    bool wants_reply = packet->sender.reply_endpoint != DTU_NO_ENDPOINT;
+
+    return accept_packet(dtu, packet, wants_reply ? MESSAGE_WANTS_REPLY : 0);
+}
+
+Status dtu_receive_reply(Dtu *dtu, const DtuPacket *packet)
+{
+    DtuEndpoint *sender = &dtu->state.endpoints[packet->sender.send_endpoint];
+
+    TRY(accept_packet(dtu, packet, MESSAGE_IS_REPLY));
+    if (sender->generation == packet->sender.generation) {
+        sender->replies_due--;
+        return_credit(&sender->config.send);
+    }
+    return ERR_NONE;
+}

@@ -1,0 +1,38 @@
+/*
+ * The DTU's port on the interconnect
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "internal.h"
+
+static Status serve_packet(Dtu *dtu, DtuPacket *packet)
+{
+    if (packet->type == DTU_PACKET_EXTERNAL) {
+        return dtu_receive_external(dtu, packet);
+    }
+    /* A channel leads to a VPE, and not to whoever has its PE (thesis 7.4.1).
+     */
+    if (packet->vpe != dtu->state.vpe) {
+        return ERR_WRONG_VPE;
+    }
+    switch (packet->type) {
+    case DTU_PACKET_MESSAGE:
+        return dtu_receive_message(dtu, packet);
+    case DTU_PACKET_REPLY:
+        return dtu_receive_reply(dtu, packet);
+    default:
+        return dtu_receive_access(dtu, packet);
+    }
+}
+
+Status dtu_receive(Dtu *dtu, DtuPacket *packet)
+{
+    Status status = serve_packet(dtu, packet);
+
+    /* A sleep that has ended needs its alarm no longer. */
+    if (dtu->state.alarm != DTU_NEVER) {
+        dtu_update_alarm(dtu);
+    }
+    return status;
+}

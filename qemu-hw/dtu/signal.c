@@ -1,0 +1,44 @@
+/*
+ * Stalling and interrupting the CU
+ *
+ * A stall ends with the command, or when an interrupt is raised. The line then
+ * stays high until the causes are taken, but does not prevent another stall,
+ * so a helper can wait for its own command with interrupts masked.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "internal.h"
+
+void dtu_stall_core(Dtu *dtu, DtuSet set)
+{
+    dtu->state.stalled = true;
+    dtu->state.stalled_on = set;
+    dtu->ops->stall(dtu, true);
+}
+
+void dtu_release_core(Dtu *dtu)
+{
+    if (dtu->state.stalled) {
+        dtu->state.stalled = false;
+        dtu->ops->stall(dtu, false);
+    }
+}
+
+void dtu_raise(Dtu *dtu, uint32_t cause)
+{
+    dtu->state.causes |= cause;
+    dtu->ops->interrupt(dtu, true);
+    dtu_release_core(dtu);
+}
+
+uint32_t dtu_take_causes(Dtu *dtu)
+{
+    uint32_t causes = dtu->state.causes;
+
+    if (causes) {
+        dtu->state.causes = 0;
+        dtu->ops->interrupt(dtu, false);
+    }
+    return causes;
+}

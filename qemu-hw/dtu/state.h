@@ -1,0 +1,119 @@
+/*
+ * All that a DTU remembers between two steps
+ *
+ * It is one block without pointers, so that it can be saved and moved.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef DTU_STATE_H
+#define DTU_STATE_H
+
+#include <stdbool.h>
+
+#include "abi/external.h"
+
+/* Changes with any struct of this file. */
+#define DTU_STATE_VERSION 1
+
+#define DTU_NEVER UINT64_MAX
+#define DTU_NO_SLOT UINT16_MAX
+
+typedef struct DtuEndpoint {
+    EndpointConfig config;
+
+    /* Tells a reply whether this is still the channel that it belongs to */
+    uint64_t generation;
+
+    /* A send endpoint */
+    uint32_t replies_due;
+    uint8_t last_set;
+
+    /* A receive endpoint: a stack of free slots and a queue of unread ones */
+    uint16_t first_free;
+    uint16_t first_unread;
+    uint16_t last_unread;
+} DtuEndpoint;
+
+/* Where the reply to a message goes, and where its credit */
+typedef struct DtuReturnPath {
+    uint64_t label;
+    uint64_t generation;
+    uint32_t vpe;
+    uint16_t element;
+    uint8_t send_endpoint;
+    uint8_t reply_endpoint;
+} DtuReturnPath;
+
+typedef enum DtuSlotState {
+    SLOT_FREE,
+    SLOT_UNREAD,
+    SLOT_HELD,
+    SLOT_REPLYING,
+} DtuSlotState;
+
+/* An entry of the header table, out of the CU's reach (thesis 3.4.5) */
+typedef struct DtuHeader {
+    DtuReturnPath sender;
+    uint16_t next;
+    uint8_t state;
+} DtuHeader;
+
+/*
+ *   IDLE -> TRANSFERRING -> FINISHING -> IDLE
+ *     |                        |
+ *     +------> SLEEPING <------+ (fused commands)
+ *
+ * Without latency, a command passes the first two inside the doorbell's write.
+ */
+typedef enum DtuPhase {
+    PHASE_IDLE,
+    PHASE_TRANSFERRING, /* its next packet leaves when `due` */
+    PHASE_FINISHING,    /* the last has arrived; the DTU learns so when `due` */
+    PHASE_SLEEPING,
+} DtuPhase;
+
+typedef struct DtuCommand {
+    uint8_t phase;
+    uint8_t opcode;
+    uint8_t endpoint;
+    uint8_t reply_endpoint;
+    bool aborting; /* a soft abort waits for the message */
+    bool woken;    /* before its sleep has begun */
+    MessageId message;
+    uint64_t address;
+    uint64_t size; /* what remains */
+    uint64_t offset;
+    uint64_t reply_label;
+    uint64_t wait_mask;
+    uint64_t due;
+    uint64_t deadline;
+
+    /* Endpoints that were revoked under this set, and not yet reported */
+    uint64_t lost;
+} DtuCommand;
+
+typedef struct DtuState {
+    uint32_t vpe;
+    bool privileged;
+    bool stalled;
+    uint8_t stalled_on;   /* the set whose command the core waits for */
+    uint8_t last_fetched; /* the endpoint, to take turns among several */
+    uint32_t causes;
+    uint64_t timer;
+    uint64_t alarm;
+    uint64_t generation;
+
+    /* Sets of endpoints */
+    uint64_t receiving;
+    uint64_t unread;
+    uint64_t interrupting;
+
+    DtuCommand commands[DTU_SETS];
+    DtuEndpoint endpoints[DTU_MAX_ENDPOINTS];
+
+    /* An entry has meaning only while a receive endpoint covers it. */
+    DtuHeader headers[DTU_MAX_HEADERS];
+} DtuState;
+
+#endif
