@@ -1,1 +1,18 @@
+# Read by QEMU's build, in whose tree this folder is hw/skerry.
+subdir('dtu')
 
+specific_ss.add(
+    when: 'CONFIG_SKERRY',
+    if_true: dtu_sources + files(
+        'boot.c',
+        'core.c',
+        'element.c',
+        'host/console.c',
+        'host/disk.c',
+        'host/port.c',
+        'host/stream.c',
+        'machine.c',
+        'pe-group.c',
+        'scheduler.c',
+    ),
+)

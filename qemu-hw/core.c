@@ -1,0 +1,201 @@
+/*
+ * A PE with an x86-64 core and a scratchpad (the thesis's type A)
+ *
+ * The core has no APIC, no firmware and no devices. The DTU's registers are
+ * pages of the scratchpad, so only the doorbell is a trapped access.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "cpu.h"
+#include "hw/boards.h"
+#include "qapi/error.h"
+#include "qemu/log.h"
+
+#include "abi/layout.h"
+#include "core.h"
+
+static const uint64_t set_addresses[DTU_SETS] = {
+    [DTU_SET_PROGRAM] = LAYOUT_DTU_PROGRAM,
+    [DTU_SET_HELPER] = LAYOUT_DTU_HELPER,
+};
+
+static uint64_t doorbell_read(void *opaque, hwaddr offset, unsigned size)
+{
+    const Doorbell *doorbell = opaque;
+
+    qemu_log_mask(LOG_GUEST_ERROR, "PE %u: read from the DTU's doorbell\n",
+                  doorbell->dtu->element);
+    return 0;
+}
+
+static void doorbell_write(void *opaque, hwaddr offset, uint64_t word,
+                           unsigned size)
+{
+    const Doorbell *doorbell = opaque;
+
+    if (!dtu_ring(doorbell->dtu, doorbell->set, word)) {
+        qemu_log_mask(LOG_GUEST_ERROR,
+                      "PE %u: DTU command while another is in progress\n",
+                      doorbell->dtu->element);
+    }
+}
+
+static const MemoryRegionOps doorbell_ops = {
+    .read = doorbell_read,
+    .write = doorbell_write,
+    .endianness = DEVICE_LITTLE_ENDIAN,
+    .valid = { .min_access_size = 4, .max_access_size = 8 },
+    .impl = { .min_access_size = 4, .max_access_size = 8 },
+};
+
+static void core_update_runner(SkerryCore *core)
+{
+    runner_set_awake(&core->runner,
+                     core->started && !core->parent_obj.dtu.state.stalled);
+}
+
+/* Long mode needs paging, so a reset maps the first GiB to itself. */
+static void core_write_reset_tables(SkerryElement *element)
+{
+    const uint64_t directory = LAYOUT_RESET_TABLES + LAYOUT_PAGE_SIZE;
+    const uint64_t writable = PG_PRESENT_MASK | PG_RW_MASK;
+    const uint64_t entries[] = { directory | writable, PG_PSE_MASK | writable };
+
+    skerry_element_store(element, LAYOUT_RESET_TABLES, &entries[0],
+                         sizeof(entries[0]));
+    skerry_element_store(element, directory, &entries[1], sizeof(entries[1]));
+}
+
+static void core_enter_long_mode(CPUX86State *env)
+{
+    const unsigned present = DESC_P_MASK | DESC_S_MASK | DESC_A_MASK;
+
+    cpu_x86_update_cr4(env, CR4_PAE_MASK);
+    cpu_load_efer(env, MSR_EFER_LME);
+    env->cr[3] = LAYOUT_RESET_TABLES;
+    cpu_x86_update_cr0(env, CR0_PE_MASK | CR0_ET_MASK | CR0_PG_MASK);
+    cpu_x86_load_seg_cache(env, R_CS, 0x08, 0, UINT32_MAX,
+                           present | DESC_CS_MASK | DESC_R_MASK | DESC_L_MASK);
+    cpu_x86_load_seg_cache(env, R_SS, 0x10, 0, UINT32_MAX,
+                           present | DESC_W_MASK);
+}
+
+static void core_start(SkerryElement *element, const CuStart *start)
+{
+    SkerryCore *core = SKERRY_CORE(element);
+    CPUX86State *env = cpu_env(core->runner.cpu);
+
+    cpu_reset(core->runner.cpu);
+    core_write_reset_tables(element);
+    core_enter_long_mode(env);
+    env->eip = start->entry;
+    env->regs[R_EDI] = start->arguments[0];
+    env->regs[R_ESI] = start->arguments[1];
+
+    core->started = true;
+    core_update_runner(core);
+}
+
+static void core_stop(SkerryElement *element)
+{
+    SKERRY_CORE(element)->started = false;
+    core_update_runner(SKERRY_CORE(element));
+}
+
+static void core_stall(SkerryElement *element, bool stalled)
+{
+    core_update_runner(SKERRY_CORE(element));
+}
+
+static void core_interrupt(SkerryElement *element, bool raised)
+{
+    SkerryCore *core = SKERRY_CORE(element);
+
+    if (raised) {
+        cpu_interrupt(core->runner.cpu, CPU_INTERRUPT_HARD);
+        core_update_runner(core); /* it may have executed HLT */
+    } else {
+        cpu_reset_interrupt(core->runner.cpu, CPU_INTERRUPT_HARD);
+    }
+}
+
+static void core_map_command_set(SkerryCore *core, DtuSet set)
+{
+    SkerryElement *element = SKERRY_ELEMENT(core);
+    Doorbell *doorbell = &core->doorbells[set];
+
+    element->dtu.registers[set] =
+        (DtuRegisters *)(element->bytes + set_addresses[set]);
+    doorbell->dtu = &element->dtu;
+    doorbell->set = set;
+    memory_region_init_io(&doorbell->region, OBJECT(core), &doorbell_ops,
+                          doorbell, "doorbell", LAYOUT_PAGE_SIZE);
+    doorbell->region.io_within_tb = true;
+    memory_region_add_subregion_overlap(
+        &core->bus, set_addresses[set] + LAYOUT_DTU_DOORBELL_OFFSET,
+        &doorbell->region, 1);
+}
+
+static void core_create_cpu(SkerryCore *core, Error **errp)
+{
+    static const struct {
+        const char *name;
+        bool present;
+    } features[] = {
+        { "apic", false },  { "svm", false },     { "pdpe1gb", true },
+        { "rdrand", true }, { "fsgsbase", true },
+    };
+    Object *cpu = object_new(current_machine->cpu_type);
+
+    object_property_add_child(OBJECT(core), "cpu", cpu);
+    object_unref(cpu);
+    for (size_t i = 0; i < ARRAY_SIZE(features); i++) {
+        object_property_set_bool(cpu, features[i].name, features[i].present,
+                                 &error_abort);
+    }
+    object_property_set_uint(cpu, "apic-id", 0, &error_abort);
+    object_property_set_link(cpu, "memory", OBJECT(&core->bus), &error_abort);
+    X86_CPU(cpu)->fixed_intr_vector = DTU_INTERRUPT_VECTOR;
+    X86_CPU(cpu)->shutdown_is_local = true;
+    core->runner.cpu = CPU(cpu);
+    qdev_realize(DEVICE(cpu), NULL, errp);
+}
+
+static void core_realize(DeviceState *device, Error **errp)
+{
+    SkerryCore *core = SKERRY_CORE(device);
+    SkerryElement *element = SKERRY_ELEMENT(device);
+
+    if (!skerry_pe_realize(element, errp)) {
+        return;
+    }
+    memory_region_init(&core->bus, OBJECT(core), "bus", UINT64_MAX);
+    memory_region_add_subregion(&core->bus, 0, &element->memory);
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        core_map_command_set(core, set);
+    }
+    core_create_cpu(core, errp);
+}
+
+static void core_class_init(ObjectClass *class, void *data)
+{
+    SkerryElementClass *element_class = SKERRY_ELEMENT_CLASS(class);
+
+    DEVICE_CLASS(class)->realize = core_realize;
+    element_class->start = core_start;
+    element_class->stop = core_stop;
+    element_class->stall = core_stall;
+    element_class->interrupt = core_interrupt;
+    element_class->has_latency = true;
+}
+
+static const TypeInfo core_types[] = { {
+    .name = TYPE_SKERRY_CORE,
+    .parent = TYPE_SKERRY_ELEMENT,
+    .instance_size = sizeof(SkerryCore),
+    .class_init = core_class_init,
+} };
+
+DEFINE_TYPES(core_types)

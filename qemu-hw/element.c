@@ -1,0 +1,314 @@
+/*
+ * An element of the interconnect: QEMU's thin wrapper around the DTU
+ *
+ * The interconnect is the table of elements. Packets cross it by C calls and
+ * not through the memory API: no address space leads from one element to
+ * another, so a core has no way out but its DTU.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "exec/exec-all.h"
+#include "exec/ram_addr.h"
+#include "migration/vmstate.h"
+#include "qapi/error.h"
+#include "qemu/madvise.h"
+#include "qemu/units.h"
+#include "system/reset.h"
+
+#include "element.h"
+#include "trace.h"
+
+/* The PEs and the DRAM */
+static SkerryElement *elements[BOOT_MAX_PES + 1];
+static unsigned element_count;
+
+unsigned skerry_element_count(void)
+{
+    return element_count;
+}
+
+SkerryElement *skerry_element(unsigned number)
+{
+    return number < element_count ? elements[number] : NULL;
+}
+
+static SkerryElement *element_of(Dtu *dtu)
+{
+    return container_of(dtu, SkerryElement, dtu);
+}
+
+static SkerryElementClass *class_of(Dtu *dtu)
+{
+    return (SkerryElementClass *)OBJECT(element_of(dtu))->class;
+}
+
+/* A page counts as clean while QEMU has code that was translated from it. */
+static void drop_translated_code(SkerryElement *element, uint64_t address,
+                                 uint64_t size)
+{
+    /* Most of a large range holds no code, and is passed over piece by piece.
+     */
+    while (size > 0) {
+        uint64_t piece = MIN(size, 1 * MiB);
+        ram_addr_t start = element->ram_address + address;
+
+        if (!cpu_physical_memory_all_dirty(start, piece, DIRTY_MEMORY_CODE)) {
+            tb_invalidate_phys_range(start, start + piece - 1);
+        }
+        address += piece;
+        size -= piece;
+    }
+}
+
+void skerry_element_store(SkerryElement *element, uint64_t address,
+                          const void *data, uint64_t size)
+{
+    memmove(element->bytes + address, data, size);
+    drop_translated_code(element, address, size);
+}
+
+static void element_clear(SkerryElement *element, uint64_t address,
+                          uint64_t size)
+{
+    uint64_t page = qemu_real_host_page_size();
+    uint64_t end = address + size;
+    uint64_t first = MIN(ROUND_UP(address, page), end);
+    uint64_t last = MAX(ROUND_DOWN(end, page), first);
+
+    memset(element->bytes + address, 0, first - address);
+    memset(element->bytes + last, 0, end - last);
+    if (first < last && ram_block_discard_range(element->memory.ram_block,
+                                                first, last - first) != 0) {
+        memset(element->bytes + first, 0, last - first);
+    }
+    drop_translated_code(element, address, size);
+}
+
+static const void *op_view(Dtu *dtu, uint64_t address)
+{
+    return element_of(dtu)->bytes + address;
+}
+
+static void op_store(Dtu *dtu, uint64_t address, const void *data,
+                     uint64_t size)
+{
+    skerry_element_store(element_of(dtu), address, data, size);
+}
+
+static void op_clear(Dtu *dtu, uint64_t address, uint64_t size)
+{
+    element_clear(element_of(dtu), address, size);
+}
+
+static Status op_transmit(Dtu *dtu, DtuPacket *packet)
+{
+    SkerryElement *target = skerry_element(packet->element);
+    Status status = target ? dtu_receive(&target->dtu, packet) : ERR_NO_ELEMENT;
+
+    trace_dtu_packet(dtu->element, packet->element, packet->type, packet->size,
+                     status);
+    return status;
+}
+
+static uint64_t op_latency(Dtu *dtu)
+{
+    return class_of(dtu)->has_latency ? scheduler_latency() : 0;
+}
+
+static uint64_t op_packet_size(Dtu *dtu, uint64_t remaining)
+{
+    return scheduler_packet_size(remaining);
+}
+
+static void op_start(Dtu *dtu, const CuStart *start)
+{
+    trace_dtu_start(dtu->element, dtu->state.vpe, start->entry);
+    if (class_of(dtu)->start) {
+        class_of(dtu)->start(element_of(dtu), start);
+    }
+}
+
+static void op_stop(Dtu *dtu)
+{
+    if (class_of(dtu)->stop) {
+        class_of(dtu)->stop(element_of(dtu));
+    }
+}
+
+static void op_stall(Dtu *dtu, bool stalled)
+{
+    if (class_of(dtu)->stall) {
+        class_of(dtu)->stall(element_of(dtu), stalled);
+    }
+}
+
+static void op_interrupt(Dtu *dtu, bool raised)
+{
+    trace_dtu_interrupt(dtu->element, dtu->state.causes);
+    if (class_of(dtu)->interrupt) {
+        class_of(dtu)->interrupt(element_of(dtu), raised);
+    }
+}
+
+static uint64_t op_now(Dtu *dtu)
+{
+    return scheduler_now();
+}
+
+static uint64_t op_epoch(Dtu *dtu)
+{
+    return scheduler_epoch();
+}
+
+static void op_set_alarm(Dtu *dtu, uint64_t when)
+{
+    alarm_set(&element_of(dtu)->alarm, when < INT64_MAX ? when : ALARM_OFF);
+}
+
+#define COMMAND_NAME_CASE(NAME, name, number, reads, text) \
+    case DTU_##NAME:                                       \
+        return #NAME;
+
+static const char *command_name(DtuOpcode opcode)
+{
+    switch (opcode) {
+        DTU_COMMANDS(COMMAND_NAME_CASE)
+    }
+    return "?";
+}
+
+static void op_completed(Dtu *dtu, DtuSet set, DtuOpcode opcode, Status status)
+{
+    if (trace_event_get_state_backends(TRACE_DTU_COMPLETED)) {
+        trace_dtu_completed(dtu->element, set, command_name(opcode),
+                            dtu->state.commands[set].endpoint,
+                            status_text(status));
+    }
+}
+
+static const DtuOps element_ops = {
+    .view = op_view,
+    .store = op_store,
+    .clear = op_clear,
+    .transmit = op_transmit,
+    .latency = op_latency,
+    .packet_size = op_packet_size,
+    .start = op_start,
+    .stop = op_stop,
+    .stall = op_stall,
+    .interrupt = op_interrupt,
+    .now = op_now,
+    .epoch = op_epoch,
+    .set_alarm = op_set_alarm,
+    .completed = op_completed,
+};
+
+static void element_alarm_rings(Alarm *alarm)
+{
+    dtu_alarm(&container_of(alarm, SkerryElement, alarm)->dtu);
+}
+
+static bool element_create_memory(SkerryElement *element, const char *name,
+                                  Error **errp)
+{
+    uint64_t size = element->description.memory;
+
+    /* Memory that the guest has not touched costs the host nothing. */
+    if (!memory_region_init_ram_flags_nomigrate(&element->memory,
+                                                OBJECT(element), name, size,
+                                                RAM_NORESERVE, errp)) {
+        return false;
+    }
+    vmstate_register_ram_global(&element->memory);
+    element->bytes = memory_region_get_ram_ptr(&element->memory);
+    element->ram_address = memory_region_get_ram_addr(&element->memory);
+    qemu_madvise(element->bytes, size, QEMU_MADV_NOHUGEPAGE);
+    return true;
+}
+
+static bool element_create(SkerryElement *element, const char *name,
+                           Error **errp)
+{
+    Dtu *dtu = &element->dtu;
+
+    if (!element_create_memory(element, name, errp)) {
+        return false;
+    }
+
+    element->alarm.ring = element_alarm_rings;
+    dtu->ops = &element_ops;
+    dtu->endpoints = element->description.endpoints;
+    dtu->headers = element->description.headers;
+    dtu->memory_size = element->description.memory;
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        dtu->registers[set] = &element->registers[set];
+    }
+    qemu_register_resettable(OBJECT(element));
+    return true;
+}
+
+void skerry_element_attach(SkerryElement *element)
+{
+    element->dtu.element = element_count;
+    elements[element_count++] = element;
+}
+
+bool skerry_pe_realize(SkerryElement *element, Error **errp)
+{
+    g_autofree char *name = g_strdup_printf("pe%u", element_count);
+
+    if (element_count == BOOT_MAX_PES) {
+        error_setg(errp, "a board has at most %d PEs", BOOT_MAX_PES);
+        return false;
+    }
+    skerry_element_attach(element);
+    return element_create(element, name, errp);
+}
+
+static void element_realize(DeviceState *device, Error **errp)
+{
+    element_create(SKERRY_ELEMENT(device), "dram", errp);
+}
+
+static void element_reset_hold(Object *object, ResetType type)
+{
+    SkerryElement *element = SKERRY_ELEMENT(object);
+
+    dtu_power_on(&element->dtu);
+    element_clear(element, 0, element->description.memory);
+}
+
+static const VMStateField element_state_fields[] = {
+    VMSTATE_BUFFER_UNSAFE(dtu.state, SkerryElement, 0, sizeof(DtuState)),
+    VMSTATE_END_OF_LIST(),
+};
+
+static const VMStateDescription element_state = {
+    .name = TYPE_SKERRY_ELEMENT,
+    .version_id = DTU_STATE_VERSION,
+    .minimum_version_id = DTU_STATE_VERSION,
+    .fields = element_state_fields,
+};
+
+static void element_class_init(ObjectClass *class, void *data)
+{
+    DeviceClass *device_class = DEVICE_CLASS(class);
+
+    device_class->realize = element_realize;
+    device_class->vmsd = &element_state;
+    device_class->user_creatable = false;
+    device_class->hotpluggable = false;
+    RESETTABLE_CLASS(class)->phases.hold = element_reset_hold;
+}
+
+static const TypeInfo element_types[] = { {
+    .name = TYPE_SKERRY_ELEMENT,
+    .parent = TYPE_DEVICE,
+    .instance_size = sizeof(SkerryElement),
+    .class_size = sizeof(SkerryElementClass),
+    .class_init = element_class_init,
+} };
+
+DEFINE_TYPES(element_types)

@@ -1,0 +1,63 @@
+/*
+ * An element of the interconnect: a memory behind a DTU (thesis 5.6)
+ *
+ * As it is, it serves as the DRAM. A PE is a subclass that adds a CU.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef SKERRY_ELEMENT_H
+#define SKERRY_ELEMENT_H
+
+#include "exec/memory.h"
+#include "hw/qdev-core.h"
+
+#include "abi/boot.h"
+#include "dtu/dtu.h"
+#include "scheduler.h"
+
+#define TYPE_SKERRY_ELEMENT "skerry-element"
+OBJECT_DECLARE_TYPE(SkerryElement, SkerryElementClass, SKERRY_ELEMENT)
+
+struct SkerryElement {
+    DeviceState parent_obj;
+
+    /* Set before it is realized. Of a memory, only the size is described. */
+    PeDescription description;
+
+    MemoryRegion memory;
+    uint8_t *bytes;
+    ram_addr_t ram_address;
+
+    Alarm alarm;
+    DtuRegisters registers[DTU_SETS]; /* unless the CU has them elsewhere */
+    Dtu dtu;
+};
+
+/* The DTU's signals to the CU. One that is left out goes nowhere. */
+struct SkerryElementClass {
+    DeviceClass parent_class;
+
+    void (*start)(SkerryElement *element, const CuStart *start);
+    void (*stop)(SkerryElement *element);
+    void (*stall)(SkerryElement *element, bool stalled);
+    void (*interrupt)(SkerryElement *element, bool raised);
+
+    /* Whether a seed delays and splits its commands */
+    bool has_latency;
+};
+
+/* Gives it the next number on the interconnect. */
+void skerry_element_attach(SkerryElement *element);
+
+/* A subclass calls this from its own realize. It attaches the PE too. */
+bool skerry_pe_realize(SkerryElement *element, Error **errp);
+
+unsigned skerry_element_count(void);
+SkerryElement *skerry_element(unsigned number);
+
+/* Writes within the memory, and drops code that was translated from there. */
+void skerry_element_store(SkerryElement *element, uint64_t address,
+                          const void *data, uint64_t size);
+
+#endif

@@ -1,0 +1,95 @@
+/*
+ * The terminal that QEMU runs in, and the signals that ask it to end
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "qemu/event_notifier.h"
+#include "qemu/main-loop.h"
+
+#include <sys/ioctl.h>
+#include <termios.h>
+
+#include "console.h"
+
+static struct termios original_mode;
+
+static struct {
+    EventNotifier notifier;
+    volatile sig_atomic_t signal;
+    void (*pressed)(void *opaque, int signal);
+    void *opaque;
+} button;
+
+static void console_restore(void)
+{
+    tcsetattr(STDIN_FILENO, TCSANOW, &original_mode);
+}
+
+bool host_console_claim(void)
+{
+    struct termios raw;
+    pid_t foreground;
+
+    if (!isatty(STDOUT_FILENO) || tcgetattr(STDIN_FILENO, &original_mode)) {
+        return false;
+    }
+    /* A terminal that does not control QEMU has no foreground to respect. */
+    foreground = tcgetpgrp(STDIN_FILENO);
+    if (foreground > 0 && foreground != getpgrp()) {
+        return false;
+    }
+
+    raw = original_mode;
+    cfmakeraw(&raw);
+    raw.c_oflag = original_mode.c_oflag | OPOST | ONLCR;
+    atexit(console_restore);
+    tcsetattr(STDIN_FILENO, TCSANOW, &raw);
+    return true;
+}
+
+void host_console_size(uint32_t *rows, uint32_t *columns)
+{
+    struct winsize size = { 0 };
+
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    *rows = size.ws_row;
+    *columns = size.ws_col;
+}
+
+static void button_signal_handler(int signal)
+{
+    int saved_errno = errno;
+
+    button.signal = signal;
+    event_notifier_set(&button.notifier);
+    errno = saved_errno;
+}
+
+static void button_notified(EventNotifier *notifier)
+{
+    if (event_notifier_test_and_clear(notifier)) {
+        button.pressed(button.opaque, button.signal);
+    }
+}
+
+static void button_take_signals(void *unused)
+{
+    const struct sigaction action = { .sa_handler = button_signal_handler };
+
+    sigaction(SIGHUP, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+}
+
+void host_console_watch_signals(void (*pressed)(void *opaque, int signal),
+                                void *opaque)
+{
+    button.pressed = pressed;
+    button.opaque = opaque;
+    event_notifier_init(&button.notifier, false);
+    event_notifier_set_handler(&button.notifier, button_notified);
+
+    /* QEMU installs its own handlers after it has created the devices. */
+    aio_bh_schedule_oneshot(qemu_get_aio_context(), button_take_signals, NULL);
+}

@@ -1,0 +1,22 @@
+/*
+ * The terminal that QEMU runs in, and the signals that ask it to end
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef SKERRY_HOST_CONSOLE_H
+#define SKERRY_HOST_CONSOLE_H
+
+/*
+ * If input and output are a terminal, and QEMU is in its foreground, makes it
+ * pass every key on until QEMU exits, and returns true.
+ */
+bool host_console_claim(void);
+
+void host_console_size(uint32_t *rows, uint32_t *columns);
+
+/* SIGHUP and SIGINT then call `pressed` from the main loop, and end nothing. */
+void host_console_watch_signals(void (*pressed)(void *opaque, int signal),
+                                void *opaque);
+
+#endif

@@ -1,0 +1,483 @@
+/*
+ * -device skerry-host-port: the PE whose CU is the host (abi/host.h)
+ *
+ * The port uses its DTU as any CU does: it is interrupted by a message, fetches
+ * it, and replies. All that happens in port_work(), between two runs of a core.
+ * Events of the host only ask for that to be called.
+ *
+ * A seeded machine must not notice how long the host takes. It stands still
+ * while a stream is awaited, and input comes in pieces of the size asked for.
+ * Keys from a terminal come one by one, whenever all cores are asleep.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "hw/qdev-properties.h"
+#include "migration/vmstate.h"
+#include "qapi/error.h"
+#include "qemu/timer.h"
+#include "system/runstate.h"
+#include "system/system.h"
+
+#include "../element.h"
+#include "abi/host.h"
+#include "console.h"
+#include "disk.h"
+#include "stream.h"
+
+#define TYPE_SKERRY_HOST_PORT "skerry-host-port"
+OBJECT_DECLARE_SIMPLE_TYPE(SkerryHostPort, SKERRY_HOST_PORT)
+
+/* Replies are put together in the port's memory, after the part on offer. */
+#define REPLY_ADDRESS HOST_PORT_MEMORY
+
+/* How long a key waits for a busy seeded machine, so that Ctrl-C gets through
+ */
+#define KEY_PATIENCE_MS 200
+
+typedef struct Request {
+    Link link;
+    MessageId message;
+    HostRequest head;
+    size_t done;
+    size_t size;
+    uint8_t data[]; /* what is to be written, or has been read */
+} Request;
+
+typedef struct Channel {
+    SkerryHostPort *port;
+    List requests;
+    HostStream stream; /* of the first three */
+    HostDisk disk;     /* of the last two */
+} Channel;
+
+struct SkerryHostPort {
+    SkerryElement parent_obj;
+
+    int32_t status_fd;
+    Channel channels[HOST_CHANNELS];
+    bool is_terminal;
+    int button; /* the signal that pressed it */
+    bool powered_off;
+
+    Alarm work;
+    Alarm key;
+    QEMUTimer *key_patience;
+    bool key_is_due;
+    Notifier exit;
+};
+
+static Status port_command(SkerryHostPort *port, DtuOpcode opcode,
+                           unsigned endpoint)
+{
+    Dtu *dtu = &port->parent_obj.dtu;
+
+    dtu_ring(dtu, DTU_SET_PROGRAM, opcode | endpoint << DTU_ENDPOINT_SHIFT);
+    return (Status)dtu->registers[DTU_SET_PROGRAM]->status;
+}
+
+static void port_reply(SkerryHostPort *port, MessageId message,
+                       const HostReply *reply, const void *data, size_t size)
+{
+    SkerryElement *element = SKERRY_ELEMENT(port);
+    DtuRegisters *registers = &element->registers[DTU_SET_PROGRAM];
+
+    skerry_element_store(element, REPLY_ADDRESS, reply, sizeof(*reply));
+    skerry_element_store(element, REPLY_ADDRESS + sizeof(*reply), data, size);
+    registers->message = message;
+    registers->data_address = REPLY_ADDRESS;
+    registers->data_size = sizeof(*reply) + size;
+    if (port_command(port, DTU_REPLY, 0) != ERR_NONE) {
+        (void)port_command(port, DTU_ACK, 0);
+    }
+}
+
+static bool is_disk(unsigned channel)
+{
+    return channel == HOST_DISK0 || channel == HOST_DISK1;
+}
+
+static bool channel_offers(unsigned channel, unsigned operation)
+{
+    switch (operation) {
+    case HOST_DESCRIBE:
+        return true;
+    case HOST_READ:
+        return channel == HOST_STDIN;
+    case HOST_WRITE:
+        return channel == HOST_STDOUT || channel == HOST_STDERR;
+    case HOST_AWAIT_BUTTON:
+        return channel == HOST_BUTTON;
+    case HOST_POWER_OFF:
+        return channel == HOST_POWER;
+    case HOST_SAVE_BEGIN:
+    case HOST_SAVE_WRITE:
+    case HOST_SAVE_COMMIT:
+        return is_disk(channel);
+    default:
+        return false;
+    }
+}
+
+static Status decode_request(const uint8_t *slot, HostRequest *head,
+                             size_t *size)
+{
+    MessageHeader header;
+
+    memcpy(&header, slot, sizeof(header));
+    if (header.size < sizeof(*head) ||
+        header.size - sizeof(*head) > HOST_MAX_WRITE) {
+        return ERR_MALFORMED;
+    }
+    memcpy(head, slot + sizeof(header), sizeof(*head));
+    if (head->channel >= HOST_CHANNELS ||
+        !(header.label & BIT_ULL(head->channel))) {
+        return ERR_NO_RIGHT;
+    }
+    if (!channel_offers(head->channel, head->operation)) {
+        return ERR_UNKNOWN_CALL;
+    }
+    *size = head->operation == HOST_READ ? MIN(head->value, HOST_MAX_READ)
+                                         : header.size - sizeof(*head);
+    return ERR_NONE;
+}
+
+static void port_describe(const SkerryHostPort *port, unsigned channel,
+                          HostReply *reply)
+{
+    if (!is_disk(channel) || port->channels[channel].disk.path) {
+        reply->value = HOST_ATTACHED;
+    }
+    if (channel <= HOST_STDERR && port->is_terminal &&
+        isatty(port->channels[channel].stream.fd)) {
+        reply->value |= HOST_IS_TERMINAL;
+        host_console_size(&reply->rows, &reply->columns);
+    }
+}
+
+static void port_accept(SkerryHostPort *port, MessageId message,
+                        const uint8_t *slot)
+{
+    HostRequest head;
+    size_t size;
+    HostReply reply = { .status = decode_request(slot, &head, &size) };
+    Request *request;
+
+    if (reply.status != ERR_NONE || head.operation == HOST_DESCRIBE) {
+        if (reply.status == ERR_NONE) {
+            port_describe(port, head.channel, &reply);
+        }
+        port_reply(port, message, &reply, "", 0);
+        return;
+    }
+    request = g_malloc(sizeof(*request) + size);
+    *request = (Request){ .message = message, .head = head, .size = size };
+    memcpy(request->data, slot + sizeof(MessageHeader) + sizeof(head), size);
+    list_append(&port->channels[head.channel].requests, &request->link);
+}
+
+static void port_fetch_all(SkerryHostPort *port)
+{
+    SkerryElement *element = SKERRY_ELEMENT(port);
+    DtuRegisters *registers = &element->registers[DTU_SET_PROGRAM];
+
+    (void)port_command(port, DTU_TAKE_INTERRUPTS, 0);
+    for (unsigned endpoint = 0; endpoint < HOST_PORT_ENDPOINTS; endpoint++) {
+        while (port_command(port, DTU_FETCH, endpoint) == ERR_NONE) {
+            port_accept(port, registers->fetched,
+                        element->bytes + registers->value);
+        }
+    }
+    registers->wait_mask = UINT64_MAX;
+    (void)port_command(port, DTU_SET_INTERRUPTS, 0);
+}
+
+static bool counts_keys(const SkerryHostPort *port)
+{
+    return port->is_terminal && scheduler_is_seeded();
+}
+
+static Status serve_key(Channel *channel, Request *request)
+{
+    SkerryHostPort *port = channel->port;
+
+    if (request->done == 0) {
+        TRY(host_stream_read(&channel->stream, request->data,
+                             MIN(request->size, 1), 1, &request->done));
+        if (request->done == 0) {
+            return ERR_NONE;
+        }
+        port->key_is_due = false;
+        alarm_set(&port->key, ALARM_WHEN_IDLE);
+        timer_mod(port->key_patience,
+                  qemu_clock_get_ms(QEMU_CLOCK_REALTIME) + KEY_PATIENCE_MS);
+    }
+    return port->key_is_due ? ERR_NONE : ERR_WOULD_BLOCK;
+}
+
+static Status serve_read(Channel *channel, Request *request)
+{
+    if (counts_keys(channel->port)) {
+        return serve_key(channel, request);
+    }
+    return host_stream_read(&channel->stream, request->data, request->size,
+                            scheduler_is_seeded() ? request->size : 1,
+                            &request->done);
+}
+
+static bool has_output(const SkerryHostPort *port)
+{
+    return !list_is_empty(&port->channels[HOST_STDOUT].requests) ||
+           !list_is_empty(&port->channels[HOST_STDERR].requests);
+}
+
+/* Once the button is pressed, output that nobody takes holds nothing up. */
+static Status serve_write(Channel *channel, Request *request)
+{
+    Status status = host_stream_write(&channel->stream, request->data,
+                                      request->size, &request->done);
+
+    return status == ERR_WOULD_BLOCK && channel->port->button ? ERR_BROKEN_PIPE
+                                                              : status;
+}
+
+static Status serve_power_off(SkerryHostPort *port, uint8_t exit_status)
+{
+    if (has_output(port)) {
+        return ERR_WOULD_BLOCK;
+    }
+    if (!port->powered_off) {
+        port->powered_off = true;
+        if (port->status_fd >= 0 &&
+            qemu_write_full(port->status_fd, &exit_status, 1) != 1) {
+            exit_status = HOST_EXIT_FAILURE;
+        }
+        qemu_system_shutdown_request_with_code(SHUTDOWN_CAUSE_GUEST_SHUTDOWN,
+                                               exit_status);
+    }
+    return ERR_WOULD_BLOCK;
+}
+
+/* Returns ERR_WOULD_BLOCK for a request that has to be served again later. */
+static Status serve_request(Channel *channel, Request *request)
+{
+    switch (request->head.operation) {
+    case HOST_READ:
+        return serve_read(channel, request);
+    case HOST_WRITE:
+        return serve_write(channel, request);
+    case HOST_AWAIT_BUTTON:
+        return channel->port->button ? ERR_NONE : ERR_WOULD_BLOCK;
+    case HOST_POWER_OFF:
+        return serve_power_off(channel->port, request->head.value);
+    case HOST_SAVE_BEGIN:
+        return host_disk_begin(&channel->disk);
+    case HOST_SAVE_WRITE:
+        return host_disk_write(&channel->disk, request->head.value,
+                               request->data, request->size);
+    case HOST_SAVE_COMMIT:
+        return host_disk_commit(&channel->disk, request->head.value);
+    default:
+        g_assert_not_reached();
+    }
+}
+
+static void request_free(Request *request)
+{
+    link_remove(&request->link);
+    g_free(request);
+}
+
+static void channel_serve(Channel *channel)
+{
+    Request *request;
+
+    while ((request = LIST_FIRST_OF(&channel->requests, Request, link))) {
+        HostReply reply = { .status = serve_request(channel, request) };
+        size_t size = 0;
+
+        if (reply.status == ERR_WOULD_BLOCK) {
+            return;
+        }
+        if (request->head.operation == HOST_READ) {
+            reply.value = size = request->done;
+        } else if (request->head.operation == HOST_AWAIT_BUTTON) {
+            reply.value = channel->port->button;
+        }
+        port_reply(channel->port, request->message, &reply, request->data,
+                   size);
+        request_free(request);
+    }
+}
+
+static bool waits_for_host(const SkerryHostPort *port)
+{
+    return has_output(port) ||
+           (!counts_keys(port) &&
+            !list_is_empty(&port->channels[HOST_STDIN].requests));
+}
+
+static void port_work(Alarm *alarm)
+{
+    SkerryHostPort *port = container_of(alarm, SkerryHostPort, work);
+
+    port_fetch_all(port);
+    for (unsigned i = 0; i < HOST_CHANNELS; i++) {
+        channel_serve(&port->channels[i]);
+    }
+    scheduler_freeze(
+        port->powered_off ||
+        (scheduler_is_seeded() && !port->button && waits_for_host(port)));
+}
+
+static void port_request_work(SkerryHostPort *port)
+{
+    alarm_set(&port->work, ALARM_AT_ONCE);
+    scheduler_freeze(false);
+}
+
+static void port_stream_ready(HostStream *stream)
+{
+    port_request_work(container_of(stream, Channel, stream)->port);
+}
+
+static void port_button_pressed(void *opaque, int signal)
+{
+    SkerryHostPort *port = opaque;
+
+    port->button = port->button ?: signal;
+    port_request_work(port);
+}
+
+static void port_release_key(void *opaque)
+{
+    SkerryHostPort *port = opaque;
+
+    timer_del(port->key_patience);
+    alarm_set(&port->key, ALARM_OFF);
+    port->key_is_due = true;
+    port_request_work(port);
+}
+
+static void port_key_alarm_rings(Alarm *alarm)
+{
+    port_release_key(container_of(alarm, SkerryHostPort, key));
+}
+
+static void port_interrupt(SkerryElement *element, bool raised)
+{
+    if (raised) {
+        port_request_work(SKERRY_HOST_PORT(element));
+    }
+}
+
+static void port_discard_drafts(Notifier *notifier, void *data)
+{
+    SkerryHostPort *port = container_of(notifier, SkerryHostPort, exit);
+
+    host_disk_discard(&port->channels[HOST_DISK0].disk);
+    host_disk_discard(&port->channels[HOST_DISK1].disk);
+}
+
+/* The port drops what it was asked, and listens again at once. */
+static void port_stop(SkerryElement *element)
+{
+    SkerryHostPort *port = SKERRY_HOST_PORT(element);
+
+    for (unsigned i = 0; i < HOST_CHANNELS; i++) {
+        const List *requests = &port->channels[i].requests;
+
+        while (!list_is_empty(requests)) {
+            request_free(LIST_FIRST_OF(requests, Request, link));
+        }
+    }
+    port_discard_drafts(&port->exit, NULL);
+    port_request_work(port);
+}
+
+static void port_init_channels(SkerryHostPort *port)
+{
+    static const int fds[] = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO };
+
+    for (unsigned i = 0; i < HOST_CHANNELS; i++) {
+        Channel *channel = &port->channels[i];
+
+        channel->port = port;
+        if (i < ARRAY_SIZE(fds)) {
+            channel->stream =
+                (HostStream){ fds[i], i == HOST_STDIN, port_stream_ready };
+        } else if (is_disk(i)) {
+            host_disk_init(&channel->disk);
+        }
+    }
+}
+
+static void port_realize(DeviceState *device, Error **errp)
+{
+    SkerryHostPort *port = SKERRY_HOST_PORT(device);
+    SkerryElement *element = SKERRY_ELEMENT(device);
+
+    if (!object_resolve_path_type("", TYPE_SKERRY_HOST_PORT, NULL)) {
+        error_setg(errp, "there can be only one host port");
+        return;
+    }
+    /* The spare slot also ends any message, whatever its header is made to say.
+     */
+    element->description = (PeDescription){
+        .name = "host",
+        .memory = REPLY_ADDRESS + DTU_MAX_SLOT_SIZE,
+        .kind = PE_HOST_PORT,
+        .group = skerry_element_count(),
+        .endpoints = HOST_PORT_ENDPOINTS,
+        .headers = HOST_PORT_HEADERS,
+    };
+    if (!skerry_pe_realize(element, errp)) {
+        return;
+    }
+    element->description.memory = HOST_PORT_MEMORY;
+
+    port_init_channels(port);
+    port->work.ring = port_work;
+    port->key.ring = port_key_alarm_rings;
+    port->key_patience =
+        timer_new_ms(QEMU_CLOCK_REALTIME, port_release_key, port);
+    port->exit.notify = port_discard_drafts;
+    qemu_add_exit_notifier(&port->exit);
+    port->is_terminal = host_console_claim();
+    host_console_watch_signals(port_button_pressed, port);
+}
+
+static const Property port_properties[] = {
+    DEFINE_PROP_STRING("disk0", SkerryHostPort, channels[HOST_DISK0].disk.path),
+    DEFINE_PROP_STRING("disk1", SkerryHostPort, channels[HOST_DISK1].disk.path),
+    DEFINE_PROP_INT32("status-fd", SkerryHostPort, status_fd, -1),
+};
+
+/* Half-done reads and writes of the host's files are in no state that moves. */
+static const VMStateDescription port_state = {
+    .name = TYPE_SKERRY_HOST_PORT,
+    .unmigratable = true,
+};
+
+static void port_class_init(ObjectClass *class, void *data)
+{
+    DeviceClass *device_class = DEVICE_CLASS(class);
+
+    device_class->desc = "Skerry's standard streams, power and disk files";
+    device_class->realize = port_realize;
+    device_class->vmsd = &port_state;
+    device_class->user_creatable = true;
+    device_class_set_props(device_class, port_properties);
+    SKERRY_ELEMENT_CLASS(class)->stop = port_stop;
+    SKERRY_ELEMENT_CLASS(class)->interrupt = port_interrupt;
+}
+
+static const TypeInfo port_types[] = { {
+    .name = TYPE_SKERRY_HOST_PORT,
+    .parent = TYPE_SKERRY_ELEMENT,
+    .instance_size = sizeof(SkerryHostPort),
+    .class_init = port_class_init,
+} };
+
+DEFINE_TYPES(port_types)

@@ -1,0 +1,54 @@
+/*
+ * Time, and the order in which cores run on their one host thread
+ *
+ * Everything here is called with the BQL held.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef SKERRY_SCHEDULER_H
+#define SKERRY_SCHEDULER_H
+
+#include "hw/core/cpu.h"
+#include "util/list.h"
+
+/* With a seed, time is counted in instructions, at one nanosecond each. */
+void scheduler_init(bool seeded, uint64_t seed);
+bool scheduler_is_seeded(void);
+
+/* Nanoseconds since boot, and the time of boot since 1970 */
+uint64_t scheduler_now(void);
+uint64_t scheduler_epoch(void);
+
+/* The noise that a seed other than 0 adds to the interconnect */
+uint64_t scheduler_latency(void);
+uint64_t scheduler_packet_size(uint64_t remaining);
+
+/* Nothing runs and no time passes, while a seeded machine waits for the host.
+ */
+void scheduler_freeze(bool frozen);
+
+typedef struct Runner {
+    CPUState *cpu;
+    Link link;
+    bool awake;
+} Runner;
+
+/* A core that is put to sleep while it runs stops at its next branch. */
+void runner_set_awake(Runner *runner, bool awake);
+
+#define ALARM_AT_ONCE 0
+#define ALARM_WHEN_IDLE (UINT64_MAX - 1)
+#define ALARM_OFF UINT64_MAX
+
+/* An alarm rings on the vCPU thread, between two runs of a core. */
+typedef struct Alarm Alarm;
+struct Alarm {
+    void (*ring)(Alarm *alarm);
+    uint64_t when;
+    QTAILQ_ENTRY(Alarm) entry;
+};
+
+void alarm_set(Alarm *alarm, uint64_t when);
+
+#endif
