@@ -58,6 +58,12 @@ freestanding = declare_dependency(
     link_args: guest_link_args,
 )
 
+# Lets a linker script use the constants of abi/layout.h
+preprocess_linker_script = cc.cmd_array() + [
+    ['-E', '-P', '-x', 'assembler-with-cpp', '-I' + meson.project_source_root()],
+    ['-MD', '-MF', '@DEPFILE@', '-MT', '@OUTPUT@', '-o', '@OUTPUT@', '@INPUT@'],
+]
+
 skerry = find_program('skerry', dirs: meson.project_source_root())
 
 subdir('util')

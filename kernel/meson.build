@@ -1,0 +1,47 @@
+# All but x86/ also runs on the host, in the unit tests.
+kernel_sources = util_format + files(
+    'activate.c',
+    'binding.c',
+    'call.c',
+    'cap.c',
+    'decode.c',
+    'dtu.c',
+    'gate.c',
+    'inspect.c',
+    'kernel.c',
+    'loader.c',
+    'memory.c',
+    'panic.c',
+    'pe.c',
+    'pool.c',
+    'quota.c',
+    'revoke.c',
+    'service.c',
+    'vpe.c',
+    'watch.c',
+)
+
+kernel_script = custom_target(
+    input: 'x86/kernel.ld',
+    output: 'kernel.ld',
+    depfile: 'kernel.ld.d',
+    command: preprocess_linker_script,
+)
+
+kernel_elf = executable(
+    'kernel.elf',
+    kernel_sources,
+    'x86/core.c',
+    'x86/entry.S',
+    c_args: [
+        '-mcmodel=kernel',
+        '-mno-red-zone',
+        '-fno-asynchronous-unwind-tables',
+        # A call's arguments are read through its struct, from plain words.
+        '-fno-strict-aliasing',
+    ],
+    dependencies: freestanding,
+    link_with: util_freestanding,
+    link_args: ['-T', kernel_script.full_path(), '-Wl,--build-id=none'],
+    link_depends: kernel_script,
+)

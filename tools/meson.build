@@ -1,7 +1,6 @@
 # All that a run needs is the target `system`.
 system = [image_tool, root_image, home_image]
-system += get_variable('kernel_elf', [])
-system += get_variable('helper_elf', [])
+system += [kernel_elf, helper_elf]
 foreach name, program : get_variable('boot_programs', {})
     system += program
 endforeach
@@ -39,8 +38,8 @@ configure_file(
     output_format: 'json',
     configuration: {
         'qemu': qemu_path,
-        'kernel': is_variable('kernel_elf') ? kernel_elf.full_path() : '',
-        'helper': is_variable('helper_elf') ? helper_elf.full_path() : '',
+        'kernel': kernel_elf.full_path(),
+        'helper': helper_elf.full_path(),
         'image_tool': image_tool.full_path(),
         'root_image': root_image.full_path(),
         'home_image': home_image.full_path(),

@@ -4,6 +4,7 @@ boot_programs = {}
 
 native_include = include_directories('include')
 
+subdir('helper')
 subdir('posix')
 subdir('lib')
 

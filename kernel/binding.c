@@ -1,0 +1,114 @@
+/*
+ * Which gate is on which endpoint (thesis 3.5.4, 3.5.6)
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "binding.h"
+#include "watch.h"
+
+bool receive_gate_is_ready(const ReceiveGate *gate)
+{
+    const Binding *binding = gate->binding;
+
+    return binding && !binding->gate->is_dying && !binding->via->is_dying &&
+           vpe_is_alive(binding->vpe);
+}
+
+void binding_create(Binding *binding, Cap *gate, Cap *via,
+                    EndpointConfig *config)
+{
+    binding->gate = gate;
+    binding->via = via;
+    list_append(&gate->bindings, &binding->in_gate);
+    if (gate->type == CAP_SEND_GATE) {
+        SendGate *sender = gate->send_gate;
+
+        sender->binding = binding;
+        list_append(&sender->receiver->senders, &sender->in_receiver);
+        config->send.credits = sender->credits;
+    }
+    dtu_configure(binding->vpe->info.pe, binding->endpoint, config);
+
+    if (gate->type == CAP_RECEIVE_GATE) {
+        gate->receive_gate->binding = binding;
+        binding->first_header = config->receive.first_header;
+        watch_end_all(&gate->receive_gate->watchers);
+    }
+}
+
+/* A send gate keeps the credits that it had, or one could be had for nothing.
+ */
+static Status unbind(Binding *binding, bool force)
+{
+    Cap *gate = binding->gate;
+    uint32_t credits;
+
+    TRY(dtu_invalidate(binding->vpe->info.pe, binding->endpoint, force,
+                       &credits));
+    if (gate->type == CAP_SEND_GATE) {
+        gate->send_gate->credits = credits;
+        gate->send_gate->binding = NULL;
+        link_remove(&gate->send_gate->in_receiver);
+    } else if (gate->type == CAP_RECEIVE_GATE) {
+        gate->receive_gate->binding = NULL;
+    }
+    link_remove(&binding->in_gate);
+    binding->gate = NULL;
+    binding->via = NULL;
+    return ERR_NONE;
+}
+
+Status binding_release(Binding *binding)
+{
+    if (!binding->gate) {
+        return ERR_NONE;
+    }
+    if (binding->gate->type == CAP_RECEIVE_GATE) {
+        return ERR_ENDPOINT_IN_USE;
+    }
+    return unbind(binding, false);
+}
+
+void binding_release_step(Binding *binding)
+{
+    SendGate *sender = NULL;
+
+    if (binding->gate->type == CAP_RECEIVE_GATE) {
+        sender = LIST_FIRST_OF(&binding->gate->receive_gate->senders, SendGate,
+                               in_receiver);
+    }
+    if (sender) {
+        /* The buffer that its credits were spent on goes away with its
+         * messages. */
+        (void)unbind(sender->binding, true);
+        sender->credits = sender->max_credits;
+    } else {
+        (void)unbind(binding, true);
+    }
+}
+
+static Binding *find_binding(Vpe *vpe, const Cap *via)
+{
+    for (unsigned i = 0; i < vpe->info.endpoints; i++) {
+        Binding *binding = &vpe->bindings[i];
+
+        if (binding->gate && (!via || binding->via == via)) {
+            return binding;
+        }
+    }
+    return NULL;
+}
+
+Binding *binding_find_any(Vpe *vpe)
+{
+    return find_binding(vpe, NULL);
+}
+
+Binding *binding_find_using(const Cap *cap)
+{
+    if (cap->type == CAP_VPE || cap->type == CAP_ENDPOINT) {
+        return find_binding(cap->vpe, cap);
+    }
+    return LIST_FIRST_OF(&cap->bindings, Binding, in_gate);
+}

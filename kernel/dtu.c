@@ -1,0 +1,200 @@
+/*
+ * All of the kernel's access to its DTU, and through it to the others
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "dtu.h"
+#include "panic.h"
+#include "platform.h"
+
+/* Pointed anew at whatever the kernel has to reach */
+#define KERNEL_EP_SCRATCH 1
+
+#define REMOTE_TIME_LIMIT_NS 1000000000
+
+static void set_data(const void *data, uint64_t size)
+{
+    DtuRegisters *registers = platform_registers();
+
+    registers->data_address = platform_address(data);
+    registers->data_size = size;
+}
+
+static Status run_remote(DtuOpcode opcode)
+{
+    DtuRegisters *registers = platform_registers();
+    Status status;
+
+    registers->timeout = REMOTE_TIME_LIMIT_NS;
+    status = platform_run(opcode, KERNEL_EP_SCRATCH);
+    registers->timeout = 0;
+    return status;
+}
+
+static void require(Status status, const char *action, unsigned element)
+{
+    if (status != ERR_NONE) {
+        panic("%s element %u: %s", action, element, status_text(status));
+    }
+}
+
+static Status try_external(const DtuExternal *request)
+{
+    set_data(request, sizeof(*request));
+    return run_remote(DTU_EXTERNAL);
+}
+
+static void external(ExternalOpcode opcode, unsigned element,
+                     DtuExternal request)
+{
+    request.opcode = opcode;
+    request.element = element;
+    require(try_external(&request), "controlling", element);
+}
+
+void dtu_configure(unsigned element, unsigned endpoint,
+                   const EndpointConfig *config)
+{
+    external(EXTERNAL_CONFIGURE, element,
+             (DtuExternal){ .endpoint = endpoint, .config = *config });
+}
+
+Status dtu_invalidate(unsigned element, unsigned endpoint, bool force,
+                      uint32_t *credits)
+{
+    Status status = try_external(&(DtuExternal){
+        .opcode = EXTERNAL_INVALIDATE,
+        .element = element,
+        .endpoint = endpoint,
+        .force = force,
+    });
+
+    if (status != ERR_CREDITS_OUTSTANDING) {
+        require(status, "invalidating an endpoint of", element);
+        *credits = platform_registers()->value;
+    }
+    return status;
+}
+
+void dtu_downgrade(unsigned element)
+{
+    external(EXTERNAL_DOWNGRADE, element, (DtuExternal){ 0 });
+}
+
+void dtu_reset(unsigned element, uint32_t vpe)
+{
+    external(EXTERNAL_RESET, element, (DtuExternal){ .vpe = vpe });
+}
+
+void dtu_start(unsigned element, const CuStart *start)
+{
+    external(EXTERNAL_START, element, (DtuExternal){ .start = *start });
+}
+
+void dtu_stop(unsigned element)
+{
+    external(EXTERNAL_STOP, element, (DtuExternal){ 0 });
+}
+
+static void point_scratch_endpoint(Address at, EndpointConfig config)
+{
+    config.element = at.element;
+    config.vpe = at.vpe;
+    external(EXTERNAL_INVALIDATE, KERNEL_ELEMENT,
+             (DtuExternal){ .endpoint = KERNEL_EP_SCRATCH });
+    dtu_configure(KERNEL_ELEMENT, KERNEL_EP_SCRATCH, &config);
+}
+
+static void access_memory(DtuOpcode opcode, Address at, uint64_t address,
+                          const void *data, uint64_t size)
+{
+    MemoryConfig memory = { address, size, RIGHT_READ | RIGHT_WRITE, 0 };
+
+    point_scratch_endpoint(
+        at, (EndpointConfig){ .type = ENDPOINT_MEMORY, .memory = memory });
+    set_data(data, size);
+    require(run_remote(opcode), "accessing the memory of", at.element);
+}
+
+void dtu_read(Address from, uint64_t address, void *data, uint64_t size)
+{
+    access_memory(DTU_READ, from, address, data, size);
+}
+
+void dtu_write(Address to, uint64_t address, const void *data, uint64_t size)
+{
+    access_memory(DTU_WRITE, to, address, data, size);
+}
+
+void dtu_clear(Address in, uint64_t address, uint64_t size)
+{
+    access_memory(DTU_CLEAR, in, address, NULL, size);
+}
+
+Status dtu_send(Address to, unsigned endpoint, uint64_t label, const void *data,
+                uint64_t size)
+{
+    SendConfig send = { label, endpoint, size, 1, 1 };
+
+    point_scratch_endpoint(
+        to, (EndpointConfig){ .type = ENDPOINT_SEND, .send = send });
+    set_data(data, size);
+    platform_registers()->reply_endpoint = DTU_NO_ENDPOINT;
+    return platform_run(DTU_SEND, KERNEL_EP_SCRATCH);
+}
+
+static Incoming run_receive(DtuOpcode opcode, Status *status)
+{
+    DtuRegisters *registers = platform_registers();
+
+    registers->wait_mask = 1ULL << KERNEL_EP_CALLS;
+    *status = platform_run(opcode, KERNEL_EP_CALLS);
+    if (*status != ERR_NONE) {
+        return (Incoming){ 0 };
+    }
+    return (Incoming){ registers->fetched, platform_pointer(registers->value) };
+}
+
+Incoming dtu_fetch(void)
+{
+    Status status;
+
+    return run_receive(DTU_FETCH, &status);
+}
+
+Incoming dtu_sleep(void)
+{
+    Status status;
+
+    return run_receive(DTU_SLEEP, &status);
+}
+
+void dtu_drop(MessageId message)
+{
+    platform_registers()->message = message;
+    require(platform_run(DTU_ACK, 0), "freeing a slot of", KERNEL_ELEMENT);
+}
+
+void dtu_reply(MessageId message, const void *data, uint64_t size)
+{
+    set_data(data, size);
+    platform_registers()->message = message;
+    if (platform_run(DTU_REPLY, 0) != ERR_NONE) {
+        dtu_drop(message);
+    }
+}
+
+Incoming dtu_reply_and_sleep(MessageId message, const void *data, uint64_t size)
+{
+    Status status;
+    Incoming next;
+
+    set_data(data, size);
+    platform_registers()->message = message;
+    next = run_receive(DTU_REPLY_SLEEP, &status);
+    if (status != ERR_NONE && status != ERR_INTERRUPTED) {
+        dtu_drop(message);
+    }
+    return next;
+}

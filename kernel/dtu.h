@@ -1,0 +1,58 @@
+/*
+ * All of the kernel's access to its DTU, and through it to the others
+ *
+ * None of these needs the help of a user PE's CU, and each has a time limit.
+ * Those that return nothing can fail only by a bug of ours, and panic then.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef KERNEL_DTU_H
+#define KERNEL_DTU_H
+
+#include "abi/external.h"
+#include "util/macros.h"
+
+/* The kernel's receive endpoint, which all system calls go to */
+#define KERNEL_ELEMENT 0
+#define KERNEL_EP_CALLS 0
+
+/* An element, and the VPE that has to be on it */
+typedef struct Address {
+    uint32_t element;
+    uint32_t vpe;
+} Address;
+
+typedef struct Incoming {
+    MessageId id; /* zero if there is no message */
+    const MessageHeader *header;
+} Incoming;
+
+void dtu_configure(unsigned element, unsigned endpoint,
+                   const EndpointConfig *config);
+/* Fails with ERR_CREDITS_OUTSTANDING only. */
+Status dtu_invalidate(unsigned element, unsigned endpoint, bool force,
+                      uint32_t *credits);
+void dtu_downgrade(unsigned element);
+void dtu_reset(unsigned element, uint32_t vpe);
+void dtu_start(unsigned element, const CuStart *start);
+void dtu_stop(unsigned element);
+
+void dtu_read(Address from, uint64_t address, void *data, uint64_t size);
+void dtu_write(Address to, uint64_t address, const void *data, uint64_t size);
+void dtu_clear(Address in, uint64_t address, uint64_t size);
+
+/* The kernel's messages want no reply. The receiver may well refuse one. */
+Status dtu_send(Address to, unsigned endpoint, uint64_t label, const void *data,
+                uint64_t size);
+
+Incoming dtu_fetch(void);
+Incoming dtu_sleep(void);
+
+/* Each frees the message's slot, whether or not its sender takes the reply. */
+void dtu_drop(MessageId message);
+void dtu_reply(MessageId message, const void *data, uint64_t size);
+Incoming dtu_reply_and_sleep(MessageId message, const void *data,
+                             uint64_t size);
+
+#endif

@@ -1,0 +1,105 @@
+/*
+ * The system calls that only look
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "call.h"
+#include "memory.h"
+#include "pe.h"
+#include "pool.h"
+#include "vpe.h"
+
+Status sys_inspect_cap(Call *call, const InspectCapCall *arguments)
+{
+    CapInfo *info;
+    Cap *cap;
+
+    TRY(decode_any_cap(call, &arguments->capability, &cap));
+    info = CALL_RESULT(call, cap);
+    *info = (CapInfo){ .type = cap->type, .rights = cap->rights };
+    if (cap->type == CAP_MEMORY) {
+        info->size = cap->memory.size;
+    } else if (cap->type == CAP_RECEIVE_GATE) {
+        info->size = cap->receive_gate->slot_size;
+        info->count = cap->receive_gate->slots;
+    } else if (cap->type == CAP_SEND_GATE) {
+        info->size = cap->send_gate->receiver->slot_size;
+        info->count = cap->send_gate->max_credits;
+    }
+    return ERR_NONE;
+}
+
+Status sys_inspect_vpe(Call *call, const InspectVpeCall *arguments)
+{
+    Cap *cap;
+
+    TRY(decode_cap(call, &arguments->vpe, CAP_VPE, 0, &cap));
+    *CALL_RESULT(call, vpe) = cap->vpe->info;
+    return ERR_NONE;
+}
+
+Status sys_inspect_quota(Call *call, const InspectQuotaCall *arguments)
+{
+    Cap *cap;
+
+    TRY(decode_cap(call, &arguments->quota, CAP_QUOTA, 0, &cap));
+    *CALL_RESULT(call, quota) =
+        (QuotaInfo){ cap->quota->limit, cap->quota->used };
+    return ERR_NONE;
+}
+
+static Status decode_inspector(Call *call, const uint64_t *quota)
+{
+    Cap *cap;
+
+    return decode_cap(call, quota, CAP_QUOTA, RIGHT_INSPECT, &cap);
+}
+
+Status sys_list_pes(Call *call, const ListPesCall *arguments)
+{
+    const Pe *pe = pe_get(arguments->pe);
+
+    TRY(decode_inspector(call, &arguments->quota));
+    if (!pe) {
+        return refuse(call, &arguments->pe, ERR_END_OF_LIST);
+    }
+    *CALL_RESULT(call, pe) = (PeInfo){
+        .description = pe->description,
+        .vpe = pe->vpe ? pe->vpe->info.id : VPE_ID_NONE,
+        .is_kernel = pe->number == KERNEL_ELEMENT,
+    };
+    return ERR_NONE;
+}
+
+Status sys_list_vpes(Call *call, const ListVpesCall *arguments)
+{
+    const Vpe *next = NULL;
+
+    TRY(decode_inspector(call, &arguments->quota));
+    for (unsigned i = 0; i < vpe_pool.touched; i++) {
+        const Vpe *vpe = vpe_at(i);
+
+        if (vpe && vpe->info.id > arguments->after &&
+            (!next || vpe->info.id < next->info.id)) {
+            next = vpe;
+        }
+    }
+    if (!next) {
+        return refuse(call, &arguments->after, ERR_END_OF_LIST);
+    }
+    *CALL_RESULT(call, vpe) = next->info;
+    return ERR_NONE;
+}
+
+Status sys_inspect_machine(Call *call, const InspectMachineCall *arguments)
+{
+    const Quota *root = quota_pool.entries; /* the first, and never freed */
+
+    TRY(decode_inspector(call, &arguments->quota));
+    *CALL_RESULT(call, quota) = (QuotaInfo){
+        .limit = root->limit,
+        .used = { memory_in_use(), cap_pool.in_use, vpe_pool.in_use },
+    };
+    return ERR_NONE;
+}

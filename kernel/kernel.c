@@ -1,0 +1,100 @@
+/*
+ * The kernel's start, and its loop
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "abi/layout.h"
+#include "call.h"
+#include "cap.h"
+#include "kernel.h"
+#include "loader.h"
+#include "memory.h"
+#include "panic.h"
+#include "pe.h"
+#include "pool.h"
+#include "quota.h"
+#include "revoke.h"
+#include "util/string.h"
+#include "vpe.h"
+
+static Incoming incoming;
+
+static const BootModule *find_module(const BootInfo *info, const char *name)
+{
+    for (unsigned i = 0; i < info->module_count; i++) {
+        if (strcmp(info->modules[i].name, name) == 0) {
+            return &info->modules[i];
+        }
+    }
+    panic("there is no boot module named %s", name);
+}
+
+/*
+ * Init gets all authority. Its first capabilities are no roots, since it and
+ * the whole quota last as long as the machine.
+ */
+static void start_init(const BootInfo *info, Quota *everything)
+{
+    static const char name[] = "init";
+    Vpe *init;
+    Pe *pe;
+
+    if (pe_find_free(PE_KINDS_X86, PE_ANY, PE_ANY, &pe) != ERR_NONE) {
+        panic("the board has no core for init");
+    }
+    init = vpe_create(pe, everything, name, sizeof(name));
+    cap_create(init, SEL_VPE, CAP_VPE, 0, NULL)->vpe = init;
+    vpe_give_memory(init, init, SEL_MEMORY, NULL);
+    cap_create(init, SEL_QUOTA, CAP_QUOTA, RIGHT_INSPECT, NULL)->quota =
+        everything;
+    for (unsigned i = 0; i < info->module_count; i++) {
+        memory_create(init, SEL_FIRST_FREE + i, MEMORY_RIGHTS,
+                      info->modules[i].address, info->modules[i].size);
+    }
+    dtu_write(vpe_address(init), LAYOUT_BOOT_INFO, info, sizeof(*info));
+    vpe_start(init, loader_install_init(init, find_module(info, name)));
+}
+
+void kernel_boot(const BootInfo *info)
+{
+    const unsigned dram_element = info->pe_count;
+    Resources everything = { .objects = KERNEL_MAX_OBJECTS };
+
+    ASSERT(info->magic == BOOT_MAGIC);
+    pes_init(info);
+    for (unsigned i = KERNEL_ELEMENT + 1; i <= dram_element; i++) {
+        dtu_downgrade(i);
+    }
+
+    incoming = (Incoming){ 0 };
+    pools_init();
+    caps_init();
+    revoke_init();
+    memory_init(dram_element, info->dram_size);
+    loader_init(find_module(info, "helper"));
+    everything.memory = memory_size();
+    everything.vpes = vpes_init();
+    start_init(info, quota_create(NULL, everything));
+}
+
+void kernel_step(void)
+{
+    Call *served = incoming.id ? call_serve(incoming) : NULL;
+
+    if (revoke_is_pending()) {
+        if (served) {
+            call_finish(served, (Status)served->reply.status);
+        }
+        revoke_step();
+        incoming = dtu_fetch();
+    } else if (served) {
+        MessageId message = served->message;
+
+        served->message = 0;
+        incoming =
+            dtu_reply_and_sleep(message, &served->reply, served->reply_size);
+    } else {
+        incoming = dtu_sleep();
+    }
+}

@@ -1,0 +1,31 @@
+/*
+ * DRAM, and memory gates (thesis 3.5.5)
+ *
+ * Free DRAM is all zeros: it is cleared when it is given back.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef KERNEL_MEMORY_H
+#define KERNEL_MEMORY_H
+
+#include "objects.h"
+
+#define MEMORY_RIGHTS (RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE)
+
+void memory_init(unsigned dram_element, uint64_t size);
+Address memory_dram(void);
+uint64_t memory_size(void);
+uint64_t memory_in_use(void);
+
+/* Makes a root for pages that are free, and charges its holder for them. */
+void memory_create(Vpe *holder, Selector selector, unsigned rights,
+                   uint64_t base, uint64_t size);
+void memory_destroy(const Cap *root);
+
+/* The part of a capability's memory that three arguments choose */
+Status decode_memory_part(Call *call, const Cap *memory, const uint64_t *offset,
+                          const uint64_t *size, const uint64_t *rights,
+                          MemoryRange *part);
+
+#endif

@@ -1,0 +1,289 @@
+/*
+ * Virtual PEs (thesis 3.5.3)
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "abi/layout.h"
+#include "call.h"
+#include "cap.h"
+#include "loader.h"
+#include "memory.h"
+#include "panic.h"
+#include "pe.h"
+#include "platform.h"
+#include "pool.h"
+#include "quota.h"
+#include "revoke.h"
+#include "util/string.h"
+#include "vpe.h"
+#include "watch.h"
+
+/* A slot for every credit: each VPE has a channel for each command set. */
+static uint64_t call_buffer[KERNEL_MAX_VPES * DTU_SETS]
+                           [SYSCALL_SLOT_SIZE / sizeof(uint64_t)];
+
+static uint32_t last_id;
+
+unsigned vpes_init(void)
+{
+    unsigned headers = pe_get(KERNEL_ELEMENT)->description.headers;
+    unsigned limit = min_u64(KERNEL_MAX_VPES, headers / DTU_SETS);
+    EndpointConfig config = {
+        .type = ENDPOINT_RECEIVE,
+        .receive = { .buffer = platform_address(call_buffer),
+                     .slots = limit * DTU_SETS,
+                     .slot_size = SYSCALL_SLOT_SIZE },
+    };
+
+    last_id = 0;
+    dtu_configure(KERNEL_ELEMENT, KERNEL_EP_CALLS, &config);
+    return limit;
+}
+
+Vpe *vpe_at(unsigned index)
+{
+    Vpe *vpes = vpe_pool.entries;
+
+    return index < vpe_pool.touched && vpes[index].info.id ? &vpes[index]
+                                                           : NULL;
+}
+
+static bool id_is_taken(uint32_t id)
+{
+    for (unsigned i = 0; i < vpe_pool.touched; i++) {
+        if (vpe_at(i) && vpe_at(i)->info.id == id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Ids stay positive as an int, so that they can serve as process ids. */
+static uint32_t next_id(void)
+{
+    do {
+        last_id = last_id % INT32_MAX + 1;
+    } while (id_is_taken(last_id));
+    return last_id;
+}
+
+static uint64_t channel_label(const Vpe *vpe, DtuSet set)
+{
+    uint64_t index = vpe - (const Vpe *)vpe_pool.entries;
+
+    return (uint64_t)vpe->info.id << 32 | (index * DTU_SETS + set);
+}
+
+Call *vpe_find_channel(uint64_t label)
+{
+    Vpe *vpe = vpe_at((uint32_t)label / DTU_SETS);
+
+    if (!vpe || vpe->info.id != label >> 32 || !vpe_is_alive(vpe)) {
+        return NULL;
+    }
+    return &vpe->calls[label % DTU_SETS];
+}
+
+static void open_channels(const Vpe *vpe)
+{
+    static const struct {
+        unsigned send;
+        unsigned reply;
+        ReceiveConfig replies;
+    } channels[DTU_SETS] = {
+        [DTU_SET_PROGRAM] = { EP_SYSCALL,
+                              EP_REPLY,
+                              { LAYOUT_REPLIES, REPLY_SLOTS, REPLY_SLOT_SIZE, 0,
+                                0 } },
+        [DTU_SET_HELPER] = { EP_HELPER_SYSCALL,
+                             EP_HELPER_REPLY,
+                             { LAYOUT_HELPER_REPLIES, HELPER_REPLY_SLOTS,
+                               SYSCALL_SLOT_SIZE, REPLY_SLOTS, 0 } },
+    };
+
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        EndpointConfig send = {
+            .type = ENDPOINT_SEND,
+            .element = KERNEL_ELEMENT,
+            .send = { channel_label(vpe, set), KERNEL_EP_CALLS,
+                      SYSCALL_SLOT_SIZE - sizeof(MessageHeader), 1, 1 },
+        };
+        EndpointConfig receive = {
+            .type = ENDPOINT_RECEIVE,
+            .receive = channels[set].replies,
+        };
+
+        dtu_configure(vpe->info.pe, channels[set].send, &send);
+        dtu_configure(vpe->info.pe, channels[set].reply, &receive);
+    }
+}
+
+Vpe *vpe_create(Pe *pe, Quota *quota, const void *name, size_t name_size)
+{
+    Vpe *vpe = pool_take(&vpe_pool);
+
+    quota_charge(quota, (Resources){ .vpes = 1 });
+    vpe->quota = quota;
+    vpe->pe = pe;
+    pe->vpe = vpe;
+    vpe->info = (VpeInfo){
+        .id = next_id(),
+        .state = VPE_CREATED,
+        .pe = pe->number,
+        .kind = pe->description.kind,
+        .endpoints = pe->description.endpoints,
+        .memory_size = pe->description.memory,
+    };
+    memcpy(vpe->info.name, name, name_size);
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        vpe->calls[set].caller = vpe;
+    }
+    for (unsigned i = 0; i < vpe->info.endpoints; i++) {
+        vpe->bindings[i].vpe = vpe;
+        vpe->bindings[i].endpoint = i;
+    }
+
+    dtu_reset(pe->number, vpe->info.id);
+    if (pe_is_core(pe)) {
+        open_channels(vpe);
+        loader_install_helper(vpe);
+    }
+    return vpe;
+}
+
+void vpe_give_memory(Vpe *vpe, Vpe *holder, Selector selector, Cap *parent)
+{
+    cap_create(holder, selector, CAP_MEMORY, MEMORY_RIGHTS, parent)->memory =
+        (MemoryRange){ vpe_address(vpe), 0, vpe->info.memory_size };
+}
+
+void vpe_start(Vpe *vpe, uint64_t entry)
+{
+    CuStart start = { loader_helper_entry(), { entry, vpe->info.memory_size } };
+
+    vpe->info.state = VPE_RUNNING;
+    dtu_start(vpe->info.pe, &start);
+}
+
+void vpe_end(Vpe *vpe, VpeExit exit)
+{
+    /* Init alone has no parent. Its end would take everything along. */
+    if (vpe->info.parent == VPE_ID_NONE) {
+        panic("init has ended (cause %lu, code %lu, address 0x%lx at 0x%lx)",
+              exit.cause, exit.code, exit.address, exit.instruction);
+    }
+    vpe->info.state = VPE_DYING;
+    vpe->info.exit = exit;
+    dtu_stop(vpe->info.pe);
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        call_drop(&vpe->calls[set]);
+    }
+    vpe->teardown.vpe = vpe;
+    revoke_queue(&vpe->teardown);
+}
+
+void vpe_bury(Vpe *vpe)
+{
+    /* The reset comes first: until then, others can write to the scratchpad. */
+    dtu_reset(vpe->info.pe, VPE_ID_NONE);
+    dtu_clear((Address){ vpe->info.pe, VPE_ID_NONE }, 0, vpe->info.memory_size);
+    vpe->pe->vpe = NULL;
+    vpe->pe = NULL;
+    vpe->info.state = VPE_DEAD;
+    watch_end_all(&vpe->watchers);
+}
+
+void vpe_destroy(Vpe *vpe)
+{
+    ASSERT(vpe->info.state == VPE_DEAD);
+    quota_refund(vpe->quota, (Resources){ .vpes = 1 });
+    vpe->info.id = VPE_ID_NONE;
+    pool_return(&vpe_pool, vpe);
+}
+
+static Status decode_create_vpe(Call *call, const CreateVpeCall *arguments,
+                                Cap **quota, Pe **pe)
+{
+    Resources for_parent = { .objects = 2 };
+    Resources for_child = { .objects = VPE_FIRST_CAPS, .vpes = 1 };
+
+    TRY(decode_destination(call, &arguments->destination));
+    TRY(decode_destination(call, &arguments->memory_destination));
+    if (arguments->memory_destination == arguments->destination) {
+        return refuse(call, &arguments->memory_destination,
+                      ERR_SELECTOR_IN_USE);
+    }
+    TRY(refuse(call, &arguments->memory_destination,
+               quota_check(call->caller->quota, for_parent)));
+    TRY(decode_cap(call, &arguments->quota, CAP_QUOTA, 0, quota));
+    if ((*quota)->quota == call->caller->quota) {
+        for_child.objects += for_parent.objects;
+    }
+    TRY(refuse(call, &arguments->quota,
+               quota_check((*quota)->quota, for_child)));
+    return refuse(
+        call, &arguments->kinds,
+        pe_find_free(arguments->kinds, arguments->group, arguments->pe, pe));
+}
+
+Status sys_create_vpe(Call *call, const CreateVpeCall *arguments)
+{
+    Cap *quota;
+    Cap *root;
+    Vpe *vpe;
+    Pe *pe;
+
+    TRY(decode_create_vpe(call, arguments, &quota, &pe));
+
+    vpe = vpe_create(pe, quota->quota, call->data, call->data_size);
+    vpe->info.parent = call->caller->info.id;
+    root = cap_create_root(call->caller, arguments->destination, CAP_VPE, 0,
+                           quota);
+    root->vpe = vpe;
+    vpe_give_memory(vpe, call->caller, arguments->memory_destination, root);
+    cap_copy(root, vpe, SEL_VPE, RIGHTS_ALL);
+    vpe_give_memory(vpe, vpe, SEL_MEMORY, root);
+    cap_copy(quota, vpe, SEL_QUOTA, RIGHTS_ALL);
+    *CALL_RESULT(call, vpe) = vpe->info;
+    return ERR_NONE;
+}
+
+Status sys_start_vpe(Call *call, const StartVpeCall *arguments)
+{
+    Vpe *vpe;
+
+    TRY(decode_live_vpe(call, &arguments->vpe, &vpe));
+    if (vpe->info.state != VPE_CREATED) {
+        return refuse(call, &arguments->vpe, ERR_VPE_STARTED);
+    }
+
+    vpe_start(vpe, arguments->entry);
+    return ERR_NONE;
+}
+
+Status sys_kill_vpe(Call *call, const KillVpeCall *arguments)
+{
+    Vpe *vpe;
+
+    TRY(decode_live_vpe(call, &arguments->vpe, &vpe));
+
+    vpe_end(vpe,
+            (VpeExit){ .cause = EXIT_CAUSE_KILLED, .code = arguments->code });
+    return ERR_NONE;
+}
+
+Status sys_exit(Call *call, const ExitCall *arguments)
+{
+    vpe_end(call->caller,
+            (VpeExit){ .cause = EXIT_CAUSE_EXITED, .code = arguments->code });
+    return ERR_NONE;
+}
+
+Status sys_fault(Call *call, const FaultCall *arguments)
+{
+    vpe_end(call->caller, (VpeExit){ EXIT_CAUSE_FAULTED, arguments->vector,
+                                     arguments->error_code, arguments->address,
+                                     arguments->instruction });
+    return ERR_NONE;
+}

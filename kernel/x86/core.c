@@ -1,0 +1,55 @@
+/*
+ * The kernel on an x86-64 core with a scratchpad
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "core.h"
+#include "kernel/kernel.h"
+#include "kernel/panic.h"
+#include "kernel/platform.h"
+#include "util/doorbell.h"
+
+DtuRegisters *platform_registers(void)
+{
+    return (DtuRegisters *)(KERNEL_BASE + LAYOUT_DTU_PROGRAM);
+}
+
+Status platform_run(DtuOpcode opcode, unsigned endpoint)
+{
+    return doorbell_run(platform_registers(), opcode, endpoint);
+}
+
+uint64_t platform_address(const void *pointer)
+{
+    return (uint64_t)pointer - KERNEL_BASE;
+}
+
+const void *platform_pointer(uint64_t address)
+{
+    return (const void *)(KERNEL_BASE + address);
+}
+
+void platform_halt(void)
+{
+    x86_halt();
+}
+
+void kernel_exception(const ExceptionFrame *frame)
+{
+    panic("exception %lu at 0x%lx (error code 0x%lx, address 0x%lx)",
+          frame->vector, frame->rip, frame->error_code, x86_fault_address());
+}
+
+void kernel_main(void)
+{
+    static uint64_t segments[] = { 0, X86_KERNEL_CODE_SEGMENT };
+    static InterruptGate gates[X86_VECTORS];
+
+    x86_load_segments(segments, sizeof(segments));
+    x86_load_gates(gates);
+    kernel_boot(platform_pointer(LAYOUT_BOOT_INFO));
+    for (;;) {
+        kernel_step();
+    }
+}

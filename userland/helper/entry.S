@@ -1,0 +1,55 @@
+/*
+ * The ways into and out of the CU helper
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "userland/helper/helper.h"
+
+#define FLAGS_INTERRUPTS_ON 0x202
+#define STACK_SIZE 0x1000
+
+        .text
+
+/* After a reset: RDI is the program's entry, RSI the scratchpad's size. */
+        .globl helper_entry
+helper_entry:
+        mov $helper_stack_top, %esp
+        push %rdi
+        push %rdi
+        mov %rsi, %rdi
+        call core_set_up
+        pop %rcx
+        mov $FLAGS_INTERRUPTS_ON, %r11d
+        mov $LAYOUT_STACK_END, %esp
+        .irp register, eax, ebx, edx, esi, edi, ebp, r8d, r9d, r10d
+        xor %\register, %\register
+        .endr
+        sysretq
+
+/* SYSCALL goes straight back to ring 3, into the POSIX layer. */
+        .globl helper_reflect_syscall
+helper_reflect_syscall:
+        mov %rcx, LAYOUT_HELPER_PAGE + HELPER_PAGE_SYSCALL_RETURN
+        mov LAYOUT_HELPER_PAGE + HELPER_PAGE_SYSCALL_ENTRY, %rcx
+        sysretq
+
+        X86_EXCEPTION_STUBS(trap)
+trap:
+        .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
+        push %\register
+        .endr
+        lea 9 * 8(%rsp), %rdi
+        cld
+        call helper_trap
+        .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
+        pop %\register
+        .endr
+        add $16, %rsp
+        iretq
+
+        .bss
+        .balign 16
+        .skip STACK_SIZE
+        .globl helper_stack_top
+helper_stack_top:

@@ -1,0 +1,41 @@
+/*
+ * The CU helper: ring 0 of a user core (thesis 3.5.3)
+ *
+ * It sets the core up, enters the program, and reports the program's faults.
+ * Each VPE has its own, and it has no power beyond that VPE. It guards the
+ * program against accidents, and nobody against the program.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef HELPER_HELPER_H
+#define HELPER_HELPER_H
+
+#include "abi/helper.h"
+#include "abi/layout.h"
+#include "util/x86.h"
+
+/* In the order that SYSCALL and SYSRET assume */
+#define SEGMENT_KERNEL_DATA 0x10
+#define SEGMENT_USER_DATA 0x1b
+#define SEGMENT_USER_CODE 0x23
+#define SEGMENT_TASK 0x28
+
+#ifndef __ASSEMBLER__
+
+#define HELPER_PAGE ((HelperPage *)LAYOUT_HELPER_PAGE)
+
+/* entry.S */
+extern char helper_stack_top[];
+void helper_reflect_syscall(void);
+
+/* Called by entry.S, with interrupts masked */
+void core_set_up(uint64_t memory_size);
+void helper_trap(const ExceptionFrame *frame);
+
+/* Returns the root of page tables that map the scratchpad to itself. */
+uint64_t scratchpad_map(uint64_t memory_size);
+
+#endif
+
+#endif

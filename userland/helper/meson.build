@@ -1,0 +1,18 @@
+helper_script = custom_target(
+    input: 'helper.ld',
+    output: 'helper.ld',
+    depfile: 'helper.ld.d',
+    command: preprocess_linker_script,
+)
+
+helper_elf = executable(
+    'helper.elf',
+    'core.c',
+    'entry.S',
+    'scratchpad.c',
+    'trap.c',
+    c_args: ['-mno-red-zone', '-fno-asynchronous-unwind-tables'],
+    dependencies: freestanding,
+    link_args: ['-T', helper_script.full_path(), '-Wl,--build-id=none'],
+    link_depends: helper_script,
+)
