@@ -1,4 +1,5 @@
 subdir('tool')
+subdir('manifests')
 
 root_files += {
     'etc/group': files('root/etc/group'),

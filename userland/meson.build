@@ -39,5 +39,25 @@ native = declare_dependency(
     link_args: native_link_args,
 )
 
+# The library and the POSIX layer without a C library, for foreign programs
+layout_posix = cc.get_define(
+    'LAYOUT_POSIX',
+    prefix: '#include "abi/layout.h"',
+    dependencies: host,
+)
+root_files += {
+    'lib/posix': executable(
+        'posix-layer',
+        'lib/start_foreign.c',
+        dependencies: freestanding,
+        include_directories: native_include,
+        link_with: [native_library, posix_layer, util_freestanding],
+        link_args: [
+            '-Wl,--entry=skerry_start,--gc-sections',
+            '-Wl,-Ttext-segment=' + layout_posix,
+        ],
+    ),
+}
+
 subdir('shell')
 subdir('programs')
