@@ -19,6 +19,9 @@
 
 #define USAGE "usage: shell [-c LINE [NAME] | FILE] [ARGUMENT]..."
 
+/* Without it in LANG, BusyBox shows each accent in a name as "??". */
+#define LOCALE "C.UTF-8"
+
 static void export_default(Variables *variables, const char *name,
                            const char *value)
 {
@@ -53,6 +56,7 @@ static void shell_init(Shell *shell, const char *name)
     variables_set_number(variables, "$", vpe_own_id());
     if (is_first_shell(variables)) {
         export_default(variables, "HOME", "/home");
+        export_default(variables, "LANG", LOCALE);
         export_default(variables, "TERM", "xterm");
         (void)vfs_change_directory(VFS_CWD, variables_get(variables, "HOME"));
     }
@@ -173,7 +177,7 @@ int main(int argc, char **argv)
     static Shell shell;
     char **words = argv + (argc > 0);
 
-    setlocale(LC_CTYPE, "C.UTF-8");
+    setlocale(LC_CTYPE, LOCALE);
     shell_init(&shell, argc > 0 ? argv[0] : "shell");
     if (is_option(*words, SUBSHELL_OPTION)) {
         words = take_parent_variables(&shell, words + 1);
