@@ -89,12 +89,7 @@ static void fail_to_load(Command *command, Status status)
 {
     const VpeInfo *info = &command->vpe.info;
 
-    if (status == ERR_NOT_FOUND) {
-        /* The file itself was there a moment ago. */
-        command_fail(command, STATUS_CANNOT_RUN,
-                     "%s: the interpreter in its #! line does not exist",
-                     command->name);
-    } else if (status == ERR_PROGRAM_TOO_LARGE) {
+    if (status == ERR_PROGRAM_TOO_LARGE) {
         command_fail(command, STATUS_CANNOT_RUN, "%s: %s (PE %u has %lu KiB)",
                      command->name, status_text(status), info->pe,
                      info->memory_size / 1024);
