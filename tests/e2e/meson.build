@@ -1,6 +1,11 @@
 # Each NAME is a file test_NAME.py, and one test to Meson.
 e2e_tests = [
     'image_tool',
+    'board',
+    'disk_file',
+    'host',
+    'host_debug',
+    'host_setup',
 ]
 
 foreach name : e2e_tests

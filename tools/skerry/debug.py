@@ -13,9 +13,10 @@ import socket
 import subprocess
 import termios
 import threading
+from pathlib import Path
 
 from . import launch, packages, requirements
-from .errors import EXIT_FAILURE, EXIT_TIMEOUT
+from .errors import EXIT_FAILURE
 from .machine import GRACE, ChildSetup, Machine, terminal_restored
 from .options import Parser, add_machine_options
 from .paths import ROOT
@@ -24,12 +25,44 @@ from .steps import say
 BATCH_OPTIONS = {"-batch", "--batch", "-batch-silent", "--batch-silent"}
 
 
-def _copy_output(master: int) -> None:
-    # Reading fails once QEMU has closed the other side.
+def _copy(source: int, target: int) -> None:
+    """Copy until either side has gone."""
     with contextlib.suppress(OSError):
-        while data := os.read(master, 65536):
+        while data := os.read(source, 65536):
             while data:
-                data = data[os.write(1, data) :]
+                data = data[os.write(target, data) :]
+
+
+class _Relay:
+    """Connects GDB to QEMU's stub.
+
+    QEMU announces the machine's end and leaves at once. Connected directly, GDB
+    would fail whenever its acknowledgement came too late.
+    """
+
+    def __init__(self, scratch: Path) -> None:
+        # The directory is private. This name for it is short enough for a
+        # socket, and has nothing that GDB would read as a host or a command.
+        self.address = f"/proc/{os.getpid()}/fd/{os.open(scratch, os.O_PATH)}/gdb"
+        self.was_used = False
+        self._stub, self.qemu_end = socket.socketpair()
+        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener.bind(self.address)
+        self._listener.listen()
+
+    def start(self) -> None:
+        self.qemu_end.close()
+        threading.Thread(target=self._serve, daemon=True).start()
+
+    def _serve(self) -> None:
+        with self._listener:
+            self._gdb, _ = self._listener.accept()
+        self.was_used = True
+        ends = [self._gdb.fileno(), self._stub.fileno()]
+        threading.Thread(target=_copy, args=ends, daemon=True).start()
+        _copy(*reversed(ends))
+        with contextlib.suppress(OSError):
+            self._gdb.shutdown(socket.SHUT_WR)
 
 
 class _Console:
@@ -48,7 +81,7 @@ class _Console:
     def start(self) -> None:
         if self.master is not None and self.stdout is not None:
             os.close(self.stdout)
-            self._copier = threading.Thread(target=_copy_output, args=[self.master])
+            self._copier = threading.Thread(target=_copy, args=[self.master, 1])
             self._copier.start()
 
     def drain(self) -> None:
@@ -77,48 +110,50 @@ def _start_gdb(
     )
 
 
-def _debug(prepared: launch.Launch, timeout: float | None, arguments: list[str]) -> int:
-    # The scratch directory is private. This name for it is short enough for a
-    # socket, and has nothing in it that GDB would read as a host or a command.
-    directory = os.open(prepared.scratch, os.O_PATH)
-    address = f"/proc/{os.getpid()}/fd/{directory}/gdb"
-    console = _Console(not BATCH_OPTIONS.isdisjoint(arguments))
+def _end_gdb(gdb: "subprocess.Popen[bytes]") -> None:
+    # Given the chance, GDB detaches, and the guest can answer the power button.
+    gdb.terminate()
+    try:
+        gdb.wait(GRACE)
+    except subprocess.TimeoutExpired:
+        gdb.kill()
+        gdb.wait()
 
-    with socket.socket(socket.AF_UNIX) as listener:
-        listener.bind(address)
-        listener.listen()
-        chardev = f"socket,id=gdb,fd={listener.fileno()},server=on,wait=off"
-        machine = Machine(
-            prepared,
-            timeout,
-            ["-S", "-chardev", chardev, "-gdb", "chardev:gdb"],
-            [listener.fileno()],
-            console.stdin,
-            console.stdout,
-            own_session=True,  # Ctrl-C is for GDB
-        )
-    gdb = _start_gdb(prepared, address, console.master, arguments)
+
+def _debug(prepared: launch.Launch, timeout: float | None, arguments: list[str]) -> int:
+    console = _Console(not BATCH_OPTIONS.isdisjoint(arguments))
+    relay = _Relay(prepared.scratch)
+    stub = relay.qemu_end.fileno()
+    machine = Machine(
+        prepared,
+        timeout,
+        ["-S", "-chardev", f"socket,id=gdb,fd={stub}", "-gdb", "chardev:gdb"],
+        [stub],
+        console.stdin,
+        console.stdout,
+        own_session=True,  # Ctrl-C is for GDB
+    )
+    gdb = _start_gdb(prepared, relay.address, console.master, arguments)
+    relay.start()
     console.start()
 
     cut_short = machine.watch(gdb, ignore_interrupt=True)
     if cut_short is not None:
-        gdb.terminate()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            gdb.wait(GRACE)
-        gdb.kill()
-    status = cut_short or gdb.wait()
-    if not machine.power_off():
-        say(f"the guest did not power off within {GRACE} s, and was killed")
+        _end_gdb(gdb)
+    if not relay.was_used:
+        machine.process.kill()
+    answered = machine.power_off()
     console.drain()
 
-    if cut_short == EXIT_TIMEOUT:
-        machine.report_timeout()
+    machine.report(cut_short, answered)
+    status = cut_short or (gdb.returncode if gdb.returncode >= 0 else EXIT_FAILURE)
     if machine.guest_status() is not None:
-        return prepared.finish(status if status >= 0 else EXIT_FAILURE)
-    if machine.process.returncode > 0:
+        return prepared.finish(status)
+    # GDB's `kill` ends QEMU with 0.
+    if answered and relay.was_used and machine.process.returncode and not cut_short:
         say(machine.describe_end())
         return EXIT_FAILURE
-    return status if status >= 0 else EXIT_FAILURE
+    return status
 
 
 def main(arguments: list[str]) -> int:

@@ -14,7 +14,6 @@ import subprocess
 import termios
 import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from signal import SIGCHLD, SIGHUP, SIGINT, SIGTERM
 
 from .errors import EXIT_FAILURE, EXIT_TIMEOUT
@@ -46,7 +45,7 @@ def terminal_restored() -> Iterator[None]:
 
 
 class ChildSetup:
-    """Runs in a new child: it gets our first signal mask, and ends when we do."""
+    """Runs in a new child: it takes signals again, and ends when we do."""
 
     def __init__(self) -> None:
         self._parent = os.getpid()
@@ -76,6 +75,7 @@ class Machine:
         own_session: bool = False,
     ) -> None:
         self._volumes = launch.volumes.both
+        self._started = time.time()
         self._timeout = timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._signals = {SIGCHLD} | {
@@ -118,17 +118,11 @@ class Machine:
                 return 128 + number
 
     def _is_saving(self) -> bool:
-        """Is QEMU at work on the hidden file that will replace a disk file?"""
-        places = {volume.image.parent for volume in self._volumes if volume.is_saved}
-        for link in Path(f"/proc/{self.process.pid}/fd").glob("*"):
-            with contextlib.suppress(OSError):
-                file = link.readlink()
-                if (
-                    file.parent in places
-                    and file.name.startswith(".")
-                    and all(file != volume.image for volume in self._volumes)
-                    and time.time() - link.stat().st_mtime < SAVE_PATIENCE
-                ):
+        # An older draft is what a killed run has left, or a save that is stuck.
+        recently = max(self._started, time.time() - SAVE_PATIENCE)
+        for volume in self._volumes:
+            with contextlib.suppress(FileNotFoundError):
+                if volume.is_saved and volume.draft.stat().st_mtime > recently:
                     return True
         return False
 
@@ -158,5 +152,9 @@ class Machine:
             return f"QEMU was killed by signal {-code} ({signal.strsignal(-code)})"
         return f"QEMU ended with status {code} before the guest had powered off"
 
-    def report_timeout(self) -> None:
-        say(f"timed out after {self._timeout:g} s")
+    def report(self, cut_short: int | None, answered: bool) -> None:
+        """Tell the user what `watch` and `power_off` have returned."""
+        if cut_short == EXIT_TIMEOUT:
+            say(f"timed out after {self._timeout:g} s")
+        if not answered:
+            say(f"the guest did not power off within {GRACE} s, and was killed")

@@ -4,8 +4,8 @@
 import signal
 
 from . import launch
-from .errors import EXIT_FAILURE, EXIT_TIMEOUT
-from .machine import GRACE, Machine, terminal_restored
+from .errors import EXIT_FAILURE
+from .machine import Machine, terminal_restored
 from .options import Parser, add_machine_options
 from .steps import say
 
@@ -21,12 +21,9 @@ def _run(prepared: launch.Launch, timeout: float | None) -> int:
                 signal.SIGINT if interrupted else signal.SIGHUP
             )
 
-    if cut_short == EXIT_TIMEOUT:
-        machine.report_timeout()
+    machine.report(cut_short, answered)
     status = machine.guest_status()
-    if not answered:
-        say(f"the guest did not power off within {GRACE} s, and was killed")
-    elif status is None and cut_short is None:
+    if status is None and cut_short is None:
         say(machine.describe_end())
     if status is None:
         return cut_short or EXIT_FAILURE

@@ -115,6 +115,11 @@ class Volume:
         self._products = products
         self._at = at
 
+    @property
+    def draft(self) -> Path:
+        """Where the host port writes the image's next version (host/disk.c)."""
+        return self.image.with_name(f".{self.image.name}.saving")
+
     def _tool(self, command: str, *arguments: str | Path, output: str = "") -> None:
         options = ["--capacity", str(self.size), "--at", self._at]
         if output:
@@ -163,7 +168,8 @@ class Volume:
 
     def add_to_disk(self, copies: Sequence[Copy]) -> None:
         """Replace the disk file as a save would: never unlocked, never in part."""
-        fresh = self.image.with_name(f".skerry-add-{os.getpid()}")
+        fresh = self.draft
+        fresh.unlink(missing_ok=True)
         try:
             self._add(copies, fresh)
             shutil.copymode(self.image, fresh)

@@ -1,0 +1,175 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Board files: what they mean, and what each mistake in one is told."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from conftest import ROOT, Run
+from skerry import board
+from skerry.board import Board
+from skerry.errors import SkerryError
+
+LAB = """\
+# Caf\xe9's board
+extends = "spm"
+dram = "3 GiB"
+
+[pe.core]
+count = 7
+
+[pe.tiny]
+kind = "spm"
+memory = "8MiB"
+"""
+
+BASE = 'extends = "spm"\n'
+
+
+@pytest.fixture(autouse=True)
+def _in_tmp_path(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.chdir(tmp_path)
+
+
+def counts(machine: Board) -> dict[str, int]:
+    return {group.name: group.size for group in machine.groups}
+
+
+@pytest.mark.parametrize(
+    "text", [LAB, LAB.replace("\n", "\r\n"), "\ufeff" + LAB, LAB.rstrip()]
+)
+def test_a_board_changes_only_the_keys_that_it_names(text: str) -> None:
+    Path("my läb.toml").write_bytes(text.encode())
+    lab = Board("my läb.toml")
+    assert counts(lab) == {"core": 7, "large": 2, "tiny": 1}
+    assert (lab.dram, lab.groups[0].memory) == (3 << 30, 128 << 20)
+    assert lab.qemu_options()[-1] == (
+        "skerry-pes,name=tiny,kind=spm,count=1,memory=8M,endpoints=32,headers=1024"
+    )
+
+
+def test_extends_starts_beside_the_file_and_errors_name_the_base() -> None:
+    Path("boards").mkdir()
+    Path("boards/a.toml").write_text('extends = "b.toml"\npe.core.count = 9')
+    Path("boards/b.toml").write_text(BASE + "pe.core.headers = 64")
+    assert Board("boards/a.toml").groups[0][2:] == (9, 128 << 20, 32, 64)
+
+    Path("boards/b.toml").write_text(BASE + "pe.core.headers = 1")
+    with pytest.raises(SkerryError, match=r"^boards/b\.toml: pe\.core\.headers: is 1,"):
+        Board("boards/a.toml")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (BASE + "drams = 1", "drams: unknown key; the keys are dram, files,"),
+        (BASE + "dram = 2", 'dram: is 2, but must be a size like "64MiB"'),
+        (BASE + 'dram = "2GB"', 'dram: is "2GB", but must be a size like'),
+        (BASE + 'dram = "65GiB"', "dram: is 65GiB, but must be from 32 MiB to 64 GiB"),
+        (BASE + "kernel = 1", "kernel: is 1, but must be a table"),
+        (
+            BASE + 'kernel.memory = "8MiB"',
+            "kernel.memory: is 8MiB, but must be from 64",
+        ),
+        (BASE + 'files.tmp = "1MiB"', "files.tmp: unknown key"),
+        (BASE + "pe.core.count = true", "pe.core.count: is true, but must be a whole"),
+        (BASE + "pe.core.count = -1", "pe.core.count: is -1, but must be from 0"),
+        (BASE + "pe.core.count = 252", "pe.core.count: the board has 254 user PEs"),
+        (BASE + 'pe.core.kind = "arm"', 'pe.core.kind: is "arm", but must be "spm"'),
+        (BASE + 'pe.core.memory = "8193KiB"', "pe.core.memory: is 8193 KiB, not a"),
+        (BASE + 'pe.x.kind = "spm"', "pe.x.memory: is missing"),
+        (BASE + '[pe."a,b"]', "pe.a,b: a group's name is up to 23"),
+        (BASE + "[pe.kernel]", "pe.kernel: this name belongs to"),
+        (BASE + "[[pe]]", "pe: is a list, but must be a table"),
+        (BASE + "dram = 2GiB", "is not valid TOML: Expected newline or end of doc"),
+        ("", "dram: is missing"),
+        ('extends = "big"', 'extends: no board is called "big"; give default, spm'),
+        ('extends = "no.toml"', "extends: there is no file no.toml"),
+        ('extends = "lab.toml"', "extends: lab.toml extends itself"),
+        pytest.param("#" * (2 << 20), "is larger than 1 MiB", id="huge"),
+    ],
+)
+def test_a_mistake_names_file_key_and_cause(text: str, message: str) -> None:
+    Path("lab.toml").write_text(text)
+    with pytest.raises(SkerryError, match="^" + re.escape(f"lab.toml: {message}")):
+        Board("lab.toml")
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("dram", '--set: "dram" is not KEY=VALUE'),
+        ("pe.core.count=many", '--set: pe.core.count: is "many", but must be a whole'),
+        ("pe.cores.count=3", "--set: pe.cores.kind: is missing"),
+        ("pe.core.size=3", "--set: pe.core.size: unknown key"),
+    ],
+)
+def test_a_mistake_in_a_setting_names_the_option(setting: str, message: str) -> None:
+    with pytest.raises(SkerryError, match="^" + re.escape(message)):
+        Board("spm", [setting])
+
+
+@pytest.mark.parametrize(
+    ("cores", "core", "large"), [(8, 8, 0), (25, 24, 1), (26, 24, 2), (40, 38, 2)]
+)
+def test_cores_is_the_total_of_all_groups(cores: int, core: int, large: int) -> None:
+    assert counts(Board("spm", cores=cores)) == {"core": core, "large": large}
+
+
+def test_the_limits_are_those_of_the_abi() -> None:
+    text = "".join(header.read_text() for header in (ROOT / "abi").glob("*.h"))
+
+    def defined(name: str) -> int:
+        pattern = rf"#define {name} \(?(0x[0-9a-f]+|\d+)U?L*(?: << (\d+))?"
+        ((number, shift),) = re.findall(pattern, text)
+        return int(number, 0) << int(shift or 0)
+
+    limits = {
+        "BOOT_MAX_PES": board.MAX_PES,
+        "BOOT_MAX_DRAM": board.MAX_DRAM,
+        "PE_NAME_SIZE": board.MAX_NAME_LENGTH + 1,
+        "LAYOUT_PAGE_SIZE": board.PAGE_SIZE,
+        "LAYOUT_MIN_SCRATCHPAD": board.MIN_SCRATCHPAD,
+        "LAYOUT_MAX_SCRATCHPAD": board.MAX_SCRATCHPAD,
+        "DTU_MIN_ENDPOINTS": board.MIN_ENDPOINTS,
+        "DTU_MAX_ENDPOINTS": board.MAX_ENDPOINTS,
+        "DTU_MIN_HEADERS": board.MIN_HEADERS,
+        "DTU_MAX_HEADERS": board.MAX_HEADERS,
+    }
+    assert limits == {name: defined(name) for name in limits}
+
+
+def test_the_guest_sees_the_board(run: Run) -> None:
+    Path("lab.toml").write_text(LAB)
+    listing = run("lspe", "--board", "lab.toml", "--set", "pe.tiny.count=3").check()
+    words = listing.split()
+    assert [words.count(name) for name in ("core", "large", "tiny")] == [7, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--cores", "5"], "--cores: too few cores to boot: init, "),
+        (["--set", "dram=1GiB"], "--set: dram: is 1 GiB, but files.home, files.root"),
+        (["--board", "no.toml"], "no.toml: No such file or directory"),
+    ],
+)
+def test_a_board_that_cannot_boot_is_refused(
+    run: Run, options: list[str], message: str
+) -> None:
+    result = run("echo booted", *options)
+    assert (result.status, result.out) == (125, "")
+    assert result.err.startswith(f"skerry: {message}")
+
+
+@pytest.mark.long
+def test_the_largest_board_boots(run: Run) -> None:
+    assert run("echo booted", "--cores", "253").check() == "booted\n"
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("directory", ["/home", "/tmp"])
+def test_there_is_room_for_512_mib(run: Run, directory: str) -> None:
+    fill = f"dd if=/dev/zero of={directory}/f bs=1M count=512 2>/dev/null"
+    assert run(f"{fill} && stat -c %s {directory}/f").check() == f"{512 << 20}\n"

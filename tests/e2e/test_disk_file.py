@@ -1,0 +1,121 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""`--disk` and `skerry fs`: what is saved, when, and what is refused."""
+
+import os
+import signal
+import struct
+from pathlib import Path
+
+import pytest
+
+from conftest import OpenTerminal, Run, Skerry, Terminal
+
+
+def write_note(terminal: OpenTerminal, then: str = "true") -> Terminal:
+    session = terminal("run", "--disk", "a.disk")
+    session.expect()
+    session.send(f"echo saved > note; {then}; echo o''k\r")
+    session.expect("ok\r\n")
+    return session
+
+
+def saved_note(skerry: Skerry, tmp_path: Path) -> str:
+    skerry("fs", "extract", "a.disk", "note").check()
+    return (tmp_path / "note").read_text()
+
+
+def test_home_outlives_the_run(run: Run, skerry: Skerry, tmp_path: Path) -> None:
+    name = "my é,disk:1"
+    (tmp_path / "link").symlink_to(name)
+    (tmp_path / "added").write_text("two\n")
+    run("echo one > f; echo gone > /tmp/f", "--disk", "link").check()
+    (tmp_path / name).chmod(0o640)
+    # The guest changes nothing here, and what was added must stay all the same.
+    run("", "--disk", name, "--add", "added").check()
+
+    assert run("cat f added; ls /tmp", "--disk", "link").check() == "one\ntwo\n"
+    assert (tmp_path / "link").is_symlink()
+    assert (tmp_path / name).stat().st_mode & 0o777 == 0o640
+    assert sorted(os.listdir(tmp_path)) == ["added", "link", name]
+    listing = skerry("fs", "ls", name).check().splitlines()
+    assert [Path(line.split()[-1]).name for line in listing] == ["added", "f"]
+
+
+def test_sync_saves_and_no_second_run_gets_in(
+    terminal: OpenTerminal,
+    run: Run,
+    skerry: Skerry,
+    tmp_path: Path,
+    monkeypatch: pytest.MonkeyPatch,
+) -> None:
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    refusal = (125, "skerry: --disk: a.disk: another run is using it\n")
+    session = write_note(terminal)
+    before = run("", "--disk", "a.disk")
+    session.send("sync; echo lost > note; echo o''k\r")
+    session.expect("ok\r\n")
+    after = run("", "--disk", "a.disk")
+    assert (before.status, before.err) == (after.status, after.err) == refusal
+
+    os.killpg(session.process.pid, signal.SIGKILL)
+    session.wait()
+    assert saved_note(skerry, tmp_path) == "saved\n"
+
+
+def test_closing_the_terminal_saves(
+    terminal: OpenTerminal, skerry: Skerry, tmp_path: Path
+) -> None:
+    session = write_note(terminal)
+    session.hang_up()
+    session.wait()
+    assert saved_note(skerry, tmp_path) == "saved\n"
+
+
+def test_a_signal_to_the_launcher_saves(
+    terminal: OpenTerminal, skerry: Skerry, tmp_path: Path
+) -> None:
+    session = write_note(terminal)
+    session.process.terminate()
+    assert session.wait() == 128 + signal.SIGTERM
+    assert saved_note(skerry, tmp_path) == "saved\n"
+
+
+def test_a_damaged_or_newer_file_is_refused_and_untouched(
+    run: Run, skerry: Skerry, tmp_path: Path
+) -> None:
+    disk = tmp_path / "a.disk"
+    skerry("fs", "new", disk).check()
+    skerry("fs", "check", disk).check()
+    good = disk.read_bytes()
+    newer = good[:8] + struct.pack("<II", 99, ~99 & 0xFFFFFFFF) + good[16:]
+    for content, cause in [
+        (good[:-1] + bytes([good[-1] ^ 1]), "damaged"),
+        (newer, "newer"),
+        (b"My thesis\n", "not a Skerry disk"),
+    ]:
+        disk.write_bytes(content)
+        result = run("echo booted > f", "--disk", disk)
+        assert (result.status, disk.read_bytes()) == (125, content)
+        assert cause in result.err.removeprefix(f"skerry: {disk}: ")
+    assert skerry("fs", "new", disk).status == 125
+    assert disk.read_bytes() == b"My thesis\n"
+
+
+@pytest.mark.long
+def test_a_timeout_saves(run: Run, skerry: Skerry, tmp_path: Path) -> None:
+    line = "echo saved > note; sleep 1000"
+    assert run(line, "--disk", "a.disk", "--timeout", "5").status == 124
+    assert saved_note(skerry, tmp_path) == "saved\n"
+
+
+@pytest.mark.long
+def test_a_kill_during_a_save_leaves_a_whole_disk(
+    terminal: OpenTerminal, skerry: Skerry, tmp_path: Path
+) -> None:
+    session = write_note(terminal, "sync; yes | head -c 200000000 > big")
+    session.send("sync; exit\r")
+    while session.process.poll() is None and not (tmp_path / ".a.disk.saving").exists():
+        os.sched_yield()
+    session.close()
+    skerry("fs", "check", "a.disk").check()
+    assert saved_note(skerry, tmp_path) == "saved\n"
