@@ -58,12 +58,6 @@ long linux_getppid(void)
     return vpe_parent_id();
 }
 
-/* The address is for telling other threads of this one's end. */
-long linux_set_tid_address(void)
-{
-    return linux_gettid();
-}
-
 long linux_getuid(void)
 {
     return 0;

@@ -155,10 +155,24 @@ long linux_kill(int process, int signal)
     return signal == 0 ? 0 : posix_raise(signal);
 }
 
+/* The C library remembers this id, and uses it for raise even in a clone. */
+static long remembered_thread;
+
+/* The address is for telling other threads of this one's end. */
+long linux_set_tid_address(void)
+{
+    remembered_thread = linux_gettid();
+    return remembered_thread;
+}
+
 /* A process has one thread, and that has the same id. */
 long linux_tkill(int thread, int signal)
 {
-    return thread <= 0 ? -EINVAL : linux_kill(thread, signal);
+    if (thread <= 0) {
+        return -EINVAL;
+    }
+    return linux_kill(
+        thread == remembered_thread ? (int)linux_gettid() : thread, signal);
 }
 
 long linux_tgkill(int process, int thread, int signal)
