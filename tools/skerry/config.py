@@ -76,14 +76,15 @@ class Table:
             own = self._entries[key].value if key in self else None
             if isinstance(own, Table) and isinstance(entry.value, Table):
                 own.merge(entry.value)
+                self._entries[key] = _Entry(own, entry.origin)
             else:
                 self._entries[key] = entry
 
     def remove(self, key: str) -> None:
         del self._entries[key]
 
-    def is_table(self, key: str) -> bool:
-        return key in self and isinstance(self._entries[key].value, Table)
+    def holds(self, key: str, kind: type) -> bool:
+        return key in self and isinstance(self._entries[key].value, kind)
 
     def boolean(self, key: str, default: bool | None = None) -> bool:
         return self._get(key, bool, "true or false", default)

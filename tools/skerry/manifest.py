@@ -61,11 +61,10 @@ def _quota(table: Table) -> tuple[int, int, int, int, int]:
     """Get the kind, the percentage, and the three resources."""
     if "quota" not in table:
         return QUOTA_SHARED, 0, 0, 0, 0
-    if not table.is_table("quota"):
-        text = table.text("quota")
+    if not table.holds("quota", Table):
+        text = table.text("quota") if table.holds("quota", str) else ""
         if not (match := re.fullmatch(r"([1-9][0-9]?) ?%", text)):
-            expected = 'from "1%" to "99%", or a table'
-            raise table.error("quota", f'is "{text}", but must be {expected}')
+            raise table.error("quota", 'must be from "1%" to "99%", or a table')
         return QUOTA_PERCENT, int(match[1]), 0, 0, 0
 
     quota = table.table("quota")
