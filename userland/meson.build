@@ -61,3 +61,4 @@ root_files += {
 
 subdir('shell')
 subdir('programs')
+subdir('examples')
