@@ -6,6 +6,8 @@ e2e_tests = [
     'host',
     'host_debug',
     'host_setup',
+    'library',
+    'manifest',
 ]
 
 foreach name : e2e_tests

@@ -13,6 +13,12 @@ guest_harness = declare_dependency(
 
 # Each NAME is a program made from NAME.c, which tests/e2e/guest.py runs.
 guest_tests = [
+    'capabilities',
+    'gates',
+    'loader',
+    'processes',
+    'services',
+    'vpes',
 ]
 
 foreach name : guest_tests

@@ -1,0 +1,317 @@
+/*
+ * Child VPEs: placing, cloning, granting, waiting, and how each kind of end
+ * reads
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "skerry/request.h"
+#include "tests/guest/children.h"
+
+static int global;
+static _Thread_local int thread_local;
+
+typedef struct Pointers {
+    int *on_stack;
+    char *small;
+    char *large;
+} Pointers;
+
+static int return_argument(void *argument)
+{
+    return (int)(intptr_t)argument;
+}
+
+static int check_memory(void *argument)
+{
+    const Pointers *pointers = argument;
+    char *more = malloc(1 << 20);
+
+    CHECK_EQUAL(global, 1);
+    CHECK_EQUAL(thread_local, 2);
+    CHECK_EQUAL(*pointers->on_stack, 3);
+    CHECK_STRING(pointers->small, "small");
+    CHECK_EQUAL(pointers->large[(1 << 20) - 1], 4);
+    CHECK_STRING(getenv("HOME"), "/home");
+    CHECK(more && more != pointers->large);
+    free(more);
+    global = 10;
+
+    /* It has the one file that it was given, and no mount. */
+    CHECK(close(FD_INPUT) == -1 && errno == EBADF);
+    CHECK(access("/bin", F_OK) == -1);
+    CHECK_EQUAL(getpid(), vpe_own_id());
+    return 0;
+}
+
+TEST(a_clone_has_a_copy_of_all_memory)
+{
+    int on_stack = 3;
+    Pointers pointers;
+    Vpe child;
+
+    pointers = (Pointers){ &on_stack, strdup("small"), malloc(1 << 20) };
+    global = 1;
+    thread_local = 2;
+    pointers.large[(1 << 20) - 1] = 4;
+    create_child(&child);
+    CHECK_OK(vpe_run(&child, check_memory, &pointers));
+    CHECK_EQUAL(finish_child(&child), 0);
+    CHECK_EQUAL(global, 1);
+    free(pointers.small);
+    free(pointers.large);
+}
+
+static MemoryGate shared;
+
+static int clone_again(void *argument)
+{
+    intptr_t depth = (intptr_t)argument;
+    Selector granted;
+    Vpe child;
+
+    CHECK_OK(grant_find("by name", &granted));
+    CHECK_OK(memory_gate_write(&shared, depth, "x", 1));
+    if (depth == 0) {
+        return 0;
+    }
+    create_child(&child);
+    CHECK_EQUAL(child.info.parent, vpe_own_id());
+    CHECK_OK(vpe_delegate(&child, shared.selector, READ_WRITE));
+    CHECK_OK(vpe_grant(&child, "by name", granted, RIGHT_READ));
+    CHECK_OK(vpe_run(&child, clone_again, (void *)(depth - 1)));
+    return finish_child(&child) + 1;
+}
+
+TEST(clones_of_clones_pass_capabilities_on)
+{
+    char marks[5];
+    Vpe child;
+
+    CHECK_OK(memory_gate_create(&shared, sizeof(marks), READ_WRITE));
+    CHECK_OK(memory_gate_clear(&shared, 0, sizeof(marks)));
+    create_child(&child);
+    CHECK_OK(vpe_delegate(&child, shared.selector, READ_WRITE));
+    CHECK_OK(vpe_grant(&child, "by name", shared.selector, RIGHT_READ));
+    CHECK_OK(vpe_run(&child, clone_again, (void *)3));
+    CHECK_EQUAL(finish_child(&child), 3);
+    CHECK_OK(memory_gate_read(&shared, 0, marks, sizeof(marks)));
+    CHECK_STRING(marks, "xxxx");
+    memory_gate_destroy(&shared);
+}
+
+static int use_shared(void *argument)
+{
+    return (int)memory_gate_clear(&shared, 0, 1);
+}
+
+TEST(a_clone_has_no_capability_that_it_was_not_given)
+{
+    Vpe child;
+
+    CHECK_OK(memory_gate_create(&shared, 1, READ_WRITE));
+    CHECK_OK(memory_gate_clear(&shared, 0, 1));
+    create_child(&child);
+    CHECK_OK(vpe_run(&child, use_shared, NULL));
+    CHECK_EQUAL(finish_child(&child), ERR_REVOKED);
+    memory_gate_destroy(&shared);
+}
+
+TEST(grants_have_distinct_names_and_a_limit)
+{
+    char name[GRANT_NAME_SIZE + 1];
+    Vpe child;
+
+    create_child(&child);
+    memset(name, 'x', GRANT_NAME_SIZE);
+    name[GRANT_NAME_SIZE] = '\0';
+    CHECK_STATUS(vpe_grant(&child, name, SEL_QUOTA, 0), ERR_BAD_ARGUMENT);
+    for (unsigned i = 0; i < START_MAX_GRANTS; i++) {
+        snprintf(name, sizeof(name), "grant %u", i);
+        CHECK_OK(vpe_grant(&child, name, SEL_QUOTA, 0));
+    }
+    CHECK_STATUS(vpe_grant(&child, name, SEL_QUOTA, 0), ERR_ALREADY_GRANTED);
+    CHECK_STATUS(vpe_grant(&child, "more", SEL_QUOTA, 0), ERR_TOO_MANY_GRANTS);
+    vpe_destroy(&child);
+}
+
+TEST(a_vpe_takes_one_program_and_starts_once)
+{
+    Vpe child;
+
+    create_child(&child);
+    CHECK_STATUS(vpe_start(&child), ERR_NO_PROGRAM);
+    CHECK_OK(vpe_run(&child, return_argument, (void *)259));
+    CHECK_STATUS(vpe_run(&child, return_argument, NULL), ERR_ALREADY_LOADED);
+    CHECK_STATUS(vpe_start(&child), ERR_VPE_STARTED);
+    CHECK_OK(vpe_wait(&child));
+    CHECK_EQUAL(finish_child(&child), 3);
+    CHECK(vpe_wait(&child) != ERR_NONE);
+}
+
+TEST(a_word_names_a_kind_or_a_group_of_pes)
+{
+    Placement placement;
+    PeInfo pe;
+    Vpe child;
+
+    CHECK_OK(placement_parse("spm", &placement));
+    CHECK_EQUAL(placement.kinds, 1U << PE_SPM);
+    CHECK_STATUS(placement_parse("nonsense", &placement), ERR_NO_SUCH_PE);
+    CHECK_OK(placement_parse("large", &placement));
+    CHECK_OK(vpe_create(&child, "ééééééééééééééééé", SEL_QUOTA, &placement));
+    CHECK_STRING(child.info.name, "ééééééééééééééé");
+    CHECK_OK(
+        SYSCALL_QUERY(list_pes, &pe, .quota = SEL_QUOTA, .pe = child.info.pe));
+    CHECK_STRING(pe.description.name, "large");
+    CHECK_OK(vpe_run(&child, return_argument, (void *)5));
+    CHECK_EQUAL(finish_child(&child), 5);
+}
+
+TEST(no_free_pe_is_an_error_that_leaks_nothing)
+{
+    static Vpe children[BOOT_MAX_PES];
+    unsigned count = 0;
+    Status status;
+
+    while ((status = vpe_create(&children[count], "idle", SEL_QUOTA, NULL)) ==
+           ERR_NONE) {
+        count++;
+    }
+    CHECK_STATUS(status, ERR_NO_FREE_PE);
+    while (count > 0) {
+        vpe_destroy(&children[--count]);
+    }
+}
+
+TEST(a_wait_can_time_out_and_be_taken_up_again)
+{
+    Notice notice;
+    Request request = { .reply = &notice, .capacity = sizeof(notice) };
+    Request *requests[] = { &request };
+    size_t index;
+    Vpe child;
+
+    create_child(&child);
+    CHECK_OK(vpe_run(&child, sleep_for_ever, NULL));
+    CHECK_OK(request_watch(&request, child.selector));
+    CHECK_STATUS(request_wait_any(requests, 1, 100 * MICROSECONDS, &index),
+                 ERR_TIMED_OUT);
+    request_abandon(&request);
+    CHECK_OK(request_watch(&request, child.selector));
+    vpe_destroy(&child);
+    CHECK_OK(request_wait(&request));
+    CHECK_EQUAL(vpe_exit_status(&notice.exit), 128 + SIGKILL);
+}
+
+static int spin(void *argument)
+{
+    for (;;) {
+        __asm__ volatile("");
+    }
+    return 0;
+}
+
+static int leave_a_child(void *argument)
+{
+    Vpe child;
+
+    create_child(&child);
+    CHECK_OK(vpe_run(&child, spin, NULL));
+    return 0;
+}
+
+TEST(a_child_dies_with_its_parent)
+{
+    Vpe child;
+
+    create_child(&child);
+    CHECK_OK(vpe_run(&child, leave_a_child, NULL));
+    CHECK_EQUAL(finish_child(&child), 0);
+}
+
+static void check_end(Vpe *child, int signal, const char *words)
+{
+    char expected[VPE_DESCRIPTION_SIZE];
+    char text[VPE_DESCRIPTION_SIZE];
+    size_t length =
+        snprintf(expected, sizeof(expected), "child (VPE %u, PE %u): %s",
+                 child->info.id, child->info.pe, words);
+
+    CHECK_EQUAL(finish_child(child), 128 + signal);
+    if (strstr(words, " at ")) {
+        snprintf(expected + length, sizeof(expected) - length, "%#lx",
+                 child->info.exit.instruction);
+    }
+    CHECK_STRING(vpe_describe_exit(&child->info, text, sizeof(text)), expected);
+}
+
+TEST(a_spinning_child_can_be_killed)
+{
+    Vpe child;
+
+    create_child(&child);
+    CHECK_OK(vpe_run(&child, spin, NULL));
+    CHECK_OK(clock_sleep(100 * MICROSECONDS));
+    CHECK_OK(vpe_kill(&child, SIGTERM));
+    check_end(&child, SIGTERM, "killed by signal 15");
+}
+
+#define FAULT(name, instructions)                                  \
+    static int name(void *argument)                                \
+    {                                                              \
+        __asm__ volatile(instructions ::: "rax", "rdx", "memory"); \
+        return 0;                                                  \
+    }
+
+FAULT(write_null, "movb $1, 0")
+FAULT(read_far, "movb 0x7ffffff0, %%al")
+FAULT(jump_null, "xorl %%eax, %%eax; jmp *%%rax")
+FAULT(divide, "xorl %%eax, %%eax; divl %%eax")
+FAULT(illegal, "ud2")
+FAULT(breakpoint, "int3")
+FAULT(privileged, "hlt")
+FAULT(overflow, "1: call 1b")
+
+static int call_abort(void *argument)
+{
+    abort();
+}
+
+TEST(each_kind_of_fault_has_its_signal_and_its_words)
+{
+    static const struct {
+        VpeFunction *function;
+        int signal;
+        const char *words;
+    } faults[] = {
+        { write_null, SIGSEGV, "write to unmapped address 0x0 at " },
+        { read_far, SIGSEGV, "read from unmapped address 0x7ffffff0 at " },
+        { jump_null, SIGSEGV, "jump to unmapped address 0x0" },
+        { divide, SIGFPE, "divide error at " },
+        { illegal, SIGILL, "illegal instruction at " },
+        { breakpoint, SIGTRAP, "breakpoint at " },
+        { privileged, SIGSEGV, "general protection fault at " },
+        { overflow, SIGSEGV, "stack overflow at " },
+        { call_abort, SIGABRT, "aborted" },
+    };
+
+    for (size_t i = 0; i < sizeof(faults) / sizeof(faults[0]); i++) {
+        Vpe child;
+
+        create_child(&child);
+        CHECK_OK(vpe_run(&child, faults[i].function, NULL));
+        check_end(&child, faults[i].signal, faults[i].words);
+        if (strstr(faults[i].words, " at ")) {
+            CHECK(child.info.exit.instruction - (uintptr_t)faults[i].function <
+                  16);
+        }
+    }
+}
