@@ -14,8 +14,8 @@ typedef struct Program {
     const ManifestProgram *description;
     char *arguments;  /* one after the other */
     Selector service; /* zero if it serves none */
-    Vpe vpe;
     bool running;
+    Vpe vpe;
 } Program;
 
 /* Creates its service, if any, so that clients may start before it does. */

@@ -38,7 +38,7 @@ typedef struct Vpe {
 
     /* The library's */
     uint64_t entry;
-    unsigned selectors_given;
+    size_t selectors_given;
     StartHeader start;
 } Vpe;
 
