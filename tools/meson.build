@@ -1,7 +1,7 @@
 # All that a run needs is the target `system`.
 system = [image_tool, root_image, home_image]
 system += [kernel_elf, helper_elf]
-foreach name, program : get_variable('boot_programs', {})
+foreach name, program : boot_programs
     system += program
 endforeach
 

@@ -32,6 +32,18 @@ def test_a_failed_step_quotes_its_log(
     assert capfd.readouterr() == ("", "skerry: trying it\n")
 
 
+@pytest.mark.parametrize(
+    "log",
+    [
+        "echo FAILED: a.o; echo cc; echo why; seq 100",  # others ran on
+        "echo why; echo FAILED: build.ninja; echo meson",  # a job on the console
+    ],
+)
+def test_a_failed_build_shows_the_cause(log: str) -> None:
+    with pytest.raises(SkerryError, match="    why\n"):
+        steps.run_step("building", ["sh", "-c", f"{log}; exit 1"])
+
+
 def test_qemus_tree_is_made_afresh_after_a_failure_or_a_new_patch(
     tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Makes this directory a package to Python, and starts the command line."""
 
+import gc
 import os
 import sys
 
@@ -10,6 +11,11 @@ if sys.hexversion < 0x030B0000:
 
 sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
-from skerry.cli import main
+# The launcher makes little garbage, and looking for it slows every import.
+gc.disable()
 
-sys.exit(main(sys.argv[1:]))
+from skerry.cli import main  # noqa: E402
+
+status = main(sys.argv[1:])
+gc.freeze()  # or Python would look once more at its exit
+sys.exit(status)

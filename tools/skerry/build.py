@@ -7,11 +7,12 @@ file and one run of Ninja that finds nothing to do.
 
 import json
 import os
+import sys
 from pathlib import Path
 
 from . import requirements
 from .errors import SkerryError
-from .paths import BUILD, MESON_BUILD, ROOT
+from .paths import BUILD, MESON_BUILD, ROOT, venv_dir
 from .steps import Stamp, locked, run_step
 
 
@@ -75,12 +76,13 @@ def update(*targets: str) -> Products:
     configured = Stamp(
         MESON_BUILD / "configured",
         str(ROOT),
+        sys.version_info[:2],
         options,
         requirements.DEBIAN_BUILD,
         requirements.PYTHON_BUILD,
     )
     with locked(BUILD / "lock"):
-        if not configured.is_current():
+        if not configured.is_current() or not venv_dir().exists():
             configured.clear()
             _configure(options)
             configured.write()

@@ -54,7 +54,8 @@ def install_python(requirements: Sequence[str]) -> Path:
         stamps = {pin: Stamp(venv / pin.split("==")[0], pin) for pin in requirements}
         missing = [pin for pin, stamp in stamps.items() if not stamp.is_current()]
         if missing:
-            pip = [str(venv / "bin/python"), "-m", "pip", "install", *missing]
+            # An interrupted installation can look complete to pip.
+            pip = [str(venv / "bin/pip"), "install", "--force-reinstall", *missing]
             run_step(f"installing {' '.join(missing)}", pip)
             for pin in missing:
                 stamps[pin].write()

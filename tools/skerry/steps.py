@@ -101,16 +101,21 @@ class _Progress:
             print(end="\033[K", file=sys.stderr, flush=True)
 
 
+def _telling_lines(lines: list[bytes]) -> list[bytes]:
+    """Prefer the output of Ninja's first failed job, which others may follow."""
+    for at, line in enumerate(lines):
+        if line.startswith(b"FAILED: "):
+            output = lines[at + 2 :]  # after the command
+            if output and not re.match(rb"ninja: |\[\d+/", output[0]):
+                return output[:TAIL_LINES]
+    return lines[-TAIL_LINES:]
+
+
 def _failure(title: str, lines: list[bytes]) -> SkerryError:
     LOGS.mkdir(parents=True, exist_ok=True)
     log = LOGS / (re.sub(r"\W+", "-", title)[:40].strip("-") + ".log")
     log.write_bytes(b"".join(lines))
-    # Ninja's other jobs go on after a failure, and would push it out of the tail.
-    start = next(
-        (i + 2 for i, line in enumerate(lines) if line.startswith(b"FAILED: ")),
-        max(0, len(lines) - TAIL_LINES),
-    )
-    tail = b"".join(b"    " + line for line in lines[start : start + TAIL_LINES])
+    tail = b"".join(b"    " + line for line in _telling_lines(lines))
     return SkerryError(
         f"{title} failed:\n{os.fsdecode(tail).rstrip()}\n"
         f"The whole log is {log}. Run the command again to go on from here."

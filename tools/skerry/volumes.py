@@ -35,7 +35,8 @@ def volume_size(room: int) -> int:
 
 def image_tool(products: Products, *arguments: str | Path) -> None:
     command = [products.path("image_tool"), *arguments]
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE)
+    # A host path may be one of the user's descriptors, like /dev/stdin.
+    result = subprocess.run(command, stderr=subprocess.PIPE, close_fds=False)
     message = os.fsdecode(result.stderr).rstrip("\n")
     if result.returncode != 0:
         raise SkerryError(message or f"the image tool ended with {result.returncode}")
