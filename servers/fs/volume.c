@@ -7,11 +7,14 @@
 
 #include <string.h>
 
+#include "abi/helper.h"
+#include "abi/layout.h"
 #include "servers/fs/fs.h"
 #include "skerry/capability.h"
 
 /* Blocks of metadata for each volume. They cost nothing until they are used. */
-#define CACHE_BLOCKS 1024
+#define MAX_CACHE_BLOCKS 1024
+#define CACHE_SHARE 32 /* of a small scratchpad */
 
 _Static_assert(DISK_SAVE_CHUNK <= HOST_MAX_WRITE, "a chunk fits a message");
 
@@ -65,6 +68,14 @@ static int64_t device_now(void *context)
 
 /* Mounting */
 
+static size_t cache_blocks(void)
+{
+    const HelperPage *helper = (const HelperPage *)LAYOUT_HELPER_PAGE;
+
+    return min_u64(MAX_CACHE_BLOCKS,
+                   helper->memory_size / CACHE_SHARE / DISK_BLOCK_SIZE);
+}
+
 static Status volume_mount(Volume *volume)
 {
     CapInfo memory;
@@ -79,7 +90,7 @@ static Status volume_mount(Volume *volume)
                                 .write = device_write,
                                 .clear = device_clear,
                                 .now = device_now };
-    return disk_mount(&device, CACHE_BLOCKS, &volume->disk);
+    return disk_mount(&device, cache_blocks(), &volume->disk);
 }
 
 static Status home_graft(void)
