@@ -152,6 +152,7 @@ def test_the_guest_sees_the_board(run: Run) -> None:
     [
         (["--cores", "5"], "--cores: too few cores to boot: init, "),
         (["--set", "dram=1GiB"], "--set: dram: is 1 GiB, but files.home, files.root"),
+        (["--set", "pe.core.memory=7MiB"], "--set: pe.core.memory: is 7 MiB, but init"),
         (["--board", "no.toml"], "no.toml: No such file or directory"),
     ],
 )
@@ -161,6 +162,16 @@ def test_a_board_that_cannot_boot_is_refused(
     result = run("echo booted", *options)
     assert (result.status, result.out) == (125, "")
     assert result.err.startswith(f"skerry: {message}")
+
+
+def test_the_smallest_board_runs_a_command(run: Run) -> None:
+    least = [
+        *("pe.core.memory=8MiB", "pe.core.endpoints=8", "pe.core.headers=64"),
+        *("kernel.memory=64MiB", "kernel.headers=64"),
+        *("files.home=1MiB", "files.root=1MiB", "dram=48MiB"),
+    ]
+    options = [f"--set={setting}" for setting in least]
+    assert run("echo a > f; cat f", "--cores", "7", *options).check() == "a\n"
 
 
 @pytest.mark.long

@@ -83,6 +83,10 @@ def test_guest_paths(tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
         (["boot"], 'there is no command "boot"'),
         (["run", "--seed", "x"], 'argument --seed: "x" is not a whole number'),
         (["run", "--timeout", "0"], 'argument --timeout: "0" is not a number of sec'),
+        (
+            ["run", "--add", "/dev/urandom:f", "--set", "files.home=1MiB"],
+            "--add: /home/f: no space left on device; --set files.home=",
+        ),
         (["run", "--add", "absent"], "--add: absent: No such file or directory"),
     ],
 )

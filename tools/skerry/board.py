@@ -21,6 +21,7 @@ MAX_PES = 255
 MAX_USER_PES = MAX_PES - 2  # the kernel and the host port take one each
 MAX_DRAM = 64 << 30
 MIN_SCRATCHPAD = 5 * MIB
+MIN_BOOT_SCRATCHPAD = 8 * MIB
 MIN_KERNEL_SCRATCHPAD = 64 * MIB
 MAX_SCRATCHPAD = 1 << 30
 MIN_ENDPOINTS, MAX_ENDPOINTS = 8, 64
@@ -165,6 +166,18 @@ class Board:
             raise self._count_error(
                 f"too few cores to boot: {', '.join(programs)} need one each, "
                 f"{len(programs)} in all, and the board has {self.cores}"
+            )
+        first = next(g for g in self.groups if g.kind in X86_KINDS and g.size)
+        if first.memory < MIN_BOOT_SCRATCHPAD:
+            least = format_size(MIN_BOOT_SCRATCHPAD)
+            raise (
+                self._table.table("pe")
+                .table(first.name)
+                .error(
+                    "memory",
+                    f"is {format_size(first.memory)}, but init and the servers start "
+                    f"on the first cores, and need {least}",
+                )
             )
 
     def require_dram(self, module_bytes: int) -> None:

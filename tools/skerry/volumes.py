@@ -129,7 +129,12 @@ class Volume:
 
     def _add(self, copies: Sequence[Copy], output: Path) -> None:
         pairs = [path for copy in copies for path in (copy.host, copy.guest)]
-        self._tool("add", *pairs, output=str(output))
+        try:
+            self._tool("add", *pairs, output=str(output))
+        except SkerryError as error:
+            is_full = str(error).endswith("no space left on device")
+            advice = f"; --set files.{self.name}=SIZE makes room" if is_full else ""
+            raise SkerryError(f"--add: {error}{advice}") from error
 
     def prepare(self, copies: Sequence[Copy], is_saved: bool, scratch: Path) -> None:
         own = scratch / f"{self.name}.disk"
