@@ -127,6 +127,15 @@ static char take(Lexer *lexer)
     return lexer->text.bytes[lexer->position++];
 }
 
+/* With CR alone for line ends, a script would pass for one word or comment. */
+static char take_unquoted(Lexer *lexer)
+{
+    if (peek_literal(lexer) == '\r') {
+        lexer_fail(lexer, "a carriage return: lines must end in LF or CR LF");
+    }
+    return take(lexer);
+}
+
 static bool take_if(Lexer *lexer, char character)
 {
     return peek(lexer) == character && take(lexer);
@@ -263,7 +272,7 @@ static void scan_plain_text(Lexer *lexer, Word *word)
     Text text = { 0 };
 
     while (!ends_word(peek(lexer)) && !is_one_of(peek(lexer), "'\"\\$`")) {
-        text_add(&text, take(lexer));
+        text_add(&text, take_unquoted(lexer));
     }
     add_part(lexer, word, PART_TEXT, false, &text);
 }
@@ -340,7 +349,7 @@ static void skip_blanks_and_comment(Lexer *lexer)
     }
     if (peek(lexer) == '#') {
         while (peek_literal(lexer) != '\n' && peek_literal(lexer) != END) {
-            take(lexer);
+            take_unquoted(lexer);
         }
     }
 }

@@ -22,12 +22,21 @@ void shell_set_status(Shell *shell, int status)
 void shell_add_error(const Shell *shell, Text *errors, const char *format,
                      va_list arguments)
 {
+    size_t start = errors->length;
+
     if (shell->script) {
         text_printf(errors, "%s: line %u: ", shell->script, shell->line_number);
     } else {
         text_append(errors, "shell: ");
     }
     text_vprintf(errors, format, arguments);
+
+    /* A name may hold anything, and must not garble the message. */
+    for (size_t i = start; i < errors->length; i++) {
+        if ((unsigned char)errors->bytes[i] < ' ') {
+            errors->bytes[i] = '?';
+        }
+    }
     text_add(errors, '\n');
 }
 

@@ -25,12 +25,12 @@ static ReadResult stream_read_line(Source *source, bool continuation,
 
     while (byte != '\n' && line->length <= COMMAND_LIMIT) {
         byte = getc(self->stream);
-        if (byte == EOF) {
-            break;
-        }
-        if (byte == '\n' && line->length &&
+        if ((byte == '\n' || byte == EOF) && line->length &&
             line->bytes[line->length - 1] == '\r') {
             text_erase(line, line->length - 1, line->length);
+        }
+        if (byte == EOF) {
+            break;
         }
         text_add(line, (char)byte);
     }

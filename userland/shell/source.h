@@ -36,7 +36,7 @@ typedef struct StreamSource {
     bool started;
 } StreamSource;
 
-/* Drops a byte-order mark, and the CR of each CR LF. */
+/* Drops a byte-order mark, and a CR at the end of a line. */
 Source *stream_source_init(StreamSource *source, FILE *stream);
 
 /* The text after the byte-order mark, if it has one */

@@ -142,6 +142,13 @@ static void crlf_and_a_byte_order_mark_change_nothing(void **state)
                   "( set:x=1 ) ; ( a 'b\nc' ) ( d ) ;");
 }
 
+static void a_lone_carriage_return_needs_quotes(void **state)
+{
+    assert_refused("a\rb\r", "lines must end in LF or CR LF");
+    assert_refused("# a\rb\r", "lines must end in LF or CR LF");
+    assert_parsed("a '\r'\r", "( a '\r' ) ;");
+}
+
 static void special_words_count_only_before_the_command(void **state)
 {
     assert_parsed("x=1 @spm with a,b serve $s y= p x=2 @q with time if",
@@ -259,6 +266,7 @@ int main(void)
         cmocka_unit_test(a_comment_begins_only_at_a_word),
         cmocka_unit_test(a_line_can_continue),
         cmocka_unit_test(crlf_and_a_byte_order_mark_change_nothing),
+        cmocka_unit_test(a_lone_carriage_return_needs_quotes),
         cmocka_unit_test(special_words_count_only_before_the_command),
         cmocka_unit_test(nothing_is_read_past_the_line),
         cmocka_unit_test(a_syntax_error_names_its_line_and_cause),
