@@ -76,10 +76,10 @@ void job_send_to_background(Shell *shell, Job *job)
     LIST_FOR_EACH (other, &shell->jobs, Job, link) {
         highest = other->number > highest ? other->number : highest;
     }
-    job->number = highest + 1;
+    job->number = job_is_running(job) ? highest + 1 : 0;
     job->background = true;
     variables_set_number(&shell->variables, "!", id);
-    if (shell->interactive && id) {
+    if (shell->interactive && job->number) {
         fprintf(stderr, "[%d] %u\n", job->number, id);
     }
 }

@@ -31,7 +31,7 @@ typedef struct Job {
 Job *job_create(Shell *shell, const char *source, size_t count);
 void job_free(Job *job);
 
-/* Gives the job its number and sets $!. */
+/* Sets $!, and gives the job a number if any of it has started. */
 void job_send_to_background(Shell *shell, Job *job);
 
 bool job_is_running(const Job *job);
