@@ -8,6 +8,7 @@ e2e_tests = [
     'host_setup',
     'library',
     'manifest',
+    'shell',
 ]
 
 foreach name : e2e_tests
@@ -22,3 +23,4 @@ foreach name : e2e_tests
         timeout: 600,
     )
 endforeach
+subdir('shell')

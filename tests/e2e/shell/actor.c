@@ -1,0 +1,65 @@
+/*
+ * Plays the parts that the shell's tests need, as its argument says
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <stdio.h>
+#include <string.h>
+
+#include "skerry/server.h"
+
+static void answer(Client *client, const Message *message)
+{
+    static uint64_t calls;
+
+    calls++;
+    server_reply(message, &calls, sizeof(calls));
+}
+
+static Status serve(const char *name)
+{
+    Server server = {
+        .service = name,
+        .max_clients = 4,
+        .message_size = 8,
+        .message = answer,
+    };
+
+    return server_run(&server);
+}
+
+static Status call(const char *name)
+{
+    Session session;
+    uint64_t calls;
+
+    TRY(session_open(&session, name, NULL));
+    TRY(send_gate_call(&session.gate, "", 1, &calls, sizeof(calls), NULL));
+    printf("%s: call %lu\n", name, calls);
+    return ERR_NONE;
+}
+
+static Status act(const char *part, const char *service)
+{
+    if (strcmp(part, "fault") == 0) {
+        __asm__ volatile("movb $0, 0x10");
+    } else if (strcmp(part, "trap") == 0) {
+        __builtin_trap();
+    } else if (strcmp(part, "serve") == 0) {
+        return serve(service);
+    } else if (strcmp(part, "call") == 0) {
+        return call(service);
+    }
+    return ERR_BAD_ARGUMENT;
+}
+
+int main(int argc, char **argv)
+{
+    Status status = argc > 1 ? act(argv[1], argv[2]) : ERR_BAD_ARGUMENT;
+
+    if (status != ERR_NONE) {
+        printf("actor: %s\n", status_text(status));
+    }
+    return status != ERR_NONE;
+}

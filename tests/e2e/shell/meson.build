@@ -1,0 +1,3 @@
+foreach name : ['actor', 'giant']
+    executable(name, name + '.c', dependencies: native)
+endforeach

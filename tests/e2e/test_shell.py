@@ -1,0 +1,282 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The shell, ps and lspe: against dash, on bad input, and at the prompt."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from conftest import OpenTerminal, Run, Terminal, execute
+
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+UP, LEFT = "\x1b[A", "\x1b[D"
+CTRL_A, CTRL_C, CTRL_D = "\x01", "\x03", "\x04"
+
+# Cores for init, the four servers and the shell
+SYSTEM_CORES = 6
+
+
+def write(path: Path, content: str | bytes, mode: int = 0o644) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    path.chmod(mode)
+
+
+@pytest.fixture
+def home(tmp_path: Path, build_dir: Path) -> Path:
+    """A tree for `--add home:/home`, with the test programs in it."""
+    (tmp_path / "home").mkdir()
+    for name in "actor", "giant":
+        shutil.copy(build_dir / "tests/e2e/shell" / name, tmp_path / "home")
+    return tmp_path / "home"
+
+
+def run_without_leaks(run: Run, lines: str, *options: str) -> tuple[str, str]:
+    """Run the lines twice, and return what they wrote the second time.
+
+    Servers keep some things from their first use on, so only the second
+    round must leave the machine as it found it.
+    """
+    mark = "echo ==; echo == >&2"
+    script = [lines, mark, "lspe -r", mark, lines, mark, "lspe -r"]
+    result = run("\n".join(script), "--add", "home:/home", *options)
+    assert result.status == 0, result.err
+    _, before, out, after = result.out.split("==\n")
+    assert "objects" in before
+    assert after == before
+    return out, result.err.split("==\n")[2]
+
+
+def test_lines_do_what_dash_does(run: Run, home: Path) -> None:
+    shutil.copy(Path(__file__).parent / "shell/posix.sh", home)
+    for name in "a.txt", "b.txt", "two words.txt", "café.txt", ".hidden":
+        write(home / name, name + "\n")
+    write(home / "plain", 'echo $0 $# "$1"\nexit 5\n', 0o755)
+    write(home / "dir/inner", "echo $0\n", 0o755)
+    (home / "dir/below").mkdir()
+    (home / "link").symlink_to("dir/below")
+
+    ours = run("shell posix.sh 'one two' '' three", "--add", "home:/home")
+    dash = execute(
+        ["env", "LC_ALL=C", "dash", "posix.sh", "one two", "", "three"], home
+    )
+    assert ours.out.splitlines() == dash.out.splitlines()
+    assert (ours.status, ours.err) == (dash.status, "")
+
+
+def test_a_line_leaves_its_input_to_commands(run: Run) -> None:
+    result = run("pwd; time cat | wc -c; echo $HOME $PATH >&2; exit 9", stdin=b"abc")
+    assert (result.status, result.out) == (9, "/home\n3\n")
+    assert re.fullmatch(r"real \d+\.\d{6}s\n/home /bin\n", result.err)
+
+
+def test_commands_on_standard_input_leave_the_rest_of_it(run: Run) -> None:
+    assert run("shell", stdin=b"echo one\ncat\nexit 3\n").check() == "one\nexit 3\n"
+
+
+def test_scripts_from_windows_and_with_awkward_names_run(run: Run, home: Path) -> None:
+    body = b"x='a b'\r\n\r\necho \"$x\" \\\r\n $1 > 'd\xc3\xa9j\xc3\xa0 vu'\r\ncat d?j*"
+    write(home / "é 1", BYTE_ORDER_MARK + body, 0o755)
+    write(home / "é 2", b"#!/bin/shell\r\n" + body, 0o755)
+    write(home / "é 3", BYTE_ORDER_MARK + b"#!/bin/shell\r\n" + body, 0o755)
+    write(home / "empty", "", 0o755)
+    line = "./é\\ 1 1; './é 2' 2; ./*3 3; shell 'é 1' 4; ./empty && ls d*"
+    assert run(line, "--add", "home:/home").check() == (
+        "a b 1\na b 2\na b 3\na b 4\ndéjà vu\n"
+    )
+
+
+def test_a_script_stops_at_a_syntax_error(run: Run, home: Path) -> None:
+    write(home / "loop", "echo a\nmissing\nfor i in 1 2\ndo echo $i; done\n")
+    result = run("shell loop; echo $?\necho b; echo 'c", "--add", "home:/home")
+    assert (result.status, result.out) == (2, "a\n2\n")
+    assert result.err.splitlines() == [
+        "loop: line 2: missing: command not found",
+        "loop: line 3: syntax error: this shell has no 'for'; "
+        "use BusyBox's sh for that",
+        "shell: syntax error: a single quote is not closed",
+    ]
+
+
+def test_a_fault_is_named_wherever_it_happens(run: Run, home: Path) -> None:
+    out, err = run_without_leaks(
+        run,
+        "./actor fault; echo $?\n"
+        ": | ./actor trap | exit 4; echo $?\n"
+        "./actor fault & wait $!; echo $?",
+    )
+    assert out == "139\n4\n139\n"
+    who = r"actor \(VPE \d+, PE \d+\): "
+    fault = who + r"write to unmapped address 0x10 at 0x4\w{5}\n"
+    assert re.fullmatch(fault + who + r"illegal instruction at 0x4\w{5}\n" + fault, err)
+
+
+def test_what_cannot_run_gets_a_plain_message(run: Run, home: Path) -> None:
+    program = (home / "actor").read_bytes()
+    write(home / "picture", b"\x89PNG\r\n\x1a\necho ran\n", 0o755)
+    write(home / "zeros", b"echo ran\n\0", 0o755)
+    write(home / "cut", program[:2000], 0o755)
+    write(home / "orphan", "#!/bin/missing\n", 0o755)
+    write(home / "text", "echo ran\n")
+    cases = {
+        "./picture": (126, "./picture: not an executable"),
+        "./zeros": (126, "./zeros: not an executable"),
+        "./cut": (126, "./cut: a damaged ELF file"),
+        "./orphan": (126, "./orphan: the interpreter on its #! line was not found"),
+        "./text": (126, "./text: not executable: it lacks the x permission"),
+        "/tmp": (126, "/tmp: is a directory"),
+        "./none": (127, "./none: no such file or directory"),
+        "actor": (127, "actor: command not found; did you mean ./actor?"),
+        "shell actor": (126, "actor: not a script: this is not text in UTF-8"),
+        "@gpu ps": (126, "@gpu: no kind or group of PEs has this name; see lspe"),
+        "@host-port ps": (126, "@host-port: such a PE runs no programs"),
+        "ps < none": (1, "none: no such file or directory"),
+        "cd text": (1, "cd: text: not a directory"),
+    }
+    out, err = run_without_leaks(run, "\n".join(f"{c}; echo $?" for c in cases))
+    assert out.split() == [str(status) for status, _ in cases.values()]
+    assert err.splitlines() == [f"shell: {text}" for _, text in cases.values()]
+
+
+def test_a_large_program_needs_a_large_scratchpad(run: Run, home: Path) -> None:
+    out, err = run_without_leaks(run, "@core ./giant; echo $?; @large ./giant; echo $?")
+    assert out == "126\n0\n"
+    assert re.fullmatch(r"shell: ./giant: .* too large for the scratchpad .*\n", err)
+
+
+def test_without_a_free_pe_nothing_of_a_pipeline_runs(run: Run, home: Path) -> None:
+    write(home / "kept", "kept\n")
+    out, err = run_without_leaks(
+        run,
+        "echo a > kept | cat | tr a b | wc; echo $?\n"
+        "sleep 99 | sleep 99 & ps; echo $?; kill %1; wait\n"
+        "cat kept | cat",
+        "--cores",
+        str(SYSTEM_CORES + 2),
+    )
+    assert out == "126\n126\nkept\n"
+    assert err.splitlines() == [
+        "shell: tr: cannot start: no free PE",
+        "shell: ps: cannot start: no free PE",
+    ]
+
+
+def test_a_full_disk_is_reported_and_can_be_emptied(run: Run, home: Path) -> None:
+    out, err = run_without_leaks(
+        run,
+        "cat /dev/zero > full; echo $?; echo a > more; echo $?\n"
+        "rm full; echo b > more; cat more; rm more",
+        "--set",
+        "files.home=4MiB",
+    )
+    assert out == "1\n1\nb\n"
+    assert err.lower().count("no space left on device") == 2
+
+
+def test_a_service_is_reached_only_with_its_grant(run: Run, home: Path) -> None:
+    out, err = run_without_leaks(
+        run,
+        "serve one ./actor serve one; first=$!; serve two ./actor serve two &\n"
+        "second=$!; with one ./actor call one; with one,two ./actor call one\n"
+        "with two ./actor call one; with one ./actor serve one\n"
+        "true && with two ./actor call two & wait $!\n"
+        "serve one ./actor serve one; echo $?; serve three ./none; echo $?\n"
+        "kill $first $second; wait; with one ./actor call one; echo $?",
+    )
+    assert out.splitlines() == [
+        "one: call 1",
+        "one: call 2",
+        "actor: no service of this name was granted",
+        "actor: the capability lacks the right",
+        "two: call 1",
+        "126",
+        "127",
+        "126",
+    ]
+    assert err.splitlines() == [
+        "shell: serve: there is a service named 'one' already",
+        "shell: ./none: no such file or directory",
+        "shell: with: this shell has no service named 'one'",
+    ]
+
+
+def test_ps_and_lspe_show_each_stage_on_its_own_pe(run: Run) -> None:
+    output = run(
+        "sleep 99 | @large tail & echo $$ $!; echo; ps; echo; lspe; echo\n"
+        "kill -KILL $!; kill %1; wait $!; echo $?"
+    ).check()
+    ids, ps, lspe, status = output.split("\n\n")
+    vpes = {row[-1]: row for row in map(str.split, ps.splitlines())}
+    pes = {row[-1]: row for row in map(str.split, lspe.splitlines())}
+    assert vpes["NAME"] == ["VPE", "PE", "KIND", "STATE", "NAME"]
+    assert ids.split() == [vpes["shell"][0], vpes["tail"][0]]
+    for name in "shell", "sleep", "tail":
+        assert [pes[name][-2], pes[name][0]] == vpes[name][:2]
+    assert (pes["sleep"][1], pes["tail"][1]) == ("core", "large")
+    assert pes["(kernel)"][0] == "0"
+    assert status == "137\n"
+
+
+def enter(session: Terminal, keys: str) -> list[str]:
+    """Type a line, and return the lines that appear before the next prompt."""
+    session.send(keys + "\r")
+    session.expect("\n")
+    return [row.rpartition("\r")[2] for row in session.expect().split("\r\n")[:-1]]
+
+
+def test_lines_are_edited_recalled_and_completed(
+    terminal: OpenTerminal, home: Path
+) -> None:
+    write(home / "mes données/été.txt", "summer\n")
+    session = terminal("run", "--add", "home:/home")
+    session.expect("Type 'help'")
+    session.expect("skerry:/home$ ")
+    assert enter(session, f"cho aéc{LEFT}\x7fb{CTRL_A}e") == ["abc"]
+    assert enter(session, f"{UP}d") == ["abcd"]
+    assert enter(session, "sha256s\tm\t\t| cut -c 65-") == ["  mes données/été.txt"]
+    assert enter(session, "history | head -n 1") == ["    1  echo abc"]
+    assert "  exit [STATUS]" in "\n".join(enter(session, "help"))
+    assert "'if'" in enter(session, "if true")[0]
+
+    session.send("cd m\t\recho 'a\rb' |\rtr ab AB\rhead -n 1 | rev\rdeppy\r")
+    session.expect("skerry:/home/mes données$ ")
+    session.expect("A\r\nB\r\n")
+    session.expect("ypped\r\n")
+    session.expect()
+    session.send("false\r" + CTRL_D)
+    assert session.wait() == 1
+
+
+def test_ctrl_c_ends_only_the_foreground(terminal: OpenTerminal, home: Path) -> None:
+    write(home / "script", "echo started\nsleep 99 | cat\necho script goes on\n", 0o755)
+    session = terminal("run", "--add", "home:/home")
+    session.expect()
+    [job] = enter(session, "sleep 99 && true &")
+    for line in "./script; echo line goes on", "echo started; wait":
+        session.send(line + "\r")
+        session.expect("started\r\n")
+        session.send(CTRL_C)
+        assert "goes on" not in session.expect()
+        assert enter(session, "echo $?") == ["130"]
+    session.send("echo dropped" + CTRL_C)
+    session.expect("^C")
+    session.expect()
+    assert enter(session, "ps | grep -c -e sleep -e cat") == ["1"]
+    assert enter(session, "jobs") == [f"{job}  Running  sleep 99 && true"]
+
+    report = enter(session, "kill %1; stty raw -echo")
+    assert report == [f"{job}  Terminated  sleep 99 && true"]
+    session.send("echo started; cat\r")
+    session.expect("started\r\n")
+    session.send("ab\x7fc\r" + CTRL_D)
+    assert session.expect().count("ac\r\n") == 1
+    session.send("exit 4\r")
+    assert session.wait() == 4
+
+
+def test_ctrl_c_ends_a_line_given_with_c(terminal: OpenTerminal) -> None:
+    session = terminal("run", "-c", "echo started; sleep 99\nexit 0")
+    session.expect("started")
+    session.send(CTRL_C)
+    assert session.wait() == 130
