@@ -67,6 +67,7 @@ preprocess_linker_script = cc.cmd_array() + [
 skerry = find_program('skerry', dirs: meson.project_source_root())
 
 subdir('util')
+subdir('qemu-hw/dtu')
 subdir('kernel')
 subdir('userland')
 subdir('servers')

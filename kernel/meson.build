@@ -21,6 +21,8 @@ kernel_sources = util_format + files(
     'watch.c',
 )
 
+kernel_invariants = files('invariants.c')
+
 kernel_script = custom_target(
     input: 'x86/kernel.ld',
     output: 'kernel.ld',

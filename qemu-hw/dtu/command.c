@@ -77,7 +77,7 @@ static void try_to_wake(Dtu *dtu, DtuCommand *command)
     }
 }
 
-void dtu_sleep(Dtu *dtu, DtuCommand *command)
+void dtu_begin_sleep(Dtu *dtu, DtuCommand *command)
 {
     command->phase = PHASE_SLEEPING;
     try_to_wake(dtu, command);
@@ -108,7 +108,7 @@ static void finish_transfer(Dtu *dtu, DtuCommand *command)
     } else if (command->aborting || command->woken) {
         dtu_complete(dtu, command, ERR_INTERRUPTED);
     } else {
-        dtu_sleep(dtu, command);
+        dtu_begin_sleep(dtu, command);
     }
 }
 

@@ -67,7 +67,7 @@ static void run_sleep(Dtu *dtu, DtuCommand *command, uint64_t timeout)
 {
     if (check_wait_mask(dtu, command)) {
         command->deadline = dtu_deadline(dtu, timeout);
-        dtu_sleep(dtu, command);
+        dtu_begin_sleep(dtu, command);
     }
 }
 

@@ -60,7 +60,7 @@ static inline DtuRegisters *dtu_registers_of(const Dtu *dtu,
 /* command.c: the life of a command */
 void dtu_complete(Dtu *dtu, DtuCommand *command, Status status);
 void dtu_begin_transfer(Dtu *dtu, DtuCommand *command);
-void dtu_sleep(Dtu *dtu, DtuCommand *command);
+void dtu_begin_sleep(Dtu *dtu, DtuCommand *command);
 void dtu_wake_sleepers(Dtu *dtu);
 void dtu_abort(Dtu *dtu, DtuCommand *command, uint64_t grace);
 void dtu_cancel_transfers(Dtu *dtu, unsigned endpoint, Status status);

@@ -1,3 +1,5 @@
 cmocka = dependency('cmocka')
+subdir('dtu')
+subdir('kernel')
 subdir('disk')
 subdir('shell')

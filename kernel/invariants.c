@@ -1,0 +1,280 @@
+/*
+ * What holds between any two steps of the kernel
+ *
+ * The unit tests check it after each one. It takes time in the square of the
+ * number of objects, and is not part of the kernel's image.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "abi/layout.h"
+#include "binding.h"
+#include "cap.h"
+#include "kernel.h"
+#include "memory.h"
+#include "pe.h"
+#include "pool.h"
+#include "revoke.h"
+#include "service.h"
+#include "vpe.h"
+
+static const char *violation;
+
+static void expect(bool holds, const char *invariant)
+{
+    if (!holds && !violation) {
+        violation = invariant;
+    }
+}
+
+static Vpe *vpe_from(unsigned index)
+{
+    while (index < vpe_pool.touched && !vpe_at(index)) {
+        index++;
+    }
+    return vpe_at(index);
+}
+
+static Vpe *vpe_after(const Vpe *vpe)
+{
+    return vpe_from(vpe - (const Vpe *)vpe_pool.entries + 1);
+}
+
+static const Cap *first_cap_from(const Vpe *vpe)
+{
+    while (vpe && list_is_empty(&vpe->table)) {
+        vpe = vpe_after(vpe);
+    }
+    return vpe ? LIST_FIRST_OF(&vpe->table, Cap, in_table) : NULL;
+}
+
+static const Cap *cap_after(const Cap *cap)
+{
+    return LIST_ELEMENT(cap->in_table.next, Cap, in_table)
+               ?: first_cap_from(vpe_after(cap->holder));
+}
+
+#define FOR_EACH_VPE(vpe) \
+    for (Vpe *vpe = vpe_from(0); vpe; vpe = vpe_after(vpe))
+#define FOR_EACH_CAP(cap)                                   \
+    for (const Cap *cap = first_cap_from(vpe_from(0)); cap; \
+         cap = cap_after(cap))
+
+static bool exists(const Cap *cap)
+{
+    return cap && cap_find(cap->holder, cap->selector) == cap;
+}
+
+static bool is_root_of(const Cap *cap, CapType type)
+{
+    return cap->is_root && cap->type == type;
+}
+
+static uint64_t pages_of(const Cap *root)
+{
+    return align_up(root->memory.size, LAYOUT_PAGE_SIZE);
+}
+
+static void check_copy(const Cap *cap, const Cap *parent)
+{
+    const MemoryRange *part = &cap->memory;
+    const MemoryRange *whole = &parent->memory;
+
+    expect(!(cap->rights & ~parent->rights), "a copy has no more rights");
+    if (cap->type == CAP_MEMORY) {
+        expect(
+            part->owner.element == whole->owner.element &&
+                part->base >= whole->base &&
+                range_fits(part->base - whole->base, part->size, whole->size),
+            "derived memory lies within its parent's");
+    } else {
+        expect(cap->vpe == parent->vpe, "a copy names its parent's object");
+    }
+}
+
+static void check_place_in_tree(const Cap *cap)
+{
+    const Cap *parent = cap_parent(cap);
+
+    expect(exists(cap), "a capability is found by its selector");
+    expect(!cap->is_dying || revoke_is_pending(),
+           "only a revocation leaves capabilities dying");
+    if (!parent) {
+        expect(cap->is_root || cap->holder->info.parent == VPE_ID_NONE,
+               "a copy has a parent");
+        return;
+    }
+    expect(exists(parent), "a parent outlives its children");
+    if (!cap->is_root && cap->type == parent->type) {
+        check_copy(cap, parent);
+    } else if (!cap->is_root) {
+        expect(parent->type == CAP_VPE, "only a VPE has parts of other types");
+    }
+}
+
+static void check_dram_root(const Cap *root)
+{
+    FOR_EACH_CAP (other) {
+        if (other != root && is_root_of(other, CAP_MEMORY)) {
+            expect(other->memory.base >= root->memory.base + pages_of(root) ||
+                       root->memory.base >=
+                           other->memory.base + pages_of(other),
+                   "no page of DRAM has two owners");
+        }
+    }
+}
+
+static void check_quota(const Quota *quota)
+{
+    Resources sum = { 0 };
+
+    FOR_EACH_VPE (vpe) {
+        sum.vpes += vpe->quota == quota;
+    }
+    FOR_EACH_CAP (cap) {
+        if (cap->holder->quota == quota) {
+            sum.objects++;
+            sum.memory += is_root_of(cap, CAP_MEMORY) ? pages_of(cap) : 0;
+        }
+        if (is_root_of(cap, CAP_QUOTA) && cap->quota->parent == quota) {
+            sum.memory += cap->quota->limit.memory;
+            sum.objects += cap->quota->limit.objects;
+            sum.vpes += cap->quota->limit.vpes;
+        }
+    }
+    expect(sum.memory == quota->used.memory &&
+               sum.objects == quota->used.objects &&
+               sum.vpes == quota->used.vpes,
+           "a quota is charged with just what exists");
+    expect(sum.memory <= quota->limit.memory &&
+               sum.objects <= quota->limit.objects &&
+               sum.vpes <= quota->limit.vpes,
+           "no quota is exceeded");
+}
+
+static unsigned count_copies(const Cap *root, unsigned rights)
+{
+    unsigned copies = 0;
+
+    FOR_EACH_CAP (cap) {
+        copies += !cap->is_root && cap->type == root->type &&
+                  cap->service == root->service &&
+                  (cap->rights & rights) == rights;
+    }
+    return copies;
+}
+
+static void check_service(const Cap *root)
+{
+    const Service *service = root->service;
+    const Cap *server = service->server;
+
+    expect(service->deputies == count_copies(root, RIGHT_SERVE),
+           "a service knows who could serve it");
+    expect(!server || (exists(server) && server->service == service),
+           "a server holds its service");
+    expect(!service->is_abandoned || list_is_empty(&service->errands),
+           "nobody waits for an abandoned service");
+    expect(!server || service->awaits_answer ||
+               list_is_empty(&service->errands) || revoke_is_pending(),
+           "a server with errands is being asked");
+}
+
+static void check_object(const Cap *root)
+{
+    if (root->type == CAP_MEMORY) {
+        check_dram_root(root);
+    } else if (root->type == CAP_QUOTA) {
+        check_quota(root->quota);
+    } else if (root->type == CAP_SERVICE) {
+        check_service(root);
+    } else if (root->type == CAP_SESSION) {
+        expect(root->session->copies == count_copies(root, 0),
+               "a session knows how many hold it");
+        expect(session_service(root->session)->server == cap_parent(root),
+               "a session lasts no longer than its server");
+    } else if (root->type == CAP_SEND_GATE) {
+        expect(root->send_gate->credits <= root->send_gate->max_credits,
+               "credits never exceed their maximum");
+    }
+}
+
+static void check_binding(const Binding *binding)
+{
+    const Cap *gate = binding->gate;
+
+    expect(exists(gate) && exists(binding->via),
+           "an endpoint lasts no longer than the capabilities that set it up");
+    expect(binding->via->vpe == binding->vpe,
+           "an endpoint was set up by right");
+    if (gate->type == CAP_SEND_GATE) {
+        expect(gate->send_gate->binding == binding,
+               "a send gate is on one endpoint");
+        expect(gate->send_gate->receiver->binding,
+               "a send endpoint leads to a receive endpoint");
+    } else if (gate->type == CAP_RECEIVE_GATE) {
+        expect(gate->receive_gate->binding == binding,
+               "a receive gate is on one endpoint");
+    }
+}
+
+static void check_vpe(Vpe *vpe)
+{
+    if (vpe->info.state == VPE_DEAD) {
+        expect(!vpe->pe && list_is_empty(&vpe->table) &&
+                   list_is_empty(&vpe->watchers) && !binding_find_any(vpe),
+               "a dead VPE holds nothing");
+    } else {
+        expect(vpe->pe->vpe == vpe, "a VPE has its PE to itself");
+    }
+    expect((vpe->info.state == VPE_DYING) ==
+               link_is_listed(&vpe->teardown.in_queue),
+           "a dying VPE is being torn down");
+
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        const Call *call = &vpe->calls[set];
+
+        expect((call->message != 0) ==
+                   link_is_listed(&call->revocation.in_queue) +
+                       link_is_listed(&call->errand.in_service),
+               "an open call waits for exactly one thing");
+    }
+    for (unsigned i = 0; i < vpe->info.endpoints; i++) {
+        if (vpe->bindings[i].gate) {
+            check_binding(&vpe->bindings[i]);
+        }
+    }
+}
+
+const char *kernel_check_invariants(void)
+{
+    size_t roots[CAP_QUOTA + 1] = {
+        [CAP_VPE] = 1, [CAP_QUOTA] = 1
+    }; /* init's */
+    size_t caps = 0;
+    uint64_t dram = 0;
+
+    violation = NULL;
+    FOR_EACH_VPE (vpe) {
+        check_vpe(vpe);
+    }
+    FOR_EACH_CAP (cap) {
+        caps++;
+        check_place_in_tree(cap);
+        if (cap->is_root) {
+            roots[cap->type]++;
+            dram += cap->type == CAP_MEMORY ? pages_of(cap) : 0;
+            check_object(cap);
+        }
+    }
+    check_quota(quota_pool.entries);
+    expect(dram == memory_in_use(), "all DRAM in use has an owner");
+    expect(caps == cap_pool.in_use && roots[CAP_VPE] == vpe_pool.in_use &&
+               roots[CAP_RECEIVE_GATE] == receive_gate_pool.in_use &&
+               roots[CAP_SEND_GATE] == send_gate_pool.in_use &&
+               roots[CAP_SERVICE] == service_pool.in_use &&
+               roots[CAP_SESSION] == session_pool.in_use &&
+               roots[CAP_QUOTA] == quota_pool.in_use,
+           "every object has one root, and every capability a holder");
+    return violation;
+}

@@ -1,0 +1,17 @@
+dtu_rig = static_library(
+    'dtu-rig',
+    'rig.c',
+    dtu_sources,
+    dependencies: [sanitized, cmocka],
+)
+
+foreach name : ['commands', 'messages']
+    program = executable(
+        'dtu-' + name,
+        'fixture.c',
+        'test_' + name + '.c',
+        link_with: dtu_rig,
+        dependencies: [sanitized, cmocka],
+    )
+    test('dtu-' + name, program, suite: 'unit', timeout: 600)
+endforeach

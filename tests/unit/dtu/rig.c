@@ -1,0 +1,198 @@
+/*
+ * Real DTUs on the host, with plain memory and a clock that the test winds
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "rig.h"
+
+#define HOST_PAGE 4096
+
+Rig rig;
+
+static RigElement *element_of(Dtu *dtu)
+{
+    return CONTAINER_OF(dtu, RigElement, dtu);
+}
+
+uint64_t rig_random(uint64_t limit)
+{
+    rig.random = rig.random * 6364136223846793005ULL + 1442695040888963407ULL;
+    return (rig.random >> 24) % limit;
+}
+
+static void *checked(Dtu *dtu, uint64_t address, uint64_t size)
+{
+    assert_true(range_fits(address, size, dtu->memory_size));
+    return rig_at(element_of(dtu), address);
+}
+
+static const void *op_view(Dtu *dtu, uint64_t address)
+{
+    return checked(dtu, address, 0);
+}
+
+static void op_store(Dtu *dtu, uint64_t address, const void *data,
+                     uint64_t size)
+{
+    memmove(checked(dtu, address, size), data, size);
+}
+
+static void op_clear(Dtu *dtu, uint64_t address, uint64_t size)
+{
+    char *start = checked(dtu, address, size);
+    uint64_t head = min_u64(size, -address % HOST_PAGE);
+    uint64_t pages = align_down(size - head, HOST_PAGE);
+
+    memset(start, 0, head);
+    if (pages > 0) {
+        assert_int_equal(madvise(start + head, pages, MADV_DONTNEED), 0);
+    }
+    memset(start + head + pages, 0, size - head - pages);
+}
+
+static Status op_transmit(Dtu *dtu, DtuPacket *packet)
+{
+    if (packet->element >= rig.count) {
+        return ERR_NO_ELEMENT;
+    }
+    return dtu_receive(&rig.elements[packet->element].dtu, packet);
+}
+
+static uint64_t op_latency(Dtu *dtu)
+{
+    return rig.noisy ? rig_random(2) * rig_random(100) : rig.latency;
+}
+
+static uint64_t op_packet_size(Dtu *dtu, uint64_t remaining)
+{
+    if (rig.noisy && remaining > 0) {
+        return rig_random(2) ? remaining : 1 + rig_random(remaining);
+    }
+    return rig.packet_size ? min_u64(rig.packet_size, remaining) : remaining;
+}
+
+static void op_start(Dtu *dtu, const CuStart *start)
+{
+    element_of(dtu)->start = *start;
+    element_of(dtu)->running = true;
+}
+
+static void op_stop(Dtu *dtu)
+{
+    element_of(dtu)->running = false;
+}
+
+static void op_stall(Dtu *dtu, bool stalled)
+{
+    element_of(dtu)->stalled = stalled;
+}
+
+static void op_interrupt(Dtu *dtu, bool raised)
+{
+    element_of(dtu)->interrupted = raised;
+}
+
+static uint64_t op_now(Dtu *dtu)
+{
+    return rig.now;
+}
+
+static uint64_t op_epoch(Dtu *dtu)
+{
+    return 1000000;
+}
+
+static void op_set_alarm(Dtu *dtu, uint64_t when)
+{
+    element_of(dtu)->alarm = when;
+}
+
+static void op_completed(Dtu *dtu, DtuSet set, DtuOpcode opcode, Status status)
+{
+    assert_int_not_equal(status, ERR_BUSY);
+}
+
+static const DtuOps rig_ops = {
+    op_view,        op_store, op_clear,     op_transmit,  op_latency,
+    op_packet_size, op_start, op_stop,      op_stall,     op_interrupt,
+    op_now,         op_epoch, op_set_alarm, op_completed,
+};
+
+void rig_reset(uint64_t seed)
+{
+    for (unsigned i = 0; i < rig.count; i++) {
+        if (rig.elements[i].memory) {
+            munmap(rig_at(&rig.elements[i], 0),
+                   rig.elements[i].dtu.memory_size);
+        }
+    }
+    memset(&rig, 0, sizeof(rig));
+    rig.random = seed;
+}
+
+RigElement *rig_add(uint64_t memory, unsigned endpoints, unsigned headers)
+{
+    RigElement *element = &rig.elements[rig.count];
+    Dtu *dtu = &element->dtu;
+
+    if (memory != RIG_HOST_MEMORY) {
+        void *bytes = mmap(NULL, memory, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+        assert_ptr_not_equal(bytes, MAP_FAILED);
+        element->memory = (uintptr_t)bytes;
+    }
+    dtu->ops = &rig_ops;
+    dtu->element = rig.count++;
+    dtu->endpoints = endpoints;
+    dtu->headers = headers;
+    dtu->memory_size = memory;
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        dtu->registers[set] = &element->registers[set];
+    }
+    dtu_power_on(dtu);
+    return element;
+}
+
+bool rig_tick(void)
+{
+    RigElement *next = &rig.elements[0];
+
+    for (unsigned i = 1; i < rig.count; i++) {
+        if (rig.elements[i].alarm < next->alarm) {
+            next = &rig.elements[i];
+        }
+    }
+    if (next->alarm == DTU_NEVER) {
+        return false;
+    }
+    rig.now = max_u64(rig.now, next->alarm);
+    next->alarm = DTU_NEVER;
+    dtu_alarm(&next->dtu);
+    return true;
+}
+
+Status rig_ring(RigElement *element, DtuSet set, unsigned word,
+                unsigned endpoint)
+{
+    assert_true(
+        dtu_ring(&element->dtu, set, word | endpoint << DTU_ENDPOINT_SHIFT));
+    return (Status)element->registers[set].status;
+}
+
+Status rig_run(RigElement *element, DtuSet set, DtuOpcode opcode,
+               unsigned endpoint)
+{
+    Status status = rig_ring(element, set, opcode, endpoint);
+
+    while (status == ERR_BUSY &&
+           element->dtu.state.commands[set].phase != PHASE_SLEEPING) {
+        assert_true(rig_tick());
+        status = (Status)element->registers[set].status;
+    }
+    return status;
+}

@@ -1,0 +1,78 @@
+/*
+ * Real DTUs on the host, with plain memory and a clock that the test winds
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef TESTS_UNIT_DTU_RIG_H
+#define TESTS_UNIT_DTU_RIG_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#include "qemu-hw/dtu/dtu.h"
+#include "util/macros.h"
+
+#define RIG_MAX_ELEMENTS 16
+
+/* As a size: the element's memory is the test's own address space. */
+#define RIG_HOST_MEMORY UINT64_MAX
+
+/* Compares by text, so that a failure reads well. */
+#define assert_status(actual, expected) \
+    assert_string_equal(status_text(actual), status_text(expected))
+#define assert_ok(actual) assert_status(actual, ERR_NONE)
+
+typedef struct RigElement {
+    Dtu dtu;
+    uintptr_t memory;
+    DtuRegisters registers[DTU_SETS];
+    uint64_t alarm;
+
+    /* What the CU was told */
+    CuStart start;
+    bool running;
+    bool stalled;
+    bool interrupted;
+} RigElement;
+
+typedef struct Rig {
+    RigElement elements[RIG_MAX_ELEMENTS];
+    unsigned count;
+    uint64_t now;
+
+    /* Each step takes this long, and moves at most this much (0: all). */
+    uint64_t latency;
+    uint64_t packet_size;
+
+    /* If set, both are drawn from rig_random() instead. */
+    bool noisy;
+    uint64_t random;
+} Rig;
+
+extern Rig rig;
+
+/* Takes away all elements. */
+void rig_reset(uint64_t seed);
+RigElement *rig_add(uint64_t memory, unsigned endpoints, unsigned headers);
+uint64_t rig_random(uint64_t limit);
+
+/* Moves the clock to the next alarm and rings it. False if there is none. */
+bool rig_tick(void);
+
+static inline void *rig_at(const RigElement *element, uint64_t address)
+{
+    return (void *)(element->memory + address);
+}
+
+/* Both return the status register, which rig_run() waits for unless asleep. */
+Status rig_ring(RigElement *element, DtuSet set, unsigned word,
+                unsigned endpoint);
+Status rig_run(RigElement *element, DtuSet set, DtuOpcode opcode,
+               unsigned endpoint);
+
+#endif

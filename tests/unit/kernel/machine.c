@@ -1,0 +1,324 @@
+/*
+ * The real kernel against real DTUs, with the test in place of all user cores
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernel/kernel.h"
+#include "kernel/pe.h"
+#include "kernel/platform.h"
+#include "kernel/revoke.h"
+#include "machine.h"
+#include "util/elf.h"
+
+#define KERNEL (&rig.elements[KERNEL_ELEMENT])
+#define REPLY_TO_CALL 0xca11
+
+Core *init;
+SyscallReply reply;
+
+/* The kernel has fetched a message, which its next step serves. */
+static bool has_fetched;
+
+DtuRegisters *platform_registers(void)
+{
+    return &KERNEL->registers[DTU_SET_PROGRAM];
+}
+
+/* Where the kernel would sleep, it is woken, so that the test goes on. */
+Status platform_run(DtuOpcode opcode, unsigned endpoint)
+{
+    Status status = rig_run(KERNEL, DTU_SET_PROGRAM, opcode, endpoint);
+
+    if (status == ERR_BUSY) {
+        status = rig_ring(KERNEL, DTU_SET_PROGRAM, DTU_WAKE, 0);
+    }
+    has_fetched =
+        status == ERR_NONE && (opcode == DTU_FETCH || opcode == DTU_SLEEP ||
+                               opcode == DTU_REPLY_SLEEP);
+    return status;
+}
+
+uint64_t platform_address(const void *pointer)
+{
+    return (uintptr_t)pointer;
+}
+
+const void *platform_pointer(uint64_t address)
+{
+    return (const void *)address;
+}
+
+void platform_halt(void)
+{
+    const Core *port = &rig.elements[CORES + 1];
+
+    fail_msg("%s", (char *)rig_at(port, 2 * sizeof(MessageHeader)));
+    abort();
+}
+
+static void add_pe(BootInfo *info, PeKind kind, uint64_t memory,
+                   unsigned headers)
+{
+    rig_add(memory, CORE_ENDPOINTS, headers);
+    info->pes[info->pe_count] = (PeDescription){
+        .memory = memory,
+        .kind = kind,
+        .group = info->pe_count < CORES ? info->pe_count > 0 : info->pe_count,
+        .endpoints = CORE_ENDPOINTS,
+        .headers = headers,
+    };
+    info->pe_count++;
+}
+
+static void add_module(BootInfo *info, RigElement *dram, const char *name,
+                       uint64_t load_address)
+{
+    BootModule *module = &info->modules[info->module_count];
+    struct {
+        ElfHeader header;
+        ElfSegment segment;
+    } file = {
+        { .magic = "\177ELF",
+          .word_size = 2,
+          .byte_order = 1,
+          .type = ELF_TYPE_EXECUTABLE,
+          .machine = ELF_MACHINE_X86_64,
+          .entry = load_address,
+          .segments_offset = sizeof(ElfHeader),
+          .segment_size = sizeof(ElfSegment),
+          .segment_count = 1 },
+        { .type = ELF_SEGMENT_LOAD,
+          .address = load_address,
+          .file_size = 4,
+          .memory_size = 4 },
+    };
+
+    *module =
+        (BootModule){ "", info->module_count++ * PAGE, PAGE, sizeof(file) };
+    memcpy(module->name, name, strlen(name));
+    memcpy(rig_at(dram, module->address), &file, sizeof(file));
+}
+
+void machine_boot(uint64_t seed)
+{
+    static BootInfo info;
+    RigElement *dram;
+
+    rig_reset(seed);
+    rig.noisy = seed != 0;
+    info = (BootInfo){ .magic = BOOT_MAGIC, .dram_size = DRAM_SIZE };
+    add_pe(&info, PE_SPM, RIG_HOST_MEMORY, DTU_MIN_HEADERS);
+    for (unsigned i = 0; i < CORES; i++) {
+        add_pe(&info, PE_SPM, LAYOUT_MIN_SCRATCHPAD, CORE_HEADERS);
+    }
+    add_pe(&info, PE_HOST_PORT, LAYOUT_MIN_SCRATCHPAD, CORE_HEADERS);
+    dram = rig_add(DRAM_SIZE, 0, 0);
+    add_module(&info, dram, "helper", LAYOUT_HELPER);
+    add_module(&info, dram, "init", LAYOUT_PROGRAM);
+
+    kernel_boot(&info);
+    init = &rig.elements[1];
+}
+
+int machine_set_up(void **state)
+{
+    machine_boot(0);
+    return 0;
+}
+
+static void check_endpoint(const Binding *binding, const EndpointConfig *config)
+{
+    const Cap *gate = binding ? binding->gate : NULL;
+
+    if (!gate) {
+        assert_int_equal(config->type, ENDPOINT_INVALID);
+    } else if (gate->type == CAP_MEMORY) {
+        assert_int_equal(config->type, ENDPOINT_MEMORY);
+        assert_int_equal(config->element, gate->memory.owner.element);
+        assert_true(range_fits(config->memory.base - gate->memory.base,
+                               config->memory.size, gate->memory.size));
+        assert_false(config->memory.rights & ~gate->rights);
+    } else if (gate->type == CAP_SEND_GATE) {
+        const Binding *receiver = gate->send_gate->receiver->binding;
+
+        assert_int_equal(config->type, ENDPOINT_SEND);
+        assert_int_equal(config->vpe, receiver->vpe->info.id);
+        assert_int_equal(config->send.endpoint, receiver->endpoint);
+    } else {
+        assert_int_equal(config->type, ENDPOINT_RECEIVE);
+    }
+}
+
+/* Returns how many calls the kernel has open for the PE. */
+static unsigned check_pe(const Pe *pe)
+{
+    const Core *core = &rig.elements[pe->number];
+    const Vpe *vpe = pe->vpe;
+    unsigned first = vpe && pe_is_core(pe) ? EP_FIRST_FREE : 0;
+
+    assert_false(core->dtu.state.privileged);
+    assert_int_equal(core->dtu.state.vpe, vpe ? vpe->info.id : VPE_ID_NONE);
+    assert_int_equal(core->running, vpe && vpe->info.state == VPE_RUNNING);
+    for (unsigned i = first; i < CORE_ENDPOINTS; i++) {
+        check_endpoint(vpe ? &vpe->bindings[i] : NULL,
+                       &core->dtu.state.endpoints[i].config);
+    }
+    return vpe ? !!vpe->calls[0].message + !!vpe->calls[1].message : 0;
+}
+
+bool machine_step(void)
+{
+    const char *violation;
+    unsigned open_calls = 0;
+    unsigned held_slots = 0;
+
+    kernel_step();
+    violation = kernel_check_invariants();
+    if (violation) {
+        fail_msg("it does not hold that %s", violation);
+    }
+    for (unsigned i = 1; pe_get(i); i++) {
+        open_calls += check_pe(pe_get(i));
+    }
+    for (unsigned i = 0; i < DTU_MIN_HEADERS; i++) {
+        held_slots += KERNEL->dtu.state.headers[i].state == SLOT_HELD;
+    }
+    assert_int_equal(held_slots, open_calls + has_fetched);
+    return has_fetched || revoke_is_pending() || KERNEL->dtu.state.unread;
+}
+
+void machine_settle(void)
+{
+    while (machine_step()) {
+    }
+}
+
+Status post(Core *core, DtuSet set, const void *call, size_t size)
+{
+    DtuRegisters *registers = &core->registers[set];
+    bool is_program = set == DTU_SET_PROGRAM;
+
+    memcpy(rig_at(core, OUTBOX), call, size);
+    registers->data_address = OUTBOX;
+    registers->data_size = size;
+    registers->reply_endpoint = is_program ? EP_REPLY : EP_HELPER_REPLY;
+    registers->reply_label = REPLY_TO_CALL;
+    return rig_run(core, set, DTU_SEND,
+                   is_program ? EP_SYSCALL : EP_HELPER_SYSCALL);
+}
+
+static const MessageHeader *take(Core *core, unsigned endpoint)
+{
+    DtuRegisters *registers = &core->registers[DTU_SET_PROGRAM];
+    const MessageHeader *header;
+
+    if (rig_run(core, DTU_SET_PROGRAM, DTU_FETCH, endpoint) != ERR_NONE) {
+        return NULL;
+    }
+    header = rig_at(core, registers->value);
+    registers->message = registers->fetched;
+    assert_ok(rig_run(core, DTU_SET_PROGRAM, DTU_ACK, 0));
+    return header;
+}
+
+const void *take_message(Core *core, unsigned endpoint)
+{
+    const MessageHeader *header = take(core, endpoint);
+
+    return header ? header + 1 : NULL;
+}
+
+Status collect(Core *core, DtuSet set)
+{
+    const MessageHeader *header;
+
+    do {
+        header =
+            take(core, set == DTU_SET_PROGRAM ? EP_REPLY : EP_HELPER_REPLY);
+    } while (header && header->label != REPLY_TO_CALL);
+    if (!header) {
+        return ERR_BUSY;
+    }
+    memset(&reply, 0, sizeof(reply));
+    memcpy(&reply, header + 1, min_u64(header->size, sizeof(reply)));
+    return (Status)reply.status;
+}
+
+Status call_kernel(Core *core, const void *call, size_t size)
+{
+    assert_ok(post(core, DTU_SET_PROGRAM, call, size));
+    machine_settle();
+    return collect(core, DTU_SET_PROGRAM);
+}
+
+Core *spawn(Core *parent, Selector vpe, Selector quota)
+{
+    Core *core;
+
+    assert_ok(CALL(parent, CREATE_VPE, CreateVpe, vpe, vpe + 1, quota,
+                   PE_KINDS_X86, PE_ANY, PE_ANY));
+    core = &rig.elements[reply.vpe.pe];
+    assert_ok(CALL(parent, START_VPE, StartVpe, vpe, LAYOUT_PROGRAM));
+    return core;
+}
+
+void give(Core *from, Selector vpe, Selector source, Selector destination)
+{
+    assert_ok(CALL(from, DELEGATE, Delegate, vpe, source, destination, 1,
+                   RIGHTS_ALL));
+}
+
+Status revoke_one(Core *core, Selector selector)
+{
+    return CALL(core, REVOKE, Revoke, selector, 1, 0);
+}
+
+bool holds(Core *core, Selector selector)
+{
+    return CALL(core, INSPECT_CAP, InspectCap, selector) == ERR_NONE;
+}
+
+Resources in_use(void)
+{
+    assert_ok(CALL(init, INSPECT_MACHINE, InspectMachine, SEL_QUOTA));
+    return reply.quota.used;
+}
+
+void assert_in_use(Resources expected)
+{
+    Resources actual = in_use();
+
+    assert_int_equal(actual.memory, expected.memory);
+    assert_int_equal(actual.objects, expected.objects);
+    assert_int_equal(actual.vpes, expected.vpes);
+}
+
+void listen_on(Core *core, Selector gate, unsigned endpoint)
+{
+    assert_ok(CALL(core, CREATE_RECEIVE_GATE, CreateReceiveGate, gate, 4,
+                   SYSCALL_SLOT_SIZE));
+    assert_ok(CALL(core, ACTIVATE, Activate, SEL_VPE, endpoint, gate,
+                   INBOX + endpoint * PAGE, 0, 0));
+}
+
+Status access_on(Core *core, DtuOpcode opcode, unsigned endpoint,
+                 uint64_t offset)
+{
+    DtuRegisters *registers = &core->registers[DTU_SET_PROGRAM];
+
+    registers->data_address = INBOX;
+    registers->data_size = 1;
+    registers->offset = offset;
+    registers->reply_endpoint = EP_REPLY;
+    registers->reply_label = 0;
+    return rig_run(core, DTU_SET_PROGRAM, opcode, endpoint);
+}
+
+Status send_on(Core *core, unsigned endpoint)
+{
+    return access_on(core, DTU_SEND, endpoint, 0);
+}

@@ -1,0 +1,18 @@
+kernel_under_test = static_library(
+    'kernel-under-test',
+    'machine.c',
+    kernel_sources,
+    kernel_invariants,
+    c_args: '-fno-strict-aliasing',
+    dependencies: [sanitized, cmocka],
+)
+
+foreach name : ['capabilities', 'random', 'services', 'vpes']
+    program = executable(
+        'kernel-' + name,
+        'test_' + name + '.c',
+        link_with: [kernel_under_test, dtu_rig],
+        dependencies: [sanitized, cmocka],
+    )
+    test('kernel-' + name, program, suite: 'unit', timeout: 600)
+endforeach

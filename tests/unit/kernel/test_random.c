@@ -1,0 +1,300 @@
+/*
+ * Random system calls from all VPEs at once, each sequence from a seed
+ *
+ * Arguments are mostly sensible, going by their names, and otherwise hostile.
+ * SKERRY_SEED=N runs one sequence; SKERRY_LONG=1 runs many more.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernel/cap.h"
+#include "kernel/pe.h"
+#include "kernel/pool.h"
+#include "kernel/revoke.h"
+#include "machine.h"
+
+#define MAX_ARGUMENTS 6
+#define SELECTORS 40
+#define QUOTA (SELECTORS + 1)
+#define CALLS 2000
+
+typedef struct Signature {
+    const char *name;
+    uint64_t opcode;
+    const char *arguments[MAX_ARGUMENTS + 1];
+} Signature;
+
+#define ARGUMENT_NAME(argument) #argument,
+#define SIGNATURE(NAME, name, Name, number, data, text) \
+    { #NAME, number, { NAME##_ARGUMENTS(ARGUMENT_NAME) NULL } },
+static const Signature signatures[] = { SYSCALLS(SIGNATURE) };
+
+static unsigned successes[LENGTH_OF(signatures)];
+static uint64_t current_seed;
+
+static uint64_t selector_of_type(const Vpe *vpe, unsigned types)
+{
+    uint64_t selector = 0;
+
+    for (unsigned tries = 0; tries < 4 * SELECTORS; tries++) {
+        const Cap *cap = cap_find(vpe, selector = rig_random(SELECTORS));
+
+        if (types & 1U << (cap ? cap->type : 0)) {
+            break;
+        }
+    }
+    return selector;
+}
+
+static uint64_t sensible_value(const Vpe *vpe, const char *argument)
+{
+    const unsigned empty = 1;
+    static const struct {
+        const char *name;
+        unsigned types; /* of capability; otherwise a number from a range */
+        uint64_t lowest, choices, scale;
+    } rules[] = {
+        { "destination", .types = empty },
+        { "memory_destination", .types = empty },
+        { "source", .types = ~empty },
+        { "first", .types = empty | 1U << CAP_SESSION | 1U << CAP_SEND_GATE },
+        { "vpe", .types = 1U << CAP_VPE },
+        { "target", .types = 1U << CAP_VPE | 1U << CAP_ENDPOINT },
+        { "capability", .types = 1U << CAP_VPE | 1U << CAP_SEND_GATE },
+        { "gate", .types = 1U << CAP_RECEIVE_GATE | 1U << CAP_SEND_GATE |
+                           1U << CAP_MEMORY },
+        { "memory", .types = 1U << CAP_MEMORY },
+        { "quota", .types = 1U << CAP_QUOTA },
+        { "service", .types = 1U << CAP_SERVICE },
+        { "session", .types = 1U << CAP_SESSION },
+        { "endpoint", 0, EP_REPLY, 6, 1 },
+        { "offset", 0, 0, 2, 64 },
+        { "size", 0, 1, 3, 64 },
+        { "slots", 0, 1, 8, 1 },
+        { "slot_size", 0, 1, 1, SYSCALL_SLOT_SIZE },
+        { "credits", 0, 1, 2, 1 },
+        { "count", 0, 1, 1, 1 },
+        { "objects", 0, 1, 3, 8 },
+        { "status", 0, 0, 2, ERR_DENIED },
+        { "kinds", 0, 1, 3, 1 },
+        { "group", 0, PE_ANY, 1, 1 },
+        { "pe", 0, PE_ANY, 1, 1 },
+    };
+
+    if (strcmp(argument, "rights") == 0) {
+        return rig_random(2) ? RIGHTS_ALL : RIGHT_READ;
+    }
+    for (size_t i = 0; i < LENGTH_OF(rules); i++) {
+        if (strcmp(rules[i].name, argument) == 0) {
+            return rules[i].types
+                       ? selector_of_type(vpe, rules[i].types)
+                       : (rules[i].lowest + rig_random(rules[i].choices)) *
+                             rules[i].scale;
+        }
+    }
+    return rig_random(2);
+}
+
+static uint64_t hostile_value(void)
+{
+    static const uint64_t values[] = {
+        0,
+        1,
+        2,
+        3,
+        17,
+        PAGE,
+        SELECTOR_LIMIT - 1,
+        SELECTOR_LIMIT,
+        1ULL << 32,
+        INT64_MAX,
+        UINT64_MAX,
+    };
+
+    return values[rig_random(LENGTH_OF(values))];
+}
+
+/* Changes with any capability, quota or endpoint. */
+static uint64_t fingerprint(void)
+{
+    uint64_t sum = cap_pool.in_use;
+
+    for (unsigned i = 1; pe_get(i); i++) {
+        const Vpe *vpe = pe_get(i)->vpe;
+
+        if (vpe) {
+            sum = sum * 31 + vpe->info.state + vpe->quota->used.objects +
+                  vpe->quota->used.memory;
+        }
+        for (unsigned endpoint = 0; endpoint < CORE_ENDPOINTS; endpoint++) {
+            sum = sum * 31 +
+                  rig.elements[i].dtu.state.endpoints[endpoint].generation;
+        }
+    }
+    return sum;
+}
+
+static const Signature *choose_call(void)
+{
+    const Signature *call = &signatures[rig_random(LENGTH_OF(signatures))];
+    bool ends_a_vpe = call->opcode == SYSCALL_EXIT ||
+                      call->opcode == SYSCALL_FAULT ||
+                      call->opcode == SYSCALL_KILL_VPE;
+
+    return ends_a_vpe && rig_random(8) ? &signatures[SYSCALL_ANSWER] : call;
+}
+
+/* Chance alone would seldom get a session as far as its answer. */
+static bool serve_at_random(Core *core, const Vpe *vpe)
+{
+    const Cap *cap = cap_find(vpe, SEL);
+    Selector offer = selector_of_type(vpe, 1);
+    uint64_t status = rig_random(8) ? ERR_NONE : ERR_DENIED;
+
+    if (!cap || cap->type != CAP_SERVICE || vpe->calls[0].message) {
+        return false;
+    }
+    (void)collect(core, DTU_SET_PROGRAM);
+    if (!cap->service->server) {
+        (void)post(core, DTU_SET_PROGRAM,
+                   MAKE_CALL(SERVE, Serve, SEL, EP_REPLY, 0));
+    } else if (cap->service->server == cap && cap->service->awaits_answer) {
+        if (cap->service->asked_for > 0) {
+            (void)post(core, DTU_SET_PROGRAM,
+                       MAKE_CALL(CREATE_SESSION, CreateSession, offer, SEL, 0));
+        }
+        (void)collect(core, DTU_SET_HELPER);
+        (void)post(core, DTU_SET_HELPER,
+                   MAKE_CALL(ANSWER, Answer, SEL, status, offer));
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static void call_at_random(Core *core, const Vpe *vpe, bool alone)
+{
+    const Signature *call = choose_call();
+    DtuSet set = (DtuSet)rig_random(DTU_SETS);
+    uint64_t words[1 + MAX_ARGUMENTS] = { call->opcode };
+    size_t count = 0;
+    uint64_t before;
+    Status status;
+
+    for (; call->arguments[count]; count++) {
+        words[1 + count] = rig_random(20)
+                               ? sensible_value(vpe, call->arguments[count])
+                               : hostile_value();
+    }
+    if (alone) {
+        machine_settle();
+    }
+    before = fingerprint();
+    (void)collect(core, set);
+    if (!core->running ||
+        post(core, set, words, (1 + count) * sizeof(words[0])) != ERR_NONE ||
+        !alone) {
+        return;
+    }
+    machine_settle();
+    status = collect(core, set);
+    successes[call - signatures] += status == ERR_NONE || status == ERR_BUSY;
+    if (status != ERR_NONE && status != ERR_BUSY && fingerprint() != before) {
+        fail_msg("%s was refused and changed something", call->name);
+    }
+}
+
+static void use_endpoint_at_random(Core *core)
+{
+    unsigned endpoint = EP_FIRST_FREE + rig_random(3);
+
+    if (rig_random(2)) {
+        (void)send_on(core, endpoint);
+    } else {
+        take_message(core, endpoint);
+    }
+}
+
+/* Init keeps out of it, but brings in new VPEs that know its service. */
+static void add_player(unsigned number)
+{
+    Selector vpe = QUOTA + 2 + 2 * number;
+
+    (void)revoke_one(init, vpe);
+    if (CALL(init, CREATE_VPE, CreateVpe, vpe, vpe + 1, QUOTA, PE_KINDS_X86,
+             PE_ANY, PE_ANY) == ERR_NONE) {
+        (void)CALL(init, DELEGATE, Delegate, vpe, QUOTA + 1, SEL, 1,
+                   RIGHTS_ALL);
+        (void)CALL(init, DELEGATE, Delegate, vpe, QUOTA + 2, SEL + 1, 1,
+                   RIGHTS_ALL);
+        (void)CALL(init, START_VPE, StartVpe, vpe, 0);
+    }
+}
+
+static void play(uint64_t seed)
+{
+    const unsigned players = 4;
+    Resources before;
+
+    current_seed = seed;
+    machine_boot(seed);
+    before = in_use();
+    assert_ok(CALL(init, DERIVE_QUOTA, DeriveQuota, QUOTA, SEL_QUOTA, 16 * PAGE,
+                   200, 12, RIGHTS_ALL));
+    assert_ok(CALL(init, CREATE_SERVICE, CreateService, QUOTA + 1));
+    for (unsigned i = 0; i < CALLS; i++) {
+        unsigned pe = 2 + rig_random(CORES - 1);
+
+        if (i < players || rig_random(150) == 0) {
+            add_player(i % players);
+        } else if (rig.elements[pe].running) {
+            use_endpoint_at_random(&rig.elements[pe]);
+            if (rig_random(3) ||
+                !serve_at_random(&rig.elements[pe], pe_get(pe)->vpe)) {
+                call_at_random(&rig.elements[pe], pe_get(pe)->vpe,
+                               rig_random(3) == 0);
+            }
+            machine_step();
+        }
+    }
+    assert_ok(CALL(init, REVOKE, Revoke, QUOTA, 2, 0));
+    assert_in_use(before);
+    current_seed = 0;
+}
+
+static void random_calls_keep_the_invariants_and_leak_nothing(void **state)
+{
+    const char *chosen = getenv("SKERRY_SEED");
+
+    if (chosen) {
+        play(strtoull(chosen, NULL, 0));
+        return;
+    }
+    for (uint64_t seed = 1; seed <= (getenv("SKERRY_LONG") ? 2000 : 40);
+         seed++) {
+        play(seed);
+    }
+    for (size_t i = 0; i < LENGTH_OF(signatures); i++) {
+        if (successes[i] == 0) {
+            fail_msg("no sequence got %s to succeed", signatures[i].name);
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(random_calls_keep_the_invariants_and_leak_nothing),
+    };
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+
+    if (current_seed) {
+        printf("Again: SKERRY_SEED=%lu ./skerry test kernel-random\n",
+               current_seed);
+    }
+    return failures;
+}
