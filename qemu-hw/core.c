@@ -9,6 +9,7 @@
 
 #include "qemu/osdep.h"
 #include "cpu.h"
+#include "exec/translation-block.h"
 #include "hw/boards.h"
 #include "qapi/error.h"
 #include "qemu/log.h"
@@ -161,6 +162,12 @@ static void core_create_cpu(SkerryCore *core, Error **errp)
     X86_CPU(cpu)->shutdown_is_local = true;
     core->runner.cpu = CPU(cpu);
     qdev_realize(DEVICE(cpu), NULL, errp);
+
+    /*
+     * For each position-independent block that it drops, QEMU empties the jump
+     * cache of every core. A program that ends drops thousands.
+     */
+    CPU(cpu)->tcg_cflags &= ~CF_PCREL;
 }
 
 static void core_realize(DeviceState *device, Error **errp)
