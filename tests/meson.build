@@ -1,3 +1,4 @@
 subdir('unit')
 subdir('guest')
+subdir('posix')
 subdir('e2e')

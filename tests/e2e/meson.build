@@ -9,6 +9,7 @@ e2e_tests = [
     'library',
     'manifest',
     'shell',
+    'posix',
 ]
 
 foreach name : e2e_tests

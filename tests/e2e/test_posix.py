@@ -1,0 +1,120 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The POSIX layer: the same static executables behave as they do on the host."""
+
+import ast
+import os
+import random
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+from conftest import ROOT, OpenTerminal, Run, execute
+
+PROBES = ["probe-musl", "probe-glibc", "probe-pie"]
+PORTABLE_GROUPS = ["entry", "files", "names", "memory", "process"]
+ENDINGS = {"exit": 7, "abort": 134, "broken-pipe": 141, "unblock": 143}
+WORD_COUNT = r'cat book.txt | tr -cs A-Za-z "\n" | sort | uniq -c | sort -rn | head -5'
+
+
+def on_host(line: str, directory: Path) -> str:
+    """Run a line with BusyBox's shell, which prefers BusyBox's own tools."""
+    line = f"umask 022; export TZ=UTC; exec 2>&1; {line}"
+    return execute(["/bin/busybox", "sh", "-c", line], directory).check()
+
+
+def passed(groups: list[str]) -> str:
+    return "".join(f"{group} ok\n" for group in groups)
+
+
+@pytest.mark.parametrize("name", PROBES)
+def test_system_calls_behave_as_on_linux(
+    run: Run, build_dir: Path, tmp_path: Path, name: str
+) -> None:
+    probe = shutil.copy(build_dir / "tests/posix" / name, tmp_path / "probe")
+    line = f"./probe {' '.join(PORTABLE_GROUPS)}"
+    assert on_host(line, tmp_path) == passed(PORTABLE_GROUPS)
+
+    guest = run(f"{line} skerry", "--add", probe)
+    assert guest.check() == passed([*PORTABLE_GROUPS, "skerry"])
+
+
+def test_a_signal_ends_a_program_with_its_status(run: Run, build_dir: Path) -> None:
+    line = "; ".join(f"./probe-musl {ending}; echo $?" for ending in ENDINGS)
+    guest = run(line, "--add", build_dir / "tests/posix/probe-musl")
+    assert guest.out.split() == ["7", "134", "141", "blocked", "143"]
+    assert "failed" not in guest.err
+
+
+def test_busybox_tools_print_what_they_do_on_the_host(run: Run, tmp_path: Path) -> None:
+    script = ROOT / "tests/posix/tools.sh"
+    expected = on_host(f"sh '{script}'", tmp_path)
+    assert expected.endswith("\n3\n")
+    assert run("shell tools.sh 2>&1", "--add", script).check() == expected
+
+
+def test_busybox_describes_the_machine(run: Run) -> None:
+    line = (
+        "id; uname -sm; nproc; date +%s; df /home | awk 'END { print $NF }';"
+        "touch file; ls -l file | awk '{ print $3, $4 }';"
+        "head -c 100000 /dev/zero > file; du -k file; A='b c'; export A; env | grep ^A="
+    )
+    before = int(time.time())
+    user, system, cores, now, *rest = run(line).check().splitlines()
+    assert (user, system, cores) == ("uid=0(root) gid=0(root)", "Skerry x86_64", "1")
+    assert before - 1 <= int(now) <= time.time() + 1
+    assert rest == ["/home", "root root", "100\tfile", "A=b c"]
+
+
+def test_programs_see_the_terminal(terminal: OpenTerminal) -> None:
+    session = terminal("run", "-c", "tty; stty size; stty -echo; stty -a")
+    assert session.expect("24 80") == "/dev/tty\r\n"
+    session.expect(" -echo ")
+    assert session.wait() == 0
+
+
+def test_the_word_count_pipeline_matches_the_host(run: Run, tmp_path: Path) -> None:
+    generator = random.Random(1)
+    words = [
+        "".join(generator.choices("etaoinshrdluTAé", k=generator.randint(2, 16)))
+        for _ in range(2000)
+    ]
+    weights = [1 / rank for rank in range(1, len(words) + 1)]
+    lines = (" ".join(generator.choices(words, weights, k=10)) for _ in range(11000))
+    book = tmp_path / "book.txt"
+    book.write_text(".\r\n".join(lines), encoding="utf-8")
+    assert book.stat().st_size > 1 << 20
+
+    expected = on_host(WORD_COUNT, tmp_path)
+    assert len(expected.splitlines()) == 5
+    assert run(WORD_COUNT, "--add", "book.txt").check() == expected
+
+
+def table_of_calls() -> str:
+    """Expand POSIX_CALLS into the Markdown table of docs/posix.md."""
+    source = """
+        #include <asm/unistd.h>
+        #include "userland/posix/calls.h"
+        #define ROW(name, parameters, remark) (__NR_##name, #name, remark),
+        TABLE [POSIX_CALLS(ROW)]
+    """
+    command = ["gcc", "-E", "-P", "-ffreestanding", "-I", str(ROOT), "-"]
+    expanded = subprocess.check_output(command, input=source, text=True)
+    rows = ast.literal_eval(expanded.rpartition("TABLE")[2].strip())
+    return "| Number | Call | Differences from Linux |\n|---|---|---|\n" + "".join(
+        f"| {number} | `{name}` | {remark} |\n" for number, name, remark in sorted(rows)
+    )
+
+
+def test_the_docs_list_the_calls_of_the_code() -> None:
+    page = ROOT / "docs/posix.md"
+    text = page.read_text(encoding="utf-8")
+    current = re.sub(r"\| Number \|.*\n(\|.*\n)*", lambda _: table_of_calls(), text)
+    assert "| 0 | `read` |" in current
+    if os.environ.get("SKERRY_UPDATE_DOCS") == "1":
+        page.write_text(current, encoding="utf-8")
+    else:
+        assert text == current, "run the test with SKERRY_UPDATE_DOCS=1"

@@ -1,0 +1,105 @@
+/*
+ * The probe's command line: groups of checks, or ways to end
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <signal.h>
+
+#include "probe.h"
+
+void *volatile bad_pointer = (void *)8;
+
+void probe_fail(const char *file, int line, const char *text)
+{
+    fprintf(stderr, "%s:%d: failed: %s (errno %d)\n", file, line, text, errno);
+    exit(1);
+}
+
+int make_file(const char *path, const char *text)
+{
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL, 0644);
+
+    CHECK(fd >= 0);
+    CHECK(pwrite(fd, text, strlen(text), 0) == (ssize_t)strlen(text));
+    return fd;
+}
+
+bool file_holds(const char *path, const char *bytes, size_t size)
+{
+    char buffer[256];
+    int fd = open(path, O_RDONLY);
+
+    CHECK(fd >= 0);
+    ssize_t length = read(fd, buffer, sizeof(buffer));
+    CHECK(close(fd) == 0);
+    return length == (ssize_t)size && memcmp(buffer, bytes, size) == 0;
+}
+
+bool all_bytes_are(const void *bytes, int value, size_t size)
+{
+    const uint8_t *first = bytes;
+
+    return size == 0 ||
+           (*first == value && memcmp(first, first + 1, size - 1) == 0);
+}
+
+static void end_by_broken_pipe(void)
+{
+    int ends[2];
+
+    CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
+    CHECK(pipe(ends) == 0 && close(ends[0]) == 0);
+    CHECK(write(ends[1], "x", 1) == 1);
+}
+
+static void end_by_unblocking(void)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGTERM);
+    CHECK(sigprocmask(SIG_BLOCK, &set, NULL) == 0 && raise(SIGTERM) == 0);
+    CHECK(write(STDOUT_FILENO, "blocked\n", 8) == 8);
+    CHECK(sigprocmask(SIG_UNBLOCK, &set, NULL) == 0);
+}
+
+static void end_by_exit(void)
+{
+    exit(256 + 7);
+}
+
+static const struct {
+    const char *name;
+    void (*run)(void);
+} commands[] = {
+    { "entry", probe_entry },     { "files", probe_files },
+    { "memory", probe_memory },   { "names", probe_names },
+    { "process", probe_process }, { "skerry", probe_skerry },
+    { "abort", abort },           { "broken-pipe", end_by_broken_pipe },
+    { "exit", end_by_exit },      { "unblock", end_by_unblocking },
+};
+
+static void run_command(const char *name)
+{
+    char directory[] = "probe-XXXXXX";
+    size_t i = 0;
+
+    while (strcmp(commands[i].name, name) != 0) {
+        i++;
+        CHECK(i < sizeof(commands) / sizeof(commands[0]));
+    }
+    CHECK(mkdtemp(directory) && chdir(directory) == 0);
+    commands[i].run();
+    CHECK(chdir("..") == 0);
+    printf("%s ok\n", name);
+}
+
+int main(int argc, char **argv)
+{
+    umask(022);
+    for (int i = 1; i < argc; i++) {
+        run_command(argv[i]);
+    }
+    return 0;
+}

@@ -1,0 +1,32 @@
+# The probe, as each kind of static executable that the POSIX layer must run
+probe_sources = files(
+    'entry.c',
+    'files.c',
+    'main.c',
+    'memory.c',
+    'names.c',
+    'process.c',
+    'skerry.c',
+)
+probe_args = ['-D_GNU_SOURCE']
+
+probe_objects = static_library(
+    'probe',
+    probe_sources,
+    c_args: probe_args,
+    pic: true,
+)
+executable('probe-glibc', link_whole: probe_objects, link_args: '-static')
+executable('probe-pie', link_whole: probe_objects, link_args: '-static-pie')
+
+custom_target(
+    input: probe_sources,
+    output: 'probe-musl',
+    command: [
+        find_program('musl-gcc'),
+        ['-static', '-O2', probe_args],
+        ['@INPUT@', '-o', '@OUTPUT@'],
+    ],
+    depend_files: 'probe.h',
+    build_by_default: true,
+)

@@ -1,0 +1,93 @@
+/*
+ * Where Skerry differs from Linux: calls that it lacks, and a full scratchpad
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/sysinfo.h>
+
+#include "probe.h"
+
+static void on_signal(int signal)
+{
+}
+
+static void nothing_is_faked(void)
+{
+    struct flock lock = { .l_type = F_WRLCK };
+    int fd = make_file("file", "text");
+
+    FAILS(syscall(SYS_fork), ENOSYS);
+    FAILS(syscall(SYS_mount, 0, 0, 0, 0, 0), ENOSYS);
+    FAILS(fcntl(fd, F_SETLK, &lock), ENOSYS);
+    FAILS(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, 0), ENODEV);
+    CHECK(signal(SIGHUP, on_signal) != SIG_ERR);
+    FAILS(raise(SIGHUP), ENOSYS);
+    CHECK(close(fd) == 0);
+}
+
+static size_t free_memory(void)
+{
+    struct sysinfo info;
+
+    CHECK(sysinfo(&info) == 0 && info.freeram < info.totalram);
+    return info.freeram;
+}
+
+static char *map(size_t size)
+{
+    return mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+                -1, 0);
+}
+
+static void every_free_page_can_be_had_and_no_more(void)
+{
+    size_t room = free_memory();
+    void **last = NULL;
+    long program_break = syscall(SYS_brk, 0);
+
+    for (size_t size = 1024 * MIB; size >= PAGE; size /= 2) {
+        for (size_t *pages; (pages = (size_t *)map(size)) != MAP_FAILED;) {
+            pages[0] = (size_t)last;
+            pages[1] = size;
+            last = (void **)pages;
+        }
+        CHECK(errno == ENOMEM);
+    }
+    CHECK(free_memory() == 0);
+    CHECK(syscall(SYS_brk, program_break + PAGE) == program_break);
+
+    while (last) {
+        void **before = last[0];
+
+        CHECK(munmap(last, (size_t)last[1]) == 0);
+        last = before;
+    }
+    CHECK(free_memory() == room);
+}
+
+/* There is no room for the old and the new side by side. */
+static void one_mapping_can_grow_to_fill_the_scratchpad(void)
+{
+    size_t room = free_memory();
+    char *pages = map(2 * MIB);
+
+    CHECK(pages != MAP_FAILED);
+    pages[0] = 'a';
+    pages[2 * MIB - 1] = 'z';
+    FAILS(mremap(pages, 2 * MIB, room + PAGE, MREMAP_MAYMOVE), ENOMEM);
+
+    char *grown = mremap(pages, 2 * MIB, room - MIB, MREMAP_MAYMOVE);
+    CHECK(grown != MAP_FAILED && grown[0] == 'a' && grown[2 * MIB - 1] == 'z');
+    CHECK(pages > grown && pages < grown + room - MIB && pages[0] == 0);
+    CHECK(munmap(grown, room - MIB) == 0 && free_memory() == room);
+}
+
+void probe_skerry(void)
+{
+    nothing_is_faked();
+    every_free_page_can_be_had_and_no_more();
+    one_mapping_can_grow_to_fill_the_scratchpad();
+}
