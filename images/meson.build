@@ -4,6 +4,7 @@ subdir('manifests')
 root_files += {
     'etc/group': files('root/etc/group'),
     'etc/passwd': files('root/etc/passwd'),
+    'proc/mounts': files('root/proc/mounts'),
 }
 
 busybox = files('/bin/busybox')

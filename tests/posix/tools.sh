@@ -42,7 +42,7 @@ cmp edited tree/numbers; echo $?
 
 echo == tar, gzip
 tar cf tree.tar tree && tar tf tree.tar | sort
-mkdir out && gzip tree.tar && zcat tree.tar.gz | tar x -C out
+mkdir out && gzip tree.tar && gunzip -c tree.tar.gz | tar x -C out
 diff -r tree out/tree && stat -c '%n %a %h %Y' out/tree/numbers out/tree/empty
 gzip < tree/numbers | sha256sum
 bzip2 -c tree/numbers | bunzip2 | md5sum

@@ -69,6 +69,12 @@ static long report_stat(const Target *target, struct stat *result)
     TRY_NATIVE(stat_target(target, &info));
     TRY_NATIVE(posix_check(result, sizeof(*result)));
 
+    /* ttyname looks for the name that is the same file as the descriptor. */
+    if (info.device == DEVICE_TERMINAL) {
+        info.volume = VOLUME_TERMINAL;
+        info.inode = DEVICE_TERMINAL;
+    }
+
     struct timespec accessed = posix_from_nanoseconds(info.accessed);
     struct timespec modified = posix_from_nanoseconds(info.modified);
     struct timespec changed = posix_from_nanoseconds(info.changed);
