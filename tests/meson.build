@@ -1,4 +1,5 @@
 subdir('unit')
 subdir('guest')
 subdir('posix')
+subdir('bench')
 subdir('e2e')

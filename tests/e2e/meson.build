@@ -1,6 +1,7 @@
 # Each NAME is a file test_NAME.py, and one test to Meson.
 e2e_tests = [
     'image_tool',
+    'bench',
     'board',
     'disk_file',
     'host',
@@ -19,7 +20,7 @@ foreach name : e2e_tests
         args: ['internal', 'pytest', files(f'test_@name@.py')],
         # The guest's memory must stay untouched until it is used.
         env: {'SKERRY_BUILD': meson.project_build_root(), 'MALLOC_PERTURB_': '0'},
-        depends: system,
+        depends: system + bench_programs,
         suite: 'e2e',
         timeout: 600,
     )

@@ -18,6 +18,7 @@ COMMANDS = {
     "run": ("run", "boot to the shell, or run one line with -c"),
     "debug": ("debug", "the same machine under GDB"),
     "test": ("suite", "run the regression suite"),
+    "bench": ("bench", "measure Skerry beside Linux under QEMU"),
     "cc": ("cc", "GCC, set up for native programs"),
     "fs": ("fs", "make, list, extract and check disk files"),
 }

@@ -12,6 +12,7 @@ DEBIAN_BUILD = (
     "python3-venv",
 )
 DEBIAN_QEMU = ("ccache", "libglib2.0-dev", "patch", "xz-utils", "zlib1g-dev")
+DEBIAN_BENCH = ("qemu-system-x86",)
 DEBIAN_DEBUG = ("gdb",)
 DEBIAN_LINT = ("clang-format-14", "clang-tidy-14", "git")
 

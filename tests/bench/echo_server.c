@@ -1,0 +1,26 @@
+/*
+ * echo-server: answers each message of the service "echo" with its own word
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "skerry/server.h"
+#include "tests/bench/measure.h"
+
+static void answer(Client *client, const Message *message)
+{
+    server_reply(message, message->data, message->size);
+}
+
+int main(void)
+{
+    static const Server server = {
+        .service = "echo",
+        .max_clients = 1,
+        .message_size = sizeof(unsigned long),
+        .message = answer,
+    };
+
+    expect(server_run(&server) == ERR_NONE, "serving");
+    return 0;
+}

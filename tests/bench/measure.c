@@ -1,0 +1,71 @@
+/*
+ * Repeats an operation between two lines of output, which the host times
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "tests/bench/measure.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <termios.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Warming up takes this share of the duration. */
+#define WARM_UP_SHARE 8
+
+void expect(bool condition, const char *step)
+{
+    if (!condition) {
+        fprintf(stderr, "failed: %s\n", step);
+        exit(EXIT_FAILURE);
+    }
+}
+
+static long milliseconds(void)
+{
+    struct timespec now;
+
+    expect(clock_gettime(CLOCK_MONOTONIC, &now) == 0, "reading the clock");
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static unsigned long repeat(Operation *operation, unsigned long times)
+{
+    unsigned long units = 0;
+
+    while (times-- > 0) {
+        units += operation();
+    }
+    return units;
+}
+
+/* Linux would leave a line in its serial port's buffer for a while. */
+static void send_output(void)
+{
+    fflush(stdout);
+    tcdrain(STDOUT_FILENO);
+}
+
+void measure(Operation *operation, const char *duration)
+{
+    long limit = strtol(duration, NULL, 10);
+    unsigned long batch = 1;
+    unsigned long units = 0;
+
+    /* This also finds a batch beside which reading the clock costs nothing. */
+    repeat(operation, 1);
+    for (long end = milliseconds() + limit / WARM_UP_SHARE;
+         repeat(operation, batch) && milliseconds() < end;) {
+        batch *= 2;
+    }
+
+    printf("start\n");
+    send_output();
+    for (long end = milliseconds() + limit; !units || milliseconds() < end;) {
+        units += repeat(operation, batch);
+    }
+    printf("stop %lu\n", units);
+    send_output();
+}

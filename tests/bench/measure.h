@@ -1,0 +1,26 @@
+/*
+ * Repeats an operation between two lines of output, which the host times
+ *
+ * The guest's clock only decides when to stop, so it does not enter any result.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include <stdbool.h>
+
+/* Returns how many units of work it did: round trips, bytes. */
+typedef unsigned long Operation(void);
+
+/*
+ * Warms up, prints "start", works for about as many milliseconds as `duration`
+ * says, and prints "stop UNITS".
+ */
+void measure(Operation *operation, const char *duration);
+
+/* Ends the program unless a step went right. */
+void expect(bool condition, const char *step);
+
+#endif

@@ -1,0 +1,29 @@
+# What `musl-gcc -static` makes: a Linux program that knows nothing of Skerry
+static_musl = declare_dependency(
+    dependencies: host,
+    compile_args: native_compile_args,
+    link_args: guest_link_args + [
+        musl_lib / 'crt1.o',
+        musl_lib / 'crti.o',
+        '-Wl,--start-group,@0@,-lgcc,--end-group'.format(musl_lib / 'libc.a'),
+        musl_lib / 'crtn.o',
+    ],
+)
+
+bench_programs = []
+foreach name, kind : {
+    'echo-client': native,
+    'echo-server': native,
+    'linux-init': static_musl,
+    'pipe-ping-pong': static_musl,
+    'read-file': static_musl,
+}
+    bench_programs += executable(
+        name,
+        name.underscorify() + '.c',
+        'measure.c',
+        dependencies: kind,
+    )
+endforeach
+
+alias_target('bench-programs', bench_programs)
