@@ -103,6 +103,18 @@ class Terminal:
         self._unread = self._unread[match.end() :]
         return before.decode(errors="backslashreplace")
 
+    def child(self) -> int:
+        """The id of the command's one child, which for `run` is QEMU."""
+        pid = self.process.pid
+        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+
+    @contextlib.contextmanager
+    def child_ending(self) -> Iterator[None]:
+        """Assert that what is done inside makes the child end."""
+        with open(os.pidfd_open(self.child())) as child:
+            yield
+            assert select.select([child], [], [], TIME_LIMIT)[0]
+
     def hang_up(self) -> None:
         """Close the terminal, as closing its window would."""
         while self._open:

@@ -4,17 +4,19 @@
 import os
 import signal
 import struct
+import time
 from pathlib import Path
 
 import pytest
 
 from conftest import OpenTerminal, Run, Skerry, Terminal
+from skerry.machine import GRACE
 
 
-def write_note(terminal: OpenTerminal, then: str = "true") -> Terminal:
-    session = terminal("run", "--disk", "a.disk")
+def write_note(terminal: OpenTerminal, *options: str) -> Terminal:
+    session = terminal("run", "--disk", "a.disk", *options)
     session.expect()
-    session.send(f"echo saved > note; {then}; echo o''k\r")
+    session.send("echo saved > note; echo o''k\r")
     session.expect("ok\r\n")
     return session
 
@@ -108,14 +110,35 @@ def test_a_timeout_saves(run: Run, skerry: Skerry, tmp_path: Path) -> None:
     assert saved_note(skerry, tmp_path) == "saved\n"
 
 
+def begin_a_large_save(terminal: OpenTerminal, tmp_path: Path) -> Terminal:
+    (tmp_path / "big").write_bytes(b"x" * (100 << 20))
+    session = write_note(terminal, "--add", "big")
+    session.process.terminate()
+    while not (tmp_path / ".a.disk.saving").exists():
+        assert session.process.poll() is None
+    return session
+
+
 @pytest.mark.long
 def test_a_kill_during_a_save_leaves_a_whole_disk(
+    terminal: OpenTerminal, run: Run, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    session = begin_a_large_save(terminal, tmp_path)
+    with session.child_ending():
+        session.close()
+    listing = run("touch big; stat -c '%n %s' *", "--disk", "a.disk").check()
+    assert listing in (f"big {100 << 20}\n", f"big {100 << 20}\nnote 6\n")
+    assert not (tmp_path / ".a.disk.saving").exists()
+
+
+@pytest.mark.long
+def test_a_slow_save_is_not_cut_short(
     terminal: OpenTerminal, skerry: Skerry, tmp_path: Path
 ) -> None:
-    session = write_note(terminal, "sync; yes | head -c 200000000 > big")
-    session.send("sync; exit\r")
-    while session.process.poll() is None and not (tmp_path / ".a.disk.saving").exists():
-        os.sched_yield()
-    session.close()
-    skerry("fs", "check", "a.disk").check()
+    session = begin_a_large_save(terminal, tmp_path)
+    os.kill(session.child(), signal.SIGSTOP)
+    time.sleep(GRACE + 2)
+    os.kill(session.child(), signal.SIGCONT)
+    assert session.wait() == 128 + signal.SIGTERM
     assert saved_note(skerry, tmp_path) == "saved\n"

@@ -2,7 +2,6 @@
 """`skerry run` and `skerry cc`: streams, statuses, copies, signals and limits."""
 
 import os
-import select
 import signal
 from pathlib import Path
 
@@ -10,20 +9,13 @@ import pytest
 
 from conftest import (
     SKERRY,
-    TIME_LIMIT,
     OpenTerminal,
     Run,
     Skerry,
-    Terminal,
     execute,
 )
 from skerry.errors import SkerryError
 from skerry.volumes import Copy, parse_add, parse_get
-
-
-def qemu_of(session: Terminal) -> int:
-    launcher = session.process.pid
-    return int(Path(f"/proc/{launcher}/task/{launcher}/children").read_text())
 
 
 def test_streams_pass_apart_and_byte_for_byte(run: Run) -> None:
@@ -119,7 +111,7 @@ def test_a_killed_qemu_is_125_and_the_terminal_is_restored(
     session = terminal("run")
     session.expect()
     assert session.modes() != session.initial_modes
-    os.kill(qemu_of(session), signal.SIGKILL)
+    os.kill(session.child(), signal.SIGKILL)
     session.expect("skerry: QEMU was killed by signal 9")
     assert session.wait() == 125
     assert session.modes() == session.initial_modes
@@ -131,10 +123,8 @@ def test_qemu_ends_with_a_killed_launcher(
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     session = terminal("run")
     session.expect()
-    qemu = os.pidfd_open(qemu_of(session))
-    session.process.kill()
-    assert select.select([qemu], [], [], TIME_LIMIT)[0]
-    os.close(qemu)
+    with session.child_ending():
+        session.process.kill()
     assert session.modes() == session.initial_modes
 
 
@@ -142,7 +132,7 @@ def test_qemu_ends_with_a_killed_launcher(
 def test_a_machine_that_ignores_the_button_is_killed(terminal: OpenTerminal) -> None:
     session = terminal("run")
     session.expect()
-    os.kill(qemu_of(session), signal.SIGSTOP)
+    os.kill(session.child(), signal.SIGSTOP)
     session.process.terminate()
     session.expect("skerry: the guest did not power off within 5 s, and was killed")
     assert session.wait() == 128 + signal.SIGTERM

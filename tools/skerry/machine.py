@@ -14,6 +14,7 @@ import subprocess
 import termios
 import time
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from signal import SIGCHLD, SIGHUP, SIGINT, SIGTERM
 
 from .errors import EXIT_FAILURE, EXIT_TIMEOUT
@@ -126,19 +127,26 @@ class Machine:
                     return True
         return False
 
+    def _clock(self) -> float:
+        """Seconds that leave out QEMU's waits for a core of a loaded host."""
+        waits = [0]
+        with contextlib.suppress(OSError):
+            for file in Path(f"/proc/{self.process.pid}/task").glob("*/schedstat"):
+                waits.append(int(file.read_text().split()[1]))
+        return time.monotonic() - max(waits) / 1e9
+
     def power_off(self, button: int = SIGHUP) -> bool:
         """Press the power button, and tell whether that was enough."""
         self.process.send_signal(button)
-        deadline = time.monotonic() + GRACE
+        deadline = self._clock() + GRACE
         while self.process.poll() is None:
-            if self._next_signal(time.monotonic() + 0.1) == SIGCHLD:
-                continue
             if self._is_saving():
-                deadline = time.monotonic() + GRACE
-            elif time.monotonic() > deadline:
+                deadline = self._clock() + GRACE
+            elif self._clock() > deadline:
                 self.process.kill()
                 self.process.wait()
                 return False
+            self._next_signal(time.monotonic() + 0.1)
         return True
 
     def guest_status(self) -> int | None:
