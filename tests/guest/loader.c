@@ -214,7 +214,8 @@ TEST(each_fault_of_an_elf_file_has_its_error)
                   ERR_DYNAMIC_ELF);
     CHECK_REFUSED(base, segments[0].address, LAYOUT_HELPER,
                   ERR_BAD_LOAD_ADDRESS);
-    CHECK_REFUSED(base, segments[0].memory_size, target.info.memory_size,
+    CHECK_REFUSED(base, segments[0].memory_size,
+                  target.info.memory_size - base - LAYOUT_PAGE_SIZE,
                   ERR_PROGRAM_TOO_LARGE);
     CHECK_REFUSED(0, segments[0].address, -8ULL, ERR_PROGRAM_TOO_LARGE);
     for (size_t size = 4; size < sizeof(Tiny); size += 23) {

@@ -15,6 +15,9 @@
 /* How many scripts may stand between a path and its executable, as in Linux */
 #define MAX_SCRIPTS 4
 
+/* With no room for a heap, a static glibc faults before it reaches main. */
+#define LEAST_HEAP (256 * 1024)
+
 /* What the program is told */
 typedef struct Invocation {
     const char *path;
@@ -188,7 +191,8 @@ static Status load(Vpe *vpe, Executable *program, const Invocation *invocation)
     uint64_t entry;
 
     TRY(vpe_check_loadable(vpe));
-    TRY(executable_parse(program, LAYOUT_PROGRAM, vpe->info.memory_size));
+    TRY(executable_parse(program, LAYOUT_PROGRAM,
+                         vpe->info.memory_size - LEAST_HEAP));
     TRY(check_strings(invocation));
 
     entry = program->entry;
