@@ -6,14 +6,8 @@
 
 #include "servers/init/boot.h"
 
+#include <stdlib.h>
 #include <string.h>
-
-#include "util/macros.h"
-
-static union {
-    Manifest manifest;
-    char bytes[MANIFEST_MAX_SIZE];
-} file;
 
 Status module_find(const char *name, Module *module)
 {
@@ -39,9 +33,9 @@ static bool is_sound(const ManifestProgram *program)
            program->quota <= QUOTA_PERCENT && program->percent <= 100;
 }
 
-static Status check(size_t size)
+static Status check(const char *file, size_t size)
 {
-    const Manifest *manifest = &file.manifest;
+    const Manifest *manifest = (const Manifest *)file;
     size_t at = sizeof(*manifest);
 
     if (size < at || manifest->magic != MANIFEST_MAGIC ||
@@ -56,7 +50,7 @@ static Status check(size_t size)
             return ERR_MALFORMED;
         }
         for (unsigned i = 0; i < program->argument_count && at <= size; i++) {
-            at += strnlen(file.bytes + at, size - at) + 1;
+            at += strnlen(file + at, size - at) + 1;
         }
     }
     return at == size ? ERR_NONE : ERR_MALFORMED;
@@ -64,15 +58,20 @@ static Status check(size_t size)
 
 Status manifest_read(const Manifest **manifest, char **arguments)
 {
+    static char *file; /* init keeps it for good */
     Module module;
 
     TRY(module_find("manifest", &module));
-    if (module.file_size > sizeof(file)) {
+    if (module.file_size > MANIFEST_MAX_SIZE) {
         return ERR_FILE_TOO_LARGE;
     }
-    TRY(memory_gate_read(&module.memory, 0, file.bytes, module.file_size));
-    TRY(check(module.file_size));
-    *manifest = &file.manifest;
-    *arguments = file.bytes + sizeof(Manifest);
+    file = malloc(module.file_size);
+    if (!file) {
+        return ERR_NO_MEMORY;
+    }
+    TRY(memory_gate_read(&module.memory, 0, file, module.file_size));
+    TRY(check(file, module.file_size));
+    *manifest = (const Manifest *)file;
+    *arguments = file + sizeof(Manifest);
     return ERR_NONE;
 }

@@ -77,6 +77,7 @@ uint64_t deadline_remaining(uint64_t deadline);
 
 void *pages_allocate(size_t size);
 void pages_free(void *pages, size_t size);
+size_t pages_available(void);
 
 /* endpoint.c */
 

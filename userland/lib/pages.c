@@ -31,3 +31,8 @@ void pages_free(void *pages, size_t size)
         posix_space_unmap((uintptr_t)pages, align_up(size, LAYOUT_PAGE_SIZE));
     }
 }
+
+size_t pages_available(void)
+{
+    return posix_space_free_size();
+}

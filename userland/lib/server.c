@@ -16,6 +16,7 @@
 #define LABEL_SERVICE 0
 
 #define GENERATION_STEP (1ULL << 16)
+#define STATE_ALIGNMENT 16
 
 typedef struct Seat {
     Client client;
@@ -327,20 +328,30 @@ static Status serve(void)
     }
 }
 
+static size_t tables_size(void)
+{
+    return loop.server.max_clients * (sizeof(Seat) + loop.server.state_size) +
+           loop.slots * sizeof(void *) + STATE_ALIGNMENT;
+}
+
 static Status open_gate(void)
 {
     const Server *server = &loop.server;
     uint64_t slots = (uint64_t)server->max_clients * server->credits +
                      server->max_watches + 1;
+    size_t message_size = max_u64(server->message_size, sizeof(ServiceRequest));
     Status status;
 
     if (slots > DTU_MAX_HEADERS) {
         return ERR_NO_HEADERS;
     }
     loop.slots = slots;
-    TRY(receive_gate_create(
-        &loop.gate, loop.slots,
-        max_u64(server->message_size, sizeof(ServiceRequest))));
+
+    /* Half of the free memory stays the server's own. */
+    if (slots * message_size + tables_size() > pages_available() / 2) {
+        return ERR_NO_MEMORY;
+    }
+    TRY(receive_gate_create(&loop.gate, loop.slots, message_size));
     status = receive_gate_activate(&loop.gate);
     if (status != ERR_NONE) {
         receive_gate_destroy(&loop.gate);
@@ -367,17 +378,13 @@ static Status open_largest_gate(void)
 
 static Status allocate_tables(void)
 {
-    size_t clients = loop.server.max_clients;
-
-    loop.seats =
-        pages_allocate(clients * sizeof(Seat) + loop.slots * sizeof(void *) +
-                       clients * loop.server.state_size + 16);
+    loop.seats = pages_allocate(tables_size());
     if (!loop.seats) {
         return ERR_NO_MEMORY;
     }
-    loop.holders = (Seat **)(loop.seats + clients);
-    loop.states =
-        (uint8_t *)align_up((uintptr_t)(loop.holders + loop.slots), 16);
+    loop.holders = (Seat **)(loop.seats + loop.server.max_clients);
+    loop.states = (uint8_t *)align_up((uintptr_t)(loop.holders + loop.slots),
+                                      STATE_ALIGNMENT);
     return ERR_NONE;
 }
 
@@ -387,12 +394,13 @@ Status server_run(const Server *server)
         return ERR_ALREADY_SERVED;
     }
     if ((server->service && server->max_clients == 0) ||
+        server->message_size > DTU_MAX_SLOT_SIZE - sizeof(MessageHeader) ||
         server->state_size > LAYOUT_MAX_SCRATCHPAD) {
         return ERR_BAD_ARGUMENT;
     }
     loop.server = *server;
     loop.server.credits = max_u64(server->credits, 1);
-    loop.server.state_size = align_up(server->state_size, 16);
+    loop.server.state_size = align_up(server->state_size, STATE_ALIGNMENT);
 
     if (server->service) {
         TRY(grant_find(server->service, &loop.service));

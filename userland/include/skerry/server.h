@@ -40,7 +40,7 @@ typedef struct Server {
     /* The name of a grant with RIGHT_SERVE; NULL for a loop without clients */
     const char *service;
 
-    /* Fewer are served if the PE has no room for that many slots. */
+    /* Fewer, if the DTU lacks the headers or they would take half the memory */
     unsigned max_clients;
     unsigned credits;     /* of each client; zero means one */
     size_t message_size;  /* the largest that a client may send */
