@@ -1,17 +1,22 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The native library and the process server, from inside, and the examples."""
 
+import re
+import shlex
+import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-from conftest import Run
+from conftest import Run, Skerry, execute
 from guest import run_guest_tests
 
 PROGRAMS = ["capabilities", "gates", "loader", "processes", "services", "vpes"]
 
 FEWEST_ENDPOINTS = ["--set", "pe.core.endpoints=8"]
 FEWEST_HEADERS = ["--set", "pe.core.headers=64"]
+LEAST_MEMORY = ["--set", "pe.core.memory=8MiB"]
 
 
 def test_all_cases_pass(run: Run, build_dir: Path) -> None:
@@ -30,7 +35,7 @@ def test_all_cases_pass_under_many_seeds(run: Run, build_dir: Path, seed: int) -
     run_guest_tests(run, build_dir, PROGRAMS, "--seed", str(seed), *small)
 
 
-def test_the_examples_run_on_the_smallest_dtu(run: Run) -> None:
+def test_the_examples_run_on_the_smallest_pes(run: Run) -> None:
     line = """
         cd /examples
         ./producer-consumer
@@ -40,7 +45,7 @@ def test_the_examples_run_on_the_smallest_dtu(run: Run) -> None:
         with counter ./counter-client 10
         ./counter-client 1
     """
-    result = run(line, *FEWEST_ENDPOINTS, *FEWEST_HEADERS)
+    result = run(line, *FEWEST_ENDPOINTS, *FEWEST_HEADERS, *LEAST_MEMORY)
 
     blocks = [range(start, start + 1000) for start in range(0, 4000, 1000)]
     assert result.out.splitlines() == [
@@ -54,3 +59,26 @@ def test_the_examples_run_on_the_smallest_dtu(run: Run) -> None:
         "counter-client: counter: no service of this name was granted\n"
     )
     assert result.status == 1
+
+
+def test_a_round_trip_costs_each_side_one_command(
+    skerry: Skerry, tmp_path: Path
+) -> None:
+    manifest = tmp_path / "m.toml"
+
+    def commands(round_trips: int) -> Counter[str]:
+        manifest.write_text(f"""main = "counter-client"
+            [program.counter-server]
+            serves = "counter"
+            [program.counter-client]
+            uses = ["counter"]
+            arguments = {["0"] * round_trips}
+        """)
+        options = ["--manifest", manifest, "--seed", "0", "--print-command"]
+        command = shlex.split(skerry("run", *options).check())
+        trace = execute([*command, "-trace", "dtu_completed"], tmp_path).err
+        module = next(word for word in command if "name=manifest," in word)
+        shutil.rmtree(Path(module.partition("file=")[2].replace(",,", ",")).parent)
+        return Counter(re.findall(r"set 0: (\w+)", trace))
+
+    assert commands(12) - commands(2) == {"CALL": 10, "REPLY_SLEEP": 10}
