@@ -132,6 +132,10 @@ def test_what_cannot_run_gets_a_plain_message(run: Run, home: Path) -> None:
         "@gpu ps": (126, "@gpu: no kind or group of PEs has this name; see lspe"),
         "@host-port ps": (126, "@host-port: such a PE runs no programs"),
         "ps < none": (1, "none: no such file or directory"),
+        "kill 1": (1, "kill: 1: no such process among those that this shell started"),
+        "kill -STOP 9": (2, "kill: STOP: the signals are HUP (1) to TERM (15)"),
+        "wait %1": (127, "wait: %1: no such job in this shell"),
+        "export 'a\tb'": (2, "export: 'a?b' is no variable's name"),
         "cd text": (1, "cd: text: not a directory"),
     }
     out, err = run_without_leaks(run, "\n".join(f"{c}; echo $?" for c in cases))
@@ -273,6 +277,18 @@ def test_ctrl_c_ends_only_the_foreground(terminal: OpenTerminal, home: Path) -> 
     assert session.expect().count("ac\r\n") == 1
     session.send("exit 4\r")
     assert session.wait() == 4
+
+
+def test_ctrl_c_spares_a_second_interactive_shell(terminal: OpenTerminal) -> None:
+    session = terminal("run")
+    session.expect()
+    enter(session, "shell")
+    session.send("x=inner; echo started; sleep 99\r")
+    session.expect("started\r\n")
+    session.send(CTRL_C)
+    session.expect()
+    assert enter(session, "echo $x; exit 3") == ["inner"]
+    assert enter(session, "echo $? $x") == ["3"]
 
 
 def test_ctrl_c_ends_a_line_given_with_c(terminal: OpenTerminal) -> None:

@@ -17,7 +17,7 @@ shift; echo $# "$2"
 echo == environment
 kept=no; given=1 kept=yes env | grep -e ^given= -e ^kept= | sort
 echo "[$given] $kept"
-export kept later; later='a b'; printenv_=1 env | grep -e ^later= -e ^kept= | sort
+export kept later; later='a b'; env | grep -e ^later= -e ^kept= | sort
 HOME=/some/where; echo ~ ~/x '~' x~
 
 echo == globs
@@ -49,14 +49,18 @@ ls missing > out 2>&1; wc -l < out
 ls missing 2>&1 > out | wc -l
 ls missing 2> out; ls missing 2>> out; wc -l < out
 echo swapped 3>&1 1>out >&3; wc -c < out
-echo hidden 2>/dev/null >&2
+echo hidden 2>/dev/null >&2; echo hidden 2>/dev/null >/dev/stderr
 echo lost 2>/dev/null > missing/out || echo refused
 yes | head -n 2
 
 echo == builtins in pipelines
 cd dir | cat; x=2 | :; ls -d dir; echo $x
 echo -n a | wc -c
-cd link; echo "$PWD" | sed 's|.*/||'; cd ..; ls -d link
+
+echo == directories
+cd link; pwd | sed 's|.*/||'; cd ..; echo l*
+cd dir; cd - > /dev/null; echo d*
+cd missing 2>/dev/null || echo d*
 
 echo == background
 exit 7 & wait $!; echo $?
