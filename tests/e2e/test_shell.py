@@ -279,6 +279,7 @@ def test_ctrl_c_ends_only_the_foreground(terminal: OpenTerminal, home: Path) -> 
     assert session.wait() == 4
 
 
+@pytest.mark.long
 def test_ctrl_c_spares_a_second_interactive_shell(terminal: OpenTerminal) -> None:
     session = terminal("run")
     session.expect()

@@ -15,9 +15,10 @@ printf '<%s>' $0 $# "$@" $* "$*" "$3" "$4"; echo
 shift; echo $# "$2"
 
 echo == environment
-kept=no; given=1 kept=yes env | grep -e ^given= -e ^kept= | sort
+kept=no; given=1 kept=yes awk 'BEGIN { print ENVIRON["given"], ENVIRON["kept"] }'
 echo "[$given] $kept"
-export kept later; later='a b'; env | grep -e ^later= -e ^kept= | sort
+export kept later; later='a b'
+awk 'BEGIN { print ENVIRON["given"], ENVIRON["kept"], ENVIRON["later"] }'
 HOME=/some/where; echo ~ ~/x '~' x~
 
 echo == globs
@@ -25,11 +26,10 @@ printf '<%s>' *.txt '*'.txt none* d*/* [a-b].txt .h*; echo
 cat 'two words.txt' café.txt
 
 echo == statuses
-true && echo yes || echo no
-false && echo yes || echo no
-false || false; echo $?
-! false; echo $?
-false | :; echo $?
+: && echo yes || echo no
+! : && echo yes || echo no
+! : || ! :; echo $?
+! false | :; echo $?
 : | exit 3; echo $?
 missing 2>/dev/null; echo $?
 ./a.txt 2>/dev/null; echo $?
@@ -45,16 +45,15 @@ echo == redirections
 echo one > out; echo two >> out; cat < out
 >out; wc -c < out
 > 'a b' echo front; f='a b'; cat < $f
-ls missing > out 2>&1; wc -l < out
+ls missing > out 2>&1; missing 2>> out; wc -l < out
 ls missing 2>&1 > out | wc -l
-ls missing 2> out; ls missing 2>> out; wc -l < out
 echo swapped 3>&1 1>out >&3; wc -c < out
 echo hidden 2>/dev/null >&2; echo hidden 2>/dev/null >/dev/stderr
 echo lost 2>/dev/null > missing/out || echo refused
 yes | head -n 2
 
 echo == builtins in pipelines
-cd dir | cat; x=2 | :; ls -d dir; echo $x
+cd dir | cat; x=2 | :; echo d* $x
 echo -n a | wc -c
 
 echo == directories
@@ -65,13 +64,13 @@ cd missing 2>/dev/null || echo d*
 echo == background
 exit 7 & wait $!; echo $?
 missing 2>/dev/null & echo $?; wait $!; echo $?
-x='a b'; false; echo "$? $x $1" && echo second > out & wait; cat out
+x='a b'; ! :; echo "$? $x $1" && echo second > out & wait; cat out
 sleep 100 & kill $!; wait $! 2>/dev/null; echo $?
 cat & wait; echo $?
 
 echo == scripts
 ./plain 'a b' c; echo $?
 PATH=dir:$PATH; inner
-false
+! :
 exit
 echo not reached
