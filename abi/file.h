@@ -179,6 +179,11 @@ typedef enum FileWhence {
 #define DEVICE_URANDOM 0x109U
 #define DEVICE_TERMINAL 0x500U
 
+/* Opening one of these copies the opener's descriptor 0, 1 or 2. */
+#define DEVICE_STDIN 0x3c00U
+#define DEVICE_STDOUT 0x3c01U
+#define DEVICE_STDERR 0x3c02U
+
 typedef enum FileVolume {
     VOLUME_ROOT = 1,
     VOLUME_HOME,

@@ -57,6 +57,7 @@ truncate -s 4204 blocks && truncate -s 70000 blocks && od -Ad -c blocks
 echo == the rest
 date -u -d @1000000000 '+%F %T'
 yes | head -2
+echo twice | tee /dev/stderr | cat /dev/stdin > /dev/stdout
 sleep 0.001 && sync
 cat absent 2> /dev/null; echo $?
 cat tree; mkdir tree; echo $?

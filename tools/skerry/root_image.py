@@ -8,13 +8,16 @@ from .steps import output_of
 
 DIRECTORIES = {"bin": "755", "dev": "755", "etc": "755", "home": "755", "tmp": "1777"}
 
-# With Linux's numbers
+# With Linux's numbers. It sets 60 aside for local use.
 DEVICES = {
     "null": "1:3",
     "zero": "1:5",
     "random": "1:8",
     "urandom": "1:9",
     "tty": "5:0",
+    "stdin": "60:0",
+    "stdout": "60:1",
+    "stderr": "60:2",
 }
 
 # Scripts name their interpreters by either path.

@@ -82,6 +82,12 @@ static Status open_device(const FileInfo *info, unsigned flags, File **file)
         return ERR_NONE;
     case DEVICE_TERMINAL:
         return open_terminal(flags, file);
+    case DEVICE_STDIN:
+    case DEVICE_STDOUT:
+    case DEVICE_STDERR:
+        TRY(descriptor_find((int)(info->device - DEVICE_STDIN), file));
+        file_hold(*file);
+        return ERR_NONE;
     default:
         return ERR_NOT_SUPPORTED;
     }
