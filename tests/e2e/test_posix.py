@@ -16,7 +16,7 @@ from conftest import ROOT, OpenTerminal, Run, execute
 
 PROBES = ["probe-musl", "probe-glibc", "probe-pie"]
 PORTABLE_GROUPS = ["entry", "files", "names", "memory", "process"]
-ENDINGS = {"exit": 7, "abort": 134, "broken-pipe": 141, "unblock": 143}
+ENDINGS = ["exit", "abort", "broken-pipe", "unblock"]
 WORD_COUNT = r'cat book.txt | tr -cs A-Za-z "\n" | sort | uniq -c | sort -rn | head -5'
 
 
@@ -91,6 +91,20 @@ def test_the_word_count_pipeline_matches_the_host(run: Run, tmp_path: Path) -> N
     expected = on_host(WORD_COUNT, tmp_path)
     assert len(expected.splitlines()) == 5
     assert run(WORD_COUNT, "--add", "book.txt").check() == expected
+
+
+def test_a_scratchpad_without_room_for_a_heap_is_refused(
+    run: Run, tmp_path: Path
+) -> None:
+    groups = "".join(
+        f'[pe.{name}]\nkind = "spm"\ncount = 1\nmemory = "{size}MiB"\n'
+        "endpoints = 32\nheaders = 64\n"
+        for name, size in [("tight", 6), ("roomy", 7)]
+    )
+    (tmp_path / "board.toml").write_text(f'extends = "spm"\n{groups}')
+    guest = run("@tight cat; echo $?; @roomy uname -m", "--board", "board.toml")
+    assert guest.out == "126\nx86_64\n"
+    assert "too large for the scratchpad" in guest.err
 
 
 def table_of_calls() -> str:
