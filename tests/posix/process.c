@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <pthread.h>
 #include <signal.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -115,6 +116,21 @@ static void the_process_knows_itself(void)
     CHECK(memcmp(first, second, 20) != 0 && first[20] == 0);
 }
 
+static int initializations;
+
+static void initialize(void)
+{
+    initializations++;
+}
+
+static void one_time_initialization_needs_no_threads(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    CHECK(pthread_once(&once, initialize) == 0);
+    CHECK(pthread_once(&once, initialize) == 0 && initializations == 1);
+}
+
 void probe_process(void)
 {
     the_wall_clocks_agree();
@@ -123,4 +139,5 @@ void probe_process(void)
     dispositions_are_reported();
     a_blocked_signal_waits_until_it_is_ignored();
     the_process_knows_itself();
+    one_time_initialization_needs_no_threads();
 }

@@ -151,6 +151,8 @@
     X(gettid, (void), "The id of the VPE.") \
     X(getppid, (void), "The id of the parent's VPE.") \
     X(set_tid_address, (void), "") \
+    X(futex, (const uint32_t *word, int operation), \
+      "`FUTEX_WAKE`, which finds nobody waiting. Others give `ENOSYS`.") \
     X(getuid, (void), "") \
     X(geteuid, (void), "") \
     X(getgid, (void), "") \

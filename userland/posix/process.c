@@ -7,6 +7,7 @@
  */
 
 #include <asm/prctl.h>
+#include <linux/futex.h>
 #include <linux/prctl.h>
 #include <linux/random.h>
 
@@ -56,6 +57,15 @@ long linux_gettid(void)
 long linux_getppid(void)
 {
     return vpe_parent_id();
+}
+
+/* glibc's pthread_once wakes even without threads, and aborts on ENOSYS. */
+long linux_futex(const uint32_t *word, int operation)
+{
+    if ((operation & ~FUTEX_PRIVATE_FLAG) != FUTEX_WAKE) {
+        return -ENOSYS;
+    }
+    return (uintptr_t)word % sizeof(*word) == 0 ? 0 : -EINVAL;
 }
 
 long linux_getuid(void)
