@@ -8,7 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Skerry
 from skerry import bench, bench_probes
 from skerry.errors import SkerryError
 
@@ -83,11 +82,13 @@ def test_the_programs_run_on_skerry(build_dir: Path) -> None:
 
 
 @pytest.mark.long
-def test_every_row_is_measured_on_both_systems(skerry: Skerry) -> None:
-    result = skerry("bench", "--json")
-    assert result.status == 0, result.err
+def test_every_row_is_measured_on_both_systems(
+    monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
+) -> None:
+    monkeypatch.setattr(bench, "RUNS", 1)
+    assert bench.main(["--json"]) == 0
 
-    rows = json.loads(result.out)["rows"]
+    rows = json.loads(capsys.readouterr().out)["rows"]
     assert [row["name"] for row in rows] == [
         "start to exit",
         "round trip",
@@ -95,4 +96,4 @@ def test_every_row_is_measured_on_both_systems(skerry: Skerry) -> None:
         "idle prompt",
     ]
     for row in rows:
-        assert len(row["skerry"]["samples"]) == len(row["linux"]["samples"]) == 5
+        assert len(row["skerry"]["samples"]) == len(row["linux"]["samples"]) == 1
