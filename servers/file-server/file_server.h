@@ -162,6 +162,9 @@ _Noreturn void file_server_run(const FileBackend *backend);
 /* Says why the server cannot go on, and exits. */
 _Noreturn void file_server_fail(const char *what, Status status);
 
+/* Fails if the session can have no further handle. */
+Status handle_make_room(FileClient *client);
+
 /* Adds a handle for the file. After an error, a file without any is closed. */
 Status handle_create(FileClient *client, OpenFile *file, uint32_t *number);
 Handle *handle_find(const FileClient *client, uint32_t number);

@@ -63,14 +63,19 @@ static Status handles_grow(FileClient *client)
     return ERR_NONE;
 }
 
-static Status handle_add(FileClient *client, OpenFile *file, uint32_t *number)
+Status handle_make_room(FileClient *client)
 {
     while (handle_find(client, client->lowest_free)) {
         client->lowest_free++;
     }
-    if (client->lowest_free == client->handle_capacity) {
-        TRY(handles_grow(client));
-    }
+    return client->lowest_free < client->handle_capacity ? ERR_NONE
+                                                         : handles_grow(client);
+}
+
+static Status handle_add(FileClient *client, OpenFile *file, uint32_t *number)
+{
+    TRY(handle_make_room(client));
+
     Handle *handle = calloc(1, sizeof(*handle));
     if (!handle) {
         return ERR_NO_MEMORY;

@@ -44,13 +44,16 @@ void endpoint_drop(Endpoint *endpoint)
 }
 
 /*
- * This fails only if the client has revoked the capability, which has the same
- * effect. The endpoint's number is one that a capability for a VPE cannot use.
+ * The kernel refuses if the capability is being revoked, and the window may
+ * outlast that refusal. Revoking our copy waits until it is gone. The number of
+ * the endpoint is one that a capability for a VPE cannot use.
  */
 static void endpoint_hide(Endpoint *endpoint)
 {
-    (void)SYSCALL(deactivate, .target = endpoint->capability,
-                  .endpoint = DTU_NO_ENDPOINT);
+    if (SYSCALL(deactivate, .target = endpoint->capability,
+                .endpoint = DTU_NO_ENDPOINT) != ERR_NONE) {
+        endpoint_drop(endpoint);
+    }
     endpoint_unlink(endpoint);
 }
 

@@ -14,6 +14,13 @@
 #define ZEROS_SIZE (UINT64_C(256) << 10)
 #define MIN_RESERVATION (4 * DISK_BLOCK_SIZE)
 
+static MemoryGate zeros;
+
+Status data_start(void)
+{
+    return memory_gate_create(&zeros, ZEROS_SIZE, RIGHT_READ);
+}
+
 static Region region_of(const Node *node, DiskRange range)
 {
     return (Region){ node->place.volume->memory.selector, range.address,
@@ -31,19 +38,11 @@ Status data_size(const OpenFile *file, uint64_t *size)
 }
 
 /* It is brief because a writer may fill the hole at any time. */
-static Status offer_zeros(uint64_t size, Offer *offer)
+static void offer_zeros(uint64_t size, Offer *offer)
 {
-    static MemoryGate zeros;
-    static bool has_zeros;
-
-    if (!has_zeros) {
-        TRY(memory_gate_create(&zeros, ZEROS_SIZE, RIGHT_READ));
-        has_zeros = true;
-    }
     offer->piece = (Region){ zeros.selector, 0, min_u64(size, ZEROS_SIZE) };
     offer->whole = (Region){ zeros.selector, 0, ZEROS_SIZE };
     offer->is_brief = true;
-    return ERR_NONE;
 }
 
 static Status offer_input(const OpenFile *file, Offer *offer)
@@ -59,7 +58,7 @@ static Status offer_input(const OpenFile *file, Offer *offer)
     TRY(disk_map(node->place.volume->disk, node->place.inode, offer->position,
                  &range));
     if (range.address == DISK_HOLE) {
-        TRY(offer_zeros(range.size, offer));
+        offer_zeros(range.size, offer);
     } else {
         offer->piece = region_of(node, range);
     }

@@ -84,6 +84,7 @@ bool nodes_make_room(void);
 
 /* data.c */
 
+Status data_start(void);
 Status data_offer(Handle *handle, Direction direction, uint64_t wanted,
                   Offer *offer);
 Status data_commit(Handle *handle, uint64_t used);

@@ -52,6 +52,13 @@ static unsigned fs_events(Handle *handle, unsigned wanted)
     return EVENT_READABLE | EVENT_WRITABLE;
 }
 
+static Status fs_start(OpenFile **root)
+{
+    volumes_mount();
+    TRY(data_start());
+    return node_open((Place){ &root_volume, DISK_ROOT }, true, OPEN_READ, root);
+}
+
 int main(void)
 {
     static FileBackend backend = {
@@ -65,11 +72,8 @@ int main(void)
         .size = data_size,
         .check_root = walk_check_start,
     };
+    Status status = fs_start(&backend.root);
 
-    volumes_mount();
-
-    Status status = node_open((Place){ &root_volume, DISK_ROOT }, true,
-                              OPEN_READ, &backend.root);
     if (status != ERR_NONE) {
         file_server_fail("fs", status);
     }

@@ -101,6 +101,7 @@ static Status open_create(const FileCall *call, Walk *walk)
     if (walk->ends_in_slash) {
         return ERR_IS_DIRECTORY;
     }
+    TRY(handle_make_room(call->client));
     TRY(begin_change(call, walk));
     walk->target.volume = walk->directory.volume;
     TRY(disk_create(disk_of(walk), name_of(walk), DISK_TYPE_FILE | mode, 0,
