@@ -11,14 +11,19 @@ from conftest import Argument, Run
 
 
 def run_guest_tests(
-    run: Run, build_dir: Path, names: str | Sequence[str], *options: Argument
+    run: Run,
+    build_dir: Path,
+    names: str | Sequence[str],
+    *options: Argument,
+    services: str = "",
 ) -> None:
     """Run one program or several in one boot. Every case has to pass."""
     names = [names] if isinstance(names, str) else names
     arguments = list(options)
     for name in names:
         arguments += ["--add", f"{build_dir / 'tests/guest' / name}:{name}"]
-    line = "; ".join(f"./{name}" for name in names)
+    grant = f"with {services} " if services else ""
+    line = "; ".join(f"{grant}./{name}" for name in names)
     result = run(line, *arguments)
 
     lines = result.out.splitlines()

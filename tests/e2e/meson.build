@@ -4,6 +4,7 @@ e2e_tests = [
     'bench',
     'board',
     'disk_file',
+    'files',
     'host',
     'host_debug',
     'host_setup',

@@ -24,3 +24,15 @@ guest_tests = [
 foreach name : guest_tests
     executable(name, name + '.c', dependencies: guest_harness)
 endforeach
+
+executable(
+    'files',
+    'file/children.c',
+    'file/data.c',
+    'file/paths.c',
+    'file/pipes.c',
+    'file/protocol.c',
+    'file/raw.c',
+    'file/support.c',
+    dependencies: guest_harness,
+)

@@ -1,0 +1,156 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Files, pipes and the terminal server, on the real machine."""
+
+import shutil
+import subprocess
+import termios
+from pathlib import Path
+
+import pytest
+
+from conftest import SKERRY, TIME_LIMIT, OpenTerminal, Run, Terminal
+from guest import run_guest_tests
+
+SEEDS = [
+    "1",
+    *(pytest.param(str(seed), marks=pytest.mark.long) for seed in range(2, 30)),
+]
+
+
+def test_files_and_pipes(run: Run, build_dir: Path) -> None:
+    run_guest_tests(run, build_dir, "files", services="files,pipes")
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_files_and_pipes_with_a_seed(run: Run, build_dir: Path, seed: str) -> None:
+    run_guest_tests(run, build_dir, "files", "--seed", seed, services="files,pipes")
+
+
+def test_one_endpoint_serves_files_pipes_and_the_terminal(run: Run) -> None:
+    text = b"".join(b"%d\n" % number for number in range(30000))
+    result = run(
+        "tee a b | tail -n 1; cmp a b", "--set", "pe.core.endpoints=8", stdin=text
+    )
+    assert result.check() == "29999\n"
+
+
+def test_input_that_nobody_asks_for_stays_with_the_host(tmp_path: Path) -> None:
+    (tmp_path / "input").write_bytes(b"a\r\x03\x04rest")
+    with (tmp_path / "input").open("rb", buffering=0) as stream:
+        result = subprocess.run(
+            [SKERRY, "run", "-c", "test -t 0 || test -t 1 || dd bs=4 count=1"],
+            stdin=stream,
+            capture_output=True,
+            timeout=TIME_LIMIT,
+            check=True,
+        )
+        assert (result.stdout, stream.read()) == (b"a\r\x03\x04", b"rest")
+
+
+def test_a_closed_host_pipe_ends_the_writer() -> None:
+    with subprocess.Popen(
+        [SKERRY, "run", "--timeout", str(TIME_LIMIT), "-c", "yes"],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+    ) as process:
+        assert process.stdout
+        assert process.stdout.read(200000) == b"y\n" * 100000
+        process.stdout.close()
+        assert process.wait() == 141
+
+
+def test_a_save_is_skipped_if_nothing_changed_and_can_fail(
+    terminal: OpenTerminal, tmp_path: Path
+) -> None:
+    disk = tmp_path / "disks/a.disk"
+    disk.parent.mkdir()
+    console = terminal("run", "--disk", disk)
+    console.expect()
+    enter(console, "echo text > a; sync")
+    saved = disk.stat()
+    enter(console, "cat a; echo text > /tmp/a; sync")
+    assert (disk.stat().st_ino, disk.stat().st_mtime_ns) == (
+        saved.st_ino,
+        saved.st_mtime_ns,
+    )
+
+    shutil.rmtree(disk.parent)
+    assert "status 1" in enter(console, "echo more >> a; sync a; echo status $?")
+
+    # The change is still due when saving works again.
+    disk.parent.mkdir()
+    console.send("exit\r")
+    assert console.wait() == 0
+    assert b"text\nmore\n" in disk.read_bytes()
+
+
+def enter(console: Terminal, line: str) -> list[str]:
+    """Run a line at the prompt, and return the whole lines that it printed."""
+    console.send(line + "\r")
+    console.expect("\r\n")
+    return console.expect().split("\r\n")[:-1]
+
+
+def start(console: Terminal, command: str) -> None:
+    """Start a command, and wait until the shell has given it the terminal."""
+    console.send(f"echo go''ing; {command}\r")
+    console.expect("going\r\n")
+
+
+def check_line_mode(console: Terminal) -> None:
+    start(console, """awk '{ print "<" $0 ">"; fflush() }' """)
+    console.send("no\x15caf\xe9\x7fe two words\x17\x17x\r")
+    echo = console.expect("<cafe x>\r\n")
+    assert echo.startswith("no\b \b\b \bcaf\xe9\b \be two")
+    assert echo.endswith("x\r\n")
+    console.send("\x04")
+    console.expect()
+
+
+def check_raw_mode(console: Terminal) -> None:
+    console.send("stty raw -echo; echo go''ing; head -c 4 | xxd -p; stty sane\r")
+    console.expect("going")
+    console.send("\x03\x04\x7f\r")
+    assert console.expect("03047f0d").strip() == ""
+    console.expect()
+
+
+def check_type_ahead(console: Terminal) -> None:
+    console.send("dd bs=99 count=1 of=got 2>/dev/null\rfor dd\rtr a-z A-Z < got\r")
+    console.expect("FOR DD\r\n")
+    console.expect()
+
+
+def check_control_c(console: Terminal) -> None:
+    start(console, "cat")
+    console.send("dropped\x03")
+    console.expect("dropped^C")
+    console.expect()
+    assert enter(console, "echo $?") == ["130"]
+
+    # It comes before the shell has even left raw mode.
+    console.send("cat\r\x03")
+    console.expect("\r\n")
+    console.expect()
+    assert enter(console, "echo $?; true; echo $?") == ["130", "0"]
+
+
+def check_size_and_device(console: Terminal) -> None:
+    termios.tcsetwinsize(console.slave, (31, 97))
+    line = "stty size; sh -c 'echo shown > /dev/tty' < /dev/null > /dev/null 2>&1"
+    assert enter(console, line) == ["31 97", "shown"]
+
+
+@pytest.mark.parametrize(
+    "options", [(), pytest.param(("--seed", "1"), marks=pytest.mark.long)]
+)
+def test_the_terminal(terminal: OpenTerminal, options: tuple[str, ...]) -> None:
+    console = terminal("run", *options)
+    console.expect()
+    check_line_mode(console)
+    check_raw_mode(console)
+    check_type_ahead(console)
+    check_control_c(console)
+    check_size_and_device(console)
+    console.send("\x04")
+    assert console.wait() == 0
