@@ -102,6 +102,11 @@ static uint16_t plan_renumber(const Plan *plan, unsigned handle)
     return number;
 }
 
+static bool same_path(const Mount *a, const Mount *b)
+{
+    return a->length == b->length && memcmp(a->path, b->path, a->length) == 0;
+}
+
 /* Gives the entry for a path, which may replace an earlier one. */
 static Status choose_mount(const Mount *mount, MountRecord **chosen)
 {
@@ -109,8 +114,7 @@ static Status choose_mount(const Mount *mount, MountRecord **chosen)
     unsigned i = 0;
 
     while (i < record->mount_count &&
-           (record->mounts[i].mount.length != mount->length ||
-            memcmp(record->mounts[i].mount.path, mount->path, mount->length))) {
+           !same_path(&record->mounts[i].mount, mount)) {
         i++;
     }
     if (i == VFS_MAX_MOUNTS) {

@@ -101,9 +101,9 @@ typedef struct File {
      */
     bool owns_position;
 
+    unsigned users; /* descriptors and the working directory */
     FileIdentity identity;
     Connection *connection;
-    unsigned users; /* descriptors and the working directory */
     struct File *next_free;
 } File;
 
