@@ -49,11 +49,16 @@ def test_a_signal_ends_a_program_with_its_status(run: Run, build_dir: Path) -> N
     assert "failed" not in guest.err
 
 
-def test_busybox_tools_print_what_they_do_on_the_host(run: Run, tmp_path: Path) -> None:
-    script = ROOT / "tests/posix/tools.sh"
-    expected = on_host(f"sh '{script}'", tmp_path)
-    assert expected.endswith("\n3\n")
-    assert run("shell tools.sh 2>&1", "--add", script).check() == expected
+@pytest.mark.parametrize(
+    "name", ["tools.sh", pytest.param("more-tools.sh", marks=pytest.mark.long)]
+)
+def test_busybox_tools_print_what_they_do_on_the_host(
+    run: Run, tmp_path: Path, name: str
+) -> None:
+    script = shutil.copy(ROOT / "tests/posix" / name, tmp_path)
+    expected = on_host(f"sh {name}", tmp_path)
+    assert expected.endswith("\ndone\n")
+    assert run(f"shell {name} 2>&1", "--add", script).check() == expected
 
 
 def test_busybox_describes_the_machine(run: Run) -> None:
@@ -79,11 +84,11 @@ def test_programs_see_the_terminal(terminal: OpenTerminal) -> None:
 def test_the_word_count_pipeline_matches_the_host(run: Run, tmp_path: Path) -> None:
     generator = random.Random(1)
     words = [
-        "".join(generator.choices("etaoinshrdluTAé", k=generator.randint(2, 16)))
+        "".join(generator.choices("etaoinshrdluTAé", k=generator.randint(2, 40)))
         for _ in range(2000)
     ]
     weights = [1 / rank for rank in range(1, len(words) + 1)]
-    lines = (" ".join(generator.choices(words, weights, k=10)) for _ in range(11000))
+    lines = (" ".join(generator.choices(words, weights, k=10)) for _ in range(5200))
     book = tmp_path / "book.txt"
     book.write_text(".\r\n".join(lines), encoding="utf-8")
     assert book.stat().st_size > 1 << 20
