@@ -34,7 +34,15 @@ void call_drop(Call *call);
 #define CALL_RESULT(call, member) \
     ((call)->reply_size += sizeof((call)->reply.member), &(call)->reply.member)
 
-Status refuse(Call *call, const uint64_t *argument, Status status);
+/* Returns the status. If it is an error, the reply will name the argument. */
+static inline Status refuse(Call *call, const uint64_t *argument, Status status)
+{
+    if (status != ERR_NONE) {
+        call->reply.argument = argument - call->words;
+    }
+    return status;
+}
+
 Status decode_range(Call *call, const uint64_t *argument, uint64_t lowest,
                     uint64_t highest);
 

@@ -8,14 +8,6 @@
 #include "cap.h"
 #include "quota.h"
 
-Status refuse(Call *call, const uint64_t *argument, Status status)
-{
-    if (status != ERR_NONE) {
-        call->reply.argument = argument - call->words;
-    }
-    return status;
-}
-
 Status decode_range(Call *call, const uint64_t *argument, uint64_t lowest,
                     uint64_t highest)
 {

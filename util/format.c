@@ -62,10 +62,10 @@ size_t format_text_list(char *buffer, size_t size, const char *format,
             text_append(&text, &character, 1);
         } else if (*at == 'l' || *at == 'z') {
             text_append_number(&text, va_arg(arguments, uint64_t), *++at);
-        } else if (*at == 'd') {
-            text_append_number(&text, va_arg(arguments, int), *at);
         } else {
-            text_append_number(&text, va_arg(arguments, unsigned), *at);
+            int64_t number = va_arg(arguments, int);
+            text_append_number(&text, *at == 'd' ? number : number & UINT32_MAX,
+                               *at);
         }
     }
     buffer[text.length] = '\0';

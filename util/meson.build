@@ -5,7 +5,7 @@ util_freestanding = static_library(
     util_format,
     'string.c',
     # GCC would turn the loop in memset into a call to memset.
-    c_args: '-fno-tree-loop-distribute-patterns',
+    c_args: '-fno-builtin',
     dependencies: freestanding,
     pic: false,
 )

@@ -15,6 +15,7 @@ guest_harness = declare_dependency(
 guest_tests = [
     'capabilities',
     'gates',
+    'isolation',
     'loader',
     'processes',
     'services',

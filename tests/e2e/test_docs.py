@@ -1,0 +1,104 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The tables in docs/ are those that the lists in the headers expand to.
+
+SKERRY_UPDATE_DOCS=1 ./skerry test docs    writes them anew.
+"""
+
+import ast
+import os
+import re
+import subprocess
+
+import pytest
+
+from conftest import ROOT
+
+ERROR_ROW = '(name, number, text) (number, "`ERR_" #name "`", text)'
+
+# page, heading of the table, header, list, a macro that makes a row a tuple
+TABLES = [
+    (
+        "dtu",
+        "Register | Type | Meaning",
+        "abi/dtu.h",
+        "DTU_REGISTERS",
+        '(type, name, text) ("`" #name "`", #type, text)',
+    ),
+    (
+        "dtu",
+        "Opcode | Command | Reads | Does",
+        "abi/dtu.h",
+        "DTU_COMMANDS",
+        '(NAME, name, number, reads, text) (number, "`" #NAME "`", reads, text)',
+    ),
+    (
+        "dtu",
+        "Opcode | External command | Does",
+        "abi/external.h",
+        "DTU_EXTERNALS",
+        '(NAME, name, number, text) (number, "`" #NAME "`", text)',
+    ),
+    ("dtu", "Number | Error | Meaning", "abi/error.h", "DTU_ERRORS", ERROR_ROW),
+    (
+        "machine",
+        "Number | Operation | Does",
+        "abi/host.h",
+        "HOST_OPERATIONS",
+        '(NAME, number, text) (number, "`" #NAME "`", text)',
+    ),
+    (
+        "syscalls",
+        "Opcode | Call | Arguments | Does",
+        "abi/syscall.h",
+        "SYSCALLS",
+        "(NAME, name, Name, number, data, text) "
+        '(number, "`" #NAME "`", ("" NAME##_ARGUMENTS(WORD)), text)',
+    ),
+    ("syscalls", "Number | Error | Meaning", "abi/error.h", "KERNEL_ERRORS", ERROR_ROW),
+]
+
+
+def expand(header, rows, row):
+    source = f"""
+        #include <asm/unistd.h>
+        #include "{header}"
+        #define WORD(word) #word ", "
+        #define ROW{row},
+        @ [{rows}(ROW)]
+    """
+    command = ["gcc", "-E", "-P", "-ffreestanding", "-I", ROOT, "-"]
+    expanded = subprocess.check_output(command, input=source, text=True)
+    return ast.literal_eval(expanded.rpartition("@")[2].strip())
+
+
+def markdown(heading, rows):
+    if isinstance(rows[0][0], int):
+        rows = sorted(rows)
+    lines = [f"| {heading} |", "|---" * len(rows[0]) + "|"]
+    for row in rows:
+        cells = (str(cell).removesuffix(", ") for cell in row)
+        lines.append(f"| {' | '.join(cells)} |")
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize("table", TABLES, ids=lambda table: table[3])
+def test_a_table_is_that_of_the_code(table):
+    name, heading, *definition = table
+    page = ROOT / "docs" / f"{name}.md"
+    text = page.read_text(encoding="utf-8")
+    fresh = markdown(heading, expand(*definition))
+    pattern = re.escape(f"| {heading} |\n") + r"(\|.*\n)*"
+    current, count = re.subn(pattern, lambda _: fresh, text)
+
+    assert count == 1
+    if os.environ.get("SKERRY_UPDATE_DOCS") == "1":
+        page.write_text(current, encoding="utf-8")
+    else:
+        assert text == current, "run the test with SKERRY_UPDATE_DOCS=1"
+
+
+def test_every_link_leads_to_a_file():
+    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
+        text = page.read_text(encoding="utf-8")
+        for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
+            assert (page.parent / target).exists(), f"{page.name}: {target}"

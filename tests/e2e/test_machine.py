@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The board under QEMU: isolation, seeds, the host port and the plain command."""
+
+import hashlib
+import os
+import random
+import shlex
+import subprocess
+import time
+
+import pytest
+
+from conftest import SKERRY, TIME_LIMIT, execute
+from guest import run_guest_tests
+
+# Shows the order of the stages, the clocks and the random numbers.
+RACE = "cat | sha256sum & date +%s & od -N8 -x /dev/urandom; time wait"
+
+
+@pytest.fixture
+def command(skerry):
+    def plain(line, *options):
+        printed = skerry("run", "--print-command", *options, "-c", line)
+        return shlex.split(printed.check())
+
+    return plain
+
+
+def without(command, word):
+    """The command, less the option whose value has the word in it."""
+    at = next(i for i, value in enumerate(command) if i > 0 and word in value)
+    return command[: at - 1] + command[at + 1 :]
+
+
+@pytest.mark.parametrize("options", [[], ["--seed", "3"]], ids=str)
+def test_ring_0_of_a_user_core_reaches_nothing(run, build_dir, options):
+    run_guest_tests(run, build_dir, "isolation", *options)
+
+
+def trace_of(command, directory, pieces):
+    """Run with input that comes in those pieces; return output and trace."""
+    log = directory / "trace"
+    with subprocess.Popen(
+        [*command, "-trace", "dtu_*", "-D", log],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    ) as qemu:
+        for piece in pieces[:-1]:
+            os.write(qemu.stdin.fileno(), piece)
+            time.sleep(0.05)
+        output = qemu.communicate(pieces[-1], TIME_LIMIT)[0]
+    assert qemu.returncode == 0, output
+    return output, log.read_bytes()
+
+
+def test_a_seed_repeats_every_packet_however_the_input_comes(command, tmp_path):
+    line = "sha256sum; " + RACE
+    data = random.Random(1).randbytes(10000)
+    seeded = command(line, "--seed", "7")
+
+    output, trace = trace_of(seeded, tmp_path, [data])
+    pieces = [data[:1], data[1:100], data[100:5000], data[5000:9000], data[9000:]]
+    assert hashlib.sha256(data).hexdigest().encode() in output
+    assert trace.count(b"dtu_packet") > 1000
+    assert trace_of(seeded, tmp_path, pieces) == (output, trace)
+
+    other = trace_of(command(line, "--seed", "8"), tmp_path, [data])
+    assert other[0] != output
+    assert other[1] != trace
+
+
+def test_a_seeded_machine_skips_the_time_that_it_sleeps(run):
+    before, after = (
+        run("date +%s; sleep 86400; date +%s", "--seed", "0").check().split()
+    )
+    assert int(after) - int(before) in (86400, 86401)
+
+
+def test_a_slow_reader_holds_the_writer_back_and_loses_nothing():
+    line = "dd if=/dev/zero bs=64k count=16; echo done >&2"
+    with subprocess.Popen(
+        [SKERRY, "run", "-c", line], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        first = os.read(process.stdout.fileno(), 1)
+        time.sleep(0.1)
+        assert process.poll() is None
+        rest, errors = process.communicate(timeout=TIME_LIMIT)
+    assert first + rest == bytes(1 << 20)
+    assert errors.endswith(b"done\n")
+
+
+def test_a_panic_says_why_and_is_125(command, tmp_path):
+    result = execute(without(command("true"), "name=init"), tmp_path)
+    assert (result.status, result.out) == (125, "")
+    assert result.err == "skerry: kernel panic: there is no boot module named init\n"
+
+
+def test_a_wrong_plain_command_names_the_cause(command, tmp_path):
+    plain = command("true")
+    (tmp_path / "text").write_text("no kernel")
+    cases = [
+        (["-device", "skerry-pes,name=x,kind=arm"], "kind must be 'spm'"),
+        (["-device", "skerry-pes,name=x,kind=spm,endpoints=65"], "from 8 to 64"),
+        (["-device", "skerry-host-port"], "only one host port"),
+        (["-device", "skerry-module,name=x,file=text,size=1T"], "of DRAM are left"),
+        (["-M", "seed=1"], "-icount shift=0 go together"),
+        (["-kernel", "text"], "not an executable"),
+    ]
+    for options, cause in cases:
+        result = execute([*plain, *options], tmp_path)
+        assert result.status == 1, options
+        assert cause in result.err
