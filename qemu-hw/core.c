@@ -9,6 +9,7 @@
 
 #include "qemu/osdep.h"
 #include "cpu.h"
+#include "exec/cputlb.h"
 #include "exec/translation-block.h"
 #include "hw/boards.h"
 #include "qapi/error.h"
@@ -101,8 +102,14 @@ static void core_start(SkerryElement *element, const CuStart *start)
 
 static void core_stop(SkerryElement *element)
 {
-    SKERRY_CORE(element)->started = false;
-    core_update_runner(SKERRY_CORE(element));
+    SkerryCore *core = SKERRY_CORE(element);
+
+    /* QEMU keeps up the TLB of a core unless it is empty. */
+    if (core->started) {
+        tlb_flush(core->runner.cpu);
+    }
+    core->started = false;
+    core_update_runner(core);
 }
 
 static void core_stall(SkerryElement *element, bool stalled)
