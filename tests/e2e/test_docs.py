@@ -47,6 +47,13 @@ TABLES = [
         '(NAME, number, text) (number, "`" #NAME "`", text)',
     ),
     (
+        "posix",
+        "Number | Call | Differences from Linux",
+        "userland/posix/calls.h",
+        "POSIX_CALLS",
+        '(name, parameters, remark) (__NR_##name, "`" #name "`", remark)',
+    ),
+    (
         "syscalls",
         "Opcode | Call | Arguments | Does",
         "abi/syscall.h",

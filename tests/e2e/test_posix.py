@@ -1,12 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The POSIX layer: the same static executables behave as they do on the host."""
 
-import ast
-import os
 import random
-import re
 import shutil
-import subprocess
 import time
 from pathlib import Path
 
@@ -110,30 +106,3 @@ def test_a_scratchpad_without_room_for_a_heap_is_refused(
     guest = run("@tight cat; echo $?; @roomy uname -m", "--board", "board.toml")
     assert guest.out == "126\nx86_64\n"
     assert "too large for the scratchpad" in guest.err
-
-
-def table_of_calls() -> str:
-    """Expand POSIX_CALLS into the Markdown table of docs/posix.md."""
-    source = """
-        #include <asm/unistd.h>
-        #include "userland/posix/calls.h"
-        #define ROW(name, parameters, remark) (__NR_##name, #name, remark),
-        TABLE [POSIX_CALLS(ROW)]
-    """
-    command = ["gcc", "-E", "-P", "-ffreestanding", "-I", str(ROOT), "-"]
-    expanded = subprocess.check_output(command, input=source, text=True)
-    rows = ast.literal_eval(expanded.rpartition("TABLE")[2].strip())
-    return "| Number | Call | Differences from Linux |\n|---|---|---|\n" + "".join(
-        f"| {number} | `{name}` | {remark} |\n" for number, name, remark in sorted(rows)
-    )
-
-
-def test_the_docs_list_the_calls_of_the_code() -> None:
-    page = ROOT / "docs/posix.md"
-    text = page.read_text(encoding="utf-8")
-    current = re.sub(r"\| Number \|.*\n(\|.*\n)*", lambda _: table_of_calls(), text)
-    assert "| 0 | `read` |" in current
-    if os.environ.get("SKERRY_UPDATE_DOCS") == "1":
-        page.write_text(current, encoding="utf-8")
-    else:
-        assert text == current, "run the test with SKERRY_UPDATE_DOCS=1"
