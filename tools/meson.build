@@ -19,6 +19,7 @@ if qemu_path == ''
             get_option('qemu_source'),
         ],
         console: true,
+        build_by_default: true,
     )
     qemu_path = qemu.full_path()
     system += qemu

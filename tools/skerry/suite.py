@@ -114,7 +114,7 @@ def main(arguments: list[str]) -> int:
     parser.add_argument("--long", action="store_true", help="add the long sweeps")
     options = parser.parse_args(arguments)
 
-    products = build.update("all", "system", "meson-test-prereq")
+    products = build.update("all", "meson-test-prereq")
     if not shutil.which("gdb"):
         packages.install_debian(requirements.DEBIAN_DEBUG)
     records = _run_meson(products.directory, options.pattern, options.long)
