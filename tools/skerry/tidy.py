@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,6 +14,14 @@ from .errors import SkerryError
 from .paths import BUILD, MESON_BUILD, ROOT, qemu_dir
 
 DATABASE = BUILD / "tidy/compile_commands.json"
+
+# Options of GCC's code generation that clang 14 refuses
+GCC_ONLY = re.compile(
+    r" -f(no-tree-loop-distribute|trivial-auto-var-init|zero-call-used-regs)\S*"
+)
+
+# QEMU's MIN and MAX declare two variables at once, wherever they are used.
+NOT_WITHIN_QEMU = "-readability-isolate-declaration"
 
 
 def _write_database() -> dict[Path, Path]:
@@ -27,7 +36,7 @@ def _write_database() -> dict[Path, Path]:
         # A file that is compiled several times is checked once.
         if name.resolve() not in names:
             names[name.resolve()] = name
-            chosen.append(entry)
+            chosen.append(entry | {"command": GCC_ONLY.sub("", entry["command"])})
     DATABASE.parent.mkdir(exist_ok=True)
     DATABASE.write_text(json.dumps(chosen))
     return names
@@ -35,6 +44,8 @@ def _write_database() -> dict[Path, Path]:
 
 def _passes(file: Path) -> bool:
     command = ["clang-tidy-14", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
+    if file.is_relative_to(qemu_dir()):
+        command.append(f"--checks={NOT_WITHIN_QEMU}")
     result = subprocess.run(
         [*command, "-p", str(DATABASE.parent), str(file)],
         stdout=subprocess.PIPE,
