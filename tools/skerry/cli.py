@@ -81,7 +81,8 @@ def main(arguments: list[str]) -> int:
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except OSError as error:
-        say(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+        file = error.filename2 or error.filename
+        say(f"{file}: {error.strerror}" if file else str(error))
     except _Signalled as signalled:
         if arguments[:1] != ["internal"]:
             say("interrupted; the same command goes on from here")

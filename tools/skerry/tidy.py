@@ -42,12 +42,14 @@ def _write_database() -> dict[Path, Path]:
     return names
 
 
-def _passes(file: Path) -> bool:
+def _passes(file: Path, is_built: bool) -> bool:
     command = ["clang-tidy-14", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
     if file.is_relative_to(qemu_dir()):
         command.append(f"--checks={NOT_WITHIN_QEMU}")
+    # A file that only a test compiles is taken for a plain host program.
+    flags = ["-p", str(DATABASE.parent)] if is_built else ["--", f"-I{ROOT}"]
     result = subprocess.run(
-        [*command, "-p", str(DATABASE.parent), str(file)],
+        [*command, str(file), *flags],
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
     )
@@ -60,6 +62,8 @@ def check(files: Sequence[str]) -> None:
     names = _write_database()
     paths = [Path(file).resolve() for file in files]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(pool.map(_passes, [names.get(path, path) for path in paths]))
+        results = list(
+            pool.map(lambda at: _passes(names.get(at, at), at in names), paths)
+        )
     if not all(results):
         raise SkerryError(f"clang-tidy objects to {results.count(False)} files")
