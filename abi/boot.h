@@ -20,9 +20,10 @@
 #define MODULE_NAME_SIZE 48
 
 /* X(NAME, number, its name for users) */
-#define PE_KINDS(X)  \
-    X(SPM, 0, "spm") \
-    X(HOST_PORT, 1, "host-port")
+#define PE_KINDS(X)              \
+    X(SPM, 0, "spm")             \
+    X(HOST_PORT, 1, "host-port") \
+    X(PAGED, 2, "paged")
 
 #define PE_KIND_ENUMERATOR(NAME, number, text) PE_##NAME = (number),
 typedef enum PeKind {
@@ -30,7 +31,7 @@ typedef enum PeKind {
 } PeKind;
 
 /* A set of kinds has one bit for each. These run x86-64 programs. */
-#define PE_KINDS_X86 (1U << PE_SPM)
+#define PE_KINDS_X86 (1U << PE_SPM | 1U << PE_PAGED)
 
 #define PE_KIND_NAME_CASE(NAME, number, text) \
     case PE_##NAME:                           \
@@ -46,6 +47,7 @@ static inline const char *pe_kind_name(PeKind kind)
 
 typedef struct PeDescription {
     char name[PE_NAME_SIZE]; /* of its group */
+    /* The scratchpad; on a paged core, what a VPE with no pager is given */
     uint64_t memory;
     uint16_t kind;
     uint16_t group; /* PEs that the board declares together, and are alike */

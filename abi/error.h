@@ -71,7 +71,10 @@
     X(SERVER_GONE, 89, "the server is gone") \
     X(SESSION_CLOSED, 90, "the session is closed") \
     X(BAD_ANSWER, 91, "the server's answer was invalid") \
-    X(END_OF_LIST, 92, "no further entry")
+    X(END_OF_LIST, 92, "no further entry") \
+    X(NOT_PAGED, 93, "the VPE's core has no paging") \
+    X(NOT_DRAM, 94, "only DRAM can be mapped") \
+    X(MISALIGNED, 95, "not a whole number of pages")
 
 #define FILE_ERRORS(X) \
     X(NOT_FOUND, 128, "no such file or directory") \

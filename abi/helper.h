@@ -36,7 +36,33 @@ typedef struct HelperPage {
      * An interrupt also ends its SLEEP, with ERR_INTERRUPTED.
      */
     uint64_t interrupts;
+
+    /*
+     * The helper of a paged core runs from the VPE's creation on, so that its
+     * parent can write to it. The parent sets the first two of these before
+     * anything can fault, and the kernel the others, to start the program.
+     */
+    uint64_t pager_endpoint; /* for PageFaults; zero if there is no pager */
+    uint64_t stack_top;      /* in place of LAYOUT_STACK_END, unless zero */
+    uint64_t entry;
+    uint64_t is_started;
 } HelperPage;
+
+/*
+ * The VMA's message to the pager (thesis 5.8.2). It takes one credit at a time.
+ * The reply starts with a 32-bit Status, and the VMA tries again if that is
+ * ERR_NONE. Otherwise a DTU transfer fails, and the core's own access ends the
+ * VPE, with that status in the upper half of the FAULT's error code. For want
+ * of memory (ERR_NO_MEMORY) the VPE ends in either case.
+ */
+#define PAGER_OPERATION_FAULT 1
+#define FAULT_STATUS_SHIFT 32
+
+typedef struct PageFault {
+    uint32_t operation;
+    uint32_t access; /* one of RIGHT_READ, RIGHT_WRITE and RIGHT_EXECUTE */
+    uint64_t address;
+} PageFault;
 
 _Static_assert(offsetof(HelperPage, syscall_entry) == HELPER_PAGE_SYSCALL_ENTRY,
                "assembly code knows this offset");

@@ -23,6 +23,7 @@
 #define LAYOUT_DTU_SET_SIZE 0x2000
 
 #define LAYOUT_HELPER 0x20000
+#define LAYOUT_HELPER_DATA 0x24000
 #define LAYOUT_HELPER_END 0x3f000
 
 /* The buffers of EP_HELPER_REPLY and EP_REPLY */
@@ -51,5 +52,22 @@
 
 #define LAYOUT_MIN_SCRATCHPAD 0x500000
 #define LAYOUT_MAX_SCRATCHPAD 0x40000000
+
+/*
+ * On a paged core, the kernel pins all below LAYOUT_START_INFO, and MAP covers
+ * the rest up to here, no more than one span of a page table at a time.
+ */
+#define LAYOUT_PAGED_END 0x400000000000
+#define LAYOUT_MAP_SPAN 0x200000
+
+/* Above it, each endpoint has a place for a pinned receive buffer. */
+#define LAYOUT_BUFFERS LAYOUT_PAGED_END
+#define LAYOUT_BUFFER_SIZE 0x10000000
+
+/* The root page table holds itself here, read-only, for the VMA to walk. */
+#define LAYOUT_PAGE_TABLES_SLOT 255
+
+/* The physical address at which a paged core finds the DRAM */
+#define LAYOUT_DRAM_WINDOW 0x1000000000
 
 #endif

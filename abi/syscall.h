@@ -55,6 +55,7 @@ typedef enum CapType {
     CAP_SERVICE,
     CAP_SESSION,
     CAP_QUOTA,
+    CAP_MAPPING, /* named by its address, and by no selector */
 } CapType;
 
 /* Rights beside those to memory. A copy never has more than its source. */
@@ -92,7 +93,8 @@ typedef enum CapType {
       "Sets up an endpoint for a gate, in place of a send or memory gate. " \
       "It stays so while both capabilities last. The target is a VPE, or an " \
       "endpoint, which needs no number. For a receive gate, offset is the " \
-      "buffer's address. For memory, offset, size and rights choose a part.") \
+      "buffer's address in a scratchpad; on a paged core the kernel provides " \
+      "the buffer. For memory, offset, size and rights choose a part.") \
     X(DEACTIVATE, deactivate, Deactivate, 8, 0, \
       "Invalidates a send or memory endpoint.") \
     X(DELEGATE, delegate, Delegate, 9, 0, \
@@ -146,7 +148,13 @@ typedef enum CapType {
     X(LIST_VPES, list_vpes, ListVpes, 29, 0, \
       "Returns the VpeInfo with the lowest id above the one given.") \
     X(INSPECT_MACHINE, inspect_machine, InspectMachine, 30, 0, \
-      "Returns a QuotaInfo: all there is, and what really exists.")
+      "Returns a QuotaInfo: all there is, and what really exists.") \
+    X(MAP, map, Map, 31, 0, \
+      "Maps whole pages of DRAM into a paged VPE, in place of what was " \
+      "there, within one aligned 2 MiB. The mapping is a child of the " \
+      "memory capability, and needs the right to read.") \
+    X(UNMAP, unmap, Unmap, 32, 0, \
+      "Removes what is mapped in a range, within one aligned 2 MiB.")
 
 #define NOOP_ARGUMENTS(A)
 #define CREATE_RECEIVE_GATE_ARGUMENTS(A) A(destination) A(slots) A(slot_size)
@@ -183,6 +191,8 @@ typedef enum CapType {
 #define LIST_PES_ARGUMENTS(A) A(quota) A(pe)
 #define LIST_VPES_ARGUMENTS(A) A(quota) A(after)
 #define INSPECT_MACHINE_ARGUMENTS(A) A(quota)
+#define MAP_ARGUMENTS(A) A(vpe) A(address) A(memory) A(offset) A(size) A(rights)
+#define UNMAP_ARGUMENTS(A) A(vpe) A(address) A(size)
 
 /* SYSCALL_NOOP and so on */
 #define SYSCALL_ENUMERATOR(NAME, name, Name, number, data, text) \

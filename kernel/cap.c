@@ -122,6 +122,7 @@ static void destroy_object(Cap *root)
         quota_destroy(root->quota);
         break;
     case CAP_ENDPOINT:
+    case CAP_MAPPING:
         break;
     }
 }
