@@ -37,6 +37,24 @@ typedef struct Grant {
     uint32_t reserved;
 } Grant;
 
+/*
+ * A program with a pager has its stack here, and not at LAYOUT_STACK. Nothing
+ * may be mapped in the guard, from START_GUARD up to START_STACK.
+ */
+#define START_STACK_END LAYOUT_PAGED_END
+#define START_STACK (START_STACK_END - 0x800000)
+#define START_GUARD (START_STACK - 0x100000)
+
+#define START_MAX_RANGES 64
+
+/* Whole pages */
+typedef struct StartRange {
+    uint64_t start;
+    uint64_t size;
+    uint32_t rights;  /* of RIGHT_READ, RIGHT_WRITE and RIGHT_EXECUTE */
+    uint32_t is_file; /* a private mapping of one; else anonymous memory */
+} StartRange;
+
 typedef struct StartHeader {
     /* Of a foreign program, for the POSIX layer beside it */
     uint64_t entry;
@@ -56,9 +74,21 @@ typedef struct StartHeader {
     uint32_t endpoints;
     uint32_t selector_bank;
     Selector selectors_end; /* the parent has filled none from here on */
+
+    /*
+     * Zero if there is no pager: then the VPE is on a scratchpad or is flat,
+     * and has all its memory_size from the start. Otherwise the ranges are
+     * what is mapped from LAYOUT_PROGRAM on, in rising order: the program's
+     * segments with their bss, and last the stack. There is no heap yet.
+     */
+    uint32_t pager_endpoint;
+    uint32_t range_count;
+
     uint32_t grant_count;
     Grant grants[START_MAX_GRANTS];
+    StartRange ranges[START_MAX_RANGES];
 } StartHeader;
+_Static_assert(sizeof(StartHeader) <= LAYOUT_PAGE_SIZE, "it has one page");
 
 typedef struct StartInfo {
     union {
