@@ -127,10 +127,16 @@
     X(ALREADY_GRANTED, 210, "the VPE was given that before") \
     X(ALREADY_LOADED, 211, "the VPE has a program already") \
     X(NO_PROGRAM, 212, "no program was loaded into the VPE")
+
+#define PAGER_ERRORS(X) \
+    X(NOT_MAPPED, 240, "nothing is mapped at the address") \
+    X(PAST_END, 241, "the page lies past the end of its file") \
+    X(NO_ADDRESS_SPACE, 242, "no such address space")
 /* clang-format on */
 
 #define ALL_ERRORS(X) \
-    DTU_ERRORS(X) KERNEL_ERRORS(X) FILE_ERRORS(X) PROGRAM_ERRORS(X)
+    DTU_ERRORS(X)     \
+    KERNEL_ERRORS(X) FILE_ERRORS(X) PROGRAM_ERRORS(X) PAGER_ERRORS(X)
 
 /* The compiler objects to a Status that is dropped without a (void). */
 /* clang-format off */

@@ -92,7 +92,13 @@
     X(DISCARD_INPUT, discard_input, 28, "none", \
       "Drops what was typed and not read.") \
     X(TAKE_INTERRUPT, take_interrupt, 29, "none", \
-      "Clears the handle's EVENT_INTERRUPT. Returns as `value` if it held.")
+      "Clears the handle's EVENT_INTERRUPT. Returns as `value` if it held.") \
+    X(TICKET, ticket, 30, "none", \
+      "Returns as `position` a secret that stands for the regular file and " \
+      "the handle's access mode, for as long as anybody has the file open.") \
+    X(REDEEM, redeem, 31, "offset: a ticket", \
+      "Opens its file. Returns a handle as `value`, and as `size` the " \
+      "access mode.")
 
 #define FILE_OPERATION_ENUMERATOR(NAME, name, number, reads, text) \
     FILE_##NAME = (number),
@@ -322,5 +328,18 @@ typedef struct FileClone {
     /* One bit each. The clone numbers them from 0, in rising order. */
     uint64_t handles[FILE_MAX_HANDLES / 64];
 } FileClone;
+
+/*
+ * The data of a SESSION_OBTAIN for one capability, and its answer: a lease on
+ * the memory that holds whole pages of a file, to map them (thesis 5.9.4). The
+ * answer covers `offset`, or is ERR_PAST_END. The server revokes a lease when
+ * it likes, and at the latest when the open file is closed.
+ */
+typedef struct FileLease {
+    uint32_t handle;
+    uint32_t rights; /* RIGHT_WRITE, or not; the answer has all that it gives */
+    uint64_t offset;
+    uint64_t size; /* only in the answer */
+} FileLease;
 
 #endif

@@ -8,6 +8,7 @@ core_sources = files(
     'exit.c',
     'gate.c',
     'load.c',
+    'pager.c',
     'pages.c',
     'process.c',
     'reply.c',

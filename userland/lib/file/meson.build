@@ -6,5 +6,6 @@ file_sources = files(
     'mount.c',
     'multiplex.c',
     'path.c',
+    'ticket.c',
     'transfer.c',
 )
