@@ -31,7 +31,7 @@
 
 typedef enum ManifestQuota {
     QUOTA_SHARED,  /* init's own */
-    QUOTA_FIXED,   /* `resources` */
+    QUOTA_FIXED,   /* `resources`, but `percent` of the memory unless zero */
     QUOTA_PERCENT, /* of what init has left at that point */
 } ManifestQuota;
 

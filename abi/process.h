@@ -39,6 +39,7 @@ typedef enum ProcessOperation {
     PROCESS_WAIT,        /* until it has ended; takes its record */
     PROCESS_CANCEL_WAIT, /* the session's WAIT ends with ERR_CANCELLED */
     PROCESS_KILL,        /* with the signal `value`; zero only checks */
+    PROCESS_MAP,         /* makes a new one flat, on a paged core */
 } ProcessOperation;
 
 typedef struct ProcessRequest {

@@ -103,7 +103,7 @@ static Status read_programs(void)
 static Status start_programs(void)
 {
     for (unsigned index = 0; index < program_count; index++) {
-        TRY(program_create_service(&programs[index]));
+        TRY(program_prepare(&programs[index]));
     }
     for (unsigned index = 0; index < program_count; index++) {
         Program *program = &programs[index];

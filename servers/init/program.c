@@ -18,8 +18,66 @@
 #define MODULE_ENTRY(name) name,
 static const char *const module_names[] = { MANIFEST_MODULES(MODULE_ENTRY) };
 
-Status program_create_service(Program *program)
+/*
+ * What a paged core adds to a fixed quota: room for the pinned pages and the
+ * receive buffers, and for a mapping and tables in each span of flat memory
+ */
+#define PINNED_ALLOWANCE (4UL << 20)
+#define SPAN_MEMORY (2 * LAYOUT_PAGE_SIZE)
+#define SPAN_OBJECTS 2
+
+/* The flat memory of the programs that are yet to start */
+static uint64_t promised;
+
+static Status find_placement(const ManifestProgram *description,
+                             Placement *placement)
 {
+    *placement = PLACEMENT_ANY_CORE;
+    return description->placement[0]
+               ? placement_parse(description->placement, placement)
+               : ERR_NONE;
+}
+
+static uint64_t flat_size(const ManifestProgram *description)
+{
+    const BootInfo *boot = (const BootInfo *)LAYOUT_BOOT_INFO;
+    Placement place;
+
+    if (find_placement(description, &place) != ERR_NONE ||
+        !(place.kinds >> PE_PAGED & 1)) {
+        return 0;
+    }
+    for (unsigned index = 0; index < boot->pe_count; index++) {
+        const PeDescription *pe = &boot->pes[index];
+
+        if (pe->kind == PE_PAGED &&
+            (place.group == PE_ANY || place.group == pe->group)) {
+            return pe->memory;
+        }
+    }
+    return 0;
+}
+
+static Resources paging_allowance(const Program *program)
+{
+    uint64_t spans =
+        align_up(program->flat_size, LAYOUT_MAP_SPAN) / LAYOUT_MAP_SPAN;
+
+    return (Resources){
+        .memory = spans ? PINNED_ALLOWANCE + spans * SPAN_MEMORY : 0,
+        .objects = spans * SPAN_OBJECTS,
+    };
+}
+
+static uint64_t memory_to_start(const Program *program)
+{
+    return program->flat_size + paging_allowance(program).memory;
+}
+
+Status program_prepare(Program *program)
+{
+    program->flat_size = flat_size(program->description);
+    promised += memory_to_start(program);
     if (!program->description->service[0]) {
         return ERR_NONE;
     }
@@ -32,6 +90,7 @@ static Status share_of_rest(unsigned percent, Resources *share)
     QuotaInfo own;
 
     TRY(SYSCALL_QUERY(inspect_quota, &own, .quota = SEL_QUOTA));
+    own.used.memory = min_u64(own.used.memory + promised, own.limit.memory);
     share->memory = align_down(
         (own.limit.memory - own.used.memory) * percent / 100, LAYOUT_PAGE_SIZE);
     share->objects = (own.limit.objects - own.used.objects) * percent / 100;
@@ -39,17 +98,25 @@ static Status share_of_rest(unsigned percent, Resources *share)
     return ERR_NONE;
 }
 
-static Status make_quota(const ManifestProgram *description, Selector *quota)
+static Status make_quota(const Program *program, Selector *quota)
 {
+    const ManifestProgram *description = program->description;
     Resources wanted = description->resources;
+    Resources allowance = paging_allowance(program);
+    Resources share;
 
     if (description->quota == QUOTA_SHARED) {
         *quota = SEL_QUOTA;
         return ERR_NONE;
     }
+    TRY(share_of_rest(description->percent, &share));
     if (description->quota == QUOTA_PERCENT) {
-        TRY(share_of_rest(description->percent, &wanted));
+        wanted = share;
+    } else if (description->percent) {
+        wanted.memory = share.memory;
     }
+    wanted.memory += allowance.memory;
+    wanted.objects += allowance.objects;
     TRY(selector_allocate(1, quota));
     return SYSCALL(derive_quota, .destination = *quota, .quota = SEL_QUOTA,
                    .memory = wanted.memory, .objects = wanted.objects,
@@ -59,13 +126,12 @@ static Status make_quota(const ManifestProgram *description, Selector *quota)
 static Status create(Program *program)
 {
     const ManifestProgram *description = program->description;
-    Placement placement = PLACEMENT_ANY_CORE;
+    Placement placement;
     Selector quota;
 
-    if (description->placement[0]) {
-        TRY(placement_parse(description->placement, &placement));
-    }
-    TRY(make_quota(description, &quota));
+    TRY(find_placement(description, &placement));
+    TRY(make_quota(program, &quota));
+    promised -= memory_to_start(program);
     return vpe_create(&program->vpe, description->name, quota, &placement);
 }
 

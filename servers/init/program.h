@@ -12,14 +12,18 @@
 
 typedef struct Program {
     const ManifestProgram *description;
-    char *arguments;  /* one after the other */
-    Selector service; /* zero if it serves none */
+    char *arguments;    /* one after the other */
+    Selector service;   /* zero if it serves none */
+    uint64_t flat_size; /* the DRAM that it takes, if it gets a paged core */
     bool running;
     Vpe vpe;
 } Program;
 
-/* Creates its service, if any, so that clients may start before it does. */
-Status program_create_service(Program *program);
+/*
+ * Comes before any program starts. Creates its service, if any, so that clients
+ * may start before it does, and keeps its memory out of the others' quotas.
+ */
+Status program_prepare(Program *program);
 
 /* Reports why, if it fails. `all` are the manifest's programs, in order. */
 Status program_start(Program *program, const Program all[]);

@@ -55,12 +55,31 @@ static Status split(Selector whole, Resources part, Selector *quota)
     return status;
 }
 
+static bool has_paged_cores(void)
+{
+    PeInfo info;
+
+    for (uint64_t pe = 0; SYSCALL_QUERY(list_pes, &info, .quota = SEL_QUOTA,
+                                                         .pe = pe) == ERR_NONE;
+         pe++) {
+        if (info.description.kind == PE_PAGED) {
+            return true;
+        }
+    }
+    return false;
+}
+
 Status jobs_init(void)
 {
     Resources part;
 
     TRY(unused_part(SEL_QUOTA, &part));
     part.objects -= part.objects / OWN_OBJECTS_FRACTION;
+
+    /* Memory is charged to its creator, and we create that of flat VPEs. */
+    if (has_paged_cores()) {
+        part.memory /= 2;
+    }
     return split(SEL_QUOTA, part, &common.quota);
 }
 

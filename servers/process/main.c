@@ -79,6 +79,9 @@ static Status run_request(Keeper *keeper, const ProcessRequest *request)
     case PROCESS_START:
         TRY(find_unstarted(keeper, request->id, &process));
         return table_start(process, request->value);
+    case PROCESS_MAP:
+        TRY(find_unstarted(keeper, request->id, &process));
+        return table_map_flat(process);
     case PROCESS_DISCARD:
         TRY(find_unstarted(keeper, request->id, &process));
         table_remove(process);

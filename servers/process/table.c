@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "skerry/capability.h"
+#include "skerry/vpe.h"
 
 static List processes;
 
@@ -75,7 +76,7 @@ static Status create_vpe(Process *process, const ProcessCreateRequest *request)
         .reply_capacity = sizeof(process->info),
     };
 
-    TRY(selector_allocate(PROCESS_CAPS, &process->caps));
+    TRY(selector_allocate(PROCESS_SELECTORS, &process->caps));
     return SYSCALL_WITH(create_vpe, &data, .destination = process->caps,
                         .memory_destination = process->caps + 1,
                         .quota = process->job->quota, .kinds = request->kinds,
@@ -106,6 +107,15 @@ Status table_create(Keeper *keeper, const ProcessCreateRequest *request,
     }
     *created = process;
     return ERR_NONE;
+}
+
+Status table_map_flat(const Process *process)
+{
+    if (process->info.kind != PE_PAGED) {
+        return ERR_NOT_PAGED;
+    }
+    return vpe_map_flat(process->caps, process->info.memory_size,
+                        process->caps + PROCESS_CAPS);
 }
 
 Status table_start(Process *process, uint64_t entry)
@@ -187,7 +197,7 @@ void table_bury(Process *process, const VpeExit *exit)
 {
     process->info.state = VPE_DEAD;
     process->info.exit = *exit;
-    selector_free(process->caps, PROCESS_CAPS);
+    selector_free(process->caps, PROCESS_SELECTORS);
     process->caps = 0;
     if (process->session) {
         server_disconnect(process->session);

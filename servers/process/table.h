@@ -19,6 +19,9 @@
 /* The VPE, then its memory */
 #define PROCESS_CAPS 2
 
+/* The server also holds the DRAM of a flat one. */
+#define PROCESS_SELECTORS (PROCESS_CAPS + 1)
+
 typedef struct Process Process;
 
 /* The state of one session */
@@ -49,6 +52,7 @@ Status table_find_child(const Keeper *keeper, uint32_t id, Process **process);
 /* A dead child that matches; ERR_WOULD_BLOCK if all that match still run */
 Status table_find_ended(const Keeper *keeper, uint32_t id, Process **process);
 
+Status table_map_flat(const Process *process);
 Status table_start(Process *process, uint64_t entry);
 Status table_kill(const Keeper *keeper, uint32_t id, unsigned signal,
                   bool descendants);

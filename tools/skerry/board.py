@@ -31,7 +31,10 @@ MAX_NAME_LENGTH = 23
 # What the servers and the kernel's own tables need beside the modules
 SPARE_DRAM = 32 * MIB
 
-X86_KINDS = ("spm",)
+# The most that init sets aside for a flat program's tables and buffers
+PAGING_DRAM = 8 * MIB
+
+X86_KINDS = ("spm", "paged")
 KINDS = X86_KINDS
 RESERVED_NAMES = ("kernel", "host-port")
 
@@ -146,6 +149,20 @@ class Board:
     def cores(self) -> int:
         return sum(group.size for group in self.groups if group.kind in X86_KINDS)
 
+    @property
+    def has_paged_cores(self) -> bool:
+        return any(group.kind == "paged" and group.size for group in self.groups)
+
+    def _flat_memory(self, programs: int) -> int:
+        """The DRAM that the first programs take, by being on paged cores."""
+        cores = [
+            group.memory + PAGING_DRAM if group.kind == "paged" else 0
+            for group in self.groups
+            if group.kind in X86_KINDS
+            for _ in range(group.size)
+        ]
+        return sum(cores[:programs])
+
     def _set_cores(self, cores: int) -> None:
         """Take cores away from the last groups, or add them to the first."""
         x86 = [i for i, group in enumerate(self.groups) if group.kind in X86_KINDS]
@@ -180,8 +197,9 @@ class Board:
                 )
             )
 
-    def require_dram(self, module_bytes: int) -> None:
-        needed = -(-(module_bytes + SPARE_DRAM) // MIB) * MIB
+    def require_dram(self, module_bytes: int, programs: int) -> None:
+        system = SPARE_DRAM + self._flat_memory(programs)
+        needed = -(-(module_bytes + system) // MIB) * MIB
         if self.dram < needed:
             raise self._table.error(
                 "dram",

@@ -34,6 +34,8 @@ class Launch:
         self._seed: int | None = options.seed
         self._board = Board(options.board, options.set, options.cores)
         programs = manifest.load(options.manifest)
+        if not self._board.has_paged_cores:
+            programs.drop_pager()
         line = [] if options.line is None else [b"-c", os.fsencode(options.line)]
         (scratch / "manifest").write_bytes(programs.encode(line))
         adds = [copy for text in options.add for copy in parse_add(text)]
@@ -49,7 +51,8 @@ class Launch:
         self.volumes = Volumes(self.products, self._board)
         self._board.require_dram(
             sum(file.stat().st_size for file in self._modules.values())
-            + sum(volume.size for volume in self.volumes.both)
+            + sum(volume.size for volume in self.volumes.both),
+            1 + len(programs.programs),
         )
         self.volumes.prepare(options.disk, adds, gets, scratch)
 

@@ -29,6 +29,7 @@ MODULES = ("root", "home")
 QUOTA_SHARED, QUOTA_FIXED, QUOTA_PERCENT = range(3)
 
 EVERY_SERVICE = "*"
+PAGER_SERVICE = "pager"
 KEYS = (
     *("file", "builtin", "arguments", "serves", "uses"),
     *("modules", "host", "pe", "quota", "enabled"),
@@ -57,23 +58,30 @@ def _bits(table: Table, key: str, choices: Sequence[str]) -> int:
     return sum(1 << index for index, name in enumerate(choices) if name in chosen)
 
 
+def _percentage(table: Table, key: str) -> int:
+    """Get the number of a value like "75%", or zero if it is anything else."""
+    text = table.text(key) if key in table and table.holds(key, str) else ""
+    match = re.fullmatch(r"([1-9][0-9]?) ?%", text)
+    return int(match[1]) if match else 0
+
+
 def _quota(table: Table) -> tuple[int, int, int, int, int]:
     """Get the kind, the percentage, and the three resources."""
     if "quota" not in table:
         return QUOTA_SHARED, 0, 0, 0, 0
     if not table.holds("quota", Table):
-        text = table.text("quota") if table.holds("quota", str) else ""
-        if not (match := re.fullmatch(r"([1-9][0-9]?) ?%", text)):
+        if not (percent := _percentage(table, "quota")):
             raise table.error("quota", 'must be from "1%" to "99%", or a table')
-        return QUOTA_PERCENT, int(match[1]), 0, 0, 0
+        return QUOTA_PERCENT, percent, 0, 0, 0
 
     quota = table.table("quota")
     quota.allow("memory", "objects", "vpes")
-    memory = quota.size("memory", 0, 64 << 30, 0)
+    percent = _percentage(quota, "memory")
+    memory = 0 if percent else quota.size("memory", 0, 64 << 30, 0)
     if memory % PAGE_SIZE:
         raise quota.error("memory", "must be a multiple of 4 KiB")
     objects = quota.integer("objects", 1, 1 << 20, 1024)
-    return QUOTA_FIXED, 0, memory, objects, quota.integer("vpes", 1, 1 << 16, 1)
+    return QUOTA_FIXED, percent, memory, objects, quota.integer("vpes", 1, 1 << 16, 1)
 
 
 def _host_file(table: Table) -> Path | None:
@@ -205,6 +213,11 @@ class Manifest:
                 servers[program.service] = program.name
         for program in self.programs:
             program.check_uses(list(servers))
+
+    def drop_pager(self) -> None:
+        """Leave it out, for a board that has no use for one."""
+        *others, main = self.programs
+        self.programs = [*(p for p in others if p.service != PAGER_SERVICE), main]
 
     def encode(self, main_arguments: list[bytes]) -> bytes:
         """Make the module "manifest", with more arguments for the main program."""

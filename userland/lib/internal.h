@@ -136,9 +136,22 @@ void replies_forget_watches(Selector first, unsigned count);
 /* The next request whose on_done is due, or NULL */
 Request *reply_take_done(void);
 
+/* flat.c */
+
+#define RIGHTS_FLAT (RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE)
+
 /* vpe.c */
 
-/* Makes a Vpe of the two capabilities at `first`. Its info is left to fill. */
+/* The selectors of a Vpe, from its first */
+enum {
+    CHILD_VPE,
+    CHILD_MEMORY,
+    CHILD_FLAT_MEMORY,
+    CHILD_CAPS,
+};
+
+/* Makes a Vpe of the CHILD_CAPS selectors at `first`. Its info is left to fill.
+ */
 void vpe_adopt(Vpe *vpe, Selector first);
 
 /* Copies a name, cut at a whole UTF-8 character, and returns its length. */

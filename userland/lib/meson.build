@@ -6,6 +6,7 @@ core_sources = files(
     'endpoint.c',
     'executable.c',
     'exit.c',
+    'flat.c',
     'gate.c',
     'load.c',
     'pager.c',

@@ -61,11 +61,20 @@ Status process_create(Vpe *vpe, const char *name, uint32_t job,
     vpe_adopt(vpe, SELECTOR_LIMIT);
     vpe_cut_name(request.name, name);
     TRY(connect());
-    TRY(selector_allocate(PROCESS_CAPS, &first));
+    TRY(selector_allocate(CHILD_CAPS, &first));
     vpe_adopt(vpe, first);
     status = session_obtain(&session, SEL_VPE, first, PROCESS_CAPS, &data);
     if (status != ERR_NONE) {
         vpe_destroy(vpe);
+        return status;
+    }
+    if (vpe->info.kind == PE_PAGED) {
+        status = call(
+            (ProcessRequest){ .operation = PROCESS_MAP, .id = vpe->info.id },
+            NULL);
+    }
+    if (status != ERR_NONE) {
+        process_discard(vpe);
     }
     return status;
 }

@@ -8,9 +8,6 @@
 
 #include "userland/lib/internal.h"
 
-/* The VPE, then its memory */
-#define VPE_CAPS 2
-
 #define KIND_NAME_ENTRY(NAME, number, text) [number] = (text),
 static const char *const kind_names[] = { PE_KINDS(KIND_NAME_ENTRY) };
 
@@ -60,7 +57,7 @@ void vpe_adopt(Vpe *vpe, Selector first)
     /* The grants are most of it, and are only read up to their count. */
     memset(vpe, 0, offsetof(Vpe, start.grants));
     vpe->selector = first;
-    vpe->memory.selector = first + 1;
+    vpe->memory.selector = first + CHILD_MEMORY;
     vpe->start.selector_bank = !START_INFO->header.selector_bank;
 }
 
@@ -79,12 +76,16 @@ Status vpe_create(Vpe *vpe, const char *name, Selector quota,
     Status status;
 
     vpe_adopt(vpe, SELECTOR_LIMIT);
-    TRY(selector_allocate(VPE_CAPS, &first));
+    TRY(selector_allocate(CHILD_CAPS, &first));
     vpe_adopt(vpe, first);
     status = SYSCALL_WITH(create_vpe, &data, .destination = first,
                           .memory_destination = first + 1, .quota = quota,
                           .kinds = place.kinds, .group = place.group,
                           .pe = place.pe);
+    if (status == ERR_NONE && vpe->info.kind == PE_PAGED) {
+        status = vpe_map_flat(first, vpe->info.memory_size,
+                              first + CHILD_FLAT_MEMORY);
+    }
     if (status != ERR_NONE) {
         vpe_destroy(vpe);
     }
@@ -93,7 +94,7 @@ Status vpe_create(Vpe *vpe, const char *name, Selector quota,
 
 void vpe_destroy(Vpe *vpe)
 {
-    selector_free(vpe->selector, VPE_CAPS);
+    selector_free(vpe->selector, CHILD_CAPS);
 
     /* Not zero, which would name the caller's own VPE */
     vpe->selector = SELECTOR_LIMIT;
@@ -229,6 +230,10 @@ Status vpe_wait(Vpe *vpe)
     TRY(reply_await_notice(vpe->selector, &notice));
     vpe->info.state = VPE_DEAD;
     vpe->info.exit = notice.exit;
+    if (vpe->info.kind == PE_PAGED) {
+        (void)SYSCALL(revoke, .first = vpe->selector + CHILD_FLAT_MEMORY,
+                      .count = 1);
+    }
     return ERR_NONE;
 }
 

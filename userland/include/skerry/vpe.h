@@ -52,6 +52,20 @@ Status vpe_create(Vpe *vpe, const char *name, Selector quota,
 /* Ends the VPE if need be, and releases all that it held. */
 void vpe_destroy(Vpe *vpe);
 
+/*
+ * Maps whole pages of DRAM into a VPE on a paged core, at once, in place of
+ * what was there. They stay until `memory` is revoked. A failure may leave a
+ * part.
+ */
+Status vpe_map(Selector vpe, uint64_t address, const MemoryGate *memory,
+               uint64_t offset, uint64_t size, unsigned rights);
+
+/*
+ * Makes a new VPE on a paged core flat: creates memory at the free selector
+ * `destination`, and maps it like a scratchpad. vpe_create does this itself.
+ */
+Status vpe_map_flat(Selector vpe, uint64_t memory_size, Selector destination);
+
 /* Copies a capability to the same selector, where a clone expects it. */
 Status vpe_delegate(Vpe *vpe, Selector selector, unsigned rights);
 
