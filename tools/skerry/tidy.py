@@ -61,9 +61,8 @@ def _passes(file: Path, is_built: bool) -> bool:
 def check(files: Sequence[str]) -> None:
     names = _write_database()
     paths = [Path(file).resolve() for file in files]
+    known_as = [names.get(path, path) for path in paths]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        results = list(
-            pool.map(lambda at: _passes(names.get(at, at), at in names), paths)
-        )
+        results = list(pool.map(_passes, known_as, [path in names for path in paths]))
     if not all(results):
         raise SkerryError(f"clang-tidy objects to {results.count(False)} files")
