@@ -4,12 +4,13 @@
 import os
 import signal
 import struct
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from conftest import OpenTerminal, Run, Skerry, Terminal
+from conftest import SKERRY, TIME_LIMIT, OpenTerminal, Run, Skerry, Terminal
 from skerry.machine import GRACE
 
 
@@ -79,6 +80,22 @@ def test_a_signal_to_the_launcher_saves(
     session = write_note(terminal)
     session.process.terminate()
     assert session.wait() == 128 + signal.SIGTERM
+    assert saved_note(skerry, tmp_path) == "saved\n"
+
+
+def test_a_signal_to_the_whole_group_saves(skerry: Skerry, tmp_path: Path) -> None:
+    line = "echo saved > note; echo ok; sleep 1000"
+    with subprocess.Popen(
+        [SKERRY, "run", "--disk", "a.disk", "--timeout", str(TIME_LIMIT), "-c", line],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        cwd=tmp_path,
+        start_new_session=True,
+    ) as process:
+        assert process.stdout
+        assert process.stdout.readline() == b"ok\n"
+        os.killpg(process.pid, signal.SIGTERM)
+    assert process.returncode == 128 + signal.SIGTERM
     assert saved_note(skerry, tmp_path) == "saved\n"
 
 
