@@ -218,7 +218,9 @@ static void add_child(const Image *image, const Source *parent, DiskName name)
     if (lstat(host, &source.status) < 0) {
         fail_with_errno(host);
     }
-    if (S_ISDIR(source.status.st_mode)) {
+    if (image_is_file(image, &source.status)) {
+        complain(host, "the disk file itself, left out");
+    } else if (S_ISDIR(source.status.st_mode)) {
         add_directory(image, &source, name);
     } else if (S_ISREG(source.status.st_mode) ||
                S_ISLNK(source.status.st_mode)) {

@@ -199,6 +199,21 @@ static void note_result(Extraction *extraction, bool done, const char *host)
     }
 }
 
+/* `status_of` is stat if a link at `host` will be followed, else lstat. */
+static bool refuse_own_file(Extraction *extraction, const char *host,
+                            int (*status_of)(const char *, struct stat *))
+{
+    struct stat status;
+
+    if (status_of(host, &status) < 0 ||
+        !image_is_file(extraction->image, &status)) {
+        return false;
+    }
+    complain(host, "the disk file itself, not overwritten");
+    extraction->failed = true;
+    return true;
+}
+
 /* NOLINTBEGIN(misc-no-recursion): the host's PATH_MAX bounds the depth. */
 
 static void extract_children(Extraction *extraction, uint64_t directory,
@@ -209,6 +224,9 @@ static bool extract_inode(Extraction *extraction, uint64_t number,
 {
     DiskInode inode = walk_stat(extraction->image, number);
 
+    if (refuse_own_file(extraction, host, lstat)) {
+        return true;
+    }
     if (S_ISREG(inode.mode)) {
         return extract_file(extraction, number, host);
     }
@@ -267,6 +285,9 @@ static void extract_to(Extraction *extraction, uint64_t number,
     struct stat status;
     bool is_directory = stat(host, &status) == 0 && S_ISDIR(status.st_mode);
 
+    if (refuse_own_file(extraction, host, stat)) {
+        return;
+    }
     make_parents(host);
     if (S_ISDIR(mode) && is_directory) {
         extract_children(extraction, number, host);

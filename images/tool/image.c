@@ -103,20 +103,16 @@ void image_format(Image *image, const char *file, uint64_t capacity)
     require(disk_format(&device, CACHE_BLOCKS, &image->disk), file);
 }
 
-static DiskSuperblock check_file(int descriptor, const char *file)
+static DiskSuperblock check_file(int descriptor, const struct stat *status,
+                                 const char *file)
 {
-    struct stat status;
-
-    if (fstat(descriptor, &status) < 0) {
-        fail_with_errno(file);
-    }
-    if (!S_ISREG(status.st_mode)) {
+    if (!S_ISREG(status->st_mode)) {
         fail(file, "not a Skerry disk, nor any regular file");
     }
 
-    size_t mapped = max_u64(status.st_size, 1);
+    size_t mapped = max_u64(status->st_size, 1);
     DiskSuperblock *bytes = map_memory(NULL, mapped, descriptor, file);
-    DiskReport report = disk_check(bytes, status.st_size);
+    DiskReport report = disk_check(bytes, status->st_size);
 
     if (report.verdict != DISK_SOUND) {
         fail(file, report.text);
@@ -133,11 +129,11 @@ void image_open(Image *image, const char *file, uint64_t capacity)
     /* Opening a FIFO by mistake must not wait for a writer. */
     int descriptor = open(file, O_RDONLY | O_NONBLOCK);
 
-    if (descriptor < 0) {
+    if (descriptor < 0 || fstat(descriptor, &image->file) < 0) {
         fail_with_errno(file);
     }
 
-    DiskSuperblock superblock = check_file(descriptor, file);
+    DiskSuperblock superblock = check_file(descriptor, &image->file, file);
     uint64_t size = superblock.length * DISK_BLOCK_SIZE;
 
     capacity = capacity ? capacity : superblock.capacity * DISK_BLOCK_SIZE;
@@ -152,6 +148,12 @@ void image_open(Image *image, const char *file, uint64_t capacity)
     map_memory(image->memory, size, descriptor, file);
     close(descriptor);
     require(disk_mount(&device, CACHE_BLOCKS, &image->disk), file);
+}
+
+bool image_is_file(const Image *image, const struct stat *status)
+{
+    return status->st_dev == image->file.st_dev &&
+           status->st_ino == image->file.st_ino;
 }
 
 static Status write_piece(void *context, uint64_t offset, const void *data,

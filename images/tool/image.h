@@ -12,6 +12,7 @@
 
 #include "servers/fs/disk/disk.h"
 
+#include <sys/stat.h>
 #include <time.h>
 
 #define NANOSECONDS_PER_SECOND INT64_C(1000000000)
@@ -21,12 +22,15 @@ typedef struct Image {
     bool timeless;           /* the clock stands at 0 */
     Disk *disk;
     uint8_t *memory;
+    struct stat file; /* the one that was opened, or zeros */
 } Image;
 
 void image_format(Image *image, const char *file, uint64_t capacity);
 
 /* Checks the file first. A capacity of 0 means the file's own. */
 void image_open(Image *image, const char *file, uint64_t capacity);
+
+bool image_is_file(const Image *image, const struct stat *status);
 
 /* Leaves the file as it was, or whole. */
 void image_save(Image *image, const char *file, bool may_replace);

@@ -44,6 +44,21 @@ def test_home_outlives_the_run(run: Run, skerry: Skerry, tmp_path: Path) -> None
     assert [Path(line.split()[-1]).name for line in listing] == ["added", "f"]
 
 
+def test_the_disk_file_is_neither_added_nor_overwritten(
+    run: Run, skerry: Skerry, tmp_path: Path
+) -> None:
+    line = "ls; echo saved > note; echo other > a.disk"
+    result = run(line, "--disk", "a.disk", "--add", ".:.", "--get", ".:.")
+    assert (result.status, result.out) == (125, "")
+    assert result.err.splitlines() == [
+        "skerry: ./a.disk: the disk file itself, left out",
+        "skerry: --get: ./a.disk: the disk file itself, not overwritten",
+    ]
+    (tmp_path / "link").symlink_to("a.disk")
+    assert skerry("fs", "extract", "a.disk", "note", "link").status == 125
+    assert saved_note(skerry, tmp_path) == "saved\n"
+
+
 def test_sync_saves_and_no_second_run_gets_in(
     terminal: OpenTerminal,
     run: Run,
