@@ -59,6 +59,14 @@ def test_the_disk_file_is_neither_added_nor_overwritten(
     assert saved_note(skerry, tmp_path) == "saved\n"
 
 
+def test_a_volume_has_the_room_that_the_board_says(run: Run) -> None:
+    line = "dd if=/dev/zero of=f bs=1M count=2 status=none"
+    run(line, "--disk", "a.disk", "--set", "files.home=2MiB").check()
+    result = run("", "--disk", "a.disk", "--set", "files.home=1MiB")
+    assert result.status == 125
+    assert result.err.endswith(" KiB; --set files.home=SIZE makes room\n")
+
+
 def test_sync_saves_and_no_second_run_gets_in(
     terminal: OpenTerminal,
     run: Run,

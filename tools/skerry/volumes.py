@@ -27,10 +27,15 @@ HOME = "/home"
 
 # A volume is larger than its room for file data by this share, for metadata.
 METADATA_SHARE = 32
+METADATA_MINIMUM = 256 << 10
+
+# How the image tool's messages end when a volume is too small
+LACKS_ROOM = re.compile(r"(no space left on device|has room for \d+ KiB)$")
 
 
 def volume_size(room: int) -> int:
-    return -(-(room + room // METADATA_SHARE) // PAGE_SIZE) * PAGE_SIZE
+    metadata = max(room // METADATA_SHARE, METADATA_MINIMUM)
+    return -(-(room + metadata) // PAGE_SIZE) * PAGE_SIZE
 
 
 def image_tool(products: Products, *arguments: str | Path) -> None:
@@ -125,16 +130,20 @@ class Volume:
         options = ["--capacity", str(self.size), "--at", self._at]
         if output:
             options += ["--output", output]
-        image_tool(self._products, command, *options, "--", self.image, *arguments)
+        try:
+            image_tool(self._products, command, *options, "--", self.image, *arguments)
+        except SkerryError as error:
+            if command == "extract" or not LACKS_ROOM.search(str(error)):
+                raise
+            advice = f"--set files.{self.name}=SIZE makes room"
+            raise SkerryError(f"{error}; {advice}") from error
 
     def _add(self, copies: Sequence[Copy], output: Path) -> None:
         pairs = [path for copy in copies for path in (copy.host, copy.guest)]
         try:
             self._tool("add", *pairs, output=str(output))
         except SkerryError as error:
-            is_full = str(error).endswith("no space left on device")
-            advice = f"; --set files.{self.name}=SIZE makes room" if is_full else ""
-            raise SkerryError(f"--add: {error}{advice}") from error
+            raise SkerryError(f"--add: {error}") from error
 
     def prepare(self, copies: Sequence[Copy], is_saved: bool, scratch: Path) -> None:
         own = scratch / f"{self.name}.disk"
