@@ -122,6 +122,31 @@ def test_a_signal_to_the_whole_group_saves(skerry: Skerry, tmp_path: Path) -> No
     assert saved_note(skerry, tmp_path) == "saved\n"
 
 
+def test_a_save_that_fails_is_reported_and_keeps_the_old_disk(
+    terminal: OpenTerminal, run: Run, tmp_path: Path
+) -> None:
+    session = write_note(terminal)
+    old = (tmp_path / "a.disk").read_bytes()
+    (tmp_path / ".a.disk.saving").mkdir()
+    session.send("exit\r")
+    session.expect("init: the files were not saved: input/output error")
+    assert session.wait() == 125
+    assert (tmp_path / "a.disk").read_bytes() == old
+
+    result = run("echo booted", "--disk", "a.disk")
+    assert (result.status, result.out) == (125, "")
+    assert "cannot save through .a.disk.saving: Is a directory" in result.err
+
+
+def test_the_power_button_gives_the_signals_status(
+    terminal: OpenTerminal, skerry: Skerry, tmp_path: Path
+) -> None:
+    session = write_note(terminal)
+    os.kill(session.child(), signal.SIGINT)
+    assert session.wait() == 128 + signal.SIGINT
+    assert saved_note(skerry, tmp_path) == "saved\n"
+
+
 def test_a_damaged_or_newer_file_is_refused_and_untouched(
     run: Run, skerry: Skerry, tmp_path: Path
 ) -> None:

@@ -3,6 +3,7 @@
 
 import re
 import shutil
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -78,6 +79,17 @@ def test_a_linux_program_can_be_the_main_program(boot: Boot) -> None:
         uses = ["files", "terminal"]
     """)
     assert result.check() == "root:"
+
+
+def test_a_main_program_that_faults_is_named(boot: Boot, build_dir: Path) -> None:
+    result = boot(f"""main = "actor"
+        [program.actor]
+        file = "{build_dir.absolute()}/tests/e2e/shell/actor"
+        arguments = ["fault"]
+    """)
+    assert result.status == 128 + signal.SIGSEGV
+    report = r"init: actor \(VPE \d+, PE \d+\): write to unmapped address 0x10 at \w+\n"
+    assert re.fullmatch(report, result.err)
 
 
 def test_a_quota_holds(boot: Boot) -> None:

@@ -172,6 +172,12 @@ class Volume:
             raise SkerryError(f"--disk: {name}: is read-only")
         self.lock = _lock_disk(self.image, name)
         self._tool("check")
+        # What would make every save fail must come up before the user's work.
+        try:
+            self.draft.unlink(missing_ok=True)
+        except OSError as error:
+            cause = f"cannot save through {self.draft.name}: {error.strerror}"
+            raise SkerryError(f"--disk: {name}: {cause}") from error
 
     def _create_disk(self) -> None:
         try:
@@ -184,7 +190,6 @@ class Volume:
     def add_to_disk(self, copies: Sequence[Copy]) -> None:
         """Replace the disk file as a save would: never unlocked, never in part."""
         fresh = self.draft
-        fresh.unlink(missing_ok=True)
         try:
             self._add(copies, fresh)
             shutil.copymode(self.image, fresh)
