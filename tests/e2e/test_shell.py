@@ -186,7 +186,8 @@ def test_a_service_is_reached_only_with_its_grant(run: Run, home: Path) -> None:
         "with two ./actor call one; with one ./actor serve one\n"
         "true && with two ./actor call two & wait $!\n"
         "serve one ./actor serve one; echo $?; serve three ./none; echo $?\n"
-        "kill $first $second; wait; with one ./actor call one; echo $?",
+        "kill $first; serve one ./actor serve one; with one ./actor call one\n"
+        "kill $! $second; with one ./actor call one; echo $?; wait",
     )
     assert out.splitlines() == [
         "one: call 1",
@@ -196,6 +197,7 @@ def test_a_service_is_reached_only_with_its_grant(run: Run, home: Path) -> None:
         "two: call 1",
         "126",
         "127",
+        "one: call 1",
         "126",
     ]
     assert err.splitlines() == [

@@ -98,6 +98,14 @@ static bool parse_signal(const char *text, int *signal)
     return false;
 }
 
+/* The next command must find the process's PE and its service's name free. */
+static void await_killed(Shell *shell, const Member *member, int signal)
+{
+    while (signal && member->running && !shell->interrupted) {
+        jobs_wait(shell);
+    }
+}
+
 static void kill_job(Command *command, const char *operand, int signal)
 {
     Member *member;
@@ -105,6 +113,9 @@ static void kill_job(Command *command, const char *operand, int signal)
 
     if (job && job_is_running(job)) {
         job_kill(job, signal);
+        for (size_t i = 0; i < job->count; i++) {
+            await_killed(command->shell, &job->members[i], signal);
+        }
     } else {
         command_fail(command, STATUS_FAILURE, "kill: %s: no such job", operand);
     }
@@ -113,6 +124,7 @@ static void kill_job(Command *command, const char *operand, int signal)
 static void kill_process(Command *command, const char *operand, int signal)
 {
     int id;
+    Member *member;
     Status status = ERR_NONE;
 
     if (!string_to_number(operand, &id)) {
@@ -128,6 +140,8 @@ static void kill_process(Command *command, const char *operand, int signal)
                      "kill: %s: no such process among those that this shell "
                      "started",
                      operand);
+    } else if (jobs_find(command->shell, operand, &member) && member) {
+        await_killed(command->shell, member, signal);
     }
 }
 
