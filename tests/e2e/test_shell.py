@@ -118,12 +118,14 @@ def test_what_cannot_run_gets_a_plain_message(run: Run, home: Path) -> None:
     write(home / "zeros", b"echo ran\n\0", 0o755)
     write(home / "cut", program[:2000], 0o755)
     write(home / "orphan", "#!/bin/missing\n", 0o755)
+    write(home / "mac", "#!/bin/shell\recho ran\r", 0o755)
     write(home / "text", "echo ran\n")
     cases = {
         "./picture": (126, "./picture: not an executable"),
         "./zeros": (126, "./zeros: not an executable"),
         "./cut": (126, "./cut: a damaged ELF file"),
         "./orphan": (126, "./orphan: the interpreter on its #! line was not found"),
+        "./mac": (126, "./mac: a carriage return: lines must end in LF or CR LF"),
         "./text": (126, "./text: not executable: it lacks the x permission"),
         "/tmp": (126, "/tmp: is a directory"),
         "./none": (127, "./none: no such file or directory"),
