@@ -42,6 +42,9 @@ def test_home_outlives_the_run(run: Run, skerry: Skerry, tmp_path: Path) -> None
     assert sorted(os.listdir(tmp_path)) == ["added", "link", name]
     listing = skerry("fs", "ls", name).check().splitlines()
     assert [Path(line.split()[-1]).name for line in listing] == ["added", "f"]
+    assert (
+        skerry("fs", "ls", name, "/").err == "skerry: /: a disk file holds only /home\n"
+    )
 
 
 def test_the_disk_file_is_neither_added_nor_overwritten(

@@ -4,8 +4,9 @@
 import os
 
 from . import build
+from .errors import SkerryError
 from .options import Parser
-from .volumes import HOME, image_tool
+from .volumes import HOME, guest_path, image_tool, is_in_home
 
 
 def _parser() -> Parser:
@@ -31,10 +32,12 @@ def main(arguments: list[str]) -> int:
     options = _parser().parse_args(arguments)
     products = build.update("images/tool/skerry-image")
     rest = []
+    if "guest" in options and not is_in_home(guest_path(options.guest)):
+        raise SkerryError(f"{options.guest}: a disk file holds only {HOME}")
     if options.command == "ls":
         rest = [options.guest]
     elif options.command == "extract":
-        name = os.path.basename(os.path.normpath(os.path.join(HOME, options.guest)))
+        name = os.path.basename(guest_path(options.guest))
         rest = [options.guest, options.host or name]
     image_tool(products, options.command, "--at", HOME, "--", options.file, *rest)
     return 0

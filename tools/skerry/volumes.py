@@ -49,13 +49,17 @@ def image_tool(products: Products, *arguments: str | Path) -> None:
         say(warning)
 
 
+def is_in_home(guest: str) -> bool:
+    return guest == HOME or guest.startswith(HOME + "/")
+
+
 class Copy(NamedTuple):
     host: str
     guest: str  # absolute
 
     @property
     def is_in_home(self) -> bool:
-        return self.guest == HOME or self.guest.startswith(HOME + "/")
+        return is_in_home(self.guest)
 
 
 def _split(option: str, text: str) -> tuple[str, str | None]:
@@ -68,7 +72,7 @@ def _split(option: str, text: str) -> tuple[str, str | None]:
     return parts[0], parts[1] if len(parts) > 1 else None
 
 
-def _guest_path(path: str) -> str:
+def guest_path(path: str) -> str:
     return "/" + posixpath.normpath(posixpath.join(HOME, path)).lstrip("/")
 
 
@@ -83,7 +87,7 @@ def parse_add(text: str) -> list[Copy]:
         guest = name
     elif guest.endswith("/") and not is_tree:
         guest += name
-    copies = [Copy(host, _guest_path(guest))]
+    copies = [Copy(host, guest_path(guest))]
     if copies[0].guest == "/" and os.path.isdir(home := os.path.join(host, "home")):
         copies.append(Copy(home, HOME))
     return copies
@@ -91,7 +95,7 @@ def parse_add(text: str) -> list[Copy]:
 
 def parse_get(text: str) -> list[Copy]:
     guest, host = _split("--get", text)
-    guest = _guest_path(guest)
+    guest = guest_path(guest)
     host = host or posixpath.basename(guest)
     if not host:
         raise SkerryError(f"--get {text}: say where it goes, as in /:DIRECTORY")
