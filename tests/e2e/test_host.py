@@ -139,6 +139,7 @@ def test_a_machine_that_ignores_the_button_is_killed(terminal: OpenTerminal) -> 
     assert session.modes() == session.initial_modes
 
 
+@pytest.mark.long
 def test_it_works_through_a_link_and_with_closed_input(tmp_path: Path) -> None:
     (tmp_path / "a link").symlink_to(SKERRY)
     line = "'./a link' run -c 'cat; echo done' <&-"

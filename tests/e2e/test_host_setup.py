@@ -123,6 +123,7 @@ def test_every_test_file_is_known_to_meson(build_dir: Path) -> None:
     assert {file.name for file in Path(__file__).parent.glob("test_*.py")} <= listed
 
 
+@pytest.mark.long
 def test_the_suite_counts_cases_and_says_how_to_repeat_a_failure(
     skerry: Skerry, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
