@@ -4,12 +4,13 @@
 import os
 import signal
 import struct
+import subprocess
 import time
 from pathlib import Path
 
 import pytest
 
-from conftest import OpenTerminal, Run, Skerry, Terminal
+from conftest import SKERRY, TIME_LIMIT, OpenTerminal, Run, Skerry, Terminal
 from skerry.machine import GRACE
 
 
@@ -41,6 +42,32 @@ def test_home_outlives_the_run(run: Run, skerry: Skerry, tmp_path: Path) -> None
     assert sorted(os.listdir(tmp_path)) == ["added", "link", name]
     listing = skerry("fs", "ls", name).check().splitlines()
     assert [Path(line.split()[-1]).name for line in listing] == ["added", "f"]
+    assert (
+        skerry("fs", "ls", name, "/").err == "skerry: /: a disk file holds only /home\n"
+    )
+
+
+def test_the_disk_file_is_neither_added_nor_overwritten(
+    run: Run, skerry: Skerry, tmp_path: Path
+) -> None:
+    line = "ls; echo saved > note; echo other > a.disk"
+    result = run(line, "--disk", "a.disk", "--add", ".:.", "--get", ".:.")
+    assert (result.status, result.out) == (125, "")
+    assert result.err.splitlines() == [
+        "skerry: ./a.disk: the disk file itself, left out",
+        "skerry: --get: ./a.disk: the disk file itself, not overwritten",
+    ]
+    (tmp_path / "link").symlink_to("a.disk")
+    assert skerry("fs", "extract", "a.disk", "note", "link").status == 125
+    assert saved_note(skerry, tmp_path) == "saved\n"
+
+
+def test_a_volume_has_the_room_that_the_board_says(run: Run) -> None:
+    line = "dd if=/dev/zero of=f bs=1M count=2 status=none"
+    run(line, "--disk", "a.disk", "--set", "files.home=2MiB").check()
+    result = run("", "--disk", "a.disk", "--set", "files.home=1MiB")
+    assert result.status == 125
+    assert result.err.endswith(" KiB; --set files.home=SIZE makes room\n")
 
 
 def test_sync_saves_and_no_second_run_gets_in(
@@ -79,6 +106,47 @@ def test_a_signal_to_the_launcher_saves(
     session = write_note(terminal)
     session.process.terminate()
     assert session.wait() == 128 + signal.SIGTERM
+    assert saved_note(skerry, tmp_path) == "saved\n"
+
+
+def test_a_signal_to_the_whole_group_saves(skerry: Skerry, tmp_path: Path) -> None:
+    line = "echo saved > note; echo ok; sleep 1000"
+    with subprocess.Popen(
+        [SKERRY, "run", "--disk", "a.disk", "--timeout", str(TIME_LIMIT), "-c", line],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        cwd=tmp_path,
+        start_new_session=True,
+    ) as process:
+        assert process.stdout
+        assert process.stdout.readline() == b"ok\n"
+        os.killpg(process.pid, signal.SIGTERM)
+    assert process.returncode == 128 + signal.SIGTERM
+    assert saved_note(skerry, tmp_path) == "saved\n"
+
+
+def test_a_save_that_fails_is_reported_and_keeps_the_old_disk(
+    terminal: OpenTerminal, run: Run, tmp_path: Path
+) -> None:
+    session = write_note(terminal)
+    old = (tmp_path / "a.disk").read_bytes()
+    (tmp_path / ".a.disk.saving").mkdir()
+    session.send("exit\r")
+    session.expect("init: the files were not saved: input/output error")
+    assert session.wait() == 125
+    assert (tmp_path / "a.disk").read_bytes() == old
+
+    result = run("echo booted", "--disk", "a.disk")
+    assert (result.status, result.out) == (125, "")
+    assert "cannot save through .a.disk.saving: Is a directory" in result.err
+
+
+def test_the_power_button_gives_the_signals_status(
+    terminal: OpenTerminal, skerry: Skerry, tmp_path: Path
+) -> None:
+    session = write_note(terminal)
+    os.kill(session.child(), signal.SIGINT)
+    assert session.wait() == 128 + signal.SIGINT
     assert saved_note(skerry, tmp_path) == "saved\n"
 
 

@@ -118,12 +118,14 @@ def test_what_cannot_run_gets_a_plain_message(run: Run, home: Path) -> None:
     write(home / "zeros", b"echo ran\n\0", 0o755)
     write(home / "cut", program[:2000], 0o755)
     write(home / "orphan", "#!/bin/missing\n", 0o755)
+    write(home / "mac", "#!/bin/shell\recho ran\r", 0o755)
     write(home / "text", "echo ran\n")
     cases = {
         "./picture": (126, "./picture: not an executable"),
         "./zeros": (126, "./zeros: not an executable"),
         "./cut": (126, "./cut: a damaged ELF file"),
         "./orphan": (126, "./orphan: the interpreter on its #! line was not found"),
+        "./mac": (126, "./mac: a carriage return: lines must end in LF or CR LF"),
         "./text": (126, "./text: not executable: it lacks the x permission"),
         "/tmp": (126, "/tmp: is a directory"),
         "./none": (127, "./none: no such file or directory"),
@@ -186,7 +188,8 @@ def test_a_service_is_reached_only_with_its_grant(run: Run, home: Path) -> None:
         "with two ./actor call one; with one ./actor serve one\n"
         "true && with two ./actor call two & wait $!\n"
         "serve one ./actor serve one; echo $?; serve three ./none; echo $?\n"
-        "kill $first $second; wait; with one ./actor call one; echo $?",
+        "kill $first; serve one ./actor serve one; with one ./actor call one\n"
+        "kill $! $second; with one ./actor call one; echo $?; wait",
     )
     assert out.splitlines() == [
         "one: call 1",
@@ -196,6 +199,7 @@ def test_a_service_is_reached_only_with_its_grant(run: Run, home: Path) -> None:
         "two: call 1",
         "126",
         "127",
+        "one: call 1",
         "126",
     ]
     assert err.splitlines() == [

@@ -27,10 +27,15 @@ HOME = "/home"
 
 # A volume is larger than its room for file data by this share, for metadata.
 METADATA_SHARE = 32
+METADATA_MINIMUM = 256 << 10
+
+# How the image tool's messages end when a volume is too small
+LACKS_ROOM = re.compile(r"(no space left on device|has room for \d+ KiB)$")
 
 
 def volume_size(room: int) -> int:
-    return -(-(room + room // METADATA_SHARE) // PAGE_SIZE) * PAGE_SIZE
+    metadata = max(room // METADATA_SHARE, METADATA_MINIMUM)
+    return -(-(room + metadata) // PAGE_SIZE) * PAGE_SIZE
 
 
 def image_tool(products: Products, *arguments: str | Path) -> None:
@@ -44,13 +49,17 @@ def image_tool(products: Products, *arguments: str | Path) -> None:
         say(warning)
 
 
+def is_in_home(guest: str) -> bool:
+    return guest == HOME or guest.startswith(HOME + "/")
+
+
 class Copy(NamedTuple):
     host: str
     guest: str  # absolute
 
     @property
     def is_in_home(self) -> bool:
-        return self.guest == HOME or self.guest.startswith(HOME + "/")
+        return is_in_home(self.guest)
 
 
 def _split(option: str, text: str) -> tuple[str, str | None]:
@@ -63,7 +72,7 @@ def _split(option: str, text: str) -> tuple[str, str | None]:
     return parts[0], parts[1] if len(parts) > 1 else None
 
 
-def _guest_path(path: str) -> str:
+def guest_path(path: str) -> str:
     return "/" + posixpath.normpath(posixpath.join(HOME, path)).lstrip("/")
 
 
@@ -78,7 +87,7 @@ def parse_add(text: str) -> list[Copy]:
         guest = name
     elif guest.endswith("/") and not is_tree:
         guest += name
-    copies = [Copy(host, _guest_path(guest))]
+    copies = [Copy(host, guest_path(guest))]
     if copies[0].guest == "/" and os.path.isdir(home := os.path.join(host, "home")):
         copies.append(Copy(home, HOME))
     return copies
@@ -86,7 +95,7 @@ def parse_add(text: str) -> list[Copy]:
 
 def parse_get(text: str) -> list[Copy]:
     guest, host = _split("--get", text)
-    guest = _guest_path(guest)
+    guest = guest_path(guest)
     host = host or posixpath.basename(guest)
     if not host:
         raise SkerryError(f"--get {text}: say where it goes, as in /:DIRECTORY")
@@ -125,16 +134,20 @@ class Volume:
         options = ["--capacity", str(self.size), "--at", self._at]
         if output:
             options += ["--output", output]
-        image_tool(self._products, command, *options, "--", self.image, *arguments)
+        try:
+            image_tool(self._products, command, *options, "--", self.image, *arguments)
+        except SkerryError as error:
+            if command == "extract" or not LACKS_ROOM.search(str(error)):
+                raise
+            advice = f"--set files.{self.name}=SIZE makes room"
+            raise SkerryError(f"{error}; {advice}") from error
 
     def _add(self, copies: Sequence[Copy], output: Path) -> None:
         pairs = [path for copy in copies for path in (copy.host, copy.guest)]
         try:
             self._tool("add", *pairs, output=str(output))
         except SkerryError as error:
-            is_full = str(error).endswith("no space left on device")
-            advice = f"; --set files.{self.name}=SIZE makes room" if is_full else ""
-            raise SkerryError(f"--add: {error}{advice}") from error
+            raise SkerryError(f"--add: {error}") from error
 
     def prepare(self, copies: Sequence[Copy], is_saved: bool, scratch: Path) -> None:
         own = scratch / f"{self.name}.disk"
@@ -163,6 +176,12 @@ class Volume:
             raise SkerryError(f"--disk: {name}: is read-only")
         self.lock = _lock_disk(self.image, name)
         self._tool("check")
+        # What would make every save fail must come up before the user's work.
+        try:
+            self.draft.unlink(missing_ok=True)
+        except OSError as error:
+            cause = f"cannot save through {self.draft.name}: {error.strerror}"
+            raise SkerryError(f"--disk: {name}: {cause}") from error
 
     def _create_disk(self) -> None:
         try:
@@ -175,7 +194,6 @@ class Volume:
     def add_to_disk(self, copies: Sequence[Copy]) -> None:
         """Replace the disk file as a save would: never unlocked, never in part."""
         fresh = self.draft
-        fresh.unlink(missing_ok=True)
         try:
             self._add(copies, fresh)
             shutil.copymode(self.image, fresh)
