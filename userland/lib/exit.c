@@ -53,10 +53,31 @@ static Exception exception_of(const VpeExit *exit)
     return (Exception){ NULL, SIGNAL_SEGV };
 }
 
+/* Why the pager refused a page fault; ERR_NONE if none was asked */
+static Status pager_status(const VpeExit *exit)
+{
+    return (Status)(exit->error_code >> FAULT_STATUS_SHIFT);
+}
+
+static unsigned page_fault_signal(const VpeExit *exit)
+{
+    switch (pager_status(exit)) {
+    case ERR_NONE:
+    case ERR_NOT_MAPPED:
+    case ERR_NO_RIGHT:
+        return SIGNAL_SEGV;
+    case ERR_NO_MEMORY:
+        return SIGNAL_KILL;
+    default:
+        return SIGNAL_BUS;
+    }
+}
+
 static unsigned signal_of(const VpeExit *exit)
 {
     if (exit->cause == EXIT_CAUSE_FAULTED) {
-        return exception_of(exit).signal;
+        return exit->code == VECTOR_PAGE_FAULT ? page_fault_signal(exit)
+                                               : exception_of(exit).signal;
     }
     return exit->code > 0 && exit->code <= SIGNAL_MAX ? exit->code
                                                       : SIGNAL_KILL;
@@ -70,23 +91,84 @@ int vpe_exit_status(const VpeExit *exit)
     return STATUS_SIGNALLED + (int)signal_of(exit);
 }
 
+static bool is_fetch(const VpeExit *exit)
+{
+    return exit->error_code & PAGE_FAULT_FETCH ||
+           (exit->address == exit->instruction &&
+            !(exit->error_code & PAGE_FAULT_WRITE));
+}
+
+static bool is_in_guard(uint64_t address)
+{
+    return (address >= LAYOUT_POSIX_END && address < LAYOUT_STACK) ||
+           (address >= START_GUARD && address < START_STACK);
+}
+
+/* What kind of address it was */
+static const char *address_state(const VpeExit *exit)
+{
+    switch (pager_status(exit)) {
+    case ERR_NONE:
+        return exit->error_code & PAGE_FAULT_PRESENT ? "protected "
+                                                     : "unmapped ";
+    case ERR_NOT_MAPPED:
+        return "unmapped ";
+    case ERR_NO_RIGHT:
+        if (is_fetch(exit)) {
+            return "non-executable ";
+        }
+        return exit->error_code & PAGE_FAULT_WRITE ? "read-only "
+                                                   : "protected ";
+    default:
+        return "";
+    }
+}
+
+/* Why the access failed, where the kind of address does not say; or NULL */
+static const char *access_remark(const VpeExit *exit)
+{
+    switch (pager_status(exit)) {
+    case ERR_NONE:
+    case ERR_NOT_MAPPED:
+    case ERR_NO_RIGHT:
+        return exit->address < LAYOUT_PAGE_SIZE ? "null pointer" : NULL;
+    case ERR_PAST_END:
+        return "past the end of a mapped file";
+    case ERR_IO:
+        return "the mapped file cannot provide the page";
+    default:
+        return "the pager does not answer";
+    }
+}
+
+static void describe_access(const VpeExit *exit, char *text, size_t size)
+{
+    const char *remark = access_remark(exit);
+    size_t length;
+
+    if (is_fetch(exit)) {
+        length = format_text(text, size, "jump to %saddress 0x%lx",
+                             address_state(exit), exit->address);
+    } else {
+        length = format_text(
+            text, size, "%s %saddress 0x%lx at 0x%lx",
+            exit->error_code & PAGE_FAULT_WRITE ? "write to" : "read from",
+            address_state(exit), exit->address, exit->instruction);
+    }
+    if (remark) {
+        format_text(text + length, size - length, " (%s)", remark);
+    }
+}
+
 static void describe_page_fault(const VpeExit *exit, char *text, size_t size)
 {
-    const char *state =
-        exit->error_code & PAGE_FAULT_PRESENT ? "protected" : "unmapped";
-
-    if (exit->error_code & PAGE_FAULT_FETCH ||
-        exit->address == exit->instruction) {
-        format_text(text, size, "jump to %s address 0x%lx", state,
-                    exit->address);
-    } else if (exit->address >= LAYOUT_POSIX_END &&
-               exit->address < LAYOUT_STACK) {
+    if (pager_status(exit) == ERR_NO_MEMORY) {
+        format_text(text, size, "out of memory for address 0x%lx at 0x%lx",
+                    exit->address, exit->instruction);
+    } else if (is_in_guard(exit->address) && !is_fetch(exit)) {
         format_text(text, size, "stack overflow at 0x%lx", exit->instruction);
     } else {
-        format_text(text, size, "%s %s address 0x%lx at 0x%lx",
-                    exit->error_code & PAGE_FAULT_WRITE ? "write to"
-                                                        : "read from",
-                    state, exit->address, exit->instruction);
+        describe_access(exit, text, size);
     }
 }
 
