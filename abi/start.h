@@ -71,7 +71,7 @@ typedef struct StartHeader {
 
     uint32_t id; /* of the VPE */
     uint32_t parent;
-    uint32_t endpoints;
+    uint32_t endpoints; /* not counting the last, if a pager has that */
     uint32_t selector_bank;
     Selector selectors_end; /* the parent has filled none from here on */
 

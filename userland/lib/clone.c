@@ -1,9 +1,10 @@
 /*
  * Running a function in a copy of the caller (thesis 3.5.3)
  *
- * The parent copies its memory to the same addresses in the child. The child
- * starts below the parent's stack frames, so pointers into them hold, and first
- * forgets all that the library knew about the parent's VPE.
+ * The child gets the parent's memory at the same addresses: copy-on-write if
+ * the parent has a pager (thesis 5.12.4), and else as a copy. It starts below
+ * the parent's stack frames, so pointers into them hold, and first forgets all
+ * that the library knew about the parent's VPE.
  *
  * SPDX-License-Identifier: MIT
  */
@@ -62,16 +63,31 @@ static Status visit_memory(PosixRangeVisitor *visit, Vpe *vpe)
     return posix_visit_memory(visit, vpe);
 }
 
+static Status copy_memory(Vpe *vpe)
+{
+    TRY(visit_memory(check_range, vpe));
+    if (vpe->has_pager) {
+        TRY(space_make_flat(vpe));
+    }
+    return visit_memory(copy_range, vpe);
+}
+
+/* Our stack is far beyond the end of any scratchpad. */
+static Status share_memory(Vpe *vpe)
+{
+    return vpe->has_pager ? pager_create_space(vpe, PAGER_CLONE, &vpe->space)
+                          : ERR_NOT_PAGED;
+}
+
 Status vpe_load_clone(Vpe *vpe, VpeFunction *function, void *argument)
 {
     TRY(vpe_check_loadable(vpe));
     clone_function = function;
     clone_argument = argument;
     clone_stack = align_down((uintptr_t)__builtin_frame_address(0), 16);
-    TRY(visit_memory(check_range, vpe));
-
     posix_prepare_clone();
-    TRY(visit_memory(copy_range, vpe));
+    TRY(START_INFO->header.pager_endpoint ? share_memory(vpe)
+                                          : copy_memory(vpe));
     vpe->start.strings_size = START_INFO->header.strings_size;
     vpe->entry = (uintptr_t)clone_entry;
     return ERR_NONE;

@@ -180,10 +180,14 @@ Status endpoint_bind_receive(ReceiveGate *gate)
         return ERR_NONE;
     }
     TRY(inspect(gate->selector, CAP_RECEIVE_GATE, &info));
-    entry.buffer_size = info.count * info.size;
-    entry.buffer = pages_allocate(entry.buffer_size);
-    if (!entry.buffer) {
-        return ERR_NO_MEMORY;
+
+    /* On a paged core, the kernel provides the buffer. */
+    if (!START_INFO->header.pager_endpoint) {
+        entry.buffer_size = info.count * info.size;
+        entry.buffer = pages_allocate(entry.buffer_size);
+        if (!entry.buffer) {
+            return ERR_NO_MEMORY;
+        }
     }
     status = activate(&(ActivateCall){ .offset = (uintptr_t)entry.buffer },
                       entry, KEPT_BY_RECEIVING, &gate->endpoint);

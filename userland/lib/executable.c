@@ -7,7 +7,7 @@
 #include "userland/lib/executable.h"
 
 #define MODE_ANY_EXECUTE 0111
-#define SEGMENT_EXECUTABLE 1U
+#define SEGMENT_GNU_STACK 0x6474e551
 
 /* Notes beyond this much of a segment are not searched. */
 #define NOTES_SIZE 512
@@ -129,8 +129,13 @@ static Status parse_load(Executable *executable, ElfSegment *segment,
         return ERR_PROGRAM_TOO_LARGE;
     }
     TRY(elf_check_segment(segment, executable->size, low, high));
-    executable->end =
-        max_u64(executable->end, segment->address + segment->memory_size);
+    if (segment->memory_size == 0) {
+        return ERR_NONE;
+    }
+    if (segment->address < executable->end) {
+        return ERR_DAMAGED_ELF; /* they have to rise, and not overlap */
+    }
+    executable->end = segment->address + segment->memory_size;
     if (headers < segment->file_size) {
         executable->segments_address = segment->address + headers;
     }
@@ -180,6 +185,7 @@ Status executable_parse(Executable *executable, uint64_t low, uint64_t high)
     executable->segments_address = 0;
     executable->end = 0;
     executable->is_native = false;
+    executable->executes_stack = false;
     for (unsigned index = 0; index < header->segment_count; index++) {
         ElfSegment *segment = &executable->segments[index];
 
@@ -187,6 +193,8 @@ Status executable_parse(Executable *executable, uint64_t low, uint64_t high)
             TRY(parse_load(executable, segment, bias, low, high));
         } else if (segment->type == ELF_SEGMENT_NOTE) {
             TRY(parse_notes(executable, segment));
+        } else if (segment->type == SEGMENT_GNU_STACK) {
+            executable->executes_stack = segment->flags & SEGMENT_EXECUTABLE;
         }
     }
     if (header->type == ELF_TYPE_SHARED && header->entry == 0) {

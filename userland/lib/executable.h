@@ -15,6 +15,11 @@
 /* Enough for a "#!" line, and for the ELF header */
 #define EXECUTABLE_HEAD_SIZE 256
 
+#define SEGMENT_EXECUTABLE 1U
+#define SEGMENT_WRITABLE 2U
+
+#define LOAD_BUFFER_SIZE 0x10000
+
 typedef struct Executable {
     MemoryGate *memory; /* or NULL, and then it is a file */
     int fd;
@@ -32,6 +37,7 @@ typedef struct Executable {
     uint64_t segments_address;
     uint64_t end;
     bool is_native;
+    bool executes_stack;
 } Executable;
 
 /* Both read the head. After either has succeeded, call executable_close. */
@@ -46,6 +52,14 @@ Status executable_read(Executable *executable, uint64_t offset, void *buffer,
 
 /* Checks that it is a static program that fits between the two addresses. */
 Status executable_parse(Executable *executable, uint64_t low, uint64_t high);
+
+/* segments.c */
+
+/* For whatever passes through the parent on its way to the child */
+extern uint8_t load_buffer[LOAD_BUFFER_SIZE];
+
+/* Copies or maps them. Those of the program join the child's StartRanges. */
+Status segments_load(Vpe *vpe, Executable *executable);
 
 #pragma GCC visibility pop
 

@@ -10,6 +10,7 @@
 #include "abi/start.h"
 #include "skerry/capability.h"
 #include "skerry/dtu.h"
+#include "skerry/pager.h"
 #include "skerry/request.h"
 #include "skerry/syscall.h"
 #include "skerry/vfs.h"
@@ -140,6 +141,24 @@ Request *reply_take_done(void);
 
 #define RIGHTS_FLAT (RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE)
 
+/* space.c. All but the two for files need a child that has a pager. */
+
+/* Gives the child a space that holds only its StartInfo. */
+Status space_make_empty(Vpe *vpe);
+
+/* Gives it the layout of a scratchpad, and does not tell it of its pager. */
+Status space_make_flat(Vpe *vpe);
+
+Status space_map_zeros(const Vpe *vpe, uint64_t start, uint64_t size,
+                       unsigned rights);
+Status space_add_stack(Vpe *vpe, bool executable);
+
+Status space_put_files(Vpe *vpe, const void *data, size_t size);
+void space_drop_files(Vpe *vpe);
+
+/* Writes the files and the ranges to the child's StartInfo. */
+Status space_complete(Vpe *vpe);
+
 /* vpe.c */
 
 /* The selectors of a Vpe, from its first */
@@ -153,6 +172,10 @@ enum {
 /* Makes a Vpe of the CHILD_CAPS selectors at `first`. Its info is left to fill.
  */
 void vpe_adopt(Vpe *vpe, Selector first);
+
+/* Decides whether a new VPE gets a pager, and returns whether it is to be flat.
+ */
+bool vpe_choose_paging(Vpe *vpe);
 
 /* Copies a name, cut at a whole UTF-8 character, and returns its length. */
 size_t vpe_cut_name(char cut[VPE_NAME_SIZE], const char *name);

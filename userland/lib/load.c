@@ -1,8 +1,7 @@
 /*
  * Loading a program into a child VPE (thesis 3.5.3)
  *
- * Everything is checked before the first byte is written. The scratchpad of a
- * new VPE is all zeros, so only what the file holds is copied.
+ * Everything is checked before the first byte is written.
  *
  * SPDX-License-Identifier: MIT
  */
@@ -41,8 +40,6 @@ typedef struct StringWriter {
     size_t written;
     size_t buffered;
 } StringWriter;
-
-static uint8_t transfer_buffer[0x10000];
 
 static char *const no_strings[] = { NULL };
 
@@ -90,7 +87,7 @@ static Status writer_flush(StringWriter *writer)
 {
     TRY(memory_gate_write(&writer->vpe->memory,
                           (uintptr_t)START_INFO->strings + writer->written,
-                          transfer_buffer, writer->buffered));
+                          load_buffer, writer->buffered));
     writer->written += writer->buffered;
     writer->buffered = 0;
     return ERR_NONE;
@@ -101,13 +98,13 @@ static Status writer_add(StringWriter *writer, const char *string)
     size_t left = strlen(string) + 1;
 
     while (left > 0) {
-        size_t size = min_u64(left, sizeof(transfer_buffer) - writer->buffered);
+        size_t size = min_u64(left, sizeof(load_buffer) - writer->buffered);
 
-        memcpy(transfer_buffer + writer->buffered, string, size);
+        memcpy(load_buffer + writer->buffered, string, size);
         writer->buffered += size;
         string += size;
         left -= size;
-        if (writer->buffered == sizeof(transfer_buffer)) {
+        if (writer->buffered == sizeof(load_buffer)) {
             TRY(writer_flush(writer));
         }
     }
@@ -143,30 +140,17 @@ static Status write_strings(Vpe *vpe, const Invocation *invocation)
     return writer_flush(&writer);
 }
 
-static Status copy_segment(Vpe *vpe, Executable *executable,
-                           const ElfSegment *segment)
+static Status prepare_memory(Vpe *vpe)
 {
-    for (uint64_t at = 0; at < segment->file_size;
-         at += sizeof(transfer_buffer)) {
-        size_t size = min_u64(segment->file_size - at, sizeof(transfer_buffer));
-
-        TRY(executable_read(executable, segment->offset + at, transfer_buffer,
-                            size));
-        TRY(memory_gate_write(&vpe->memory, segment->address + at,
-                              transfer_buffer, size));
-    }
-    return ERR_NONE;
+    return vpe->has_pager ? space_make_empty(vpe) : ERR_NONE;
 }
 
-static Status copy_segments(Vpe *vpe, Executable *executable)
+static Status place_posix_layer(Vpe *vpe, Executable *layer, uint64_t *entry)
 {
-    for (unsigned index = 0; index < executable->header.segment_count;
-         index++) {
-        if (executable->segments[index].type == ELF_SEGMENT_LOAD) {
-            TRY(copy_segment(vpe, executable, &executable->segments[index]));
-        }
-    }
-    return ERR_NONE;
+    TRY(executable_parse(layer, LAYOUT_POSIX, LAYOUT_POSIX_END));
+    *entry = layer->entry;
+    TRY(prepare_memory(vpe));
+    return segments_load(vpe, layer);
 }
 
 static Status load_posix_layer(Vpe *vpe, uint64_t *entry)
@@ -177,29 +161,27 @@ static Status load_posix_layer(Vpe *vpe, uint64_t *entry)
     if (status != ERR_NONE) {
         return status == ERR_NOT_FOUND ? ERR_NO_POSIX_LAYER : status;
     }
-    status = executable_parse(&layer, LAYOUT_POSIX, LAYOUT_POSIX_END);
-    if (status == ERR_NONE) {
-        *entry = layer.entry;
-        status = copy_segments(vpe, &layer);
-    }
+    status = place_posix_layer(vpe, &layer, entry);
     executable_close(&layer);
     return status;
 }
 
 static Status load(Vpe *vpe, Executable *program, const Invocation *invocation)
 {
+    uint64_t limit = vpe->has_pager ? START_GUARD : vpe->info.memory_size;
     uint64_t entry;
 
     TRY(vpe_check_loadable(vpe));
-    TRY(executable_parse(program, LAYOUT_PROGRAM,
-                         vpe->info.memory_size - LEAST_HEAP));
+    TRY(executable_parse(program, LAYOUT_PROGRAM, limit - LEAST_HEAP));
     TRY(check_strings(invocation));
 
     entry = program->entry;
-    if (!program->is_native) {
-        TRY(load_posix_layer(vpe, &entry));
+    TRY(program->is_native ? prepare_memory(vpe)
+                           : load_posix_layer(vpe, &entry));
+    TRY(segments_load(vpe, program));
+    if (vpe->has_pager) {
+        TRY(space_add_stack(vpe, program->executes_stack));
     }
-    TRY(copy_segments(vpe, program));
     TRY(write_strings(vpe, invocation));
     vpe->start.entry = program->entry;
     vpe->start.segments = program->segments_address;

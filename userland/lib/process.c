@@ -68,7 +68,7 @@ Status process_create(Vpe *vpe, const char *name, uint32_t job,
         vpe_destroy(vpe);
         return status;
     }
-    if (vpe->info.kind == PE_PAGED) {
+    if (vpe_choose_paging(vpe)) {
         status = call(
             (ProcessRequest){ .operation = PROCESS_MAP, .id = vpe->info.id },
             NULL);

@@ -61,6 +61,12 @@ void vpe_adopt(Vpe *vpe, Selector first)
     vpe->start.selector_bank = !START_INFO->header.selector_bank;
 }
 
+bool vpe_choose_paging(Vpe *vpe)
+{
+    vpe->has_pager = vpe->info.kind == PE_PAGED && pager_is_available();
+    return vpe->info.kind == PE_PAGED && !vpe->has_pager;
+}
+
 Status vpe_create(Vpe *vpe, const char *name, Selector quota,
                   const Placement *placement)
 {
@@ -82,7 +88,7 @@ Status vpe_create(Vpe *vpe, const char *name, Selector quota,
                           .memory_destination = first + 1, .quota = quota,
                           .kinds = place.kinds, .group = place.group,
                           .pe = place.pe);
-    if (status == ERR_NONE && vpe->info.kind == PE_PAGED) {
+    if (status == ERR_NONE && vpe_choose_paging(vpe)) {
         status = vpe_map_flat(first, vpe->info.memory_size,
                               first + CHILD_FLAT_MEMORY);
     }
@@ -95,6 +101,7 @@ Status vpe_create(Vpe *vpe, const char *name, Selector quota,
 void vpe_destroy(Vpe *vpe)
 {
     selector_free(vpe->selector, CHILD_CAPS);
+    space_drop_files(vpe);
 
     /* Not zero, which would name the caller's own VPE */
     vpe->selector = SELECTOR_LIMIT;
@@ -169,8 +176,7 @@ Status vpe_set_files(Vpe *vpe, const void *data, size_t size)
     if (size > START_FILES_SIZE) {
         return ERR_TOO_MANY_FILES;
     }
-    TRY(memory_gate_write(&vpe->memory, (uintptr_t)START_INFO->files, data,
-                          size));
+    TRY(space_put_files(vpe, data, size));
     vpe->start.files_size = size;
     return ERR_NONE;
 }
@@ -182,6 +188,19 @@ Status vpe_check_loadable(const Vpe *vpe)
     }
     return PE_KINDS_X86 >> vpe->info.kind & 1 ? ERR_NONE
                                               : ERR_WRONG_ARCHITECTURE;
+}
+
+/*
+ * Whatever core the child is on, its own children may be on paged ones. It can
+ * do without: they are flat then, unless it has an address space itself.
+ */
+static void hand_on_pager(Vpe *vpe)
+{
+    Selector service;
+
+    if (grant_find(PAGER_SERVICE, &service) == ERR_NONE) {
+        (void)vpe_grant(vpe, PAGER_SERVICE, service, RIGHT_OPEN);
+    }
 }
 
 Status vpe_seal(Vpe *vpe)
@@ -196,7 +215,11 @@ Status vpe_seal(Vpe *vpe)
     }
     start->id = vpe->info.id;
     start->parent = vpe_own_id();
-    start->endpoints = vpe->info.endpoints;
+    start->endpoints = vpe->info.endpoints - vpe->has_pager;
+    hand_on_pager(vpe);
+    if (vpe->has_pager) {
+        TRY(space_complete(vpe));
+    }
     TRY(memory_gate_write(&vpe->memory, LAYOUT_START_INFO, start,
                           offsetof(StartHeader, grants) +
                               start->grant_count * sizeof(Grant)));
@@ -230,7 +253,7 @@ Status vpe_wait(Vpe *vpe)
     TRY(reply_await_notice(vpe->selector, &notice));
     vpe->info.state = VPE_DEAD;
     vpe->info.exit = notice.exit;
-    if (vpe->info.kind == PE_PAGED) {
+    if (vpe->info.kind == PE_PAGED && !vpe->has_pager) {
         (void)SYSCALL(revoke, .first = vpe->selector + CHILD_FLAT_MEMORY,
                       .count = 1);
     }

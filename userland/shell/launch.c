@@ -94,7 +94,7 @@ static void fail_to_load(Command *command, Status status)
 {
     const VpeInfo *info = &command->vpe.info;
 
-    if (status == ERR_PROGRAM_TOO_LARGE) {
+    if (status == ERR_PROGRAM_TOO_LARGE && !command->vpe.has_pager) {
         command_fail(command, STATUS_CANNOT_RUN, "%s: %s (PE %u has %lu KiB)",
                      command->name, status_text(status), info->pe,
                      info->memory_size / 1024);

@@ -35,16 +35,23 @@ typedef struct Vpe {
     Selector selector;
     MemoryGate memory; /* its address space */
     VpeInfo info;      /* as of its creation, or of vpe_wait */
+    bool has_pager;
 
     /* The library's */
     uint64_t entry;
     size_t selectors_given;
+    uint64_t space; /* at the pager; zero until a program is loaded */
+    void *waiting_files;
     StartHeader start;
 } Vpe;
 
 /*
  * Takes a free PE, any core if `placement` is NULL. The VPE and all it creates
  * are charged to `quota`, which may be SEL_QUOTA. A long name is cut.
+ *
+ * On a paged core it gets the caller's pager, and has no memory until a program
+ * is loaded. If the caller has none it is flat, and its memory_size is charged
+ * to the caller.
  */
 Status vpe_create(Vpe *vpe, const char *name, Selector quota,
                   const Placement *placement);
@@ -96,6 +103,7 @@ Status vpe_load_memory(Vpe *vpe, MemoryGate *image, uint64_t size,
  * Loads a clone of the caller: its code, data, heap and stack, but none of its
  * capabilities, files or requests. The clone calls the function and exits with
  * the result, as by _exit. So flush stdio before cloning, and in the function.
+ * A caller with a pager can be cloned only to a paged core (ERR_NOT_PAGED).
  */
 typedef int VpeFunction(void *argument);
 Status vpe_load_clone(Vpe *vpe, VpeFunction *function, void *argument);
