@@ -77,7 +77,11 @@ typedef enum DtuSet {
     X(EXTERNAL, external, 18, "data_address, timeout", \
       "Carries out a DtuExternal at any element. Privileged.") \
     X(WAKE, wake, 19, "none", \
-      "Ends the sleep of the command in progress, and lets a transfer be.")
+      "Ends the sleep of the command in progress, and lets a transfer be.") \
+    X(ACCEPT_MISS, accept_miss, 20, "none", \
+      "Takes the miss out of miss_request, to answer it later.") \
+    X(ANSWER_MISS, answer_miss, 21, "miss_answer, miss_pages", \
+      "Fills the TLB for a miss, or fails it if the access is not allowed.")
 /* clang-format on */
 
 #define DTU_COMMAND_ENUMERATOR(NAME, name, number, reads, text) \
@@ -88,8 +92,24 @@ typedef enum DtuOpcode {
 
 /* The command word is opcode | endpoint << 8 | flags. */
 #define DTU_ENDPOINT_SHIFT 8
-#define DTU_NO_STALL (1U << 16)  /* the core runs on beside the command */
-#define DTU_OTHER_SET (1U << 17) /* STALL, WAKE or an abort means the other set */
+#define DTU_NO_STALL (1U << 16) /* the core runs on beside the command */
+#define DTU_OTHER_SET \
+    (1U << 17) /* STALL, WAKE or an abort means the other set */
+#define DTU_NO_FAULT (1U << 18) /* a page fault fails the transfer */
+
+/* The low bits of miss_request. Those of miss_answer are the slot and rights.
+ */
+#define MISS_VALID 1U
+#define MISS_WRITE 2U
+#define MISS_NO_FAULT 4U
+#define MISS_SLOT_SHIFT 4
+#define MISS_MAX_PAGES 64
+#define DTU_TRANSFER_SLOTS 4
+
+static inline unsigned miss_slot(uint64_t request)
+{
+    return (request >> MISS_SLOT_SHIFT) % DTU_TRANSFER_SLOTS;
+}
 
 /* Causes of the interrupt */
 #define DTU_CAUSE_TIMER 1U
@@ -133,14 +153,18 @@ static inline unsigned message_slot(MessageId id)
       "ERR_CHANNEL_LOST is about, or as the command says.") \
     X(uint64_t, epoch, "Result of CLOCK, counted from 1970.") \
     X(MessageId, fetched, "Result: the message fetched.") \
-    X(uint32_t, reserved, "Unused.")
+    X(uint32_t, miss_pages, "How many pages miss_answer is good for.") \
+    X(uint64_t, miss_answer, \
+      "The core's physical address for a miss, its slot, and the rights.") \
+    X(uint64_t, miss_request, \
+      "Set by the DTU: the page that has missed, its slot and flags; or 0.")
 /* clang-format on */
 
 #define DTU_REGISTER_FIELD(type, name, meaning) type name;
 typedef struct DtuRegisters {
     DTU_REGISTERS(DTU_REGISTER_FIELD)
 } DtuRegisters;
-_Static_assert(sizeof(DtuRegisters) == 88, "DtuRegisters has no padding");
+_Static_assert(sizeof(DtuRegisters) == 104, "DtuRegisters has no padding");
 
 #define MESSAGE_IS_REPLY 1U
 #define MESSAGE_WANTS_REPLY 2U

@@ -24,8 +24,11 @@
       "Stops the CU, forgets all endpoints, messages and timers, and sets " \
       "the VPE id.") \
     X(START, start, 5, "Resets the CU and starts it at an address.") \
-    X(STOP, stop, 6, "Stops the CU and aborts its commands.") \
-    X(INTERRUPT, interrupt, 7, "Raises the external interrupt.")
+    X(STOP, stop, 6, "Stops the CU, aborts its commands and ends its grants.") \
+    X(INTERRUPT, interrupt, 7, "Raises the external interrupt.") \
+    X(FLUSH, flush, 8, \
+      "Empties the TLBs of the DTU and of a paged core, so that withdrawn " \
+      "grants take effect.")
 /* clang-format on */
 
 #define DTU_EXTERNAL_ENUMERATOR(NAME, name, number, text) \
@@ -54,7 +57,7 @@ typedef struct ReceiveConfig {
     uint32_t slots;
     uint32_t slot_size;    /* includes the MessageHeader */
     uint32_t first_header; /* slot 0's place in the header table */
-    uint32_t reserved;
+    uint32_t frame; /* on a paged core, where in DRAM the buffer starts */
 } ReceiveConfig;
 
 typedef struct MemoryConfig {
@@ -80,6 +83,10 @@ _Static_assert(sizeof(EndpointConfig) == 32, "EndpointConfig has no padding");
 typedef struct CuStart {
     uint64_t entry;
     uint64_t arguments[2];
+
+    /* For a paged core, two frames of DRAM: see abi/grants.h for the second. */
+    uint32_t page_table;
+    uint32_t grants;
 } CuStart;
 
 typedef struct DtuExternal {

@@ -40,12 +40,12 @@ typedef struct HelperPage {
     /*
      * The helper of a paged core runs from the VPE's creation on, so that its
      * parent can write to it. The parent sets the first two of these before
-     * anything can fault, and the kernel the others, to start the program.
+     * anything can fault, and the kernel the third, before it starts the
+     * program with the external interrupt.
      */
     uint64_t pager_endpoint; /* for PageFaults; zero if there is no pager */
     uint64_t stack_top;      /* in place of LAYOUT_STACK_END, unless zero */
     uint64_t entry;
-    uint64_t is_started;
 } HelperPage;
 
 /*

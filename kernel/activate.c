@@ -9,6 +9,8 @@
 #include "cap.h"
 #include "memory.h"
 #include "pe.h"
+#include "pinned.h"
+#include "space.h"
 
 static Status decode_endpoint(Call *call, const Vpe *vpe,
                               const uint64_t *endpoint)
@@ -77,6 +79,25 @@ static Status find_free_headers(const Vpe *vpe, unsigned count, uint32_t *first)
                : ERR_NO_HEADERS;
 }
 
+static Status decode_buffer(Call *call, const ActivateCall *arguments,
+                            const Binding *binding, ReceiveConfig *config)
+{
+    if (vpe_is_paged(binding->vpe)) {
+        return refuse(call, &arguments->gate,
+                      pinned_plan_buffer(binding, config));
+    }
+    if (arguments->offset % DTU_SLOT_ALIGNMENT != 0) {
+        return refuse(call, &arguments->offset, ERR_BAD_ARGUMENT);
+    }
+    if (!range_fits(arguments->offset,
+                    (uint64_t)config->slots * config->slot_size,
+                    binding->vpe->info.memory_size)) {
+        return refuse(call, &arguments->offset, ERR_OUT_OF_BOUNDS);
+    }
+    config->buffer = arguments->offset;
+    return ERR_NONE;
+}
+
 static Status decode_receive(Call *call, const ActivateCall *arguments,
                              const Binding *binding, const ReceiveGate *gate,
                              EndpointConfig *config)
@@ -84,19 +105,11 @@ static Status decode_receive(Call *call, const ActivateCall *arguments,
     if (gate->binding) {
         return refuse(call, &arguments->gate, ERR_GATE_IN_USE);
     }
-    if (arguments->offset % DTU_SLOT_ALIGNMENT != 0) {
-        return refuse(call, &arguments->offset, ERR_BAD_ARGUMENT);
-    }
-    if (!range_fits(arguments->offset, (uint64_t)gate->slots * gate->slot_size,
-                    binding->vpe->info.memory_size)) {
-        return refuse(call, &arguments->offset, ERR_OUT_OF_BOUNDS);
-    }
     *config = (EndpointConfig){
         .type = ENDPOINT_RECEIVE,
-        .receive = { .buffer = arguments->offset,
-                     .slots = gate->slots,
-                     .slot_size = gate->slot_size },
+        .receive = { .slots = gate->slots, .slot_size = gate->slot_size },
     };
+    TRY(decode_buffer(call, arguments, binding, &config->receive));
     return refuse(call, &arguments->gate,
                   find_free_headers(binding->vpe, gate->slots,
                                     &config->receive.first_header));

@@ -5,6 +5,8 @@
  */
 
 #include "binding.h"
+#include "pinned.h"
+#include "space.h"
 #include "watch.h"
 
 bool receive_gate_is_ready(const ReceiveGate *gate)
@@ -27,6 +29,8 @@ void binding_create(Binding *binding, Cap *gate, Cap *via,
         sender->binding = binding;
         list_append(&sender->receiver->senders, &sender->in_receiver);
         config->send.credits = sender->credits;
+    } else if (gate->type == CAP_RECEIVE_GATE && vpe_is_paged(binding->vpe)) {
+        pinned_create_buffer(binding, &config->receive);
     }
     dtu_configure(binding->vpe->info.pe, binding->endpoint, config);
 
@@ -52,6 +56,9 @@ static Status unbind(Binding *binding, bool force)
         link_remove(&gate->send_gate->in_receiver);
     } else if (gate->type == CAP_RECEIVE_GATE) {
         gate->receive_gate->binding = NULL;
+    }
+    if (binding->buffer.count > 0) {
+        pinned_free_buffer(binding);
     }
     link_remove(&binding->in_gate);
     binding->gate = NULL;

@@ -46,24 +46,31 @@ Cap *cap_find(const Vpe *holder, Selector selector)
     return *link_to(holder, selector);
 }
 
-Cap *cap_create(Vpe *holder, Selector selector, CapType type, unsigned rights,
-                Cap *parent)
+Cap *cap_create_in(Vpe *holder, List *list, CapType type, unsigned rights,
+                   Cap *parent)
 {
-    Cap **link = link_to(holder, selector);
     Cap *cap = pool_take(&cap_pool);
 
-    ASSERT(!*link);
-    *link = cap;
     cap->holder = holder;
-    cap->selector = selector;
     cap->type = type;
     cap->rights = rights;
-    list_append(&holder->table, &cap->in_table);
+    list_append(list, &cap->in_table);
     if (parent) {
         list_append(&parent->children, &cap->in_parent);
     }
     quota_charge(holder->quota, (Resources){ .objects = 1 });
     return cap;
+}
+
+Cap *cap_create(Vpe *holder, Selector selector, CapType type, unsigned rights,
+                Cap *parent)
+{
+    Cap **link = link_to(holder, selector);
+
+    ASSERT(!*link);
+    *link = cap_create_in(holder, &holder->table, type, rights, parent);
+    (*link)->selector = selector;
+    return *link;
 }
 
 Cap *cap_create_root(Vpe *holder, Selector selector, CapType type,
@@ -130,7 +137,9 @@ static void destroy_object(Cap *root)
 void cap_delete(Cap *cap)
 {
     ASSERT(list_is_empty(&cap->children) && list_is_empty(&cap->bindings));
-    *link_to(cap->holder, cap->selector) = cap->next_in_bucket;
+    if (cap->type != CAP_MAPPING) {
+        *link_to(cap->holder, cap->selector) = cap->next_in_bucket;
+    }
     link_remove(&cap->in_table);
     watch_end(cap, ERR_REVOKED);
 

@@ -10,8 +10,11 @@
 
 /* Pointed anew at whatever the kernel has to reach */
 #define KERNEL_EP_SCRATCH 1
+#define KERNEL_EP_DRAM 2
 
 #define REMOTE_TIME_LIMIT_NS 1000000000
+
+static unsigned dram_element;
 
 static void set_data(const void *data, uint64_t size)
 {
@@ -21,13 +24,13 @@ static void set_data(const void *data, uint64_t size)
     registers->data_size = size;
 }
 
-static Status run_remote(DtuOpcode opcode)
+static Status run_remote(DtuOpcode opcode, unsigned endpoint)
 {
     DtuRegisters *registers = platform_registers();
     Status status;
 
     registers->timeout = REMOTE_TIME_LIMIT_NS;
-    status = platform_run(opcode, KERNEL_EP_SCRATCH);
+    status = platform_run(opcode, endpoint);
     registers->timeout = 0;
     return status;
 }
@@ -42,7 +45,7 @@ static void require(Status status, const char *action, unsigned element)
 static Status try_external(const DtuExternal *request)
 {
     set_data(request, sizeof(*request));
-    return run_remote(DTU_EXTERNAL);
+    return run_remote(DTU_EXTERNAL, 0);
 }
 
 static void external(ExternalOpcode opcode, unsigned element,
@@ -97,6 +100,28 @@ void dtu_stop(unsigned element)
     external(EXTERNAL_STOP, element, (DtuExternal){ 0 });
 }
 
+void dtu_interrupt(unsigned element)
+{
+    external(EXTERNAL_INTERRUPT, element, (DtuExternal){ 0 });
+}
+
+void dtu_flush_tlbs(unsigned element)
+{
+    external(EXTERNAL_FLUSH, element, (DtuExternal){ 0 });
+}
+
+void dtu_attach_dram(unsigned element, uint64_t size)
+{
+    EndpointConfig config = {
+        .type = ENDPOINT_MEMORY,
+        .element = element,
+        .memory = { 0, size, RIGHT_READ | RIGHT_WRITE, 0 },
+    };
+
+    dram_element = element;
+    dtu_configure(KERNEL_ELEMENT, KERNEL_EP_DRAM, &config);
+}
+
 static void point_scratch_endpoint(Address at, EndpointConfig config)
 {
     config.element = at.element;
@@ -109,12 +134,20 @@ static void point_scratch_endpoint(Address at, EndpointConfig config)
 static void access_memory(DtuOpcode opcode, Address at, uint64_t address,
                           const void *data, uint64_t size)
 {
-    MemoryConfig memory = { address, size, RIGHT_READ | RIGHT_WRITE, 0 };
+    unsigned endpoint = KERNEL_EP_DRAM;
 
-    point_scratch_endpoint(
-        at, (EndpointConfig){ .type = ENDPOINT_MEMORY, .memory = memory });
+    if (at.element != dram_element) {
+        MemoryConfig memory = { 0, address + size, RIGHT_READ | RIGHT_WRITE,
+                                0 };
+
+        endpoint = KERNEL_EP_SCRATCH;
+        point_scratch_endpoint(
+            at, (EndpointConfig){ .type = ENDPOINT_MEMORY, .memory = memory });
+    }
     set_data(data, size);
-    require(run_remote(opcode), "accessing the memory of", at.element);
+    platform_registers()->offset = address;
+    require(run_remote(opcode, endpoint), "accessing the memory of",
+            at.element);
 }
 
 void dtu_read(Address from, uint64_t address, void *data, uint64_t size)

@@ -37,6 +37,11 @@ void dtu_downgrade(unsigned element);
 void dtu_reset(unsigned element, uint32_t vpe);
 void dtu_start(unsigned element, const CuStart *start);
 void dtu_stop(unsigned element);
+void dtu_interrupt(unsigned element);
+void dtu_flush_tlbs(unsigned element);
+
+/* Keeps an endpoint for the DRAM, where page tables are. */
+void dtu_attach_dram(unsigned element, uint64_t size);
 
 void dtu_read(Address from, uint64_t address, void *data, uint64_t size);
 void dtu_write(Address to, uint64_t address, const void *data, uint64_t size);

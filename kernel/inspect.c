@@ -99,7 +99,8 @@ Status sys_inspect_machine(Call *call, const InspectMachineCall *arguments)
     TRY(decode_inspector(call, &arguments->quota));
     *CALL_RESULT(call, quota) = (QuotaInfo){
         .limit = root->limit,
-        .used = { memory_in_use(), cap_pool.in_use, vpe_pool.in_use },
+        .used = { memory_in_use(), cap_pool.in_use + table_pool.in_use,
+                  vpe_pool.in_use },
     };
     return ERR_NONE;
 }

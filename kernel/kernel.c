@@ -15,6 +15,7 @@
 #include "pool.h"
 #include "quota.h"
 #include "revoke.h"
+#include "space.h"
 #include "util/string.h"
 #include "vpe.h"
 
@@ -37,13 +38,18 @@ static const BootModule *find_module(const BootInfo *info, const char *name)
 static void start_init(const BootInfo *info, Quota *everything)
 {
     static const char name[] = "init";
+    VpePlan plan;
     Vpe *init;
     Pe *pe;
 
     if (pe_find_free(PE_KINDS_X86, PE_ANY, PE_ANY, &pe) != ERR_NONE) {
         panic("the board has no core for init");
     }
-    init = vpe_create(pe, everything, name, sizeof(name));
+    if (vpe_plan(pe, &plan) != ERR_NONE ||
+        quota_check(everything, plan.cost) != ERR_NONE) {
+        panic("the DRAM has no room for init");
+    }
+    init = vpe_create(&plan, everything, name, sizeof(name));
     cap_create(init, SEL_VPE, CAP_VPE, 0, NULL)->vpe = init;
     vpe_give_memory(init, init, SEL_MEMORY, NULL);
     cap_create(init, SEL_QUOTA, CAP_QUOTA, RIGHT_INSPECT, NULL)->quota =
@@ -52,14 +58,14 @@ static void start_init(const BootInfo *info, Quota *everything)
         memory_create(init, SEL_FIRST_FREE + i, MEMORY_RIGHTS,
                       info->modules[i].address, info->modules[i].size);
     }
-    dtu_write(vpe_address(init), LAYOUT_BOOT_INFO, info, sizeof(*info));
+    loader_write(init, LAYOUT_BOOT_INFO, info, sizeof(*info));
     vpe_start(init, loader_install_init(init, find_module(info, name)));
 }
 
 void kernel_boot(const BootInfo *info)
 {
     const unsigned dram_element = info->pe_count;
-    Resources everything = { .objects = KERNEL_MAX_OBJECTS };
+    Quota *everything;
 
     ASSERT(info->magic == BOOT_MAGIC);
     pes_init(info);
@@ -71,11 +77,16 @@ void kernel_boot(const BootInfo *info)
     pools_init();
     caps_init();
     revoke_init();
+    spaces_init();
     memory_init(dram_element, info->dram_size);
-    loader_init(find_module(info, "helper"));
-    everything.memory = memory_size();
-    everything.vpes = vpes_init();
-    start_init(info, quota_create(NULL, everything));
+    everything = quota_create(
+        NULL, (Resources){ memory_size(), KERNEL_MAX_OBJECTS, vpes_init() });
+    for (unsigned i = 0; i < info->module_count; i++) {
+        memory_take(everything, memory_frames(info->modules[i].address,
+                                              info->modules[i].size));
+    }
+    loader_init(find_module(info, "helper"), everything);
+    start_init(info, everything);
 }
 
 void kernel_step(void)

@@ -1,7 +1,7 @@
 /*
  * The only two programs that the kernel loads: the CU helper and init
  *
- * A scratchpad is all zeros when it is handed out, so only what is in the file
+ * Memory is all zeros when it is handed out, so only what is in the file
  * has to be copied.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
@@ -9,9 +9,18 @@
 
 #include "abi/layout.h"
 #include "loader.h"
+#include "mapping.h"
 #include "memory.h"
 #include "panic.h"
+#include "pinned.h"
+#include "quota.h"
+#include "space.h"
 #include "util/elf.h"
+
+#define HELPER_TEXT_SIZE (LAYOUT_HELPER_DATA - LAYOUT_HELPER)
+
+/* Where init holds the DRAM that it is mapped from */
+#define SEL_INIT_FRAMES (SEL_QUOTA + 1)
 
 typedef struct Executable {
     ElfHeader header;
@@ -23,6 +32,7 @@ static struct {
     uint8_t bytes[LAYOUT_HELPER_END - LAYOUT_HELPER];
     uint64_t size;
     uint64_t entry;
+    Frames text;
 } helper_image;
 
 static void module_read(const BootModule *module, uint64_t offset, void *data,
@@ -63,13 +73,25 @@ static const Executable *open_module(const BootModule *module, uint64_t low,
     return &program;
 }
 
-void loader_init(const BootModule *helper)
+static uint64_t allocate(Quota *quota, Frames *frames, const char *purpose)
+{
+    Resources cost = { .memory = (uint64_t)frames->count * LAYOUT_PAGE_SIZE };
+
+    if (quota_check(quota, cost) != ERR_NONE ||
+        memory_find(frames) != ERR_NONE) {
+        panic("the DRAM has no room for %s", purpose);
+    }
+    memory_take(quota, *frames);
+    return (uint64_t)frames->first * LAYOUT_PAGE_SIZE;
+}
+
+void loader_init(const BootModule *helper, Quota *quota)
 {
     const Executable *program =
         open_module(helper, LAYOUT_HELPER, LAYOUT_HELPER_END);
 
     helper_image.entry = program->header.entry;
-    helper_image.size = 0;
+    helper_image.size = HELPER_TEXT_SIZE;
     for (unsigned i = 0; i < program->loadable; i++) {
         const ElfSegment *segment = &program->segments[i];
         uint64_t at = segment->address - LAYOUT_HELPER;
@@ -81,12 +103,32 @@ void loader_init(const BootModule *helper)
                 max_u64(helper_image.size, at + segment->file_size);
         }
     }
+    helper_image.text = memory_frames(0, HELPER_TEXT_SIZE);
+    dtu_write(memory_dram(), allocate(quota, &helper_image.text, "the helper"),
+              helper_image.bytes, HELPER_TEXT_SIZE);
+}
+
+Frames loader_helper_text(void)
+{
+    return helper_image.text;
+}
+
+void loader_write(const Vpe *vpe, uint64_t address, const void *data,
+                  uint64_t size)
+{
+    if (vpe_is_paged(vpe)) {
+        dtu_write(memory_dram(), pinned_dram_address(vpe, address), data, size);
+    } else {
+        dtu_write(vpe_address(vpe), address, data, size);
+    }
 }
 
 void loader_install_helper(const Vpe *vpe)
 {
-    dtu_write(vpe_address(vpe), LAYOUT_HELPER, helper_image.bytes,
-              helper_image.size);
+    uint64_t shared = vpe_is_paged(vpe) ? HELPER_TEXT_SIZE : 0;
+
+    loader_write(vpe, LAYOUT_HELPER + shared, helper_image.bytes + shared,
+                 helper_image.size - shared);
 }
 
 uint64_t loader_helper_entry(void)
@@ -94,11 +136,44 @@ uint64_t loader_helper_entry(void)
     return helper_image.entry;
 }
 
-uint64_t loader_install_init(const Vpe *vpe, const BootModule *init)
+static void map_to_itself(Vpe *vpe, Cap *memory, uint64_t start, uint64_t end)
+{
+    while (start < end) {
+        uint64_t next = min_u64(align_up(start + 1, LAYOUT_MAP_SPAN), end);
+
+        if (quota_check(vpe->quota, space_table_cost(1)) != ERR_NONE) {
+            panic("the DRAM has no room for the page tables of init");
+        }
+        mapping_create(vpe, start, memory,
+                       memory_frames(memory->memory.base + start, next - start),
+                       MEMORY_RIGHTS);
+        start = next;
+    }
+}
+
+/* Returns the memory that init sees from address zero on. */
+static MemoryRange provide_memory(Vpe *vpe)
+{
+    uint64_t size = vpe->info.memory_size;
+    Frames frames = memory_frames(0, size);
+    Cap *memory;
+
+    if (!vpe_is_paged(vpe)) {
+        return (MemoryRange){ vpe_address(vpe), 0, size };
+    }
+    memory = memory_create(vpe, SEL_INIT_FRAMES, MEMORY_RIGHTS,
+                           allocate(vpe->quota, &frames, "init"), size);
+    map_to_itself(vpe, memory, LAYOUT_START_INFO, LAYOUT_POSIX_END);
+    map_to_itself(vpe, memory, LAYOUT_STACK, size);
+    return memory->memory;
+}
+
+uint64_t loader_install_init(Vpe *vpe, const BootModule *init)
 {
     static uint8_t buffer[8 * LAYOUT_PAGE_SIZE];
     const Executable *program =
         open_module(init, LAYOUT_PROGRAM, vpe->info.memory_size);
+    MemoryRange memory = provide_memory(vpe);
 
     for (unsigned i = 0; i < program->loadable; i++) {
         const ElfSegment *segment = &program->segments[i];
@@ -107,7 +182,8 @@ uint64_t loader_install_init(const Vpe *vpe, const BootModule *init)
             uint64_t size = min_u64(segment->file_size - at, sizeof(buffer));
 
             module_read(init, segment->offset + at, buffer, size);
-            dtu_write(vpe_address(vpe), segment->address + at, buffer, size);
+            dtu_write(memory.owner, memory.base + segment->address + at, buffer,
+                      size);
         }
     }
     return program->header.entry;

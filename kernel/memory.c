@@ -28,6 +28,7 @@ void memory_init(unsigned dram_element, uint64_t size)
     dram.pages = size / PAGE;
     dram.pages_in_use = 0;
     dram.lowest_free = 0;
+    dtu_attach_dram(dram_element, size);
     memset(dram.taken, 0, align_up(dram.pages, WORD_BITS) / 8);
 }
 
@@ -73,15 +74,15 @@ static void flip_pages(uint64_t page, uint64_t count)
     }
 }
 
-static Status find_free_pages(uint64_t count, uint64_t *first)
+Status memory_find(Frames *frames)
 {
     uint64_t page = dram.lowest_free;
 
-    while (range_fits(page, count, dram.pages)) {
-        uint64_t obstacle = find_page(page, page + count, true);
+    while (range_fits(page, frames->count, dram.pages)) {
+        uint64_t obstacle = find_page(page, page + frames->count, true);
 
-        if (obstacle == page + count) {
-            *first = page;
+        if (obstacle == page + frames->count) {
+            frames->first = page;
             return ERR_NONE;
         }
         page = find_page(obstacle, dram.pages, false);
@@ -89,46 +90,70 @@ static Status find_free_pages(uint64_t count, uint64_t *first)
     return ERR_NO_MEMORY;
 }
 
-void memory_create(Vpe *holder, Selector selector, unsigned rights,
+void memory_take(Quota *quota, Frames frames)
+{
+    quota_charge(quota, (Resources){ .memory = (uint64_t)frames.count * PAGE });
+    flip_pages(frames.first, frames.count);
+    dram.pages_in_use += frames.count;
+    dram.lowest_free = find_page(dram.lowest_free, dram.pages, false);
+}
+
+void memory_return(Quota *quota, Frames frames)
+{
+    uint64_t size = (uint64_t)frames.count * PAGE;
+
+    dtu_clear(dram.address, (uint64_t)frames.first * PAGE, size);
+    quota_refund(quota, (Resources){ .memory = size });
+    flip_pages(frames.first, frames.count);
+    dram.pages_in_use -= frames.count;
+    dram.lowest_free = min_u64(dram.lowest_free, frames.first);
+}
+
+uint32_t memory_take_page(Quota *quota)
+{
+    Frames page = { dram.lowest_free, 1 };
+
+    memory_take(quota, page);
+    return page.first;
+}
+
+Frames memory_frames(uint64_t base, uint64_t size)
+{
+    return (Frames){ base / PAGE, align_up(size, PAGE) / PAGE };
+}
+
+Cap *memory_create(Vpe *holder, Selector selector, unsigned rights,
                    uint64_t base, uint64_t size)
 {
-    uint64_t pages = align_up(size, PAGE) / PAGE;
     Cap *cap = cap_create_root(holder, selector, CAP_MEMORY, rights, NULL);
 
     cap->memory = (MemoryRange){ dram.address, base, size };
-    quota_charge(holder->quota, (Resources){ .memory = pages * PAGE });
-    flip_pages(base / PAGE, pages);
-    dram.pages_in_use += pages;
-    dram.lowest_free = find_page(dram.lowest_free, dram.pages, false);
+    return cap;
 }
 
 void memory_destroy(const Cap *root)
 {
-    uint64_t pages = align_up(root->memory.size, PAGE) / PAGE;
-
-    dtu_clear(dram.address, root->memory.base, pages * PAGE);
-    quota_refund(root->holder->quota, (Resources){ .memory = pages * PAGE });
-    flip_pages(root->memory.base / PAGE, pages);
-    dram.pages_in_use -= pages;
-    dram.lowest_free = min_u64(dram.lowest_free, root->memory.base / PAGE);
+    memory_return(root->holder->quota,
+                  memory_frames(root->memory.base, root->memory.size));
 }
 
 Status sys_create_memory(Call *call, const CreateMemoryCall *arguments)
 {
     Resources cost = { 0 };
-    uint64_t page = 0;
+    Frames frames;
 
     TRY(decode_destination(call, &arguments->destination));
     TRY(decode_range(call, &arguments->size, 1, INT64_MAX));
     TRY(decode_rights(call, &arguments->rights, RIGHTS_ALL));
     cost.memory = align_up(arguments->size, PAGE);
     TRY(refuse(call, &arguments->size, quota_check(call->caller->quota, cost)));
-    TRY(refuse(call, &arguments->size,
-               find_free_pages(cost.memory / PAGE, &page)));
+    frames = memory_frames(0, arguments->size);
+    TRY(refuse(call, &arguments->size, memory_find(&frames)));
 
+    memory_take(call->caller->quota, frames);
     memory_create(call->caller, arguments->destination,
-                  arguments->rights & MEMORY_RIGHTS, page * PAGE,
-                  arguments->size);
+                  arguments->rights & MEMORY_RIGHTS,
+                  (uint64_t)frames.first * PAGE, arguments->size);
     return ERR_NONE;
 }
 

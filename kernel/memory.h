@@ -18,8 +18,21 @@ Address memory_dram(void);
 uint64_t memory_size(void);
 uint64_t memory_in_use(void);
 
-/* Makes a root for pages that are free, and charges its holder for them. */
-void memory_create(Vpe *holder, Selector selector, unsigned rights,
+/* Finds room for frames->count pages, and changes nothing. */
+Status memory_find(Frames *frames);
+
+/* Frames are charged to a quota while they are taken. */
+void memory_take(Quota *quota, Frames frames);
+void memory_return(Quota *quota, Frames frames);
+
+/* There is a free page for each that a quota still allows. */
+uint32_t memory_take_page(Quota *quota);
+
+/* The frames that a range of bytes lies in, from the start of one */
+Frames memory_frames(uint64_t base, uint64_t size);
+
+/* Makes the root for frames that were taken with its holder's quota. */
+Cap *memory_create(Vpe *holder, Selector selector, unsigned rights,
                    uint64_t base, uint64_t size);
 void memory_destroy(const Cap *root);
 

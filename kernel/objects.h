@@ -53,6 +53,36 @@ typedef struct MemoryRange {
     uint64_t size;
 } MemoryRange;
 
+/* Contiguous pages of DRAM */
+typedef struct Frames {
+    uint32_t first;
+    uint32_t count;
+} Frames;
+
+typedef struct Mapping {
+    uint64_t address;
+    Frames frames;
+} Mapping;
+
+/* A page table, or a leaf of the table of grants */
+typedef struct Table {
+    struct Table *next_in_bucket;
+    Vpe *vpe;
+    Link in_space;
+    List mappings;  /* the Caps for its pages */
+    uint32_t index; /* among all of its level */
+    uint32_t frame;
+    unsigned level;
+} Table;
+
+/* Of a paged VPE */
+typedef struct Space {
+    List tables;
+    Frames pinned;
+    uint32_t root;
+    uint32_t grants;
+} Space;
+
 /* Something to ask a server: a part of a Call, or of a Session for its CLOSE */
 typedef struct Errand {
     Link in_service;
@@ -83,7 +113,7 @@ typedef struct Session {
 struct Cap {
     Cap *next_in_bucket;
     Vpe *holder;
-    Link in_table;
+    Link in_table; /* its holder's; for a mapping, its page table's */
     Link in_parent;
     List children;
 
@@ -106,6 +136,7 @@ struct Cap {
             unsigned endpoint; /* for CAP_ENDPOINT */
         };
         MemoryRange memory;
+        Mapping mapping;
         ReceiveGate *receive_gate;
         SendGate *send_gate;
         Service *service;
@@ -123,6 +154,7 @@ struct Binding {
     Vpe *vpe;
     uint16_t endpoint;
     uint16_t first_header;
+    Frames buffer; /* of a receive endpoint on a paged core */
 };
 
 /* Selectors of one VPE that wait to be revoked, or the whole VPE */
@@ -156,6 +188,7 @@ struct Vpe {
     Pe *pe;       /* NULL once it is dead */
     List table;
     List watchers;
+    Space space;
     Revocation teardown;
     Call calls[DTU_SETS];
     Binding bindings[DTU_MAX_ENDPOINTS];

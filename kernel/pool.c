@@ -16,12 +16,13 @@ DEFINE_POOL(send_gate_pool, SendGate, KERNEL_MAX_OBJECTS);
 DEFINE_POOL(service_pool, Service, KERNEL_MAX_OBJECTS);
 DEFINE_POOL(session_pool, Session, KERNEL_MAX_OBJECTS);
 DEFINE_POOL(quota_pool, Quota, KERNEL_MAX_OBJECTS);
+DEFINE_POOL(table_pool, Table, KERNEL_MAX_OBJECTS);
 
 void pools_init(void)
 {
     Pool *const pools[] = {
         &cap_pool,     &vpe_pool,     &receive_gate_pool, &send_gate_pool,
-        &service_pool, &session_pool, &quota_pool,
+        &service_pool, &session_pool, &quota_pool,        &table_pool,
     };
 
     for (size_t i = 0; i < LENGTH_OF(pools); i++) {

@@ -29,7 +29,7 @@ typedef struct Pool {
     Pool name = { name##_entries, sizeof(Type), count, 0, 0, NULL }
 
 extern Pool cap_pool, vpe_pool, receive_gate_pool, send_gate_pool, service_pool,
-    session_pool, quota_pool;
+    session_pool, quota_pool, table_pool;
 
 void pools_init(void);
 

@@ -15,7 +15,9 @@
 #include "binding.h"
 #include "call.h"
 #include "cap.h"
+#include "mapping.h"
 #include "revoke.h"
+#include "space.h"
 #include "vpe.h"
 
 static List queue;
@@ -49,6 +51,11 @@ static bool is_vpe_root(const Cap *cap)
 
 static void push(Cap *cap)
 {
+    /* Nothing depends on a mapping, and MAP may replace one at any time. */
+    if (cap->type == CAP_MAPPING) {
+        mapping_revoke(cap);
+        return;
+    }
     cap->is_dying = true;
     cap->below = stack;
     stack = cap;
@@ -59,12 +66,17 @@ static void push(Cap *cap)
 
 static void tear_down(Vpe *vpe)
 {
+    Table *table = LIST_FIRST_OF(&vpe->space.tables, Table, in_space);
     Binding *binding;
 
     if (!list_is_empty(&vpe->table)) {
         push(LIST_FIRST_OF(&vpe->table, Cap, in_table));
     } else if ((binding = binding_find_any(vpe))) {
         binding_release_step(binding);
+    } else if (table && !list_is_empty(&table->mappings)) {
+        push(LIST_FIRST_OF(&table->mappings, Cap, in_table));
+    } else if (table) {
+        space_free_table(table);
     } else {
         revoke_cancel(&vpe->teardown);
         vpe_bury(vpe);

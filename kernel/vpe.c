@@ -4,17 +4,19 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "abi/layout.h"
+#include "abi/helper.h"
 #include "call.h"
 #include "cap.h"
 #include "loader.h"
 #include "memory.h"
 #include "panic.h"
 #include "pe.h"
+#include "pinned.h"
 #include "platform.h"
 #include "pool.h"
 #include "quota.h"
 #include "revoke.h"
+#include "space.h"
 #include "util/string.h"
 #include "vpe.h"
 #include "watch.h"
@@ -114,13 +116,58 @@ static void open_channels(const Vpe *vpe)
             .receive = channels[set].replies,
         };
 
+        if (vpe_is_paged(vpe)) {
+            receive.receive.frame =
+                pinned_dram_address(vpe, receive.receive.buffer) /
+                LAYOUT_PAGE_SIZE;
+        }
         dtu_configure(vpe->info.pe, channels[set].send, &send);
         dtu_configure(vpe->info.pe, channels[set].reply, &receive);
     }
 }
 
-Vpe *vpe_create(Pe *pe, Quota *quota, const void *name, size_t name_size)
+Status vpe_plan(Pe *pe, VpePlan *plan)
 {
+    *plan = (VpePlan){ .pe = pe };
+    if (pe->description.kind == PE_PAGED) {
+        TRY(pinned_plan_space(&plan->pinned, &plan->cost));
+    }
+    plan->cost.objects += VPE_FIRST_CAPS;
+    plan->cost.vpes = 1;
+    return ERR_NONE;
+}
+
+static void start_helper(const Vpe *vpe, uint64_t entry)
+{
+    CuStart start = {
+        .entry = loader_helper_entry(),
+        .arguments = { entry, vpe->info.memory_size },
+        .page_table = vpe->space.root,
+        .grants = vpe->space.grants,
+    };
+
+    dtu_start(vpe->info.pe, &start);
+}
+
+static void prepare_pe(Vpe *vpe, const VpePlan *plan)
+{
+    dtu_reset(vpe->info.pe, vpe->info.id);
+    if (vpe_is_paged(vpe)) {
+        pinned_create_space(vpe, plan->pinned);
+    }
+    if (pe_is_core(vpe->pe)) {
+        open_channels(vpe);
+        loader_install_helper(vpe);
+    }
+    if (vpe_is_paged(vpe)) {
+        start_helper(vpe, 0);
+    }
+}
+
+Vpe *vpe_create(const VpePlan *plan, Quota *quota, const void *name,
+                size_t name_size)
+{
+    Pe *pe = plan->pe;
     Vpe *vpe = pool_take(&vpe_pool);
 
     quota_charge(quota, (Resources){ .vpes = 1 });
@@ -143,27 +190,29 @@ Vpe *vpe_create(Pe *pe, Quota *quota, const void *name, size_t name_size)
         vpe->bindings[i].vpe = vpe;
         vpe->bindings[i].endpoint = i;
     }
-
-    dtu_reset(pe->number, vpe->info.id);
-    if (pe_is_core(pe)) {
-        open_channels(vpe);
-        loader_install_helper(vpe);
-    }
+    prepare_pe(vpe, plan);
     return vpe;
 }
 
 void vpe_give_memory(Vpe *vpe, Vpe *holder, Selector selector, Cap *parent)
 {
+    uint64_t size =
+        vpe_is_paged(vpe) ? LAYOUT_PAGED_END : vpe->info.memory_size;
+
     cap_create(holder, selector, CAP_MEMORY, MEMORY_RIGHTS, parent)->memory =
-        (MemoryRange){ vpe_address(vpe), 0, vpe->info.memory_size };
+        (MemoryRange){ vpe_address(vpe), 0, size };
 }
 
 void vpe_start(Vpe *vpe, uint64_t entry)
 {
-    CuStart start = { loader_helper_entry(), { entry, vpe->info.memory_size } };
-
     vpe->info.state = VPE_RUNNING;
-    dtu_start(vpe->info.pe, &start);
+    if (!vpe_is_paged(vpe)) {
+        start_helper(vpe, entry);
+        return;
+    }
+    loader_write(vpe, LAYOUT_HELPER_PAGE + offsetof(HelperPage, entry), &entry,
+                 sizeof(entry));
+    dtu_interrupt(vpe->info.pe);
 }
 
 void vpe_end(Vpe *vpe, VpeExit exit)
@@ -187,7 +236,12 @@ void vpe_bury(Vpe *vpe)
 {
     /* The reset comes first: until then, others can write to the scratchpad. */
     dtu_reset(vpe->info.pe, VPE_ID_NONE);
-    dtu_clear((Address){ vpe->info.pe, VPE_ID_NONE }, 0, vpe->info.memory_size);
+    if (vpe_is_paged(vpe)) {
+        pinned_free_space(vpe);
+    } else {
+        dtu_clear((Address){ vpe->info.pe, VPE_ID_NONE }, 0,
+                  vpe->info.memory_size);
+    }
     vpe->pe->vpe = NULL;
     vpe->pe = NULL;
     vpe->info.state = VPE_DEAD;
@@ -203,10 +257,10 @@ void vpe_destroy(Vpe *vpe)
 }
 
 static Status decode_create_vpe(Call *call, const CreateVpeCall *arguments,
-                                Cap **quota, Pe **pe)
+                                Cap **quota, VpePlan *plan)
 {
     Resources for_parent = { .objects = 2 };
-    Resources for_child = { .objects = VPE_FIRST_CAPS, .vpes = 1 };
+    Pe *pe;
 
     TRY(decode_destination(call, &arguments->destination));
     TRY(decode_destination(call, &arguments->memory_destination));
@@ -217,26 +271,27 @@ static Status decode_create_vpe(Call *call, const CreateVpeCall *arguments,
     TRY(refuse(call, &arguments->memory_destination,
                quota_check(call->caller->quota, for_parent)));
     TRY(decode_cap(call, &arguments->quota, CAP_QUOTA, 0, quota));
-    if ((*quota)->quota == call->caller->quota) {
-        for_child.objects += for_parent.objects;
-    }
-    TRY(refuse(call, &arguments->quota,
-               quota_check((*quota)->quota, for_child)));
-    return refuse(
+    TRY(refuse(
         call, &arguments->kinds,
-        pe_find_free(arguments->kinds, arguments->group, arguments->pe, pe));
+        pe_find_free(arguments->kinds, arguments->group, arguments->pe, &pe)));
+    TRY(refuse(call, &arguments->quota, vpe_plan(pe, plan)));
+    if ((*quota)->quota == call->caller->quota) {
+        plan->cost.objects += for_parent.objects;
+    }
+    return refuse(call, &arguments->quota,
+                  quota_check((*quota)->quota, plan->cost));
 }
 
 Status sys_create_vpe(Call *call, const CreateVpeCall *arguments)
 {
     Cap *quota;
     Cap *root;
+    VpePlan plan;
     Vpe *vpe;
-    Pe *pe;
 
-    TRY(decode_create_vpe(call, arguments, &quota, &pe));
+    TRY(decode_create_vpe(call, arguments, &quota, &plan));
 
-    vpe = vpe_create(pe, quota->quota, call->data, call->data_size);
+    vpe = vpe_create(&plan, quota->quota, call->data, call->data_size);
     vpe->info.parent = call->caller->info.id;
     root = cap_create_root(call->caller, arguments->destination, CAP_VPE, 0,
                            quota);

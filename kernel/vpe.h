@@ -28,8 +28,22 @@ Vpe *vpe_at(unsigned index);
 /* The channel that a message's label names, if its VPE is still running */
 Call *vpe_find_channel(uint64_t label);
 
-/* Takes the PE, and loads the helper. The VPE's table is still empty. */
-Vpe *vpe_create(Pe *pe, Quota *quota, const void *name, size_t name_size);
+/* What a new VPE on a PE would take, with its first capabilities */
+typedef struct VpePlan {
+    Pe *pe;
+    Frames pinned;
+    Resources cost;
+} VpePlan;
+
+Status vpe_plan(Pe *pe, VpePlan *plan);
+
+/*
+ * Takes the PE, and loads the helper. On a paged core that runs from now on,
+ * since nobody could reach the VPE's memory otherwise. The table is still
+ * empty.
+ */
+Vpe *vpe_create(const VpePlan *plan, Quota *quota, const void *name,
+                size_t name_size);
 void vpe_give_memory(Vpe *vpe, Vpe *holder, Selector selector, Cap *parent);
 void vpe_start(Vpe *vpe, uint64_t entry);
 

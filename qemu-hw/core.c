@@ -1,8 +1,9 @@
 /*
- * A PE with an x86-64 core and a scratchpad (the thesis's type A)
+ * A PE with an x86-64 core: with a scratchpad, or paged (types A and C)
  *
  * The core has no APIC, no firmware and no devices. The DTU's registers are
- * pages of the scratchpad, so only the doorbell is a trapped access.
+ * pages of the PE's own memory, so only the doorbell is a trapped access. A
+ * paged core has no more memory of its own than that.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -70,13 +71,13 @@ static void core_write_reset_tables(SkerryElement *element)
     skerry_element_store(element, directory, &entries[1], sizeof(entries[1]));
 }
 
-static void core_enter_long_mode(CPUX86State *env)
+static void core_enter_long_mode(CPUX86State *env, uint64_t page_table)
 {
     const unsigned present = DESC_P_MASK | DESC_S_MASK | DESC_A_MASK;
 
     cpu_x86_update_cr4(env, CR4_PAE_MASK);
-    cpu_load_efer(env, MSR_EFER_LME);
-    env->cr[3] = LAYOUT_RESET_TABLES;
+    cpu_load_efer(env, MSR_EFER_LME | MSR_EFER_NXE);
+    env->cr[3] = page_table;
     cpu_x86_update_cr0(env, CR0_PE_MASK | CR0_ET_MASK | CR0_PG_MASK);
     cpu_x86_load_seg_cache(env, R_CS, 0x08, 0, UINT32_MAX,
                            present | DESC_CS_MASK | DESC_R_MASK | DESC_L_MASK);
@@ -86,12 +87,24 @@ static void core_enter_long_mode(CPUX86State *env)
 
 static void core_start(SkerryElement *element, const CuStart *start)
 {
+    static const char zeros[LAYOUT_PAGE_SIZE];
     SkerryCore *core = SKERRY_CORE(element);
     CPUX86State *env = cpu_env(core->runner.cpu);
 
     cpu_reset(core->runner.cpu);
-    core_write_reset_tables(element);
-    core_enter_long_mode(env);
+    if (element->dtu.is_paged) {
+        /* The registers are all that the last VPE has left in the PE. */
+        for (unsigned set = 0; set < DTU_SETS; set++) {
+            skerry_element_store(element, set_addresses[set], zeros,
+                                 sizeof(zeros));
+        }
+        core_enter_long_mode(env,
+                             LAYOUT_DRAM_WINDOW + (uint64_t)start->page_table *
+                                                      LAYOUT_PAGE_SIZE);
+    } else {
+        core_write_reset_tables(element);
+        core_enter_long_mode(env, LAYOUT_RESET_TABLES);
+    }
     env->eip = start->entry;
     env->regs[R_EDI] = start->arguments[0];
     env->regs[R_ESI] = start->arguments[1];
@@ -110,6 +123,12 @@ static void core_stop(SkerryElement *element)
     }
     core->started = false;
     core_update_runner(core);
+}
+
+/* The TLB holds what the window has allowed, whatever the page tables were. */
+static void core_flush(SkerryElement *element)
+{
+    tlb_flush(SKERRY_CORE(element)->runner.cpu);
 }
 
 static void core_stall(SkerryElement *element, bool stalled)
@@ -181,12 +200,25 @@ static void core_realize(DeviceState *device, Error **errp)
 {
     SkerryCore *core = SKERRY_CORE(device);
     SkerryElement *element = SKERRY_ELEMENT(device);
+    bool is_paged = element->description.kind == PE_PAGED;
 
-    if (!skerry_pe_realize(element, errp)) {
+    if (!skerry_pe_realize(element,
+                           is_paged ? LAYOUT_DTU_HELPER + LAYOUT_DTU_SET_SIZE
+                                    : element->description.memory,
+                           errp)) {
         return;
     }
     memory_region_init(&core->bus, OBJECT(core), "bus", UINT64_MAX);
-    memory_region_add_subregion(&core->bus, 0, &element->memory);
+    if (is_paged) {
+        dram_window_init(&core->window, element, &core->bus);
+        memory_region_init_alias(&core->registers, OBJECT(core), "registers",
+                                 &element->memory, LAYOUT_DTU_PROGRAM,
+                                 DTU_SETS * LAYOUT_DTU_SET_SIZE);
+        memory_region_add_subregion(&core->bus, LAYOUT_DTU_PROGRAM,
+                                    &core->registers);
+    } else {
+        memory_region_add_subregion(&core->bus, 0, &element->memory);
+    }
     for (unsigned set = 0; set < DTU_SETS; set++) {
         core_map_command_set(core, set);
     }
@@ -202,6 +234,7 @@ static void core_class_init(ObjectClass *class, void *data)
     element_class->stop = core_stop;
     element_class->stall = core_stall;
     element_class->interrupt = core_interrupt;
+    element_class->flush = core_flush;
     element_class->has_latency = true;
 }
 

@@ -1,5 +1,5 @@
 /*
- * A PE with an x86-64 core and a scratchpad (the thesis's type A)
+ * A PE with an x86-64 core: with a scratchpad, or paged (types A and C)
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -7,6 +7,7 @@
 #ifndef SKERRY_CORE_H
 #define SKERRY_CORE_H
 
+#include "dram-window.h"
 #include "element.h"
 
 #define TYPE_SKERRY_CORE "skerry-core"
@@ -21,9 +22,13 @@ typedef struct Doorbell {
 struct SkerryCore {
     SkerryElement parent_obj;
 
-    /* All that the core can address: the scratchpad and the doorbells */
+    /* All that the core can address: its memory, the doorbells, the window */
     MemoryRegion bus;
     Doorbell doorbells[DTU_SETS];
+
+    /* Of a paged core */
+    MemoryRegion registers;
+    DramWindow window;
 
     Runner runner;
     bool started;

@@ -88,18 +88,18 @@ static void element_clear(SkerryElement *element, uint64_t address,
 
 static const void *op_view(Dtu *dtu, uint64_t address)
 {
-    return element_of(dtu)->bytes + address;
+    return element_of(dtu)->backing->bytes + address;
 }
 
 static void op_store(Dtu *dtu, uint64_t address, const void *data,
                      uint64_t size)
 {
-    skerry_element_store(element_of(dtu), address, data, size);
+    skerry_element_store(element_of(dtu)->backing, address, data, size);
 }
 
 static void op_clear(Dtu *dtu, uint64_t address, uint64_t size)
 {
-    element_clear(element_of(dtu), address, size);
+    element_clear(element_of(dtu)->backing, address, size);
 }
 
 static Status op_transmit(Dtu *dtu, DtuPacket *packet)
@@ -152,6 +152,11 @@ static void op_interrupt(Dtu *dtu, bool raised)
     }
 }
 
+static void op_flush(Dtu *dtu)
+{
+    class_of(dtu)->flush(element_of(dtu));
+}
+
 static uint64_t op_now(Dtu *dtu)
 {
     return scheduler_now();
@@ -199,6 +204,7 @@ static const DtuOps element_ops = {
     .stop = op_stop,
     .stall = op_stall,
     .interrupt = op_interrupt,
+    .flush = op_flush,
     .now = op_now,
     .epoch = op_epoch,
     .set_alarm = op_set_alarm,
@@ -211,10 +217,8 @@ static void element_alarm_rings(Alarm *alarm)
 }
 
 static bool element_create_memory(SkerryElement *element, const char *name,
-                                  Error **errp)
+                                  uint64_t size, Error **errp)
 {
-    uint64_t size = element->description.memory;
-
     /* Memory that the guest has not touched costs the host nothing. */
     if (!memory_region_init_ram_flags_nomigrate(&element->memory,
                                                 OBJECT(element), name, size,
@@ -229,11 +233,11 @@ static bool element_create_memory(SkerryElement *element, const char *name,
 }
 
 static bool element_create(SkerryElement *element, const char *name,
-                           Error **errp)
+                           uint64_t size, Error **errp)
 {
     Dtu *dtu = &element->dtu;
 
-    if (!element_create_memory(element, name, errp)) {
+    if (!element_create_memory(element, name, size, errp)) {
         return false;
     }
 
@@ -241,7 +245,8 @@ static bool element_create(SkerryElement *element, const char *name,
     dtu->ops = &element_ops;
     dtu->endpoints = element->description.endpoints;
     dtu->headers = element->description.headers;
-    dtu->memory_size = element->description.memory;
+    dtu->memory_size = size;
+    element->backing = element;
     for (unsigned set = 0; set < DTU_SETS; set++) {
         dtu->registers[set] = &element->registers[set];
     }
@@ -255,7 +260,8 @@ void skerry_element_attach(SkerryElement *element)
     elements[element_count++] = element;
 }
 
-bool skerry_pe_realize(SkerryElement *element, Error **errp)
+bool skerry_pe_realize(SkerryElement *element, uint64_t memory_size,
+                       Error **errp)
 {
     g_autofree char *name = g_strdup_printf("pe%u", element_count);
 
@@ -264,12 +270,14 @@ bool skerry_pe_realize(SkerryElement *element, Error **errp)
         return false;
     }
     skerry_element_attach(element);
-    return element_create(element, name, errp);
+    return element_create(element, name, memory_size, errp);
 }
 
 static void element_realize(DeviceState *device, Error **errp)
 {
-    element_create(SKERRY_ELEMENT(device), "dram", errp);
+    SkerryElement *element = SKERRY_ELEMENT(device);
+
+    element_create(element, "dram", element->description.memory, errp);
 }
 
 static void element_reset_hold(Object *object, ResetType type)
@@ -277,7 +285,7 @@ static void element_reset_hold(Object *object, ResetType type)
     SkerryElement *element = SKERRY_ELEMENT(object);
 
     dtu_power_on(&element->dtu);
-    element_clear(element, 0, element->description.memory);
+    element_clear(element, 0, memory_region_size(&element->memory));
 }
 
 static const VMStateField element_state_fields[] = {

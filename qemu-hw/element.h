@@ -29,6 +29,9 @@ struct SkerryElement {
     uint8_t *bytes;
     ram_addr_t ram_address;
 
+    /* Whose memory the DTU works on: its own, or for a paged core the DRAM */
+    SkerryElement *backing;
+
     Alarm alarm;
     DtuRegisters registers[DTU_SETS]; /* unless the CU has them elsewhere */
     Dtu dtu;
@@ -42,6 +45,7 @@ struct SkerryElementClass {
     void (*stop)(SkerryElement *element);
     void (*stall)(SkerryElement *element, bool stalled);
     void (*interrupt)(SkerryElement *element, bool raised);
+    void (*flush)(SkerryElement *element);
 
     /* Whether a seed delays and splits its commands */
     bool has_latency;
@@ -51,7 +55,8 @@ struct SkerryElementClass {
 void skerry_element_attach(SkerryElement *element);
 
 /* A subclass calls this from its own realize. It attaches the PE too. */
-bool skerry_pe_realize(SkerryElement *element, Error **errp);
+bool skerry_pe_realize(SkerryElement *element, uint64_t memory_size,
+                       Error **errp);
 
 unsigned skerry_element_count(void);
 SkerryElement *skerry_element(unsigned number);

@@ -6,6 +6,7 @@ specific_ss.add(
     if_true: dtu_sources + files(
         'boot.c',
         'core.c',
+        'dram-window.c',
         'element.c',
         'host/console.c',
         'host/disk.c',

@@ -37,14 +37,25 @@ static bool check_range(const char *property, uint64_t value, uint64_t lowest,
     return true;
 }
 
+static PeKind kind_of(const SkerryPeGroup *group)
+{
+    return g_strcmp0(group->kind, pe_kind_name(PE_PAGED)) == 0 ? PE_PAGED
+                                                               : PE_SPM;
+}
+
 static bool pe_group_check(const SkerryPeGroup *group, Error **errp)
 {
     if (!group->name || strlen(group->name) >= PE_NAME_SIZE) {
         error_setg(errp, "needs a name of at most %d bytes", PE_NAME_SIZE - 1);
         return false;
     }
-    if (g_strcmp0(group->kind, pe_kind_name(PE_SPM)) != 0) {
-        error_setg(errp, "kind must be '%s'", pe_kind_name(PE_SPM));
+    if (g_strcmp0(group->kind, pe_kind_name(kind_of(group))) != 0) {
+        error_setg(errp, "kind must be '%s' or '%s'", pe_kind_name(PE_SPM),
+                   pe_kind_name(PE_PAGED));
+        return false;
+    }
+    if (skerry_element_count() == 0 && kind_of(group) != PE_SPM) {
+        error_setg(errp, "the kernel's PE needs a scratchpad");
         return false;
     }
     if (group->memory % LAYOUT_PAGE_SIZE != 0) {
@@ -65,7 +76,7 @@ static void pe_group_realize(DeviceState *device, Error **errp)
     SkerryPeGroup *group = SKERRY_PE_GROUP(device);
     PeDescription description = {
         .memory = group->memory,
-        .kind = PE_SPM,
+        .kind = kind_of(group),
         .group = skerry_element_count(),
         .endpoints = group->endpoints,
         .headers = group->headers,

@@ -10,7 +10,13 @@
 #define X86_PAGE_PRESENT 0x1
 #define X86_PAGE_WRITABLE 0x2
 #define X86_PAGE_USER 0x4
+#define X86_PAGE_USED 0x60 /* accessed and dirty */
 #define X86_PAGE_LARGE 0x80
+#define X86_PAGE_NO_EXECUTE 0x8000000000000000
+
+/* In the error code of a page fault */
+#define X86_FAULT_WRITE 0x2
+#define X86_FAULT_FETCH 0x10
 
 /* A reset leaves this in CS. */
 #define X86_KERNEL_CODE 0x08

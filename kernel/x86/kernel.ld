@@ -15,6 +15,6 @@ SECTIONS {
     /DISCARD/ : { *(.note.*) *(.comment) }
 }
 
-ASSERT(ADDR(.bss) + SIZEOF(.bss) - KERNEL_BASE <= 64M, "the kernel is too large")
+ASSERT(ADDR(.bss) + SIZEOF(.bss) - KERNEL_BASE <= 80M, "the kernel is too large")
 
 physical_entry = kernel_entry - KERNEL_BASE;

@@ -21,11 +21,16 @@ static DtuHeader *header_of(Dtu *dtu, const DtuEndpoint *receiver,
     return &dtu->state.headers[receiver->config.receive.first_header + slot];
 }
 
-static uint64_t address_of(const DtuEndpoint *receiver, unsigned slot)
+static uint64_t offset_of(const DtuEndpoint *receiver, unsigned slot)
 {
-    const ReceiveConfig *config = &receiver->config.receive;
+    return (uint64_t)slot * receiver->config.receive.slot_size;
+}
 
-    return config->buffer + (uint64_t)slot * config->slot_size;
+/* A buffer is pinned, so a message is stored without a translation. */
+uint64_t dtu_buffer_base(const Dtu *dtu, const ReceiveConfig *config)
+{
+    return dtu->is_paged ? (uint64_t)config->frame * LAYOUT_PAGE_SIZE
+                         : config->buffer;
 }
 
 static void push_free(Dtu *dtu, DtuEndpoint *receiver, unsigned slot)
@@ -89,10 +94,11 @@ Status dtu_buffer_store(Dtu *dtu, const DtuPacket *packet, uint32_t flags)
         return ERR_BUFFER_FULL;
     }
 
-    address = address_of(
-        receiver,
-        queue_unread(dtu, receiver,
-                     flags & MESSAGE_WANTS_REPLY ? &packet->sender : &nowhere));
+    address = dtu_buffer_base(dtu, &receiver->config.receive) +
+              offset_of(receiver, queue_unread(dtu, receiver,
+                                               flags & MESSAGE_WANTS_REPLY
+                                                   ? &packet->sender
+                                                   : &nowhere));
     /* The payload first: in a message to oneself it may lie in this slot. */
     dtu->ops->store(dtu, address + sizeof(header), packet->data, packet->size);
     dtu->ops->store(dtu, address, &header, sizeof(header));
@@ -121,12 +127,13 @@ Status dtu_buffer_fetch(Dtu *dtu, unsigned endpoint, DtuRegisters *registers)
         dtu->state.unread &= ~endpoint_bit(endpoint);
     }
     registers->fetched = message_id(endpoint, slot);
-    registers->value = address_of(receiver, slot);
+    registers->value =
+        receiver->config.receive.buffer + offset_of(receiver, slot);
     return ERR_NONE;
 }
 
 /* Returns NULL unless there is such a slot, in that state. */
-DtuHeader *dtu_buffer_find(Dtu *dtu, MessageId message, DtuSlotState state)
+DtuHeader *dtu_buffer_find(Dtu *dtu, MessageId message, DtuHeaderState state)
 {
     unsigned endpoint = message_endpoint(message);
     const DtuEndpoint *receiver;

@@ -112,20 +112,29 @@ static void finish_transfer(Dtu *dtu, DtuCommand *command)
     }
 }
 
-static void take_step(Dtu *dtu, DtuCommand *command)
+/* Returns false if the command now waits for a translation. */
+static bool take_step(Dtu *dtu, DtuCommand *command)
 {
     Status status;
 
     if (command->phase == PHASE_FINISHING) {
         finish_transfer(dtu, command);
-        return;
+        return true;
     }
-    status = transfer_of(command)->step(dtu, command);
-    if (status != ERR_NONE) {
+    if (command->miss_failed) {
+        status = command->missed_at == dtu->element ? ERR_BAD_LOCAL_ADDRESS
+                                                    : ERR_BAD_REMOTE_ADDRESS;
+    } else {
+        status = transfer_of(command)->step(dtu, command);
+    }
+    if (status == ERR_BUSY) {
+        command->due = DTU_NEVER;
+    } else if (status != ERR_NONE) {
         fail_transfer(dtu, command, status);
     } else if (command->size == 0) {
         command->phase = PHASE_FINISHING;
     }
+    return status != ERR_BUSY;
 }
 
 /* Takes steps until the transfer is over or one of them needs time. */
@@ -138,8 +147,26 @@ static void advance(Dtu *dtu, DtuCommand *command)
             command->due = dtu_deadline(dtu, latency);
             return;
         }
-        take_step(dtu, command);
+        if (!take_step(dtu, command)) {
+            return;
+        }
     }
+}
+
+/* The alarm does the rest, so that one DTU's step never runs inside another's.
+ */
+void dtu_receive_resume(Dtu *dtu, const DtuPacket *packet)
+{
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        DtuCommand *command = &dtu->state.commands[set];
+
+        if (command->phase == PHASE_TRANSFERRING && command->due == DTU_NEVER &&
+            command->missed_at == packet->sender.element) {
+            command->miss_failed = command->missed == packet->address;
+            command->due = 0;
+        }
+    }
+    dtu_update_alarm(dtu);
 }
 
 void dtu_begin_transfer(Dtu *dtu, DtuCommand *command)
@@ -221,8 +248,8 @@ void dtu_update_alarm(Dtu *dtu)
 
 static void pass_time(Dtu *dtu, DtuCommand *command, uint64_t now)
 {
-    if (is_in_transit(command) && command->due <= now) {
-        take_step(dtu, command);
+    if (is_in_transit(command) && command->due <= now &&
+        take_step(dtu, command)) {
         advance(dtu, command);
     }
     if (deadline_in_force(command) > now) {

@@ -6,11 +6,12 @@
 
 #include "internal.h"
 
-/* STALL, WAKE and the aborts are about another command, and have no result. */
+/* These are taken while the set is busy, and have no result of their own. */
 static bool is_control(unsigned opcode)
 {
     return opcode == DTU_STALL || opcode == DTU_WAKE ||
-           opcode == DTU_ABORT_HARD || opcode == DTU_ABORT_SOFT;
+           opcode == DTU_ABORT_HARD || opcode == DTU_ABORT_SOFT ||
+           opcode == DTU_ACCEPT_MISS || opcode == DTU_ANSWER_MISS;
 }
 
 static bool check_wait_mask(Dtu *dtu, DtuCommand *command)
@@ -94,6 +95,16 @@ static void run_abort_soft(Dtu *dtu, DtuCommand *command, uint64_t timeout)
     dtu_abort(dtu, command, timeout);
 }
 
+static void run_accept_miss(Dtu *dtu, DtuCommand *command, uint64_t timeout)
+{
+    dtu_accept_miss(dtu);
+}
+
+static void run_answer_miss(Dtu *dtu, DtuCommand *command, uint64_t timeout)
+{
+    dtu_answer_miss(dtu);
+}
+
 static void run_clock(Dtu *dtu, DtuCommand *command, uint64_t timeout)
 {
     DtuRegisters *registers = dtu_registers_of(dtu, command);
@@ -140,6 +151,7 @@ static void latch_registers(DtuCommand *command, const DtuRegisters *registers,
         .offset = registers->offset,
         .reply_label = registers->reply_label,
         .wait_mask = registers->wait_mask,
+        .no_fault = word & DTU_NO_FAULT,
         .lost = command->lost,
     };
 }

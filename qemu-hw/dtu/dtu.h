@@ -25,18 +25,23 @@ typedef enum DtuPacketType {
     DTU_PACKET_WRITE,
     DTU_PACKET_CLEAR,
     DTU_PACKET_EXTERNAL,
+    DTU_PACKET_RESUME, /* try again what was answered with ERR_BUSY */
 } DtuPacketType;
 
-/* One request across the interconnect. It is served whole, or refused. */
+/*
+ * One request across the interconnect. A paged core may serve only the
+ * start of a memory access, and shortens its size then, or answer ERR_BUSY.
+ */
 typedef struct DtuPacket {
     DtuPacketType type;
     unsigned element;
     uint32_t vpe; /* that has to be at the element */
     bool privileged;
+    bool no_fault;
 
     const void *data; /* for a READ, set by the receiver */
     uint64_t size;
-    uint64_t address; /* READ, WRITE, CLEAR */
+    uint64_t address; /* READ, WRITE, CLEAR; for a RESUME, a miss that failed */
 
     unsigned endpoint; /* MESSAGE, REPLY */
     uint64_t label;
@@ -46,7 +51,7 @@ typedef struct DtuPacket {
 } DtuPacket;
 
 typedef struct DtuOps {
-    /* Local memory. The DTU has checked the range. */
+    /* The scratchpad, or a paged core's DRAM. The DTU has checked the range. */
     const void *(*view)(Dtu *dtu, uint64_t address);
     void (*store)(Dtu *dtu, uint64_t address, const void *data, uint64_t size);
     void (*clear)(Dtu *dtu, uint64_t address, uint64_t size);
@@ -63,6 +68,7 @@ typedef struct DtuOps {
     void (*stop)(Dtu *dtu);
     void (*stall)(Dtu *dtu, bool stalled);
     void (*interrupt)(Dtu *dtu, bool raised);
+    void (*flush)(Dtu *dtu);
 
     /* The clock. An alarm calls dtu_alarm(), and replaces the one before. */
     uint64_t (*now)(Dtu *dtu);
@@ -81,7 +87,11 @@ struct Dtu {
     unsigned headers;
     uint64_t memory_size;
     DtuRegisters *registers[DTU_SETS];
+    bool is_paged;
     DtuState state;
+
+    /* For a message whose pages lie apart, within one step */
+    uint8_t gathered[DTU_MAX_SLOT_SIZE];
 };
 
 /* Leaves the DTU privileged, without endpoints and without a VPE. */
@@ -92,5 +102,8 @@ bool dtu_ring(Dtu *dtu, DtuSet set, uint64_t word);
 
 Status dtu_receive(Dtu *dtu, DtuPacket *packet);
 void dtu_alarm(Dtu *dtu);
+
+/* What a paged core may do with a frame of DRAM, until the next flush */
+unsigned dtu_granted_rights(Dtu *dtu, uint64_t frame);
 
 #endif

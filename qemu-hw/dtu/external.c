@@ -15,7 +15,8 @@ static Status external_begin(Dtu *dtu, DtuCommand *command)
     if (!dtu->state.privileged) {
         return ERR_NOT_PRIVILEGED;
     }
-    if (!dtu_is_local(dtu, command->address, sizeof(DtuExternal))) {
+    if (dtu->is_paged ||
+        !dtu_is_local(dtu, command->address, sizeof(DtuExternal))) {
         return ERR_BAD_LOCAL_ADDRESS;
     }
     command->endpoint = DTU_NO_ENDPOINT;
@@ -84,8 +85,9 @@ static bool is_sound(const Dtu *dtu, const EndpointConfig *config)
                range_fits(receive->first_header, receive->slots,
                           dtu->headers) &&
                headers_are_free(dtu, receive) &&
-               dtu_is_local(dtu, receive->buffer,
-                            (uint64_t)receive->slots * receive->slot_size);
+               range_fits(dtu_buffer_base(dtu, receive),
+                          (uint64_t)receive->slots * receive->slot_size,
+                          dtu->memory_size);
     default:
         return false;
     }
@@ -134,7 +136,11 @@ static Status external_invalidate(Dtu *dtu, const DtuExternal *request,
         if (!request->force) {
             return ERR_CREDITS_OUTSTANDING;
         }
-        dtu->state.commands[endpoint->last_set].lost |= bit;
+        for (unsigned set = 0; set < DTU_SETS; set++) {
+            if (endpoint->waiting_sets & 1U << set) {
+                dtu->state.commands[set].lost |= bit;
+            }
+        }
     }
 
     dtu_cancel_transfers(dtu, request->endpoint,
@@ -165,6 +171,7 @@ static void stop_cu(Dtu *dtu)
     dtu->state.timer = DTU_NEVER;
     dtu->state.interrupting = 0;
     dtu_take_causes(dtu);
+    dtu_stop_translating(dtu);
 }
 
 /* The generation goes on counting, so no old reply matches a new endpoint. */
@@ -192,6 +199,7 @@ static Status external_start(Dtu *dtu, const DtuExternal *request,
                              DtuPacket *packet)
 {
     stop_cu(dtu);
+    dtu->state.mmu.grants = dtu->is_paged ? request->start.grants : 0;
     dtu->ops->start(dtu, &request->start);
     return ERR_NONE;
 }
@@ -207,6 +215,13 @@ static Status external_interrupt(Dtu *dtu, const DtuExternal *request,
                                  DtuPacket *packet)
 {
     dtu_raise(dtu, DTU_CAUSE_EXTERNAL);
+    return ERR_NONE;
+}
+
+static Status external_flush(Dtu *dtu, const DtuExternal *request,
+                             DtuPacket *packet)
+{
+    dtu_flush(dtu);
     return ERR_NONE;
 }
 

@@ -7,6 +7,7 @@
 #ifndef DTU_INTERNAL_H
 #define DTU_INTERNAL_H
 
+#include "abi/layout.h"
 #include "dtu.h"
 #include "util/macros.h"
 
@@ -17,7 +18,8 @@ static inline uint64_t endpoint_bit(unsigned endpoint)
 
 static inline bool dtu_is_local(const Dtu *dtu, uint64_t address, uint64_t size)
 {
-    return range_fits(address, size, dtu->memory_size);
+    return range_fits(address, size,
+                      dtu->is_paged ? UINT64_MAX : dtu->memory_size);
 }
 
 static inline Status dtu_check_endpoint(const Dtu *dtu, unsigned endpoint,
@@ -33,7 +35,8 @@ static inline Status dtu_check_endpoint(const Dtu *dtu, unsigned endpoint,
 /*
  * A command that crosses the interconnect. `begin` checks it and takes what it
  * costs, or changes nothing. `step` sends one packet and lowers the command's
- * size; the transfer is over when none remains. `undo` gives back what `begin`
+ * size; the transfer is over when none remains. It returns ERR_BUSY to wait for
+ * a translation. `undo` gives back what `begin`
  * took, after a refusal. `abandon` settles it after an abort.
  */
 typedef struct DtuTransfer {
@@ -66,18 +69,59 @@ void dtu_abort(Dtu *dtu, DtuCommand *command, uint64_t grace);
 void dtu_cancel_transfers(Dtu *dtu, unsigned endpoint, Status status);
 uint64_t dtu_deadline(Dtu *dtu, uint64_t timeout);
 void dtu_update_alarm(Dtu *dtu);
+void dtu_receive_resume(Dtu *dtu, const DtuPacket *packet);
 
 /* signal.c: stalling and interrupting the CU */
 void dtu_stall_core(Dtu *dtu, DtuSet set);
 void dtu_release_core(Dtu *dtu);
 void dtu_raise(Dtu *dtu, uint32_t cause);
+void dtu_lower_if_idle(Dtu *dtu);
 uint32_t dtu_take_causes(Dtu *dtu);
 
+/* translate.c */
+typedef struct DtuSpan {
+    uint64_t address;
+    uint64_t size;
+} DtuSpan;
+
+static inline uint64_t miss_request(uint64_t address, unsigned flags)
+{
+    return align_down(address, LAYOUT_PAGE_SIZE) | flags | MISS_VALID;
+}
+
+static inline unsigned miss_flags(bool is_write, bool no_fault)
+{
+    return (is_write ? MISS_WRITE : 0) | (no_fault ? MISS_NO_FAULT : 0);
+}
+
+/*
+ * Turns the start of a local span into one of the memory behind it. After
+ * ERR_BUSY, the element `waiter` is sent a RESUME.
+ */
+Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter);
+bool dtu_miss_is_posted(Dtu *dtu);
+void dtu_accept_miss(Dtu *dtu);
+void dtu_answer_miss(Dtu *dtu);
+void dtu_flush(Dtu *dtu);
+void dtu_stop_translating(Dtu *dtu);
+
+/* The same for a command's own data, noting what it waits for */
+static inline Status dtu_translate_for(Dtu *dtu, DtuCommand *command,
+                                       DtuSpan *span, bool is_write)
+{
+    unsigned flags = miss_flags(is_write, command->no_fault);
+
+    command->missed_at = dtu->element;
+    command->missed = miss_request(span->address, flags);
+    return dtu_translate(dtu, span, flags, dtu->element);
+}
+
 /* buffer.c: receive buffers and the header table */
+uint64_t dtu_buffer_base(const Dtu *dtu, const ReceiveConfig *config);
 void dtu_buffer_init(Dtu *dtu, unsigned endpoint);
 Status dtu_buffer_store(Dtu *dtu, const DtuPacket *packet, uint32_t flags);
 Status dtu_buffer_fetch(Dtu *dtu, unsigned endpoint, DtuRegisters *registers);
-DtuHeader *dtu_buffer_find(Dtu *dtu, MessageId message, DtuSlotState state);
+DtuHeader *dtu_buffer_find(Dtu *dtu, MessageId message, DtuHeaderState state);
 void dtu_buffer_free(Dtu *dtu, MessageId message);
 Status dtu_buffer_ack(Dtu *dtu, MessageId message);
 

@@ -29,27 +29,45 @@ static Status memory_begin(Dtu *dtu, DtuCommand *command)
     return ERR_NONE;
 }
 
+static Status transmit_access(Dtu *dtu, DtuCommand *command, DtuPacket *packet)
+{
+    Status status = dtu->ops->transmit(dtu, packet);
+
+    if (status == ERR_BUSY) {
+        command->missed_at = packet->element;
+        command->missed = miss_request(
+            packet->address,
+            miss_flags(packet->type != DTU_PACKET_READ, packet->no_fault));
+    }
+    return status;
+}
+
 static Status memory_step(Dtu *dtu, DtuCommand *command)
 {
     const EndpointConfig *config =
         &dtu->state.endpoints[command->endpoint].config;
+    DtuSpan local = { command->address,
+                      dtu->ops->packet_size(dtu, command->size) };
     DtuPacket packet = {
         .type = DTU_PACKET_CLEAR,
         .element = config->element,
         .vpe = config->vpe,
+        .no_fault = command->no_fault,
         .address = config->memory.base + command->offset,
-        .size = dtu->ops->packet_size(dtu, command->size),
+        .sender.element = dtu->element,
     };
 
-    if (command->opcode == DTU_READ) {
-        packet.type = DTU_PACKET_READ;
-    } else if (command->opcode == DTU_WRITE) {
-        packet.type = DTU_PACKET_WRITE;
-        packet.data = dtu->ops->view(dtu, command->address);
+    if (command->opcode != DTU_CLEAR) {
+        TRY(dtu_translate_for(dtu, command, &local,
+                              command->opcode == DTU_READ));
+        packet.type =
+            command->opcode == DTU_READ ? DTU_PACKET_READ : DTU_PACKET_WRITE;
+        packet.data = dtu->ops->view(dtu, local.address);
     }
-    TRY(dtu->ops->transmit(dtu, &packet));
+    packet.size = local.size;
+    TRY(transmit_access(dtu, command, &packet));
     if (command->opcode == DTU_READ) {
-        dtu->ops->store(dtu, command->address, packet.data, packet.size);
+        dtu->ops->store(dtu, local.address, packet.data, packet.size);
     }
 
     command->address += packet.size;
@@ -65,15 +83,24 @@ const DtuTransfer dtu_memory_transfer = {
 
 Status dtu_receive_access(Dtu *dtu, DtuPacket *packet)
 {
-    if (!dtu_is_local(dtu, packet->address, packet->size)) {
-        return ERR_BAD_REMOTE_ADDRESS;
+    unsigned flags =
+        miss_flags(packet->type != DTU_PACKET_READ, packet->no_fault);
+    DtuSpan span = { packet->address, packet->size };
+    Status status = ERR_BAD_LOCAL_ADDRESS;
+
+    if (dtu_is_local(dtu, span.address, span.size)) {
+        status = dtu_translate(dtu, &span, flags, packet->sender.element);
     }
+    if (status != ERR_NONE) {
+        return status == ERR_BUSY ? ERR_BUSY : ERR_BAD_REMOTE_ADDRESS;
+    }
+    packet->size = span.size;
     if (packet->type == DTU_PACKET_READ) {
-        packet->data = dtu->ops->view(dtu, packet->address);
+        packet->data = dtu->ops->view(dtu, span.address);
     } else if (packet->type == DTU_PACKET_WRITE) {
-        dtu->ops->store(dtu, packet->address, packet->data, packet->size);
+        dtu->ops->store(dtu, span.address, packet->data, span.size);
     } else {
-        dtu->ops->clear(dtu, packet->address, packet->size);
+        dtu->ops->clear(dtu, span.address, span.size);
     }
     return ERR_NONE;
 }

@@ -8,4 +8,5 @@ dtu_sources = files(
     'message.c',
     'receive.c',
     'signal.c',
+    'translate.c',
 )

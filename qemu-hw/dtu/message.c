@@ -5,6 +5,7 @@
  */
 
 #include "internal.h"
+#include "util/string.h"
 
 static bool counts_credits(const SendConfig *config)
 {
@@ -45,10 +46,34 @@ static Status send_begin(Dtu *dtu, DtuCommand *command)
     return ERR_NONE;
 }
 
+/* A message leaves whole, so all its pages have to be in the TLB at once. */
+static Status find_payload(Dtu *dtu, DtuCommand *command, const void **payload)
+{
+    uint64_t done = 0;
+
+    *payload = dtu->gathered;
+    while (done < command->size) {
+        DtuSpan span = { command->address + done, command->size - done };
+
+        TRY(dtu_translate_for(dtu, command, &span, false));
+        if (span.size == command->size) {
+            *payload = dtu->ops->view(dtu, span.address);
+        } else {
+            memcpy(dtu->gathered + done, dtu->ops->view(dtu, span.address),
+                   span.size);
+        }
+        done += span.size;
+    }
+    return ERR_NONE;
+}
+
 static Status transmit_payload(Dtu *dtu, DtuCommand *command, DtuPacket *packet)
 {
+    if (command->size > sizeof(dtu->gathered)) {
+        return ERR_MESSAGE_TOO_LARGE;
+    }
+    TRY(find_payload(dtu, command, &packet->data));
     packet->privileged = dtu->state.privileged;
-    packet->data = dtu->ops->view(dtu, command->address);
     packet->size = command->size;
     command->size = 0;
     return dtu->ops->transmit(dtu, packet);
@@ -76,7 +101,7 @@ static Status send_step(Dtu *dtu, DtuCommand *command)
     TRY(transmit_payload(dtu, command, &packet));
     if (command->reply_endpoint != DTU_NO_ENDPOINT) {
         sender->replies_due++;
-        sender->last_set = dtu_set_of(dtu, command);
+        sender->waiting_sets |= 1U << dtu_set_of(dtu, command);
     }
     return ERR_NONE;
 }
@@ -175,7 +200,9 @@ Status dtu_receive_reply(Dtu *dtu, const DtuPacket *packet)
 
     TRY(accept_packet(dtu, packet, MESSAGE_IS_REPLY));
     if (sender->generation == packet->sender.generation) {
-        sender->replies_due--;
+        if (--sender->replies_due == 0) {
+            sender->waiting_sets = 0;
+        }
         return_credit(&sender->config.send);
     }
     return ERR_NONE;

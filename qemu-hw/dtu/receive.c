@@ -11,6 +11,10 @@ static Status serve_packet(Dtu *dtu, DtuPacket *packet)
     if (packet->type == DTU_PACKET_EXTERNAL) {
         return dtu_receive_external(dtu, packet);
     }
+    if (packet->type == DTU_PACKET_RESUME) {
+        dtu_receive_resume(dtu, packet);
+        return ERR_NONE;
+    }
     /* A channel leads to a VPE, and not to whoever has its PE (thesis 7.4.1).
      */
     if (packet->vpe != dtu->state.vpe) {

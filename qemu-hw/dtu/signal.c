@@ -3,7 +3,8 @@
  *
  * A stall ends with the command, or when an interrupt is raised. The line then
  * stays high until the causes are taken, but does not prevent another stall,
- * so a helper can wait for its own command with interrupts masked.
+ * so a helper can wait for its own command with interrupts masked. A posted
+ * miss holds the line high too, and does prevent a stall.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -12,6 +13,9 @@
 
 void dtu_stall_core(Dtu *dtu, DtuSet set)
 {
+    if (dtu_miss_is_posted(dtu)) {
+        return;
+    }
     dtu->state.stalled = true;
     dtu->state.stalled_on = set;
     dtu->ops->stall(dtu, true);
@@ -32,13 +36,20 @@ void dtu_raise(Dtu *dtu, uint32_t cause)
     dtu_release_core(dtu);
 }
 
+void dtu_lower_if_idle(Dtu *dtu)
+{
+    if (!dtu->state.causes && !dtu_miss_is_posted(dtu)) {
+        dtu->ops->interrupt(dtu, false);
+    }
+}
+
 uint32_t dtu_take_causes(Dtu *dtu)
 {
     uint32_t causes = dtu->state.causes;
 
     if (causes) {
         dtu->state.causes = 0;
-        dtu->ops->interrupt(dtu, false);
+        dtu_lower_if_idle(dtu);
     }
     return causes;
 }

@@ -11,6 +11,7 @@
 
 #include <stdbool.h>
 
+#include "abi/boot.h"
 #include "abi/external.h"
 
 /* Changes with any struct of this file. */
@@ -27,7 +28,7 @@ typedef struct DtuEndpoint {
 
     /* A send endpoint */
     uint32_t replies_due;
-    uint8_t last_set;
+    uint8_t waiting_sets; /* that those may be for, one bit each */
 
     /* A receive endpoint: a stack of free slots and a queue of unread ones */
     uint16_t first_free;
@@ -45,12 +46,12 @@ typedef struct DtuReturnPath {
     uint8_t reply_endpoint;
 } DtuReturnPath;
 
-typedef enum DtuSlotState {
+typedef enum DtuHeaderState {
     SLOT_FREE,
     SLOT_UNREAD,
     SLOT_HELD,
     SLOT_REPLYING,
-} DtuSlotState;
+} DtuHeaderState;
 
 /* An entry of the header table, out of the CU's reach (thesis 3.4.5) */
 typedef struct DtuHeader {
@@ -89,9 +90,45 @@ typedef struct DtuCommand {
     uint64_t due;
     uint64_t deadline;
 
+    /* The translation that it waits for, at which element; zero if none */
+    bool no_fault;
+    bool miss_failed;
+    uint16_t missed_at;
+    uint64_t missed;
+
     /* Endpoints that were revoked under this set, and not yet reported */
     uint64_t lost;
 } DtuCommand;
+
+#define DTU_TLB_ENTRIES 1024
+
+typedef struct DtuTlbEntry {
+    uint64_t page;
+    uint32_t frame;
+    uint32_t rights;
+} DtuTlbEntry;
+
+typedef enum DtuSlotPhase {
+    MISS_FREE,
+    MISS_QUEUED,
+    MISS_POSTED,
+    MISS_ACCEPTED,
+} DtuSlotPhase;
+
+/* A transfer slot. Only a transfer that has to wait takes one. */
+typedef struct DtuSlot {
+    uint64_t request;
+    uint8_t phase;
+    bool is_stale; /* the VMA may have read an entry that is gone by now */
+} DtuSlot;
+
+/* Of a paged core's DTU. Without grants, it translates nothing. */
+typedef struct DtuMmu {
+    uint32_t grants;
+    uint64_t waiters[(BOOT_MAX_PES + 1) / 64]; /* elements, one bit each */
+    DtuSlot slots[DTU_TRANSFER_SLOTS];
+    DtuTlbEntry tlb[DTU_TLB_ENTRIES];
+} DtuMmu;
 
 typedef struct DtuState {
     uint32_t vpe;
@@ -111,6 +148,7 @@ typedef struct DtuState {
 
     DtuCommand commands[DTU_SETS];
     DtuEndpoint endpoints[DTU_MAX_ENDPOINTS];
+    DtuMmu mmu;
 
     /* An entry has meaning only while a receive endpoint covers it. */
     DtuHeader headers[DTU_MAX_HEADERS];

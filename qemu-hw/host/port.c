@@ -422,20 +422,18 @@ static void port_realize(DeviceState *device, Error **errp)
         error_setg(errp, "there can be only one host port");
         return;
     }
-    /* The spare slot also ends any message, whatever its header is made to say.
-     */
     element->description = (PeDescription){
         .name = "host",
-        .memory = REPLY_ADDRESS + DTU_MAX_SLOT_SIZE,
+        .memory = HOST_PORT_MEMORY,
         .kind = PE_HOST_PORT,
         .group = skerry_element_count(),
         .endpoints = HOST_PORT_ENDPOINTS,
         .headers = HOST_PORT_HEADERS,
     };
-    if (!skerry_pe_realize(element, errp)) {
+    /* The spare part also ends any message, whatever its header says. */
+    if (!skerry_pe_realize(element, REPLY_ADDRESS + DTU_MAX_SLOT_SIZE, errp)) {
         return;
     }
-    element->description.memory = HOST_PORT_MEMORY;
 
     port_init_channels(port);
     port->work.ring = port_work;

@@ -8,6 +8,7 @@
 
 #define CR0_MONITOR_COPROCESSOR (1U << 1)
 #define CR0_NUMERIC_ERROR (1U << 5)
+#define CR0_WRITE_PROTECT (1U << 16)
 #define CR4_SSE (3U << 9)
 #define CR4_FSGSBASE (1U << 16)
 
@@ -18,6 +19,7 @@
 
 #define EFER_SYSCALL (1U << 0)
 #define EFER_LONG_MODE (5U << 8)
+#define EFER_NO_EXECUTE (1U << 11)
 
 #define FLAG_TRAP (1U << 8)
 #define FLAG_INTERRUPTS (1U << 9)
@@ -63,7 +65,7 @@ static void enable_features(void)
     uint64_t cr4;
 
     __asm__ volatile("mov %%cr0, %0; mov %%cr4, %1" : "=r"(cr0), "=r"(cr4));
-    cr0 |= CR0_MONITOR_COPROCESSOR | CR0_NUMERIC_ERROR;
+    cr0 |= CR0_MONITOR_COPROCESSOR | CR0_NUMERIC_ERROR | CR0_WRITE_PROTECT;
     cr4 |= CR4_SSE | CR4_FSGSBASE;
     __asm__ volatile("mov %0, %%cr0; mov %1, %%cr4; fninit"
                      :
@@ -72,7 +74,7 @@ static void enable_features(void)
 
 static void enable_syscall(void)
 {
-    write_msr(MSR_EFER, EFER_LONG_MODE | EFER_SYSCALL);
+    write_msr(MSR_EFER, EFER_LONG_MODE | EFER_NO_EXECUTE | EFER_SYSCALL);
     write_msr(MSR_STAR, (uint64_t)(SEGMENT_USER_DATA - 8) << 48 |
                             (uint64_t)X86_KERNEL_CODE << 32);
     write_msr(MSR_LSTAR, (uint64_t)helper_reflect_syscall);
@@ -80,14 +82,30 @@ static void enable_syscall(void)
     write_msr(MSR_FMASK, FLAG_INTERRUPTS | FLAG_TRAP);
 }
 
-void core_set_up(uint64_t memory_size)
+/* Meanwhile the parent loads the program, through the VMA. */
+static uint64_t await_start(void)
 {
+    while (!(HELPER_PAGE->interrupts & DTU_CAUSE_EXTERNAL)) {
+        __asm__ volatile("sti; hlt; cli" : : : "memory");
+    }
+    HELPER_PAGE->interrupts = 0;
+    return HELPER_PAGE->entry;
+}
+
+ProgramStart core_set_up(uint64_t entry, uint64_t memory_size)
+{
+    uint64_t root;
+
     HELPER_PAGE->memory_size = memory_size;
     load_tables();
     enable_features();
     enable_syscall();
-    __asm__ volatile("mov %0, %%cr3"
-                     :
-                     : "r"(scratchpad_map(memory_size))
-                     : "memory");
+    __asm__ volatile("mov %%cr3, %0" : "=r"(root));
+    if (root == LAYOUT_RESET_TABLES) {
+        root = scratchpad_map(memory_size);
+        __asm__ volatile("mov %0, %%cr3" : : "r"(root) : "memory");
+    } else {
+        entry = await_start();
+    }
+    return (ProgramStart){ entry, HELPER_PAGE->stack_top ?: LAYOUT_STACK_END };
 }

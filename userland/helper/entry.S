@@ -11,17 +11,14 @@
 
         .text
 
-/* After a reset: RDI is the program's entry, RSI the scratchpad's size. */
+/* After a reset: RDI and RSI are the arguments of core_set_up(). */
         .globl helper_entry
 helper_entry:
         mov $helper_stack_top, %esp
-        push %rdi
-        push %rdi
-        mov %rsi, %rdi
         call core_set_up
-        pop %rcx
+        mov %rax, %rcx
         mov $FLAGS_INTERRUPTS_ON, %r11d
-        mov $LAYOUT_STACK_END, %esp
+        mov %rdx, %rsp
         .irp register, eax, ebx, edx, esi, edi, ebp, r8d, r9d, r10d
         xor %\register, %\register
         .endr

@@ -1,7 +1,8 @@
 /*
  * The CU helper: ring 0 of a user core (thesis 3.5.3)
  *
- * It sets the core up, enters the program, and reports the program's faults.
+ * It sets the core up, enters the program, translates for the DTU of a paged
+ * core, and reports the program's faults.
  * Each VPE has its own, and it has no power beyond that VPE. It guards the
  * program against accidents, and nobody against the program.
  *
@@ -23,15 +24,35 @@
 
 #ifndef __ASSEMBLER__
 
+#include "abi/dtu.h"
+
 #define HELPER_PAGE ((HelperPage *)LAYOUT_HELPER_PAGE)
+#define REGISTERS ((DtuRegisters *)LAYOUT_DTU_HELPER)
 
 /* entry.S */
 extern char helper_stack_top[];
 void helper_reflect_syscall(void);
 
 /* Called by entry.S, with interrupts masked */
-void core_set_up(uint64_t memory_size);
+typedef struct ProgramStart {
+    uint64_t entry;
+    uint64_t stack_top;
+} ProgramStart;
+
+ProgramStart core_set_up(uint64_t entry, uint64_t memory_size);
 void helper_trap(const ExceptionFrame *frame);
+
+_Noreturn void helper_report_fault(uint64_t vector, uint64_t error_code,
+                                   uint64_t address, uint64_t instruction);
+
+/* Runs one of the helper's own DTU commands, answering misses meanwhile. */
+Status helper_run(DtuOpcode opcode, unsigned endpoint);
+
+/* Returns the pager's verdict on a fault. */
+Status vma_ask_pager(uint64_t address, unsigned access);
+
+/* Leaves no miss unanswered. The instruction is where the program is. */
+void vma_serve_misses(uint64_t instruction);
 
 /* Returns the root of page tables that map the scratchpad to itself. */
 uint64_t scratchpad_map(uint64_t memory_size);

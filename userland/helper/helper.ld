@@ -1,4 +1,4 @@
-/* The helper's image. Code has pages of its own, or QEMU would slow stores. */
+/* The helper's image. All paged cores share the pages of its code. */
 
 #include "abi/layout.h"
 
@@ -7,7 +7,8 @@ ENTRY(helper_entry)
 SECTIONS {
     . = LAYOUT_HELPER;
     .text : { *(.text .text.*) *(.rodata .rodata.*) }
-    .data : ALIGN(LAYOUT_PAGE_SIZE) { *(.data .data.*) }
+    . = LAYOUT_HELPER_DATA;
+    .data : { *(.data .data.*) }
     .bss : { *(.bss .bss.*) }
 
     /DISCARD/ : { *(.note.*) *(.comment) }

@@ -11,6 +11,7 @@ helper_elf = executable(
     'entry.S',
     'scratchpad.c',
     'trap.c',
+    'vma.c',
     c_args: ['-mno-red-zone', '-fno-asynchronous-unwind-tables'],
     dependencies: freestanding,
     link_args: ['-T', helper_script.full_path(), '-Wl,--build-id=none'],

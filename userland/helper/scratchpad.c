@@ -14,8 +14,7 @@
 #define LARGE_PAGE ((uint64_t)ENTRIES * LAYOUT_PAGE_SIZE)
 
 /* Marked as used, or the core would write that into them. */
-#define ACCESSED_AND_DIRTY 0x60
-#define FOR_HELPER (X86_PAGE_PRESENT | X86_PAGE_WRITABLE | ACCESSED_AND_DIRTY)
+#define FOR_HELPER (X86_PAGE_PRESENT | X86_PAGE_WRITABLE | X86_PAGE_USED)
 #define FOR_PROGRAM (FOR_HELPER | X86_PAGE_USER)
 
 typedef uint64_t Table[ENTRIES] __attribute__((aligned(LAYOUT_PAGE_SIZE)));

@@ -11,39 +11,60 @@
 #include "helper.h"
 #include "util/doorbell.h"
 
-#define REGISTERS ((DtuRegisters *)LAYOUT_DTU_HELPER)
-
-static _Noreturn void report_fault(const ExceptionFrame *frame)
+void helper_report_fault(uint64_t vector, uint64_t error_code, uint64_t address,
+                         uint64_t instruction)
 {
-    FaultCall call = {
-        .opcode = SYSCALL_FAULT,
-        .vector = frame->vector,
-        .error_code = frame->error_code,
-        .address =
-            frame->vector == X86_VECTOR_PAGE_FAULT ? x86_fault_address() : 0,
-        .instruction = frame->rip,
-    };
+    FaultCall call = { SYSCALL_FAULT, vector, error_code, address,
+                       instruction };
 
     REGISTERS->data_address = (uint64_t)&call;
     REGISTERS->data_size = sizeof(call);
     REGISTERS->reply_endpoint = DTU_NO_ENDPOINT;
-    (void)doorbell_run(REGISTERS, DTU_SEND, EP_HELPER_SYSCALL);
+    (void)helper_run(DTU_SEND, EP_HELPER_SYSCALL);
     x86_halt();
 }
 
 static void pass_on_interrupt(void)
 {
-    if (doorbell_run(REGISTERS, DTU_TAKE_INTERRUPTS, 0) == ERR_NONE) {
+    if (helper_run(DTU_TAKE_INTERRUPTS, 0) == ERR_NONE && REGISTERS->value) {
         HELPER_PAGE->interrupts |= REGISTERS->value;
+        doorbell_ring(REGISTERS, DTU_WAKE | DTU_OTHER_SET | DTU_NO_STALL);
     }
-    doorbell_ring(REGISTERS, DTU_WAKE | DTU_OTHER_SET | DTU_NO_STALL);
+}
+
+static unsigned access_of(uint64_t error_code)
+{
+    if (error_code & X86_FAULT_FETCH) {
+        return RIGHT_EXECUTE;
+    }
+    return error_code & X86_FAULT_WRITE ? RIGHT_WRITE : RIGHT_READ;
+}
+
+static void handle_page_fault(const ExceptionFrame *frame)
+{
+    uint64_t address = x86_fault_address();
+    Status status = ERR_NONE;
+
+    if (HELPER_PAGE->pager_endpoint) {
+        status = vma_ask_pager(address, access_of(frame->error_code));
+        if (status == ERR_NONE) {
+            return;
+        }
+    }
+    helper_report_fault(frame->vector,
+                        frame->error_code | (uint64_t)status
+                                                << FAULT_STATUS_SHIFT,
+                        address, frame->rip);
 }
 
 void helper_trap(const ExceptionFrame *frame)
 {
     if (frame->vector == DTU_INTERRUPT_VECTOR) {
         pass_on_interrupt();
+    } else if (frame->vector == X86_VECTOR_PAGE_FAULT) {
+        handle_page_fault(frame);
     } else {
-        report_fault(frame);
+        helper_report_fault(frame->vector, frame->error_code, 0, frame->rip);
     }
+    vma_serve_misses(frame->rip);
 }

@@ -1,0 +1,176 @@
+/*
+ * Mapping capabilities (thesis 5.9.2)
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "call.h"
+#include "cap.h"
+#include "mapping.h"
+#include "memory.h"
+#include "quota.h"
+#include "space.h"
+
+#define PAGE LAYOUT_PAGE_SIZE
+
+static uint64_t end_of(const Mapping *mapping)
+{
+    return mapping->address + (uint64_t)mapping->frames.count * PAGE;
+}
+
+/* The part between two addresses */
+static Mapping part_of(const Mapping *whole, uint64_t start, uint64_t end)
+{
+    start = max_u64(start, whole->address);
+    end = max_u64(start, min_u64(end, end_of(whole)));
+    return (Mapping){ start,
+                      { whole->frames.first + (start - whole->address) / PAGE,
+                        (end - start) / PAGE } };
+}
+
+static void record(Table *table, Cap *memory, Mapping mapping, unsigned rights)
+{
+    cap_create_in(table->vpe, &table->mappings, CAP_MAPPING, rights, memory)
+        ->mapping = mapping;
+}
+
+void mapping_create(Vpe *vpe, uint64_t address, Cap *memory, Frames frames,
+                    unsigned rights)
+{
+    space_map(vpe, address, frames, rights);
+    record(space_find_table(vpe, address), memory, (Mapping){ address, frames },
+           rights);
+}
+
+void mapping_revoke(Cap *mapping)
+{
+    space_unmap(mapping->holder, mapping->mapping.address,
+                mapping->mapping.frames, mapping->rights);
+    space_flush(mapping->holder);
+    cap_delete(mapping);
+}
+
+/* Returns whether the mapping had any pages in the range. */
+static bool cut(Table *table, Cap *cap, uint64_t start, uint64_t end)
+{
+    Mapping inside = part_of(&cap->mapping, start, end);
+    Mapping below;
+    Mapping above;
+
+    if (inside.frames.count == 0) {
+        return false;
+    }
+    space_unmap(table->vpe, inside.address, inside.frames, cap->rights);
+    below = part_of(&cap->mapping, 0, start);
+    above = part_of(&cap->mapping, end, UINT64_MAX);
+    if (below.frames.count > 0 && above.frames.count > 0) {
+        record(table, cap_parent(cap), above, cap->rights);
+    }
+    cap->mapping = below.frames.count > 0 ? below : above;
+    if (cap->mapping.frames.count == 0) {
+        cap_delete(cap);
+    }
+    return true;
+}
+
+static void remove_range(Table *table, uint64_t start, uint64_t size)
+{
+    Link *link = table ? table->mappings.first : NULL;
+    bool removed = false;
+
+    while (link) {
+        Cap *cap = CONTAINER_OF(link, Cap, in_table);
+
+        link = link->next;
+        removed |= cut(table, cap, start, start + size);
+    }
+    if (removed) {
+        space_flush(table->vpe);
+    }
+}
+
+static bool would_split(const Table *table, uint64_t start, uint64_t size)
+{
+    LIST_FOR_EACH (cap, &table->mappings, Cap, in_table) {
+        if (cap->mapping.address < start &&
+            start + size < end_of(&cap->mapping)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static Status decode_pages(Call *call, const uint64_t *selector,
+                           const uint64_t *address, const uint64_t *size,
+                           Vpe **vpe)
+{
+    TRY(decode_live_vpe(call, selector, vpe));
+    if (!vpe_is_paged(*vpe)) {
+        return refuse(call, selector, ERR_NOT_PAGED);
+    }
+    TRY(decode_range(call, address, LAYOUT_START_INFO, LAYOUT_PAGED_END - 1));
+    if (*address % PAGE != 0) {
+        return refuse(call, address, ERR_MISALIGNED);
+    }
+    TRY(decode_range(call, size, 1,
+                     LAYOUT_MAP_SPAN - *address % LAYOUT_MAP_SPAN));
+    return *size % PAGE != 0 ? refuse(call, size, ERR_MISALIGNED) : ERR_NONE;
+}
+
+static Status decode_frames(Call *call, const MapCall *arguments, Cap **memory,
+                            Frames *frames)
+{
+    MemoryRange part;
+
+    TRY(decode_cap(call, &arguments->memory, CAP_MEMORY, 0, memory));
+    if ((*memory)->memory.owner.element != memory_dram().element) {
+        return refuse(call, &arguments->memory, ERR_NOT_DRAM);
+    }
+    TRY(decode_memory_part(call, *memory, &arguments->offset, &arguments->size,
+                           &arguments->rights, &part));
+    if (part.base % PAGE != 0) {
+        return refuse(call, &arguments->offset, ERR_MISALIGNED);
+    }
+    /* An x86 page that can be written or executed can be read. */
+    if (!(arguments->rights & RIGHT_READ)) {
+        return refuse(call, &arguments->rights, ERR_BAD_ARGUMENT);
+    }
+    *frames = (Frames){ part.base / PAGE, part.size / PAGE };
+    return ERR_NONE;
+}
+
+Status sys_map(Call *call, const MapCall *arguments)
+{
+    Resources cost = space_table_cost(SPACE_SPAN_PAGES);
+    Frames frames;
+    Cap *memory;
+    Vpe *vpe;
+
+    TRY(decode_pages(call, &arguments->vpe, &arguments->address,
+                     &arguments->size, &vpe));
+    TRY(decode_frames(call, arguments, &memory, &frames));
+    cost.objects += 2; /* the mapping, and one that it may split off */
+    TRY(refuse(call, &arguments->vpe, quota_check(vpe->quota, cost)));
+
+    remove_range(space_find_table(vpe, arguments->address), arguments->address,
+                 arguments->size);
+    mapping_create(vpe, arguments->address, memory, frames, arguments->rights);
+    return ERR_NONE;
+}
+
+Status sys_unmap(Call *call, const UnmapCall *arguments)
+{
+    Table *table;
+    Vpe *vpe;
+
+    TRY(decode_pages(call, &arguments->vpe, &arguments->address,
+                     &arguments->size, &vpe));
+    table = space_find_table(vpe, arguments->address);
+    if (table && would_split(table, arguments->address, arguments->size)) {
+        TRY(refuse(call, &arguments->vpe,
+                   quota_check(vpe->quota, (Resources){ .objects = 1 })));
+    }
+
+    remove_range(table, arguments->address, arguments->size);
+    return ERR_NONE;
+}

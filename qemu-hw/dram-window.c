@@ -1,0 +1,92 @@
+/*
+ * A paged core's view of the DRAM, which its DTU limits page by page
+ *
+ * Every access passes here on a miss of QEMU's TLB, those of the page-table
+ * walker included (thesis 5.11). A frame that is not granted reads as zeros. A
+ * write to one that is not granted for writing is lost.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+#include "hw/boards.h"
+#include "qemu/log.h"
+
+#include "abi/layout.h"
+#include "dram-window.h"
+
+#define TYPE_SKERRY_DRAM_WINDOW "skerry-dram-window"
+
+/* All windows lead here. */
+static MemoryRegion read_only_dram;
+static AddressSpace for_reading;
+static AddressSpace for_writing;
+
+static IOMMUTLBEntry window_translate(IOMMUMemoryRegion *region, hwaddr address,
+                                      IOMMUAccessFlags access, int index)
+{
+    Dtu *dtu = container_of(region, DramWindow, region)->dtu;
+    unsigned rights = dtu_granted_rights(dtu, address / LAYOUT_PAGE_SIZE);
+    hwaddr page = ROUND_DOWN(address, LAYOUT_PAGE_SIZE);
+
+    if (!rights) {
+        qemu_log_mask(LOG_GUEST_ERROR,
+                      "PE %u: DRAM at 0x%" HWADDR_PRIx " is not granted\n",
+                      dtu->element, page);
+    }
+    return (IOMMUTLBEntry){
+        .target_as = rights & RIGHT_WRITE ? &for_writing : &for_reading,
+        .iova = page,
+        .translated_addr = page,
+        .addr_mask = LAYOUT_PAGE_SIZE - 1,
+        .perm = rights ? IOMMU_RW : IOMMU_NONE,
+    };
+}
+
+static int window_attrs_to_index(IOMMUMemoryRegion *region, MemTxAttrs attrs)
+{
+    return 0;
+}
+
+static void open_dram(MemoryRegion *dram)
+{
+    memory_region_init_alias(&read_only_dram, dram->owner, "read-only", dram, 0,
+                             memory_region_size(dram));
+    memory_region_set_readonly(&read_only_dram, true);
+    address_space_init(&for_reading, &read_only_dram, "dram-for-reading");
+    address_space_init(&for_writing, dram, "dram-for-writing");
+}
+
+void dram_window_init(DramWindow *window, SkerryElement *pe, MemoryRegion *bus)
+{
+    SkerryElement *dram = SKERRY_ELEMENT(
+        object_resolve_path_component(OBJECT(current_machine), "dram"));
+
+    if (!for_writing.root) {
+        open_dram(&dram->memory);
+    }
+    pe->backing = dram;
+    pe->dtu.is_paged = true;
+    pe->dtu.memory_size = dram->description.memory;
+
+    window->dtu = &pe->dtu;
+    memory_region_init_iommu(&window->region, sizeof(window->region),
+                             TYPE_SKERRY_DRAM_WINDOW, OBJECT(pe), "dram-window",
+                             dram->description.memory);
+    memory_region_add_subregion(bus, LAYOUT_DRAM_WINDOW,
+                                MEMORY_REGION(&window->region));
+}
+
+static void window_class_init(ObjectClass *class, void *data)
+{
+    IOMMU_MEMORY_REGION_CLASS(class)->translate = window_translate;
+    IOMMU_MEMORY_REGION_CLASS(class)->attrs_to_index = window_attrs_to_index;
+}
+
+static const TypeInfo window_types[] = { {
+    .name = TYPE_SKERRY_DRAM_WINDOW,
+    .parent = TYPE_IOMMU_MEMORY_REGION,
+    .class_init = window_class_init,
+} };
+
+DEFINE_TYPES(window_types)

@@ -1,0 +1,239 @@
+/*
+ * Virtual addresses on a core with its own MMU (thesis 5.7, 5.8.2, 5.11)
+ *
+ * The DTU has a TLB, which the VMA fills. A miss takes a transfer slot and is
+ * posted to the VMA. The command that missed, here or at another DTU, waits
+ * until it is told to try again. Slot 0 is kept for transfers that cannot
+ * fault, so the VMA can reach the pager when all the others wait for that
+ * pager.
+ *
+ *   FREE -> QUEUED -> POSTED -> ACCEPTED -> FREE
+ *             ^          |         |
+ *             +----------+---------+ the answer was out of date
+ *
+ * The VMA is not trusted. Its answer counts only as far as the kernel's grants
+ * go.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "abi/grants.h"
+#include "internal.h"
+#include "util/string.h"
+
+#define PAGE LAYOUT_PAGE_SIZE
+
+static void read_dram(Dtu *dtu, uint64_t frame, uint64_t index, void *entry,
+                      size_t size)
+{
+    uint64_t address = frame * PAGE + index * size;
+
+    if (frame != 0 && range_fits(address, size, dtu->memory_size)) {
+        memcpy(entry, dtu->ops->view(dtu, address), size);
+    }
+}
+
+unsigned dtu_granted_rights(Dtu *dtu, uint64_t frame)
+{
+    FrameGrant grant = { 0 };
+    uint32_t leaf = 0;
+
+    if (frame < dtu->memory_size / PAGE) {
+        read_dram(dtu, dtu->state.mmu.grants, frame / GRANTS_PER_LEAF, &leaf,
+                  sizeof(leaf));
+        read_dram(dtu, leaf, frame % GRANTS_PER_LEAF, &grant, sizeof(grant));
+    }
+    return (grant.readers ? RIGHT_READ : 0) | (grant.writers ? RIGHT_WRITE : 0);
+}
+
+static unsigned right_needed(uint64_t request)
+{
+    return request & MISS_WRITE ? RIGHT_WRITE : RIGHT_READ;
+}
+
+static DtuSlot *find_slot(DtuMmu *mmu, DtuSlotPhase phase)
+{
+    for (unsigned i = 0; i < DTU_TRANSFER_SLOTS; i++) {
+        if (mmu->slots[i].phase == phase) {
+            return &mmu->slots[i];
+        }
+    }
+    return NULL;
+}
+
+bool dtu_miss_is_posted(Dtu *dtu)
+{
+    return dtu->is_paged && find_slot(&dtu->state.mmu, MISS_POSTED);
+}
+
+/* The request register holds one miss at a time. */
+static void post_next_miss(Dtu *dtu)
+{
+    DtuMmu *mmu = &dtu->state.mmu;
+    DtuSlot *slot = find_slot(mmu, MISS_QUEUED);
+    uint64_t *request = &dtu->registers[DTU_SET_HELPER]->miss_request;
+
+    if (dtu_miss_is_posted(dtu)) {
+        return;
+    }
+    *request = 0;
+    if (slot) {
+        slot->phase = MISS_POSTED;
+        slot->is_stale = false;
+        *request = slot->request | (slot - mmu->slots) << MISS_SLOT_SHIFT;
+        dtu_raise(dtu, 0);
+    } else {
+        dtu_lower_if_idle(dtu);
+    }
+}
+
+/* If no slot is free, the waiter tries again when one is. */
+static void report_miss(Dtu *dtu, uint64_t request, unsigned waiter)
+{
+    DtuMmu *mmu = &dtu->state.mmu;
+    unsigned first = request & MISS_NO_FAULT ? 0 : 1;
+    unsigned end = request & MISS_NO_FAULT ? 1 : DTU_TRANSFER_SLOTS;
+    DtuSlot *free_slot = NULL;
+
+    mmu->waiters[waiter / 64] |= 1ULL << waiter % 64;
+    for (DtuSlot *slot = &mmu->slots[first]; slot < &mmu->slots[end]; slot++) {
+        if (slot->phase == MISS_FREE) {
+            free_slot = free_slot ?: slot;
+        } else if (slot->request == request) {
+            return;
+        }
+    }
+    if (free_slot) {
+        *free_slot = (DtuSlot){ .request = request, .phase = MISS_QUEUED };
+        post_next_miss(dtu);
+    }
+}
+
+static const DtuTlbEntry *look_up(const DtuMmu *mmu, uint64_t page,
+                                  unsigned right)
+{
+    const DtuTlbEntry *entry = &mmu->tlb[page % DTU_TLB_ENTRIES];
+
+    return entry->page == page && (entry->rights & right) ? entry : NULL;
+}
+
+Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter)
+{
+    const DtuMmu *mmu = &dtu->state.mmu;
+    uint64_t page = span->address / PAGE;
+    uint64_t reach = PAGE - span->address % PAGE;
+    const DtuTlbEntry *first;
+    const DtuTlbEntry *next;
+
+    if (!dtu->is_paged || span->size == 0) {
+        span->address = dtu->is_paged ? 0 : span->address;
+        return ERR_NONE;
+    }
+    first = look_up(mmu, page, right_needed(flags));
+    if (!first) {
+        if (!mmu->grants) {
+            return ERR_BAD_LOCAL_ADDRESS;
+        }
+        report_miss(dtu, miss_request(span->address, flags), waiter);
+        return ERR_BUSY;
+    }
+    for (uint64_t i = 1; reach < span->size; i++, reach += PAGE) {
+        next = look_up(mmu, page + i, right_needed(flags));
+        if (!next || next->frame != first->frame + i) {
+            span->size = reach;
+        }
+    }
+    span->address = (uint64_t)first->frame * PAGE + span->address % PAGE;
+    return ERR_NONE;
+}
+
+/* Those that wait for the request that has `failed`, if any, fail too. */
+static void resume_waiters(Dtu *dtu, uint64_t failed)
+{
+    DtuMmu *mmu = &dtu->state.mmu;
+
+    for (unsigned word = 0; word < LENGTH_OF(mmu->waiters); word++) {
+        while (mmu->waiters[word]) {
+            DtuPacket packet = {
+                .type = DTU_PACKET_RESUME,
+                .element = word * 64 + __builtin_ctzll(mmu->waiters[word]),
+                .sender.element = dtu->element,
+                .address = failed,
+            };
+
+            mmu->waiters[word] &= mmu->waiters[word] - 1;
+            (void)dtu->ops->transmit(dtu, &packet);
+        }
+    }
+}
+
+void dtu_accept_miss(Dtu *dtu)
+{
+    if (dtu_miss_is_posted(dtu)) {
+        find_slot(&dtu->state.mmu, MISS_POSTED)->phase = MISS_ACCEPTED;
+        post_next_miss(dtu);
+    }
+}
+
+static void fill_tlb(Dtu *dtu, uint64_t page, uint64_t answer, uint32_t pages)
+{
+    uint64_t frame = (answer - LAYOUT_DRAM_WINDOW) / PAGE;
+
+    for (uint64_t i = 0; i < min_u64(pages, MISS_MAX_PAGES); i++) {
+        dtu->state.mmu.tlb[(page + i) % DTU_TLB_ENTRIES] = (DtuTlbEntry){
+            .page = page + i,
+            .frame = frame + i,
+            .rights = answer & dtu_granted_rights(dtu, frame + i),
+        };
+    }
+}
+
+/*
+ * An answer that the grants do not bear out is no failure: the kernel may be in
+ * the middle of a change. The command misses again, and the VMA is asked again.
+ */
+void dtu_answer_miss(Dtu *dtu)
+{
+    const DtuRegisters *registers = dtu->registers[DTU_SET_HELPER];
+    uint64_t answer = registers->miss_answer;
+    DtuSlot *slot = &dtu->state.mmu.slots[miss_slot(answer)];
+
+    if (slot->phase != MISS_POSTED && slot->phase != MISS_ACCEPTED) {
+        return;
+    }
+    if (slot->is_stale) {
+        slot->phase = MISS_QUEUED;
+    } else {
+        slot->phase = MISS_FREE;
+        fill_tlb(dtu, slot->request / PAGE, answer, registers->miss_pages);
+        resume_waiters(
+            dtu, answer & right_needed(slot->request) ? 0 : slot->request);
+    }
+    post_next_miss(dtu);
+}
+
+void dtu_flush(Dtu *dtu)
+{
+    DtuMmu *mmu = &dtu->state.mmu;
+
+    if (dtu->is_paged) {
+        memset(mmu->tlb, 0, sizeof(mmu->tlb));
+        for (unsigned i = 0; i < DTU_TRANSFER_SLOTS; i++) {
+            mmu->slots[i].is_stale = true;
+        }
+        dtu->ops->flush(dtu);
+    }
+}
+
+void dtu_stop_translating(Dtu *dtu)
+{
+    DtuMmu *mmu = &dtu->state.mmu;
+
+    if (mmu->grants) {
+        mmu->grants = 0;
+        dtu_flush(dtu);
+        memset(mmu->slots, 0, sizeof(mmu->slots));
+        post_next_miss(dtu);
+        resume_waiters(dtu, 0);
+    }
+}
