@@ -77,7 +77,7 @@ typedef enum DtuSet {
     X(EXTERNAL, external, 18, "data_address, timeout", \
       "Carries out a DtuExternal at any element. Privileged.") \
     X(WAKE, wake, 19, "none", \
-      "Ends the sleep of the command in progress, and lets a transfer be.") \
+      "Ends the sleep in progress, or else the next. A transfer goes on.") \
     X(ACCEPT_MISS, accept_miss, 20, "none", \
       "Takes the miss out of miss_request, to answer it later.") \
     X(ANSWER_MISS, answer_miss, 21, "miss_answer, miss_pages", \

@@ -2,7 +2,7 @@
  * What the CU helper and the program beside it share (thesis 3.5.3)
  *
  * The helper enters the program in ring 3, with RSP at LAYOUT_STACK_END, the
- * other registers zero, and SSE, RDRAND and WRFSBASE enabled.
+ * other registers but RCX and R11 zero, and SSE, RDRAND and WRFSBASE enabled.
  *
  * SPDX-License-Identifier: MIT
  */
@@ -33,7 +33,7 @@ typedef struct HelperPage {
 
     /*
      * The DTU_CAUSE bits of the interrupts so far, for the program to clear.
-     * An interrupt also ends its SLEEP, with ERR_INTERRUPTED.
+     * An interrupt also ends its SLEEP, or the next one, with ERR_INTERRUPTED.
      */
     uint64_t interrupts;
 

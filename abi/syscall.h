@@ -92,7 +92,8 @@ typedef enum CapType {
     X(ACTIVATE, activate, Activate, 7, 0, \
       "Sets up an endpoint for a gate, in place of a send or memory gate. " \
       "It stays so while both capabilities last. The target is a VPE, or an " \
-      "endpoint, which needs no number. For a receive gate, offset is the " \
+      "endpoint, which needs no number and takes no receive gate. " \
+      "For a receive gate, offset is the " \
       "buffer's address in a scratchpad; on a paged core the kernel provides " \
       "the buffer. For memory, offset, size and rights choose a part.") \
     X(DEACTIVATE, deactivate, Deactivate, 8, 0, \

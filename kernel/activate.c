@@ -182,6 +182,11 @@ Status sys_activate(Call *call, const ActivateCall *arguments)
     TRY(decode_target(call, &arguments->target, &arguments->endpoint, &via,
                       &binding));
     TRY(decode_any_cap(call, &arguments->gate, &gate));
+    /* A buffer is a way into the VPE's memory, which an endpoint does not give.
+     */
+    if (gate->type == CAP_RECEIVE_GATE && via->type != CAP_VPE) {
+        return refuse(call, &arguments->target, ERR_WRONG_TYPE);
+    }
     TRY(decode_gate(call, arguments, binding, gate, &config));
     /* The last check is the DTU's, which makes it and acts in one step. */
     TRY(refuse(call, &arguments->endpoint, binding_release(binding)));

@@ -106,7 +106,7 @@ static Status load_segments(const char *file, uint64_t size, SkerryElement *pe,
 {
     ElfHeader header = { 0 };
 
-    memcpy(&header, file ?: "", MIN(size, sizeof(header)));
+    memcpy(&header, file, MIN(size, sizeof(header)));
     TRY(elf_check_header(&header, size));
     for (unsigned i = 0; i < header.segment_count; i++) {
         ElfSegment segment;
@@ -136,7 +136,7 @@ static bool load_kernel(const char *kernel, SkerryElement *pe, CuStart *start,
         error_setg(errp, "kernel: %s", error->message);
         return false;
     }
-    status = load_segments(g_mapped_file_get_contents(file),
+    status = load_segments(g_mapped_file_get_contents(file) ?: "",
                            g_mapped_file_get_length(file), pe, start);
     if (status != ERR_NONE) {
         error_setg(errp, "kernel '%s': %s", kernel, status_text(status));
@@ -146,7 +146,7 @@ static bool load_kernel(const char *kernel, SkerryElement *pe, CuStart *start,
 
 void skerry_boot(const char *kernel, SkerryElement *dram, Error **errp)
 {
-    g_autofree BootInfo *info = g_new0(BootInfo, 1);
+    BootInfo *info = &(BootInfo){ 0 };
     SkerryElement *pe = skerry_element(0);
     CuStart start = { 0 };
 

@@ -169,7 +169,9 @@ static uint64_t op_epoch(Dtu *dtu)
 
 static void op_set_alarm(Dtu *dtu, uint64_t when)
 {
-    alarm_set(&element_of(dtu)->alarm, when < INT64_MAX ? when : ALARM_OFF);
+    /* ALARM_AT_ONCE is left to the host port, which has to come first. */
+    alarm_set(&element_of(dtu)->alarm,
+              when < ALARM_HORIZON ? MAX(when, 1) : ALARM_OFF);
 }
 
 #define COMMAND_NAME_CASE(NAME, name, number, reads, text) \

@@ -99,6 +99,7 @@ uint64_t scheduler_packet_size(uint64_t remaining)
 static void scheduler_kick(void *unused)
 {
     if (!qemu_in_vcpu_thread()) {
+        /* first_cpu: NOLINTNEXTLINE(bugprone-sizeof-expression) */
         qemu_cpu_kick(first_cpu);
     } else if (scheduler.executing) {
         cpu_exit(current_cpu);
@@ -147,7 +148,7 @@ static void alarm_insert(Alarm *alarm)
 /* The host's timer may ring too early, and is then set again. */
 static void arm_alarm_timer(uint64_t when)
 {
-    if (!scheduler.seeded && when < INT64_MAX) {
+    if (!scheduler.seeded && when < ALARM_HORIZON) {
         timer_mod_anticipate_ns(scheduler.alarm_timer, (int64_t)when);
     }
 }
@@ -180,7 +181,7 @@ static bool alarm_is_due(const Alarm *alarm)
     if (alarm->when == ALARM_AT_ONCE) {
         return true;
     }
-    if (alarm->when >= INT64_MAX) {
+    if (alarm->when >= ALARM_HORIZON) {
         return alarm->when == ALARM_WHEN_IDLE && scheduler_is_idle();
     }
     now = scheduler_now();

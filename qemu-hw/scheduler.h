@@ -38,6 +38,7 @@ typedef struct Runner {
 void runner_set_awake(Runner *runner, bool awake);
 
 #define ALARM_AT_ONCE 0
+#define ALARM_HORIZON (1ULL << 62) /* no time from here on ever comes */
 #define ALARM_WHEN_IDLE (UINT64_MAX - 1)
 #define ALARM_OFF UINT64_MAX
 

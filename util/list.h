@@ -53,6 +53,17 @@ static inline void link_remove(Link *link)
     }
 }
 
+/* The list may not be empty. */
+static inline Link *list_take_first(List *list)
+{
+    Link *link = list->first;
+
+    list->first = link->next;
+    *(link->next ? &link->next->previous : &list->last) = NULL;
+    *link = (Link){ 0 };
+    return link;
+}
+
 static inline void *link_element(const Link *link, size_t offset)
 {
     return link ? (char *)link - offset : NULL;

@@ -74,6 +74,9 @@ static void try_to_wake(Dtu *dtu, DtuCommand *command)
         registers->value = lost;
         command->lost = 0;
         dtu_complete(dtu, command, ERR_CHANNEL_LOST);
+    } else if (command->woken) {
+        command->woken = false;
+        dtu_complete(dtu, command, ERR_INTERRUPTED);
     }
 }
 
@@ -105,7 +108,7 @@ static void finish_transfer(Dtu *dtu, DtuCommand *command)
 {
     if (command->opcode != DTU_CALL && command->opcode != DTU_REPLY_SLEEP) {
         dtu_complete(dtu, command, ERR_NONE);
-    } else if (command->aborting || command->woken) {
+    } else if (command->aborting) {
         dtu_complete(dtu, command, ERR_INTERRUPTED);
     } else {
         dtu_begin_sleep(dtu, command);

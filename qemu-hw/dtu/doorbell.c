@@ -80,9 +80,7 @@ static void run_stall(Dtu *dtu, DtuCommand *command, uint64_t timeout)
 static void run_wake(Dtu *dtu, DtuCommand *command, uint64_t timeout)
 {
     command->woken = true;
-    if (command->phase == PHASE_SLEEPING) {
-        dtu_complete(dtu, command, ERR_INTERRUPTED);
-    }
+    dtu_wake_sleepers(dtu);
 }
 
 static void run_abort_hard(Dtu *dtu, DtuCommand *command, uint64_t timeout)
@@ -152,6 +150,7 @@ static void latch_registers(DtuCommand *command, const DtuRegisters *registers,
         .reply_label = registers->reply_label,
         .wait_mask = registers->wait_mask,
         .no_fault = word & DTU_NO_FAULT,
+        .woken = command->woken,
         .lost = command->lost,
     };
 }

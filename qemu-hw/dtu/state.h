@@ -80,7 +80,7 @@ typedef struct DtuCommand {
     uint8_t endpoint;
     uint8_t reply_endpoint;
     bool aborting; /* a soft abort waits for the message */
-    bool woken;    /* before its sleep has begun */
+    bool woken;    /* and no sleep has ended for that yet */
     MessageId message;
     uint64_t address;
     uint64_t size; /* what remains */

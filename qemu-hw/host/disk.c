@@ -22,7 +22,7 @@ void host_disk_init(HostDisk *disk)
         g_autofree char *folder = g_path_get_dirname(disk->path);
         g_autofree char *name = g_path_get_basename(disk->path);
 
-        disk->draft_path = g_strdup_printf("%s/.%s.saving", folder, name);
+        disk->draft_path = g_strdup_printf("%s/.%.240s.saving", folder, name);
     }
 }
 

@@ -61,6 +61,7 @@ struct SkerryHostPort {
     int button; /* the signal that pressed it */
     bool powered_off;
 
+    bool has_mail;
     Alarm work;
     Alarm key;
     QEMUTimer *key_patience;
@@ -283,10 +284,9 @@ static Status serve_request(Channel *channel, Request *request)
     }
 }
 
-static void request_free(Request *request)
+static void channel_drop_first(Channel *channel)
 {
-    link_remove(&request->link);
-    g_free(request);
+    g_free(CONTAINER_OF(list_take_first(&channel->requests), Request, link));
 }
 
 static void channel_serve(Channel *channel)
@@ -307,7 +307,7 @@ static void channel_serve(Channel *channel)
         }
         port_reply(channel->port, request->message, &reply, request->data,
                    size);
-        request_free(request);
+        channel_drop_first(channel);
     }
 }
 
@@ -322,7 +322,11 @@ static void port_work(Alarm *alarm)
 {
     SkerryHostPort *port = container_of(alarm, SkerryHostPort, work);
 
-    port_fetch_all(port);
+    /* An event of the host alone must not show in the DTU's trace. */
+    if (port->has_mail) {
+        port->has_mail = false;
+        port_fetch_all(port);
+    }
     for (unsigned i = 0; i < HOST_CHANNELS; i++) {
         channel_serve(&port->channels[i]);
     }
@@ -368,6 +372,7 @@ static void port_key_alarm_rings(Alarm *alarm)
 static void port_interrupt(SkerryElement *element, bool raised)
 {
     if (raised) {
+        SKERRY_HOST_PORT(element)->has_mail = true;
         port_request_work(SKERRY_HOST_PORT(element));
     }
 }
@@ -386,14 +391,12 @@ static void port_stop(SkerryElement *element)
     SkerryHostPort *port = SKERRY_HOST_PORT(element);
 
     for (unsigned i = 0; i < HOST_CHANNELS; i++) {
-        const List *requests = &port->channels[i].requests;
-
-        while (!list_is_empty(requests)) {
-            request_free(LIST_FIRST_OF(requests, Request, link));
+        while (!list_is_empty(&port->channels[i].requests)) {
+            channel_drop_first(&port->channels[i]);
         }
     }
     port_discard_drafts(&port->exit, NULL);
-    port_request_work(port);
+    port_interrupt(element, true);
 }
 
 static void port_init_channels(SkerryHostPort *port)

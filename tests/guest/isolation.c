@@ -66,6 +66,21 @@ RING0(poke_a_pc,
               "mov $1, %eax; cpuid; mov %edx, %eax; and $0x200, %eax",
       "hlt");
 
+/* The handler of page faults is not mapped, and has a stack of its own. */
+RING0(fault_for_ever,
+      "movabs $0x00209b0000000000, %rax; mov %rax, 0x08\n"
+      "movq $0x8000, 0x24\n"
+      "movabs $0x80008e0100080000, %rax; mov %rax, 14 * 16\n"
+      "mov $0x80000000, %ebx; xor %eax, %eax",
+      "jmp *%rbx");
+
+/* A breakpoint of the core's own, in a 32-bit segment whose base is not 0 */
+RING0(break_in_a_segment,
+      "movabs $0x00cf9b001000ffff, %rax; mov %rax, 0x18\n"
+      "mov $0x5000, %eax; mov %rax, %dr0; mov $1, %eax; mov %rax, %dr7\n"
+      "mov $0x8000, %esp; push $0x18; push $0x4000; xor %eax, %eax",
+      "lretq");
+
 static uint64_t run_in_ring0(Vpe *child, const char *code, size_t size)
 {
     char page[LAYOUT_PAGE_SIZE];
@@ -144,5 +159,21 @@ TEST(there_is_no_apic_and_no_port)
     Vpe child;
 
     CHECK_EQUAL(RUN(&child, poke_a_pc), 0);
+    check_recovery(&child);
+}
+
+TEST(a_core_that_only_takes_exceptions_holds_up_nobody)
+{
+    Vpe child;
+
+    CHECK_EQUAL(RUN(&child, fault_for_ever), 0);
+    check_recovery(&child);
+}
+
+TEST(a_debug_register_does_not_stop_the_machine)
+{
+    Vpe child;
+
+    CHECK_EQUAL(RUN(&child, break_in_a_segment), 0);
     check_recovery(&child);
 }

@@ -346,10 +346,25 @@ static void a_client_cannot_keep_a_window_by_revoking_the_endpoint(void **state)
                   ERR_NO_MEMORY_ENDPOINT);
 }
 
+static void a_lent_endpoint_is_no_way_into_the_scratchpad(void **state)
+{
+    Core *child = spawn(init, CHILD, SEL_QUOTA);
+
+    assert_ok(
+        CALL(child, DERIVE_ENDPOINT, DeriveEndpoint, COPY, SEL_VPE, EP_OUT));
+    assert_ok(CALL(init, OBTAIN, Obtain, CHILD, COPY, COPY, 1, 0));
+    assert_ok(CALL(init, CREATE_RECEIVE_GATE, CreateReceiveGate, COPY + 1, 1,
+                   SYSCALL_SLOT_SIZE));
+    assert_refused(
+        CALL(init, ACTIVATE, Activate, COPY, 0, COPY + 1, LAYOUT_HELPER, 0, 0),
+        ERR_WRONG_TYPE, 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(init_is_loaded_and_started_through_its_helper),
+        TEST(a_lent_endpoint_is_no_way_into_the_scratchpad),
         TEST(a_pe_is_chosen_by_kind_group_or_number),
         TEST(running_out_of_pes_leaks_nothing),
         TEST(watchers_learn_how_a_vpe_ended),
