@@ -14,9 +14,15 @@ bench_programs = []
 foreach name, kind : {
     'echo-client': native,
     'echo-server': native,
+    'fork-exec': static_musl,
+    'large-program': static_musl,
     'linux-init': static_musl,
+    'map-sparsely': static_musl,
     'pipe-ping-pong': static_musl,
     'read-file': static_musl,
+    'small-program': static_musl,
+    'start-process': native,
+    'touch-pages': static_musl,
 }
     bench_programs += executable(
         name,

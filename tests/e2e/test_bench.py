@@ -77,8 +77,19 @@ def test_the_programs_run_on_skerry(build_dir: Path) -> None:
     for command in (
         bench.round_trips(programs, 1),
         bench.skerry_run("./read-file 1", programs / "read-file"),
+        bench.skerry_run("./touch-pages 1", programs / "touch-pages"),
+        bench.skerry_run(
+            "./start-process 1 small-program",
+            programs / "start-process",
+            programs / "small-program",
+        ),
     ):
         assert bench_probes.seconds_per_unit(command) > 0
+
+
+def test_a_sparse_mapping_costs_the_host_what_is_touched(build_dir: Path) -> None:
+    command = bench.skerry_run("./map-sparsely", build_dir / "tests/bench/map-sparsely")
+    assert 9 < bench_probes.memory_growth(command) / 2**20 < 14
 
 
 @pytest.mark.long
@@ -86,6 +97,7 @@ def test_every_row_is_measured_on_both_systems(
     monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
 ) -> None:
     monkeypatch.setattr(bench, "RUNS", 1)
+    monkeypatch.setattr(bench, "RUNS_FOR_A_LIMIT", 1)
     assert bench.main(["--json"]) == 0
 
     rows = json.loads(capsys.readouterr().out)["rows"]
@@ -93,6 +105,10 @@ def test_every_row_is_measured_on_both_systems(
         "start to exit",
         "round trip",
         "read",
+        "first touch",
+        "small program",
+        "large program",
+        "sparse mapping",
         "idle prompt",
     ]
     for row in rows:

@@ -11,20 +11,37 @@ from pathlib import Path
 
 from . import build
 from .bench_linux import Linux
-from .bench_probes import idle_share, lifetime, seconds_per_unit
+from .bench_probes import (
+    Shell,
+    idle_share,
+    lifetime,
+    memory_growth,
+    seconds_per_unit,
+    shell,
+)
 from .options import Parser
 from .paths import ROOT
 from .steps import Command, say
 
 RUNS = 5
-WORK_MILLISECONDS = 500
+RUNS_FOR_A_LIMIT = 3
+WORK_MILLISECONDS = 300
 BUSYBOX = Path("/bin/busybox")
+LINUX_PROGRAMS = [
+    "fork-exec",
+    "large-program",
+    "pipe-ping-pong",
+    "read-file",
+    "small-program",
+    "touch-pages",
+]
 
 # A sample is a cost, so less is better. This turns it into a figure of a unit.
 UNITS: dict[str, Callable[[float], float]] = {
     "ms": lambda seconds: seconds * 1e3,
     "us": lambda seconds: seconds * 1e6,
     "MiB/s": lambda seconds_per_byte: 2**-20 / seconds_per_byte,
+    "MiB": lambda size: size / 2**20,
     "%": lambda share: share * 100,
 }
 
@@ -69,23 +86,21 @@ def round_trips(programs: Path, milliseconds: int) -> Command:
     return skerry_run(line, programs / "echo-server", programs / "echo-client")
 
 
-def _rows(linux: Linux, programs: Path) -> list[Row]:
-    def on_skerry(name: str) -> Callable[[], float]:
-        command = skerry_run(f"./{name} {WORK_MILLISECONDS}", programs / name)
+def _timed_rows(linux: Shell, programs: Path) -> list[Row]:
+    def on_skerry(name: str, *files: str) -> Callable[[], float]:
+        line = " ".join([f"./{name}", str(WORK_MILLISECONDS), *files])
+        command = skerry_run(line, *(programs / file for file in (name, *files)))
         return partial(seconds_per_unit, command)
 
-    def on_linux(name: str) -> Callable[[], float]:
-        command = linux.command(programs / name, str(WORK_MILLISECONDS))
-        return partial(seconds_per_unit, command)
+    def on_linux(name: str, *files: str) -> Callable[[], float]:
+        words = [f"/{name}", str(WORK_MILLISECONDS), *(f"/{file}" for file in files)]
+        return partial(linux.seconds_per_unit, " ".join(words))
+
+    def starting(name: str, program: str) -> Row:
+        ours = on_skerry("start-process", program)
+        return Row(name, "us", ours, on_linux("fork-exec", program), factor=1)
 
     return [
-        Row(
-            "start to exit",
-            "ms",
-            partial(lifetime, skerry_run("true")),
-            partial(lifetime, linux.command(), b"powering off"),
-            factor=8,
-        ),
         Row(
             "round trip",
             "us",
@@ -95,10 +110,40 @@ def _rows(linux: Linux, programs: Path) -> list[Row]:
         ),
         Row("read", "MiB/s", on_skerry("read-file"), on_linux("read-file"), factor=3),
         Row(
+            "first touch",
+            "us",
+            on_skerry("touch-pages"),
+            on_linux("touch-pages"),
+            factor=2,
+        ),
+        starting("small program", "small-program"),
+        starting("large program", "large-program"),
+    ]
+
+
+def _rows(linux: Linux, linux_shell: Shell, programs: Path) -> list[Row]:
+    sparse = programs / "map-sparsely"
+    return [
+        Row(
+            "start to exit",
+            "ms",
+            partial(lifetime, skerry_run("true")),
+            partial(lifetime, linux.command(), b"powering off"),
+            factor=8,
+        ),
+        *_timed_rows(linux_shell, programs),
+        Row(
+            "sparse mapping",
+            "MiB",
+            partial(memory_growth, skerry_run("./map-sparsely", sparse)),
+            partial(memory_growth, linux.command(sparse)),
+            limit=12,
+        ),
+        Row(
             "idle prompt",
             "%",
             partial(idle_share, [ROOT / "skerry", "run"], rb"skerry:.*\$ "),
-            partial(idle_share, linux.command(BUSYBOX, "sh"), rb"/home # "),
+            linux_shell.idle_share,
             limit=1,
         ),
     ]
@@ -114,7 +159,7 @@ def _figures(costs: list[float], unit: str) -> Figures:
 def measure(row: Row) -> Outcome:
     """The two systems take turns, so that a host's changing load hits both."""
     ours, theirs = [], []
-    for _ in range(RUNS):
+    for _ in range(RUNS if row.factor else RUNS_FOR_A_LIMIT):
         ours.append(row.skerry())
         theirs.append(row.linux())
 
@@ -160,14 +205,16 @@ def main(arguments: list[str]) -> int:
     outcomes = []
     with tempfile.TemporaryDirectory(prefix="skerry-") as scratch:
         linux = Linux(programs / "linux-init", Path(scratch))
-        for row in _rows(linux, programs):
-            say(f"measuring: {row.name}")
-            outcomes.append(measure(row))
+        files = [programs / name for name in LINUX_PROGRAMS]
+        with shell(linux.command(BUSYBOX, "sh", files), rb"/home # ") as linux_shell:
+            for row in _rows(linux, linux_shell, programs):
+                say(f"measuring: {row.name}")
+                outcomes.append(measure(row))
 
     if options.json:
         report = {"baseline": linux.describe(), "rows": outcomes}
         print(json.dumps(report, default=vars, indent=2))
     else:
         print(table(outcomes))
-        print(f"\nMedian (best) of {RUNS} runs each, beside {linux.describe()}.")
+        print(f"\nMedian (best) of several runs, beside {linux.describe()}.")
     return 0

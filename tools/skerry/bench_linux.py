@@ -4,6 +4,7 @@
 import re
 import stat
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from . import packages, requirements
@@ -71,10 +72,16 @@ class Linux:
         version = output_of([QEMU, "--version"]).split()[3]
         return f"Linux {release} on QEMU {version}"
 
-    def command(self, program: Path | None = None, arguments: str = "") -> Command:
-        """Boot with nothing but init and `program`, run that, and power off."""
+    def command(
+        self,
+        program: Path | None = None,
+        arguments: str = "",
+        files: Sequence[Path] = (),
+    ) -> Command:
+        """Boot with only init, `program` and `files` in /, run it, and power off."""
         options = f"{KERNEL_OPTIONS} tsc_early_khz={_host_khz()}"
         members = {"init": self._init.read_bytes()}
+        members |= {file.name: file.read_bytes() for file in files}
         if program:
             members[program.name] = program.read_bytes()
             options += f" -- /{program.name} {arguments}"

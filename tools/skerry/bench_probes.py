@@ -11,13 +11,14 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
+from pathlib import Path
 
 from .errors import SkerryError
 from .steps import Command
 
 TIME_LIMIT = 120
 SETTLING_SECONDS = 0.5
-IDLE_SECONDS = 2
+IDLE_SECONDS = 1
 
 
 class _Run:
@@ -28,6 +29,7 @@ class _Run:
         self._command = command
         self._reader = reader
         self._output = b""
+        self._seen = 0
         self._deadline = time.monotonic() + TIME_LIMIT
 
     def _failure(self, cause: str) -> SkerryError:
@@ -48,10 +50,17 @@ class _Run:
         return bool(data)
 
     def expect(self, pattern: bytes) -> re.Match[bytes]:
-        while not (match := re.search(pattern, self._output)):
+        """Wait for a pattern in what follows the last match."""
+        self._deadline = time.monotonic() + TIME_LIMIT
+        while not (match := re.compile(pattern).search(self._output, self._seen)):
             if not self._read():
                 raise self._failure("ended too early")
+        self._seen = match.end()
         return match
+
+    def enter(self, line: str) -> None:
+        """Type a line on the command's terminal."""
+        os.write(self._reader, line.encode() + b"\r")
 
     def finish(self) -> None:
         while self._read():
@@ -90,15 +99,26 @@ def lifetime(command: Command, last_words: bytes = b"") -> float:
         return time.perf_counter() - begin
 
 
+def _time_work(run: _Run) -> float:
+    run.expect(rb"(?m)^start\r?\n")
+    begin = time.perf_counter()
+    units = int(run.expect(rb"(?m)^stop (\d+)\r?\n")[1])
+    return (time.perf_counter() - begin) / units
+
+
 def seconds_per_unit(command: Command) -> float:
     """Time a program of tests/bench/ between its two lines."""
     with _started(command) as run:
-        run.expect(rb"(?m)^start\r?\n")
-        begin = time.perf_counter()
-        units = int(run.expect(rb"(?m)^stop (\d+)\r?\n")[1])
-        seconds = time.perf_counter() - begin
+        seconds = _time_work(run)
         run.finish()
-    return seconds / units
+    return seconds
+
+
+def _processes(session: int) -> Iterator[int]:
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(ProcessLookupError):
+            if os.getsid(pid) == session:
+                yield pid
 
 
 def _cpu_clocks(session: int) -> list[int]:
@@ -106,25 +126,68 @@ def _cpu_clocks(session: int) -> list[int]:
     clocks = []
     clock = ctypes.c_int()
     libc = ctypes.CDLL(None)
-    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-        with contextlib.suppress(ProcessLookupError):
-            if os.getsid(pid) == session:
-                if libc.clock_getcpuclockid(pid, ctypes.byref(clock)) != 0:
-                    raise SkerryError(f"cannot read the CPU time of process {pid}")
-                clocks.append(clock.value)
+    for pid in _processes(session):
+        if libc.clock_getcpuclockid(pid, ctypes.byref(clock)) != 0:
+            raise SkerryError(f"cannot read the CPU time of process {pid}")
+        clocks.append(clock.value)
     return clocks
 
 
-def idle_share(command: Command, prompt: bytes) -> float:
-    """The share of a host core that a command takes while it shows a prompt."""
-    with _started(command, on_terminal=True) as run:
+class Shell:
+    """A system that waits at its shell's prompt, and so boots only once."""
+
+    def __init__(self, run: _Run, prompt: bytes) -> None:
+        self._run = run
+        self._prompt = prompt
         run.expect(prompt)
+
+    def seconds_per_unit(self, line: str) -> float:
+        """Time a program of tests/bench/. If that fails, the system ends."""
+        self._run.enter(f"{line} || exit")
+        seconds = _time_work(self._run)
+        self._run.expect(self._prompt)
+        return seconds
+
+    def idle_share(self) -> float:
+        """The share of a host core that the system takes at its prompt."""
+        process = self._run.process
         time.sleep(SETTLING_SECONDS)
-        clocks = _cpu_clocks(run.process.pid)
+        clocks = _cpu_clocks(process.pid)
         before = sum(map(time.clock_gettime, clocks))
         begin = time.perf_counter()
         time.sleep(IDLE_SECONDS)
-        if run.process.poll() is not None:
-            raise SkerryError(f"{command[0]} ended at its prompt")
+        if process.poll() is not None:
+            raise SkerryError("a system ended at its prompt")
         used = sum(map(time.clock_gettime, clocks)) - before
         return used / (time.perf_counter() - begin)
+
+
+@contextlib.contextmanager
+def shell(command: Command, prompt: bytes) -> Iterator[Shell]:
+    with _started(command, on_terminal=True) as run:
+        yield Shell(run, prompt)
+
+
+def idle_share(command: Command, prompt: bytes) -> float:
+    with shell(command, prompt) as system:
+        return system.idle_share()
+
+
+def _resident_bytes(session: int) -> int:
+    """Unlike /proc/PID/statm, smaps_rollup counts exactly."""
+    maps = (Path(f"/proc/{pid}/smaps_rollup") for pid in _processes(session))
+    text = "".join(map(Path.read_text, maps))
+    return 1024 * sum(map(int, re.findall(r"(?m)^Rss: +(\d+) kB", text)))
+
+
+def memory_growth(command: Command) -> float:
+    """The bytes that the host gives a command between a program's two pauses."""
+    with _started(command, on_terminal=True) as run:
+        run.expect(rb"start\r*\n")
+        before = _resident_bytes(run.process.pid)
+        run.enter("")
+        run.expect(rb"stop\r*\n")
+        growth = _resident_bytes(run.process.pid) - before
+        run.enter("")
+        run.finish()
+    return growth
