@@ -78,6 +78,7 @@ static const struct {
     { "process", probe_process }, { "skerry", probe_skerry },
     { "abort", abort },           { "broken-pipe", end_by_broken_pipe },
     { "exit", end_by_exit },      { "unblock", end_by_unblocking },
+    { "paging", probe_paging },
 };
 
 static void run_command(const char *name)

@@ -5,6 +5,7 @@ probe_sources = files(
     'main.c',
     'memory.c',
     'names.c',
+    'paging.c',
     'process.c',
     'skerry.c',
 )
@@ -30,3 +31,5 @@ custom_target(
     depend_files: 'probe.h',
     build_by_default: true,
 )
+
+executable('crash', 'crash.c', link_args: '-static')

@@ -46,6 +46,7 @@ void probe_entry(void);
 void probe_files(void);
 void probe_memory(void);
 void probe_names(void);
+void probe_paging(void);
 void probe_process(void);
 void probe_skerry(void);
 

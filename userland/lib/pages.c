@@ -12,27 +12,17 @@
 
 void *pages_allocate(size_t size)
 {
-    uint64_t start;
-
-    if (size == 0 || size > posix_space_size()) {
-        return NULL;
-    }
-    size = align_up(size, LAYOUT_PAGE_SIZE);
-    start = posix_space_find(size);
-    if (start) {
-        posix_space_map(start, size);
-    }
-    return (void *)start;
+    return posix_allocate_pages(size);
 }
 
 void pages_free(void *pages, size_t size)
 {
     if (pages) {
-        posix_space_unmap((uintptr_t)pages, align_up(size, LAYOUT_PAGE_SIZE));
+        posix_free_pages(pages, size);
     }
 }
 
 size_t pages_available(void)
 {
-    return posix_space_free_size();
+    return posix_space->usage().free;
 }

@@ -67,7 +67,7 @@ static long report_stat(const Target *target, struct stat *result)
     FileInfo info;
 
     TRY_NATIVE(stat_target(target, &info));
-    TRY_NATIVE(posix_check(result, sizeof(*result)));
+    TRY_NATIVE(posix_check_out(result, sizeof(*result)));
 
     /* ttyname looks for the name that is the same file as the descriptor. */
     if (info.device == DEVICE_TERMINAL) {
@@ -127,7 +127,7 @@ long linux_fstat(int fd, struct stat *result)
 /* Only space limits the number of files, so a free block is a free inode. */
 static long report_space(const FileSpace *space, struct statfs *result)
 {
-    TRY_NATIVE(posix_check(result, sizeof(*result)));
+    TRY_NATIVE(posix_check_out(result, sizeof(*result)));
     *result = (struct statfs){
         .f_type = STATFS_TYPE,
         .f_bsize = (long)space->block_size,
@@ -291,7 +291,7 @@ long linux_utimensat(int directory, const char *path,
     };
 
     if (times) {
-        TRY_NATIVE(posix_check(times, 2 * sizeof(*times)));
+        TRY_NATIVE(posix_check_in(times, 2 * sizeof(*times)));
         TRY_NATIVE(decode_time(&times[0], CHANGE_ACCESSED, &change.fields,
                                &change.accessed));
         TRY_NATIVE(decode_time(&times[1], CHANGE_MODIFIED, &change.fields,

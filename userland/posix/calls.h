@@ -112,13 +112,21 @@
     X(brk, (uint64_t address), "") \
     X(mmap, (uint64_t address, uint64_t size, unsigned protection, \
              unsigned flags, int fd, long offset), \
-      "A private mapping of a file is a copy; a shared one gives `ENODEV`.") \
+      "Flags that only tune it, such as `MAP_POPULATE`, are ignored. Without " \
+      "a pager, a private mapping of a file is a copy, and a shared one " \
+      "gives `ENODEV`.") \
     X(munmap, (uint64_t address, uint64_t size), "") \
     X(mremap, (uint64_t address, uint64_t size, uint64_t new_size, \
-               unsigned flags), \
-      "The only flag is `MREMAP_MAYMOVE`. What is added is all zeros.") \
+               unsigned flags, uint64_t new_address), \
+      "No `MREMAP_DONTUNMAP`, and no old size of zero. Without a pager, what " \
+      "is added is all zeros.") \
     X(mprotect, (uint64_t address, uint64_t size, unsigned protection), \
-      "Checks the range, and takes no access away.")
+      "Without a pager, it checks the range and takes no access away.") \
+    X(msync, (uint64_t address, uint64_t size, unsigned flags), \
+      "`MS_SYNC` is as `sync`.") \
+    X(madvise, (uint64_t address, uint64_t size, int advice), \
+      "`MADV_DONTNEED`, which gives `ENOSYS` without a pager. Mere hints, " \
+      "`MADV_FREE` among them, have no effect. Others give `EINVAL`.")
 
 #define POSIX_TIME_CALLS(X) \
     X(clock_gettime, (int clock, struct timespec *result), "") \
@@ -170,7 +178,7 @@
     X(sched_yield, (void), "") \
     X(uname, (struct new_utsname *result), "") \
     X(sysinfo, (struct sysinfo *result), \
-      "The uptime, and the memory of the program's own scratchpad.") \
+      "The uptime, and the pager's memory or else the program's own.") \
     X(getrandom, (void *buffer, size_t size, unsigned flags), "")
 
 #define POSIX_CALLS(X) \

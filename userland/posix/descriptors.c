@@ -55,7 +55,7 @@ long linux_pipe2(int *ends, unsigned flags)
     if (flags & ~(O_CLOEXEC | O_NONBLOCK)) {
         return -EINVAL;
     }
-    TRY_NATIVE(posix_check(ends, 2 * sizeof(*ends)));
+    TRY_NATIVE(posix_check_out(ends, 2 * sizeof(*ends)));
     return posix_result(pipe_create(flags, &ends[0], &ends[1]));
 }
 
@@ -92,7 +92,7 @@ static Status set_nonblocking(int fd, const int *enable)
 {
     unsigned flags;
 
-    TRY(posix_check(enable, sizeof(*enable)));
+    TRY(posix_check_in(enable, sizeof(*enable)));
     TRY(file_get_flags(fd, &flags));
     flags &= OPEN_STATUS_MASK & ~OPEN_NONBLOCK;
     return file_set_flags(fd, *enable ? flags | OPEN_NONBLOCK : flags);
@@ -129,12 +129,12 @@ long linux_ioctl(int fd, unsigned request, void *argument)
 
     switch (request) {
     case TCGETS:
-        TRY_NATIVE(posix_check(argument, sizeof(TerminalModes)));
+        TRY_NATIVE(posix_check_out(argument, sizeof(TerminalModes)));
         return posix_result(terminal_get_modes(fd, argument));
     case TCSETS:
     case TCSETSW:
     case TCSETSF:
-        TRY_NATIVE(posix_check(argument, sizeof(TerminalModes)));
+        TRY_NATIVE(posix_check_in(argument, sizeof(TerminalModes)));
         if (request == TCSETSF) {
             TRY_NATIVE(terminal_discard_input(fd));
         }
@@ -203,7 +203,7 @@ long linux_poll(struct pollfd *entries, unsigned count, int milliseconds)
     if (count > FILE_MAX_DESCRIPTORS) {
         return -EINVAL;
     }
-    TRY_NATIVE(posix_check(entries, count * sizeof(*entries)));
+    TRY_NATIVE(posix_check_out(entries, count * sizeof(*entries)));
     for (unsigned i = 0; i < count; i++) {
         ready += poll_entry(&entries[i]);
         if (entries[i].fd >= 0) {

@@ -1,13 +1,10 @@
 /*
- * From Skerry's errors to Linux's, and the checks that give EFAULT
+ * From Skerry's errors to Linux's
  *
  * SPDX-License-Identifier: MIT
  */
 
-#include <linux/limits.h>
-
 #include "userland/posix/linux.h"
-#include "util/string.h"
 
 /* Whatever is not listed means that the system failed the program: EIO. */
 static const uint8_t errno_of_status[] = {
@@ -21,6 +18,7 @@ static const uint8_t errno_of_status[] = {
     [ERR_OBJECT_QUOTA] = ENOMEM,
     [ERR_MEMORY_QUOTA] = ENOMEM,
     [ERR_NO_MEMORY] = ENOMEM,
+    [ERR_NOT_MAPPED] = ENOMEM,
 
     [ERR_NOT_FOUND] = ENOENT,
     [ERR_EXISTS] = EEXIST,
@@ -60,21 +58,4 @@ long posix_error(Status status)
         return -(long)errno_of_status[status];
     }
     return -EIO;
-}
-
-Status posix_check_path(const char *path)
-{
-    uint64_t reach = posix_space_reach((uintptr_t)path);
-
-    if (reach < PATH_MAX && strnlen(path, reach) == reach) {
-        return ERR_BAD_LOCAL_ADDRESS;
-    }
-    return ERR_NONE;
-}
-
-long posix_copy_out(void *destination, const void *source, size_t size)
-{
-    TRY_NATIVE(posix_check(destination, size));
-    memcpy(destination, source, size);
-    return 0;
 }

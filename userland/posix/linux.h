@@ -24,7 +24,7 @@
 #include <linux/utsname.h>
 
 #include "abi/error.h"
-#include "userland/posix/space.h"
+#include "userland/posix/pointers.h"
 #include "util/macros.h"
 
 #define LINUX_SIGNALS 64
@@ -57,28 +57,5 @@ static inline long posix_result(Status status)
             return posix_error(tried_); \
         }                               \
     } while (0)
-
-/*
- * Checks of the program's pointers. The layer shares its address space, so a
- * bad one that got through would be a fault and not EFAULT.
- */
-
-static inline Status posix_check(const void *pointer, uint64_t size)
-{
-    return size <= posix_space_reach((uintptr_t)pointer)
-               ? ERR_NONE
-               : ERR_BAD_LOCAL_ADDRESS;
-}
-
-static inline Status posix_check_unless_null(const void *pointer, uint64_t size)
-{
-    return pointer ? posix_check(pointer, size) : ERR_NONE;
-}
-
-/* Makes sure that a search for its end, among PATH_MAX bytes, cannot fault. */
-Status posix_check_path(const char *path);
-
-/* Checks the pointer and fills it, as the last step of a handler. */
-long posix_copy_out(void *destination, const void *source, size_t size);
 
 #endif

@@ -2,20 +2,34 @@
  * The program break and mappings
  *
  * The break grows up from the end of the program, and mappings are placed from
- * the other end of the space, as on Linux.
+ * the other end of the space, as on Linux. The heap may be mapped some way
+ * beyond the break, so that most moves of the break cost nothing.
  *
  * SPDX-License-Identifier: MIT
  */
 
 #include <linux/mman.h>
 
+#include "abi/start.h"
 #include "skerry/file.h"
+#include "skerry/vfs.h"
 #include "userland/posix/internal.h"
 
 #define ALL_PROTECTIONS (PROT_READ | PROT_WRITE | PROT_EXEC)
+#define LIMIT_OF_32BIT (1UL << 31)
+
+/* Up to this size, asking for the machine's memory is not worth a message. */
+#define MODEST_SIZE (64UL << 20)
+
+_Static_assert(PROT_READ == RIGHT_READ && PROT_WRITE == RIGHT_WRITE &&
+                   PROT_EXEC == RIGHT_EXECUTE,
+               "protections are rights");
+
+const Space *posix_space;
 
 static uint64_t lowest_break;
 static uint64_t program_break;
+static uint64_t heap_end;
 
 static uint64_t whole_pages(uint64_t size)
 {
@@ -30,14 +44,109 @@ static bool is_page_aligned(uint64_t address)
 /* A range that passes can be rounded to pages without overflow. */
 static bool is_in_space(uint64_t address, uint64_t size)
 {
-    return range_fits(address, size, posix_space_size());
+    return range_fits(address, size, posix_space->end());
+}
+
+/* An x86 core can read whatever it can write or execute. */
+static unsigned rights_of(unsigned protection)
+{
+    protection &= ALL_PROTECTIONS;
+    return protection ? protection | RIGHT_READ : 0;
+}
+
+/* As Linux does, refuse a single request for more than all the memory. */
+static bool could_be_filled(uint64_t size)
+{
+    return !posix_space->is_on_demand || size <= MODEST_SIZE ||
+           size <= posix_space->usage().total;
+}
+
+static long mapping_result(Status status)
+{
+    return status == ERR_NOT_SUPPORTED ? -ENODEV : posix_result(status);
 }
 
 void posix_memory_init(uint64_t program_end)
 {
-    lowest_break = whole_pages(program_end);
-    program_break = lowest_break;
-    posix_space_init(lowest_break);
+    const StartHeader *header = (const StartHeader *)LAYOUT_START_INFO;
+
+    lowest_break = program_break = heap_end = whole_pages(program_end);
+    posix_space =
+        header->pager_endpoint ? &posix_paged_space : &posix_scratchpad_space;
+    posix_space->init(lowest_break);
+}
+
+Status posix_visit_memory(PosixRangeVisitor *visit, void *context)
+{
+    return posix_space->visit(visit, context);
+}
+
+static Status map_zeros(uint64_t start, uint64_t size)
+{
+    return posix_space->map(&(SpaceMapping){
+        .start = start,
+        .size = size,
+        .rights = RIGHT_READ | RIGHT_WRITE,
+        .fd = SPACE_NO_FILE,
+    });
+}
+
+static Status unmap(uint64_t start, uint64_t size)
+{
+    posix_forget_spans();
+    return posix_space->unmap(start, size);
+}
+
+void *posix_allocate_pages(uint64_t size)
+{
+    if (size == 0 || !is_in_space(0, size)) {
+        return NULL;
+    }
+    size = whole_pages(size);
+
+    uint64_t start = posix_space->find(size, UINT64_MAX);
+    return start && map_zeros(start, size) == ERR_NONE ? (void *)start : NULL;
+}
+
+void posix_free_pages(void *pages, uint64_t size)
+{
+    (void)unmap((uintptr_t)pages, whole_pages(size));
+}
+
+/* The break */
+
+static Status cut_heap(uint64_t end)
+{
+    TRY(unmap(end, heap_end - end));
+    heap_end = end;
+    return ERR_NONE;
+}
+
+static Status grow_heap(uint64_t end)
+{
+    uint64_t ahead = align_up(end, posix_space->break_step);
+
+    if (posix_space->is_free(heap_end, ahead - heap_end)) {
+        end = ahead;
+    } else if (!posix_space->is_free(heap_end, end - heap_end)) {
+        return ERR_NO_MEMORY;
+    }
+    if (!could_be_filled(end - heap_end)) {
+        return ERR_NO_MEMORY;
+    }
+    TRY(map_zeros(heap_end, end - heap_end));
+    heap_end = end;
+    return ERR_NONE;
+}
+
+/* To a call that names them, the pages beyond the break must be free. */
+static Status keep_heap_from(uint64_t address, uint64_t size)
+{
+    uint64_t end = whole_pages(program_break);
+
+    return end < heap_end && address < heap_end && address + size > end
+               ? cut_heap(end)
+               : ERR_NONE;
 }
 
 /* A refusal returns the old break. */
@@ -47,21 +156,23 @@ long linux_brk(uint64_t address)
         return (long)program_break;
     }
 
-    uint64_t end = whole_pages(program_break);
-    uint64_t new_end = whole_pages(address);
-    if (new_end < end) {
-        posix_space_unmap(new_end, end - new_end);
-    } else if (posix_space_is_free(end, new_end - end)) {
-        posix_space_map(end, new_end - end);
-    } else {
-        return (long)program_break;
+    uint64_t end = whole_pages(address);
+    Status status = ERR_NONE;
+    if (end < whole_pages(program_break)) {
+        status = cut_heap(end);
+    } else if (end > heap_end) {
+        status = grow_heap(end);
     }
-    program_break = address;
+    if (status == ERR_NONE) {
+        program_break = address;
+    }
     return (long)program_break;
 }
 
-/* Returns zero if the file can be mapped, and tells if it has any data. */
-static long check_file(int fd, unsigned type, bool *has_data)
+/* Making and removing mappings */
+
+/* Returns zero if the file can be mapped. /dev/zero is as good as no file. */
+static long decode_file(int fd, SpaceMapping *mapping)
 {
     FileInfo info;
     unsigned flags;
@@ -71,83 +182,70 @@ static long check_file(int fd, unsigned type, bool *has_data)
     if ((flags & OPEN_ACCESS_MASK) == OPEN_WRITE) {
         return -EACCES;
     }
-
-    *has_data = (info.mode & MODE_TYPE_MASK) == MODE_REGULAR;
-    if (*has_data) {
-        /* A copy would neither show nor make changes to the file. */
-        return type == MAP_PRIVATE ? 0 : -ENODEV;
+    if ((info.mode & MODE_TYPE_MASK) != MODE_REGULAR) {
+        return info.device == DEVICE_ZERO ? 0 : -ENODEV;
     }
-    return info.device == DEVICE_ZERO ? 0 : -ENODEV;
+    mapping->fd = fd;
+    return range_fits(mapping->offset, mapping->size, INT64_MAX) ? 0
+                                                                 : -EOVERFLOW;
 }
 
-/* Returns the start of a free range, which MAP_FIXED makes by force. */
+/* Returns the start of a range that is free, or is to be taken by force. */
 static long place_mapping(uint64_t address, uint64_t size, unsigned flags)
 {
-    bool possible = address >= lowest_break && is_page_aligned(address) &&
-                    is_in_space(address, size);
+    bool possible =
+        is_page_aligned(address) && posix_space->is_mappable(address, size);
 
-    if (possible && posix_space_is_free(address, size)) {
-        return (long)address;
+    if (possible) {
+        TRY_NATIVE(keep_heap_from(address, size));
+        if (posix_space->is_free(address, size)) {
+            return (long)address;
+        }
     }
     if (!(flags & (MAP_FIXED | MAP_FIXED_NOREPLACE))) {
-        address = posix_space_find(size);
+        address = posix_space->find(size, flags & MAP_32BIT ? LIMIT_OF_32BIT
+                                                            : UINT64_MAX);
         return address ? (long)address : -ENOMEM;
     }
     if (!possible) {
         return is_page_aligned(address) ? -ENOMEM : -EINVAL;
     }
-    if (flags & MAP_FIXED_NOREPLACE) {
-        return -EEXIST;
-    }
-    posix_space_unmap(address, size);
-    return (long)address;
-}
-
-static Status copy_file(int fd, long offset, uint8_t *to, uint64_t size)
-{
-    size_t done;
-
-    do {
-        TRY(file_read_at(fd, to, size, offset, &done));
-        to += done;
-        size -= done;
-        offset += (long)done;
-    } while (done > 0 && size > 0);
-    return ERR_NONE;
+    posix_forget_spans();
+    return flags & MAP_FIXED_NOREPLACE ? -EEXIST : (long)address;
 }
 
 long linux_mmap(uint64_t address, uint64_t size, unsigned protection,
                 unsigned flags, int fd, long offset)
 {
     unsigned type = flags & MAP_TYPE;
-    bool has_data = false;
+    SpaceMapping mapping = {
+        .size = whole_pages(size),
+        .rights = rights_of(protection),
+        .is_shared = type != MAP_PRIVATE,
+        .fd = SPACE_NO_FILE,
+        .offset = offset,
+    };
 
     if (size == 0 || !is_page_aligned(offset) || type == 0 ||
         type > MAP_SHARED_VALIDATE) {
         return -EINVAL;
     }
-    long refusal = flags & MAP_ANONYMOUS ? 0 : check_file(fd, type, &has_data);
+    long refusal = flags & MAP_ANONYMOUS ? 0 : decode_file(fd, &mapping);
     if (refusal < 0) {
         return refusal;
     }
-    if (!is_in_space(0, size)) {
+
+    bool is_promised = mapping.fd == SPACE_NO_FILE &&
+                       (protection & PROT_WRITE) && !(flags & MAP_NORESERVE);
+    if (!is_in_space(0, size) || (is_promised && !could_be_filled(size))) {
         return -ENOMEM;
     }
-
-    size = whole_pages(size);
-    long start = place_mapping(address, size, flags);
+    long start = place_mapping(address, mapping.size, flags);
     if (start < 0) {
         return start;
     }
-    posix_space_map(start, size);
-
-    Status status =
-        has_data ? copy_file(fd, offset, (uint8_t *)start, size) : ERR_NONE;
-    if (status != ERR_NONE) {
-        posix_space_unmap(start, size);
-        return posix_error(status);
-    }
-    return start;
+    mapping.start = start;
+    return mapping_result(posix_space->map(&mapping)) ?: start;
 }
 
 long linux_munmap(uint64_t address, uint64_t size)
@@ -156,30 +254,48 @@ long linux_munmap(uint64_t address, uint64_t size)
         !range_fits(address, size, INT64_MAX)) {
         return -EINVAL;
     }
-    posix_space_unmap(address, whole_pages(size));
-    return 0;
+    TRY_NATIVE(keep_heap_from(address, size));
+    return posix_result(unmap(address, whole_pages(size)));
 }
 
-static long grow_mapping(uint64_t address, uint64_t size, uint64_t new_size,
-                         bool may_move)
+/* Changing mappings */
+
+static long move_mapping(uint64_t address, uint64_t size, uint64_t new_size,
+                         uint64_t to)
 {
-    if (posix_space_is_free(address + size, new_size - size)) {
-        posix_space_map(address + size, new_size - size);
-        return (long)address;
+    posix_forget_spans();
+
+    Status status = posix_space->move(address, size, new_size, &to);
+    if (status != ERR_NONE) {
+        return status == ERR_NOT_MAPPED ? -EFAULT : posix_error(status);
     }
-    address = may_move ? posix_space_move(address, size, new_size) : 0;
-    return address ? (long)address : -ENOMEM;
+    return (long)to;
+}
+
+/* Returns zero if a mapping can be moved to the place that the program asks. */
+static long check_target(uint64_t address, uint64_t size, uint64_t new_address,
+                         uint64_t new_size)
+{
+    if (!is_page_aligned(new_address) || !is_in_space(new_address, new_size) ||
+        (new_address < address + size && address < new_address + new_size)) {
+        return -EINVAL;
+    }
+    if (!posix_space->is_mappable(new_address, new_size)) {
+        return -ENOMEM;
+    }
+    return posix_result(keep_heap_from(new_address, new_size));
 }
 
 long linux_mremap(uint64_t address, uint64_t size, uint64_t new_size,
-                  unsigned flags)
+                  unsigned flags, uint64_t new_address)
 {
-    if ((flags & ~MREMAP_MAYMOVE) || !is_page_aligned(address) || size == 0 ||
-        new_size == 0) {
+    bool is_fixed = flags == (MREMAP_MAYMOVE | MREMAP_FIXED);
+
+    if (((flags & ~MREMAP_MAYMOVE) && !is_fixed) || !is_page_aligned(address) ||
+        size == 0 || new_size == 0) {
         return -EINVAL;
     }
-    if (!is_in_space(address, size) ||
-        !posix_space_is_mapped(address, whole_pages(size))) {
+    if (!is_in_space(address, size)) {
         return -EFAULT;
     }
     if (!is_in_space(0, new_size)) {
@@ -188,28 +304,97 @@ long linux_mremap(uint64_t address, uint64_t size, uint64_t new_size,
 
     size = whole_pages(size);
     new_size = whole_pages(new_size);
-    if (new_size > size) {
-        return grow_mapping(address, size, new_size, flags & MREMAP_MAYMOVE);
+    TRY_NATIVE(keep_heap_from(address, max_u64(size, new_size)));
+    if (!posix_space->is_mapped(address, size)) {
+        return -EFAULT;
     }
-    posix_space_unmap(address + new_size, size - new_size);
-    return (long)address;
-}
+    long refusal =
+        is_fixed ? check_target(address, size, new_address, new_size) : 0;
+    if (refusal < 0) {
+        return refusal;
+    }
+    if (new_size < size) {
+        TRY_NATIVE(unmap(address + new_size, size - new_size));
+        size = new_size;
+    }
 
-/*
- * A scratchpad has no protection, and allows every access that is asked for.
- * ENOSYS is no choice here: glibc does not start unless this call succeeds.
- */
-long linux_mprotect(uint64_t address, uint64_t size, unsigned protection)
-{
-    if (!is_page_aligned(address) || (protection & ~ALL_PROTECTIONS)) {
-        return -EINVAL;
-    }
-    if (size > posix_space_reach(address)) {
+    if (!could_be_filled(new_size - size)) {
         return -ENOMEM;
     }
+    if (is_fixed) {
+        return move_mapping(address, size, new_size, new_address);
+    }
+    if (new_size == size) {
+        return (long)address;
+    }
+    if (posix_space->is_free(address + size, new_size - size)) {
+        return move_mapping(address, size, new_size, address);
+    }
+    return flags ? move_mapping(address, size, new_size, 0) : -ENOMEM;
+}
 
-    uint64_t start = max_u64(address, lowest_break);
-    uint64_t end = whole_pages(address + size);
-    return end <= start || posix_space_is_mapped(start, end - start) ? 0
-                                                                     : -ENOMEM;
+/* Rounds the size of a range that should be mapped. */
+static Status decode_range(uint64_t address, uint64_t *size)
+{
+    if (!is_page_aligned(address)) {
+        return ERR_BAD_ARGUMENT;
+    }
+    if (*size > 0 && !is_in_space(address, *size)) {
+        return ERR_NOT_MAPPED;
+    }
+    *size = whole_pages(*size);
+    return keep_heap_from(address, *size);
+}
+
+static Status check_mapped(uint64_t address, uint64_t size)
+{
+    return size == 0 || posix_space->is_mapped(address, size) ? ERR_NONE
+                                                              : ERR_NOT_MAPPED;
+}
+
+long linux_mprotect(uint64_t address, uint64_t size, unsigned protection)
+{
+    if (protection & ~ALL_PROTECTIONS) {
+        return -EINVAL;
+    }
+    TRY_NATIVE(decode_range(address, &size));
+    if (size == 0) {
+        return 0;
+    }
+    posix_forget_spans();
+    return posix_result(
+        posix_space->protect(address, size, rights_of(protection)));
+}
+
+/* A shared mapping is the file's own blocks, so only saving is left to do. */
+long linux_msync(uint64_t address, uint64_t size, unsigned flags)
+{
+    if ((flags & ~(MS_ASYNC | MS_INVALIDATE | MS_SYNC)) ||
+        ((flags & MS_ASYNC) && (flags & MS_SYNC))) {
+        return -EINVAL;
+    }
+    TRY_NATIVE(decode_range(address, &size));
+    TRY_NATIVE(check_mapped(address, size));
+    return flags & MS_SYNC ? posix_result(vfs_sync()) : 0;
+}
+
+long linux_madvise(uint64_t address, uint64_t size, int advice)
+{
+    TRY_NATIVE(decode_range(address, &size));
+    switch (advice) {
+    case MADV_DONTNEED:
+        return size ? posix_result(posix_space->discard(address, size)) : 0;
+    case MADV_NORMAL:
+    case MADV_RANDOM:
+    case MADV_SEQUENTIAL:
+    case MADV_WILLNEED:
+    case MADV_FREE:
+    case MADV_HUGEPAGE:
+    case MADV_NOHUGEPAGE:
+    case MADV_DONTDUMP:
+    case MADV_DODUMP:
+        return posix_result(check_mapped(address, size));
+    default:
+        return -EINVAL;
+    }
 }

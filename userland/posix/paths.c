@@ -144,7 +144,7 @@ long linux_readlinkat(int directory, const char *path, char *buffer, int size)
         return -EINVAL;
     }
     TRY_NATIVE(posix_check_path(path));
-    TRY_NATIVE(posix_check(buffer, size));
+    TRY_NATIVE(posix_check_out(buffer, size));
     TRY_NATIVE(vfs_readlink(directory, path, buffer, size, &length));
     return (long)length;
 }
@@ -167,7 +167,7 @@ long linux_fchdir(int fd)
 
 long linux_getcwd(char *buffer, size_t size)
 {
-    TRY_NATIVE(posix_check(buffer, size));
+    TRY_NATIVE(posix_check_out(buffer, size));
 
     Status status = vfs_working_directory(buffer, size);
     if (status != ERR_NONE) {

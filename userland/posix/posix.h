@@ -11,6 +11,7 @@
 #ifndef POSIX_POSIX_H
 #define POSIX_POSIX_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -42,7 +43,8 @@ typedef Status PosixRangeVisitor(void *context, uint64_t start, uint64_t size);
 /*
  * For cloning: visits the memory that the program got from brk and mmap, in
  * rising order, until the visitor fails. The rest of a clone is the program's
- * segments, its StartInfo and its stack.
+ * segments, its StartInfo and its stack. With a pager, the segments and the
+ * stack are visited too, and so are ranges that cannot be read.
  */
 Status posix_visit_memory(PosixRangeVisitor *visit, void *context);
 
@@ -51,5 +53,11 @@ void posix_prepare_clone(void);
 
 /* The clone calls this before any code of the C library. */
 void posix_continue_clone(void);
+
+/*
+ * The library provides this: whether a range lies in one of the receive buffers
+ * that the kernel has mapped on a paged core. A program may pass a message on.
+ */
+bool endpoints_buffer_holds(uint64_t address, uint64_t size);
 
 #endif

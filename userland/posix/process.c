@@ -125,10 +125,10 @@ static uint64_t limit_of(unsigned resource)
 {
     switch (resource) {
     case RLIMIT_STACK:
-        return LAYOUT_STACK_END - LAYOUT_STACK;
+        return posix_space->stack_size;
     case RLIMIT_AS:
     case RLIMIT_DATA:
-        return posix_space_size();
+        return posix_space->end();
     case RLIMIT_NOFILE:
         return FILE_MAX_DESCRIPTORS;
     case RLIMIT_CORE:
@@ -170,7 +170,7 @@ long linux_sched_getaffinity(int process, unsigned size, uint64_t *mask)
     if (size == 0 || size % sizeof(*mask) != 0) {
         return -EINVAL;
     }
-    TRY_NATIVE(posix_check(mask, sizeof(*mask)));
+    TRY_NATIVE(posix_check_out(mask, sizeof(*mask)));
     *mask = 1;
     return sizeof(*mask);
 }
@@ -198,10 +198,11 @@ long linux_uname(struct new_utsname *result)
 
 long linux_sysinfo(struct sysinfo *result)
 {
+    SpaceUsage usage = posix_space->usage();
     struct sysinfo info = {
         .uptime = (long)(clock_now() / SECONDS),
-        .totalram = posix_space_size(),
-        .freeram = posix_space_free_size(),
+        .totalram = usage.total,
+        .freeram = usage.free,
         .mem_unit = 1,
     };
 
@@ -213,7 +214,7 @@ long linux_getrandom(void *buffer, size_t size, unsigned flags)
     if (flags & ~(GRND_NONBLOCK | GRND_RANDOM | GRND_INSECURE)) {
         return -EINVAL;
     }
-    TRY_NATIVE(posix_check(buffer, size));
+    TRY_NATIVE(posix_check_out(buffer, size));
     random_fill(buffer, size);
     return (long)size;
 }

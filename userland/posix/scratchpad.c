@@ -1,15 +1,16 @@
 /*
- * The address space on a scratchpad core: one bit for each page in use
+ * The address space of a VPE without a pager: one bit for each page in use
  *
- * Addresses are physical, so to map a page is only to note that it is taken.
+ * It is on a scratchpad, or its parent has mapped all its memory, which is the
+ * same to us. So to map a page is only to note that it is taken.
  * Free pages are always all zeros. A new scratchpad is, and the DTU clears what
  * is unmapped, which also gives those pages back to the host.
  *
  * SPDX-License-Identifier: MIT
  */
 
+#include "skerry/file.h"
 #include "skerry/gate.h"
-#include "userland/posix/posix.h"
 #include "userland/posix/space.h"
 #include "util/macros.h"
 #include "util/string.h"
@@ -24,6 +25,11 @@ typedef enum PageState {
 
 static uint64_t mapped[LAYOUT_MAX_SCRATCHPAD / WORD_SPAN];
 static uint64_t space_start;
+
+static uint64_t end_of_space(void)
+{
+    return HELPER_PAGE->memory_size;
+}
 
 static unsigned bit_of(uint64_t address)
 {
@@ -96,7 +102,7 @@ static void clear(uint64_t start, uint64_t end)
 /* Finds the highest run of free pages that is at least `size` long. */
 static bool find_gap(uint64_t size, uint64_t *start, uint64_t *end)
 {
-    *start = posix_space_size();
+    *start = end_of_space();
     do {
         *end = search_down(*start, PAGE_FREE);
         *start = search_down(*end, PAGE_MAPPED);
@@ -116,19 +122,14 @@ static Status visit_mapped(uint64_t start, uint64_t end,
     return ERR_NONE;
 }
 
-Status posix_visit_memory(PosixRangeVisitor *visit, void *context)
+static Status visit_ranges(PosixRangeVisitor *visit, void *context)
 {
-    return visit_mapped(space_start, posix_space_size(), visit, context);
+    return visit_mapped(space_start, end_of_space(), visit, context);
 }
 
-void posix_space_init(uint64_t start)
+static void init(uint64_t program_end)
 {
-    space_start = start;
-}
-
-uint64_t posix_space_size(void)
-{
-    return HELPER_PAGE->memory_size;
+    space_start = program_end;
 }
 
 static Status add_size(void *sum, uint64_t start, uint64_t size)
@@ -137,42 +138,42 @@ static Status add_size(void *sum, uint64_t start, uint64_t size)
     return ERR_NONE;
 }
 
-uint64_t posix_space_free_size(void)
+static SpaceUsage usage(void)
 {
     uint64_t used = space_start;
 
-    (void)posix_visit_memory(add_size, &used);
-    return posix_space_size() - used;
+    (void)visit_ranges(add_size, &used);
+    return (SpaceUsage){ end_of_space(), end_of_space() - used };
+}
+
+static bool is_mappable(uint64_t start, uint64_t size)
+{
+    return start >= space_start && range_fits(start, size, end_of_space());
 }
 
 static bool has_none(uint64_t start, uint64_t size, PageState state)
 {
-    return start >= space_start &&
-           range_fits(start, size, posix_space_size()) &&
+    return is_mappable(start, size) &&
            search_up(start, start + size, state) == start + size;
 }
 
-bool posix_space_is_free(uint64_t start, uint64_t size)
+static bool is_free(uint64_t start, uint64_t size)
 {
     return has_none(start, size, PAGE_MAPPED);
 }
 
-bool posix_space_is_mapped(uint64_t start, uint64_t size)
+static bool is_mapped(uint64_t start, uint64_t size)
 {
     return has_none(start, size, PAGE_FREE);
 }
 
-uint64_t posix_space_find(uint64_t size)
+/* No limit that is ever asked for lies inside a scratchpad. */
+static uint64_t find(uint64_t size, uint64_t limit)
 {
     uint64_t start;
     uint64_t end;
 
     return find_gap(size, &start, &end) ? end - size : 0;
-}
-
-void posix_space_map(uint64_t start, uint64_t size)
-{
-    mark(start, size, PAGE_MAPPED);
 }
 
 static Status release(void *unused, uint64_t start, uint64_t size)
@@ -182,10 +183,70 @@ static Status release(void *unused, uint64_t start, uint64_t size)
     return ERR_NONE;
 }
 
-void posix_space_unmap(uint64_t start, uint64_t size)
+static Status unmap(uint64_t start, uint64_t size)
 {
-    (void)visit_mapped(start, min_u64(start + size, posix_space_size()),
-                       release, NULL);
+    return visit_mapped(start, min_u64(start + size, end_of_space()), release,
+                        NULL);
+}
+
+static Status copy_file(const SpaceMapping *mapping)
+{
+    size_t done = 1;
+
+    for (uint64_t at = 0; at < mapping->size && done > 0; at += done) {
+        TRY(file_read_at(mapping->fd, (void *)(mapping->start + at),
+                         mapping->size - at, (int64_t)(mapping->offset + at),
+                         &done));
+    }
+    return ERR_NONE;
+}
+
+static Status map(const SpaceMapping *mapping)
+{
+    bool has_file = mapping->fd != SPACE_NO_FILE;
+
+    /* A copy would neither show nor make changes to the file. */
+    if (has_file && mapping->is_shared) {
+        return ERR_NOT_SUPPORTED;
+    }
+    TRY(unmap(mapping->start, mapping->size));
+    mark(mapping->start, mapping->size, PAGE_MAPPED);
+
+    Status status = has_file ? copy_file(mapping) : ERR_NONE;
+    if (status != ERR_NONE) {
+        TRY(unmap(mapping->start, mapping->size));
+    }
+    return status;
+}
+
+static bool allows(uint64_t address, uint64_t size, unsigned right,
+                   Span *around)
+{
+    *around = address < LAYOUT_STACK
+                  ? (Span){ LAYOUT_REPLIES, LAYOUT_POSIX_END }
+                  : (Span){ LAYOUT_STACK, end_of_space() };
+    return address >= around->start && range_fits(address, size, around->end);
+}
+
+/*
+ * There is no protection, and every access that is asked for is allowed. ENOSYS
+ * is no choice here: glibc does not start unless mprotect succeeds.
+ */
+static Status protect(uint64_t start, uint64_t size, unsigned rights)
+{
+    uint64_t first = max_u64(start, space_start);
+    uint64_t end = start + size;
+
+    return allows(start, size, rights, &(Span){ 0 }) &&
+                   (end <= first || is_mapped(first, end - first))
+               ? ERR_NONE
+               : ERR_NOT_MAPPED;
+}
+
+/* Nothing says which pages were copied from a file, and would be again. */
+static Status discard(uint64_t start, uint64_t size)
+{
+    return ERR_UNKNOWN_CALL;
 }
 
 /*
@@ -193,7 +254,7 @@ void posix_space_unmap(uint64_t start, uint64_t size)
  * scratchpad. A move copies, so it leaves as much room again above the mapping:
  * realloc by small steps then takes linear time.
  */
-uint64_t posix_space_move(uint64_t start, uint64_t size, uint64_t new_size)
+static uint64_t move_anywhere(uint64_t start, uint64_t size, uint64_t new_size)
 {
     uint64_t gap_start;
     uint64_t gap_end;
@@ -213,3 +274,38 @@ uint64_t posix_space_move(uint64_t start, uint64_t size, uint64_t new_size)
     clear(max_u64(start, new_start + size), start + size);
     return new_start;
 }
+
+static Status move(uint64_t start, uint64_t size, uint64_t new_size,
+                   uint64_t *to)
+{
+    if (*to == 0) {
+        *to = move_anywhere(start, size, new_size);
+        return *to ? ERR_NONE : ERR_NO_MEMORY;
+    }
+    if (*to != start) {
+        TRY(unmap(*to, new_size));
+        memcpy((void *)*to, (void *)start, size);
+        TRY(unmap(start, size));
+    }
+    mark(*to, new_size, PAGE_MAPPED);
+    return ERR_NONE;
+}
+
+const Space posix_scratchpad_space = {
+    .stack_size = LAYOUT_STACK_END - LAYOUT_STACK,
+    .break_step = LAYOUT_PAGE_SIZE,
+    .init = init,
+    .end = end_of_space,
+    .is_mappable = is_mappable,
+    .is_free = is_free,
+    .is_mapped = is_mapped,
+    .find = find,
+    .map = map,
+    .unmap = unmap,
+    .protect = protect,
+    .discard = discard,
+    .move = move,
+    .allows = allows,
+    .visit = visit_ranges,
+    .usage = usage,
+};

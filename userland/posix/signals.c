@@ -83,8 +83,8 @@ long linux_rt_sigaction(int signal, const struct sigaction *action,
         (action && (SIGNAL_BIT(signal) & UNCHANGEABLE))) {
         return -EINVAL;
     }
-    TRY_NATIVE(posix_check_unless_null(action, sizeof(*action)));
-    TRY_NATIVE(posix_check_unless_null(old, sizeof(*old)));
+    TRY_NATIVE(posix_check_in(action, action ? sizeof(*action) : 0));
+    TRY_NATIVE(posix_check_out_unless_null(old, sizeof(*old)));
 
     struct sigaction before = actions[signal];
     if (action) {
@@ -128,7 +128,7 @@ long linux_rt_sigprocmask(int how, const sigset_t *set, sigset_t *old,
         return -EINVAL;
     }
     if (set) {
-        TRY_NATIVE(posix_check(set, sizeof(*set)));
+        TRY_NATIVE(posix_check_in(set, sizeof(*set)));
         TRY_NATIVE(change_mask(how, *set));
     }
     return old ? posix_copy_out(old, &before, sizeof(before)) : 0;

@@ -91,5 +91,6 @@ void posix_prepare_clone(void)
 void posix_continue_clone(void)
 {
     posix_set_fs_base(cloned_fs_base);
+    posix_forget_spans();
     take_over_syscall();
 }

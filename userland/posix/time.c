@@ -88,7 +88,7 @@ long linux_clock_gettime(int clock, struct timespec *result)
     int64_t now;
 
     TRY_NATIVE(read_clock(clock, &now));
-    TRY_NATIVE(posix_check(result, sizeof(*result)));
+    TRY_NATIVE(posix_check_out(result, sizeof(*result)));
     *result = posix_from_nanoseconds(now);
     return 0;
 }
@@ -104,8 +104,8 @@ long linux_clock_getres(int clock, struct timespec *result)
 
 long linux_gettimeofday(LinuxTimeval *result, struct timezone *zone)
 {
-    TRY_NATIVE(posix_check_unless_null(result, sizeof(*result)));
-    TRY_NATIVE(posix_check_unless_null(zone, sizeof(*zone)));
+    TRY_NATIVE(posix_check_out_unless_null(result, sizeof(*result)));
+    TRY_NATIVE(posix_check_out_unless_null(zone, sizeof(*zone)));
     if (result) {
         *result = to_timeval(clock_wall());
     }
@@ -119,7 +119,7 @@ long linux_time(long *result)
 {
     long now = (long)(clock_wall() / SECONDS);
 
-    TRY_NATIVE(posix_check_unless_null(result, sizeof(*result)));
+    TRY_NATIVE(posix_check_out_unless_null(result, sizeof(*result)));
     if (result) {
         *result = now;
     }
@@ -149,7 +149,7 @@ long linux_clock_nanosleep(int clock, unsigned flags,
         clock != CLOCK_BOOTTIME) {
         return -EOPNOTSUPP;
     }
-    TRY_NATIVE(posix_check(time, sizeof(*time)));
+    TRY_NATIVE(posix_check_in(time, sizeof(*time)));
     if (time->tv_sec < 0 || !posix_time_is_normal(time)) {
         return -EINVAL;
     }
@@ -169,7 +169,7 @@ long linux_nanosleep(const struct timespec *duration)
 
 long linux_times(struct tms *result)
 {
-    TRY_NATIVE(posix_check_unless_null(result, sizeof(*result)));
+    TRY_NATIVE(posix_check_out_unless_null(result, sizeof(*result)));
     if (result) {
         *result = (struct tms){
             .tms_utime = (long)(cpu_time() / NANOSECONDS_PER_TICK),

@@ -30,7 +30,7 @@ long linux_read(int fd, void *buffer, size_t size)
 {
     size_t done = 0;
 
-    TRY_NATIVE(posix_check(buffer, size));
+    TRY_NATIVE(posix_check_out(buffer, size));
     Status status = file_read(fd, buffer, size, &done);
     return transferred(status, done);
 }
@@ -39,7 +39,7 @@ long linux_write(int fd, const void *data, size_t size)
 {
     size_t done = 0;
 
-    TRY_NATIVE(posix_check(data, size));
+    TRY_NATIVE(posix_check_in(data, size));
     Status status = file_write(fd, data, size, &done);
     return transferred(status, done);
 }
@@ -48,7 +48,7 @@ long linux_pread64(int fd, void *buffer, size_t size, long offset)
 {
     size_t done = 0;
 
-    TRY_NATIVE(posix_check(buffer, size));
+    TRY_NATIVE(posix_check_out(buffer, size));
     Status status = file_read_at(fd, buffer, size, offset, &done);
     return transferred(status, done);
 }
@@ -57,7 +57,7 @@ long linux_pwrite64(int fd, const void *data, size_t size, long offset)
 {
     size_t done = 0;
 
-    TRY_NATIVE(posix_check(data, size));
+    TRY_NATIVE(posix_check_in(data, size));
     Status status = file_write_at(fd, data, size, offset, &done);
     return transferred(status, done);
 }
@@ -87,14 +87,14 @@ static Status check_pieces(const struct iovec *pieces, unsigned count,
     if (count > UIO_MAXIOV) {
         return ERR_BAD_ARGUMENT;
     }
-    TRY(posix_check(pieces, count * sizeof(*pieces)));
+    TRY(posix_check_in(pieces, count * sizeof(*pieces)));
 
     *total = 0;
     for (unsigned i = 0; i < count; i++) {
         if ((long)pieces[i].iov_len < 0) {
             return ERR_BAD_ARGUMENT;
         }
-        TRY(posix_check(pieces[i].iov_base, pieces[i].iov_len));
+        TRY(posix_check_in(pieces[i].iov_base, pieces[i].iov_len));
         *total += pieces[i].iov_len;
     }
     return ERR_NONE;
@@ -209,7 +209,7 @@ long linux_getdents64(int fd, void *buffer, unsigned size)
 {
     size_t done;
 
-    TRY_NATIVE(posix_check(buffer, size));
+    TRY_NATIVE(posix_check_out(buffer, size));
     TRY_NATIVE(file_list(fd, buffer, size, &done));
     return (long)done;
 }

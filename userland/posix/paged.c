@@ -1,0 +1,251 @@
+/*
+ * The address space of a VPE with a pager (thesis 5.9.4)
+ *
+ * The layer chooses the addresses, and each change is one message to the pager.
+ * The account in ranges.c follows once the pager has agreed, and answers all
+ * questions without a message. The program can change nothing below
+ * LAYOUT_PROGRAM, where the layer lives, and nothing in the stack's guard.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "skerry/pager.h"
+#include "userland/posix/ranges.h"
+#include "userland/posix/space.h"
+#include "util/macros.h"
+
+#define START_HEADER ((const StartHeader *)LAYOUT_START_INFO)
+#define BREAK_STEP 0x400000
+
+/* The linker's: the end of the executable that holds the layer */
+extern char _end[];
+
+static uint32_t files_mapped;
+
+/* Range.file for a new mapping of a file */
+static uint32_t next_file(void)
+{
+    return ++files_mapped ?: ++files_mapped;
+}
+
+static void note(uint64_t start, uint64_t end, unsigned rights)
+{
+    ranges_put((Range){ .start = start, .end = end, .rights = rights });
+}
+
+/* The loader has made sure that the segments' files are long enough. */
+static void init(uint64_t program_end)
+{
+    note(LAYOUT_REPLIES, LAYOUT_START_INFO_END, RIGHT_READ | RIGHT_WRITE);
+    if ((uintptr_t)_end < LAYOUT_PROGRAM) {
+        note(LAYOUT_POSIX, (uintptr_t)_end, RIGHT_READ);
+    }
+    for (unsigned i = 0; i < START_HEADER->range_count; i++) {
+        const StartRange *range = &START_HEADER->ranges[i];
+
+        note(range->start, range->start + range->size, range->rights);
+    }
+}
+
+static uint64_t end_of_space(void)
+{
+    return LAYOUT_PAGED_END;
+}
+
+static bool is_mappable(uint64_t start, uint64_t size)
+{
+    return start >= LAYOUT_PROGRAM &&
+           range_fits(start, size,
+                      start < START_STACK ? START_GUARD : START_STACK_END);
+}
+
+static bool is_free(uint64_t start, uint64_t size)
+{
+    const Range *range = ranges_find(start);
+
+    return is_mappable(start, size) &&
+           (range == ranges_end() || range->start >= start + size);
+}
+
+static bool is_mapped(uint64_t start, uint64_t size)
+{
+    uint64_t end = start + size;
+
+    if (!is_mappable(start, size)) {
+        return false;
+    }
+    for (const Range *range = ranges_find(start);
+         start < end && range < ranges_end() && range->start <= start;
+         range++) {
+        start = range->end;
+    }
+    return start >= end;
+}
+
+/* A large mapping begins with a page table, and so needs the fewest. */
+static uint64_t find(uint64_t size, uint64_t limit)
+{
+    uint64_t alignment =
+        size < LAYOUT_MAP_SPAN ? LAYOUT_PAGE_SIZE : LAYOUT_MAP_SPAN;
+    uint64_t top = min_u64(limit, START_GUARD);
+
+    /* The first range is below LAYOUT_PROGRAM, so there is always one below. */
+    for (const Range *above = ranges_find(top); above > ranges_begin();
+         above--) {
+        uint64_t bottom = max_u64(above[-1].end, LAYOUT_PROGRAM);
+
+        if (above < ranges_end()) {
+            top = min_u64(top, above->start);
+        }
+        if (top >= size && align_down(top - size, alignment) >= bottom) {
+            return align_down(top - size, alignment);
+        }
+    }
+    return 0;
+}
+
+static Status map(const SpaceMapping *mapping)
+{
+    PagerMapping request = {
+        .address = mapping->start,
+        .size = mapping->size,
+        .rights = mapping->rights,
+        .flags = mapping->is_shared ? MAPPING_SHARED : 0,
+    };
+    Range range = { .start = mapping->start,
+                    .end = mapping->start + mapping->size,
+                    .rights = mapping->rights };
+
+    if (mapping->fd != SPACE_NO_FILE) {
+        TRY(pager_file_ticket(mapping->fd, &request.ticket));
+        request.offset = mapping->offset;
+        range.file = next_file();
+    }
+    TRY(ranges_reserve());
+    TRY(pager_map(PAGER_OWN_SPACE, &request, 1));
+    ranges_put(range);
+    return ERR_NONE;
+}
+
+static Status unmap(uint64_t start, uint64_t size)
+{
+    uint64_t end = min_u64(start + size, LAYOUT_PAGED_END);
+
+    start = max_u64(start, LAYOUT_PROGRAM);
+    if (start < end) {
+        TRY(ranges_reserve());
+        TRY(pager_unmap(PAGER_OWN_SPACE, start, end - start));
+        ranges_remove(start, end);
+    }
+    return ERR_NONE;
+}
+
+static Status protect(uint64_t start, uint64_t size, unsigned rights)
+{
+    if (!is_mapped(start, size)) {
+        return ERR_NOT_MAPPED;
+    }
+    TRY(ranges_reserve());
+    TRY(pager_protect(PAGER_OWN_SPACE, start, size, rights));
+    ranges_protect(start, start + size, rights);
+    return ERR_NONE;
+}
+
+static Status discard(uint64_t start, uint64_t size)
+{
+    return is_mapped(start, size) ? pager_discard(PAGER_OWN_SPACE, start, size)
+                                  : ERR_NOT_MAPPED;
+}
+
+/* What has grown may grow again, so it gets as much room again above it. */
+static Status move(uint64_t start, uint64_t size, uint64_t new_size,
+                   uint64_t *to)
+{
+    Range range = *ranges_find(start);
+
+    if (range.end < start + size) {
+        return ERR_NOT_MAPPED;
+    }
+    range.start =
+        *to ?: find(2 * new_size, START_GUARD) ?: find(new_size, START_GUARD);
+    range.end = range.start + new_size;
+    if (range.start == 0) {
+        return ERR_NO_MEMORY;
+    }
+    if (range.file && range.start != start) {
+        range.file = next_file();
+    }
+
+    TRY(ranges_reserve());
+    TRY(pager_move(PAGER_OWN_SPACE, start, size, range.start, new_size));
+    ranges_remove(start, start + size);
+    ranges_put(range);
+    *to = range.start;
+    return ERR_NONE;
+}
+
+/*
+ * Only the pager knows where a file ends, and that can change. If it has the
+ * last page of a buffer in a file, then the pages before it are there too.
+ */
+static bool allows(uint64_t address, uint64_t size, unsigned right,
+                   Span *around)
+{
+    uint64_t end = address + size;
+
+    if (!range_fits(address, size, LAYOUT_PAGED_END)) {
+        return false;
+    }
+    for (const Range *range = ranges_find(address); address < end; range++) {
+        if (range == ranges_end() || range->start > address ||
+            !(range->rights & right)) {
+            return false;
+        }
+        address = min_u64(range->end, end);
+        if (!range->file) {
+            *around = (Span){ range->start, range->end };
+        } else if (pager_touch(address - 1, right) != ERR_NONE) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static Status visit_ranges(PosixRangeVisitor *visit, void *context)
+{
+    for (const Range *range = ranges_find(LAYOUT_PROGRAM); range < ranges_end();
+         range++) {
+        TRY(visit(context, range->start, range->end - range->start));
+    }
+    return ERR_NONE;
+}
+
+static SpaceUsage usage(void)
+{
+    PagerUsage pool;
+
+    if (pager_usage(PAGER_OWN_SPACE, &pool) != ERR_NONE) {
+        return (SpaceUsage){ 0 };
+    }
+    return (SpaceUsage){ .total = pool.total, .free = pool.free };
+}
+
+const Space posix_paged_space = {
+    .stack_size = START_STACK_END - START_STACK,
+    .break_step = BREAK_STEP,
+    .is_on_demand = true,
+    .init = init,
+    .end = end_of_space,
+    .is_mappable = is_mappable,
+    .is_free = is_free,
+    .is_mapped = is_mapped,
+    .find = find,
+    .map = map,
+    .unmap = unmap,
+    .protect = protect,
+    .discard = discard,
+    .move = move,
+    .allows = allows,
+    .visit = visit_ranges,
+    .usage = usage,
+};
