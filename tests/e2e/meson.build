@@ -12,6 +12,7 @@ e2e_tests = [
     'library',
     'machine',
     'manifest',
+    'memory',
     'shell',
     'posix',
 ]

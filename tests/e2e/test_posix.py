@@ -34,8 +34,9 @@ def test_system_calls_behave_as_on_linux(
     line = f"./probe {' '.join(PORTABLE_GROUPS)}"
     assert on_host(line, tmp_path) == passed(PORTABLE_GROUPS)
 
-    guest = run(f"{line} skerry", "--add", probe)
-    assert guest.check() == passed([*PORTABLE_GROUPS, "skerry"])
+    guest = run(f"{line} skerry; @spm {line} skerry scratchpad", "--add", probe)
+    everywhere = [*PORTABLE_GROUPS, "skerry"]
+    assert guest.check() == passed([*everywhere, *everywhere, "scratchpad"])
 
 
 def test_a_signal_ends_a_program_with_its_status(run: Run, build_dir: Path) -> None:

@@ -96,10 +96,10 @@ static const struct {
     const char *name;
     void (*run)(void);
 } ways[] = {
-    { "null", write_to_null },          { "text", write_to_text },
-    { "data", execute_data },           { "stack", execute_stack },
-    { "overflow", overflow_stack },     { "mprotect", write_after_mprotect },
-    { "munmap", write_after_munmap },   { "exhaust", exhaust_memory },
+    { "null", write_to_null },        { "text", write_to_text },
+    { "data", execute_data },         { "stack", execute_stack },
+    { "overflow", overflow_stack },   { "mprotect", write_after_mprotect },
+    { "munmap", write_after_munmap }, { "exhaust", exhaust_memory },
 };
 
 int main(int argc, char **argv)

@@ -5,6 +5,7 @@
  */
 
 #include <signal.h>
+#include <sys/sysinfo.h>
 
 #include "probe.h"
 
@@ -69,16 +70,31 @@ static void end_by_exit(void)
     exit(256 + 7);
 }
 
+static void print_free_memory(void)
+{
+    struct sysinfo info;
+
+    CHECK(sysinfo(&info) == 0);
+    printf("%lu\n", info.freeram * info.mem_unit);
+}
+
 static const struct {
     const char *name;
     void (*run)(void);
 } commands[] = {
-    { "entry", probe_entry },     { "files", probe_files },
-    { "memory", probe_memory },   { "names", probe_names },
-    { "process", probe_process }, { "skerry", probe_skerry },
-    { "abort", abort },           { "broken-pipe", end_by_broken_pipe },
-    { "exit", end_by_exit },      { "unblock", end_by_unblocking },
+    { "entry", probe_entry },
+    { "files", probe_files },
+    { "memory", probe_memory },
+    { "names", probe_names },
+    { "process", probe_process },
+    { "skerry", probe_skerry },
+    { "abort", abort },
+    { "broken-pipe", end_by_broken_pipe },
+    { "exit", end_by_exit },
+    { "unblock", end_by_unblocking },
     { "paging", probe_paging },
+    { "free", print_free_memory },
+    { "scratchpad", probe_scratchpad },
 };
 
 static void run_command(const char *name)

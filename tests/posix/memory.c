@@ -54,6 +54,22 @@ static void a_mapping_can_be_cut_and_replaced(void)
     CHECK(munmap(pages, 3 * PAGE) == 0);
 }
 
+static void a_mapping_can_be_moved_onto_another(void)
+{
+    char *pages = map(2 * PAGE);
+    char *place = map(3 * PAGE);
+    int flags = MREMAP_MAYMOVE | MREMAP_FIXED;
+
+    memset(pages, 1, 2 * PAGE);
+    memset(place, 2, 3 * PAGE);
+    FAILS(mremap(pages, 2 * PAGE, 2 * PAGE, flags, pages + PAGE), EINVAL);
+    CHECK(mremap(pages, 2 * PAGE, 3 * PAGE, flags, place) == place);
+    CHECK(all_bytes_are(place, 1, 2 * PAGE));
+    CHECK(all_bytes_are(place + 2 * PAGE, 0, PAGE));
+    FAILS(msync(pages, PAGE, MS_ASYNC), ENOMEM);
+    CHECK(munmap(place, 3 * PAGE) == 0);
+}
+
 static void wrong_ranges_are_refused(void)
 {
     FAILS(mmap(NULL, 0, READ_WRITE, ANONYMOUS, -1, 0), EINVAL);
@@ -151,6 +167,7 @@ void probe_memory(void)
 {
     the_break_gives_zeros_each_time();
     a_mapping_can_be_cut_and_replaced();
+    a_mapping_can_be_moved_onto_another();
     wrong_ranges_are_refused();
     a_private_file_mapping_is_a_copy();
     mappings_never_overlap_and_start_as_zeros();

@@ -48,6 +48,7 @@ void probe_memory(void);
 void probe_names(void);
 void probe_paging(void);
 void probe_process(void);
+void probe_scratchpad(void);
 void probe_skerry(void);
 
 #endif

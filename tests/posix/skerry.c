@@ -14,7 +14,7 @@ static void on_signal(int signal)
 {
 }
 
-static void nothing_is_faked(void)
+void probe_skerry(void)
 {
     struct flock lock = { .l_type = F_WRLCK };
     int fd = make_file("file", "text");
@@ -22,7 +22,6 @@ static void nothing_is_faked(void)
     FAILS(syscall(SYS_fork), ENOSYS);
     FAILS(syscall(SYS_mount, 0, 0, 0, 0, 0), ENOSYS);
     FAILS(fcntl(fd, F_SETLK, &lock), ENOSYS);
-    FAILS(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, 0), ENODEV);
     CHECK(signal(SIGHUP, on_signal) != SIG_ERR);
     FAILS(raise(SIGHUP), ENOSYS);
     CHECK(close(fd) == 0);
@@ -85,9 +84,19 @@ static void one_mapping_can_grow_to_fill_the_scratchpad(void)
     CHECK(munmap(grown, room - MIB) == 0 && free_memory() == room);
 }
 
-void probe_skerry(void)
+static void what_needs_a_pager_is_refused(void)
 {
-    nothing_is_faked();
+    int fd = make_file("file", "text");
+    char *pages = map(PAGE);
+
+    FAILS(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, 0), ENODEV);
+    FAILS(madvise(pages, PAGE, MADV_DONTNEED), ENOSYS);
+    CHECK(munmap(pages, PAGE) == 0 && close(fd) == 0);
+}
+
+void probe_scratchpad(void)
+{
+    what_needs_a_pager_is_refused();
     every_free_page_can_be_had_and_no_more();
     one_mapping_can_grow_to_fill_the_scratchpad();
 }

@@ -197,6 +197,15 @@ Status endpoint_bind_receive(ReceiveGate *gate)
     return status;
 }
 
+bool endpoints_buffer_holds(uint64_t address, uint64_t size)
+{
+    uint64_t index = (address - LAYOUT_BUFFERS) / LAYOUT_BUFFER_SIZE;
+
+    return index < DTU_MAX_ENDPOINTS && !endpoints[index].buffer &&
+           range_fits(address % LAYOUT_BUFFER_SIZE, size,
+                      endpoints[index].buffer_size);
+}
+
 void endpoint_forget(unsigned endpoint)
 {
     Endpoint entry = endpoints[endpoint];

@@ -135,6 +135,14 @@ Status pager_discard(AddressSpace space, uint64_t address, uint64_t size)
                                 .address = address, .size = size });
 }
 
+Status pager_touch(uint64_t address, unsigned right)
+{
+    PageFault fault = { PAGER_FAULT, right, address };
+    PagerReply reply;
+
+    return call(&fault, sizeof(fault), &reply);
+}
+
 Status pager_usage(AddressSpace space, PagerUsage *usage)
 {
     PagerRequest request = { PAGER_USAGE, .space = space };

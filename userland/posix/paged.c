@@ -36,7 +36,8 @@ static void note(uint64_t start, uint64_t end, unsigned rights)
 /* The loader has made sure that the segments' files are long enough. */
 static void init(uint64_t program_end)
 {
-    note(LAYOUT_REPLIES, LAYOUT_START_INFO_END, RIGHT_READ | RIGHT_WRITE);
+    note(LAYOUT_REPLIES, LAYOUT_START_INFO, RIGHT_READ);
+    note(LAYOUT_START_INFO, LAYOUT_START_INFO_END, RIGHT_READ | RIGHT_WRITE);
     if ((uintptr_t)_end < LAYOUT_PROGRAM) {
         note(LAYOUT_POSIX, (uintptr_t)_end, RIGHT_READ);
     }

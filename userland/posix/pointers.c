@@ -16,7 +16,8 @@ Status posix_look_up(uint64_t address, uint64_t size, unsigned right,
                      Span *known)
 {
     return size == 0 || posix_space->allows(address, size, right, known) ||
-                   endpoints_buffer_holds(address, size)
+                   (right == RIGHT_READ &&
+                    endpoints_buffer_holds(address, size))
                ? ERR_NONE
                : ERR_BAD_LOCAL_ADDRESS;
 }

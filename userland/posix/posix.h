@@ -54,10 +54,15 @@ void posix_prepare_clone(void);
 /* The clone calls this before any code of the C library. */
 void posix_continue_clone(void);
 
-/*
- * The library provides this: whether a range lies in one of the receive buffers
- * that the kernel has mapped on a paged core. A program may pass a message on.
- */
+/* The library provides these two, for the checks of a program's pointers. */
+#pragma GCC visibility push(hidden)
+
+/* Whether a range lies in a receive buffer that the kernel has mapped */
 bool endpoints_buffer_holds(uint64_t address, uint64_t size);
+
+/* Has the pager resolve a fault, and returns a refusal instead of ending. */
+Status pager_touch(uint64_t address, unsigned right);
+
+#pragma GCC visibility pop
 
 #endif

@@ -10,6 +10,7 @@
 #include "userland/posix/ranges.h"
 
 #include "skerry/pager.h"
+#include "util/macros.h"
 #include "util/string.h"
 
 /* A change splits at most the two ranges at its ends. */

@@ -23,6 +23,8 @@ typedef struct Range {
     uint32_t file;
 } Range;
 
+#pragma GCC visibility push(hidden)
+
 /* The first range that ends above the address, or else ranges_end() */
 const Range *ranges_find(uint64_t address);
 const Range *ranges_begin(void);
@@ -37,5 +39,7 @@ Status ranges_reserve(void);
 void ranges_put(Range range);
 void ranges_remove(uint64_t start, uint64_t end);
 void ranges_protect(uint64_t start, uint64_t end, unsigned rights);
+
+#pragma GCC visibility pop
 
 #endif

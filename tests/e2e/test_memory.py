@@ -1,0 +1,74 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Virtual memory as POSIX programs see it, and what becomes of those that fault."""
+
+import re
+import signal
+from pathlib import Path
+
+import pytest
+
+from conftest import Run, execute
+
+# How tests/posix/crash.c ends, and what the shell then says
+FAULTS = {
+    "null": "null pointer",
+    "text": "write to read-only",
+    "data": "execut",
+    "stack": "execut",
+    "overflow": "stack overflow",
+    "mprotect": "write to read-only",
+    "munmap": "write to unmapped",
+}
+LITTLE_MEMORY = ["--set=dram=2GiB"]
+
+
+@pytest.mark.parametrize("name", ["probe-musl", "probe-glibc"])
+def test_linux_confirms_what_the_probe_expects(
+    build_dir: Path, tmp_path: Path, name: str
+) -> None:
+    probe = build_dir / "tests/posix" / name
+    command = ["sh", "-c", 'ulimit -s 8192; exec "$0" paging', probe]
+    assert execute([*command], tmp_path).check() == "paging ok\n"
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        pytest.param([], id="default"),
+        pytest.param(["--seed=1"], id="seed-1"),
+        *(
+            pytest.param([f"--seed={seed}"], id=f"seed-{seed}", marks=pytest.mark.long)
+            for seed in range(2, 10)
+        ),
+    ],
+)
+def test_mappings_behave_as_on_linux(
+    run: Run, build_dir: Path, options: list[str]
+) -> None:
+    adds = [f"--add={build_dir}/tests/posix/probe-{libc}" for libc in ("musl", "glibc")]
+    guest = run("./probe-musl paging; ./probe-glibc paging", *adds, *options)
+    assert guest.check() == "paging ok\n" * 2
+
+
+def test_a_fault_ends_its_program_alone_and_is_named(
+    run: Run, build_dir: Path, tmp_path: Path
+) -> None:
+    crash = build_dir / "tests/posix/crash"
+    for how in FAULTS:
+        command = ["sh", "-c", 'ulimit -c 0; ulimit -s 8192; exec "$0" "$1"']
+        assert execute([*command, crash, how], tmp_path).status == -signal.SIGSEGV
+
+    guest = run("; ".join(f"./crash {how}; echo $?" for how in FAULTS), "--add", crash)
+    assert guest.out == "139\n" * len(FAULTS)
+    for message, cause in zip(guest.err.splitlines(), FAULTS.values(), strict=True):
+        assert re.search(rf"crash \(VPE \d+, PE \d+\): .*{cause}", message)
+
+
+def test_exhausted_memory_comes_back(run: Run, build_dir: Path) -> None:
+    adds = [f"--add={build_dir}/tests/posix/{name}" for name in ("crash", "probe-musl")]
+    count = "./probe-musl free; lspe -r"
+    line = f"{count}; echo =; ./crash exhaust; echo $?; echo =; {count}"
+    guest = run(line, *adds, *LITTLE_MEMORY)
+    before, status, after = guest.out.split("=\n")
+    assert (status, after) == ("137\n", before)
+    assert re.fullmatch(r".*crash \(VPE \d+, PE \d+\): out of memory.*\n", guest.err)
