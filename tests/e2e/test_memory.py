@@ -13,8 +13,8 @@ from conftest import Run, execute
 FAULTS = {
     "null": "null pointer",
     "text": "write to read-only",
-    "data": "execut",
-    "stack": "execut",
+    "data": "jump to non-executable",
+    "stack": "jump to non-executable",
     "overflow": "stack overflow",
     "mprotect": "write to read-only",
     "munmap": "write to unmapped",

@@ -100,9 +100,9 @@ def lifetime(command: Command, last_words: bytes = b"") -> float:
 
 
 def _time_work(run: _Run) -> float:
-    run.expect(rb"(?m)^start\r?\n")
+    run.expect(rb"(?m)^start\r*\n")
     begin = time.perf_counter()
-    units = int(run.expect(rb"(?m)^stop (\d+)\r?\n")[1])
+    units = int(run.expect(rb"(?m)^stop (\d+)\r*\n")[1])
     return (time.perf_counter() - begin) / units
 
 

@@ -182,8 +182,8 @@ Status endpoint_bind_receive(ReceiveGate *gate)
     TRY(inspect(gate->selector, CAP_RECEIVE_GATE, &info));
 
     /* On a paged core, the kernel provides the buffer. */
+    entry.buffer_size = info.count * info.size;
     if (!START_INFO->header.pager_endpoint) {
-        entry.buffer_size = info.count * info.size;
         entry.buffer = pages_allocate(entry.buffer_size);
         if (!entry.buffer) {
             return ERR_NO_MEMORY;
@@ -201,7 +201,7 @@ bool endpoints_buffer_holds(uint64_t address, uint64_t size)
 {
     uint64_t index = (address - LAYOUT_BUFFERS) / LAYOUT_BUFFER_SIZE;
 
-    return index < DTU_MAX_ENDPOINTS && !endpoints[index].buffer &&
+    return index < DTU_MAX_ENDPOINTS &&
            range_fits(address % LAYOUT_BUFFER_SIZE, size,
                       endpoints[index].buffer_size);
 }

@@ -117,7 +117,7 @@ static void join(size_t first, size_t end)
             ranges[++last] = ranges[next];
         }
     }
-    shift(end, last + 1);
+    shift(end, min_u64(last + 1, end));
 }
 
 void ranges_put(Range range)

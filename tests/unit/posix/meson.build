@@ -1,0 +1,11 @@
+test(
+    'posix-ranges',
+    executable(
+        'posix-ranges',
+        'test_ranges.c',
+        meson.project_source_root() / 'userland/posix/ranges.c',
+        include_directories: native_include,
+        dependencies: [sanitized, cmocka],
+    ),
+    suite: 'unit',
+)

@@ -1,0 +1,106 @@
+/*
+ * The POSIX layer's table of ranges, beside an array with an entry for each
+ * page
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#include "skerry/pager.h"
+#include "userland/posix/ranges.h"
+#include "util/macros.h"
+
+#define PAGES 48
+#define STEPS 20000
+
+/* A page is mapped if its `end` is not zero. */
+static Range model[PAGES];
+
+Status pager_map(AddressSpace space, const PagerMapping *mappings, size_t count)
+{
+    return ERR_NO_MEMORY;
+}
+
+static uint32_t below(uint32_t limit)
+{
+    return (uint32_t)random() % limit;
+}
+
+static void change_both(void)
+{
+    Range range = { .start = below(PAGES),
+                    .rights = below(3),
+                    .file = below(2) };
+    uint64_t longest = below(8) ? 4 : PAGES;
+    bool is_removal = below(3) == 0;
+    bool is_protection = !is_removal && below(2) == 0;
+
+    range.end = min_u64(range.start + 1 + below(longest), PAGES);
+    assert_int_equal(ranges_reserve(), ERR_NONE);
+    if (is_protection) {
+        ranges_protect(range.start, range.end, range.rights);
+    } else if (is_removal) {
+        ranges_remove(range.start, range.end);
+    } else {
+        ranges_put(range);
+    }
+    for (uint64_t page = range.start; page < range.end; page++) {
+        if (is_protection) {
+            model[page].rights = range.rights;
+        } else {
+            model[page] = is_removal ? (Range){ 0 } : range;
+        }
+    }
+}
+
+static bool are_alike(const Range *a, const Range *b)
+{
+    return a->end && b->end && a->rights == b->rights && a->file == b->file;
+}
+
+static void the_table_is_the_shortest_that_matches_the_pages(void **state)
+{
+    for (int step = 0; step < STEPS; step++) {
+        ptrdiff_t runs = 0;
+
+        change_both();
+        for (uint64_t page = 0; page < PAGES; page++) {
+            const Range *range = ranges_find(page);
+            bool is_mapped = range < ranges_end() && range->start <= page;
+
+            assert_int_equal(is_mapped, model[page].end != 0);
+            assert_true(!is_mapped || are_alike(range, &model[page]));
+            runs += is_mapped && !(page && are_alike(range, &model[page - 1]));
+        }
+        assert_int_equal(ranges_end() - ranges_begin(), runs);
+    }
+}
+
+static void a_table_that_cannot_grow_refuses_and_stays(void **state)
+{
+    uint64_t page = 0;
+
+    ranges_remove(0, UINT64_MAX);
+    for (; ranges_reserve() == ERR_NONE; page += 2) {
+        ranges_put((Range){ .start = page, .end = page + 1 });
+    }
+    assert_true(page / 2 > START_MAX_RANGES);
+    assert_int_equal(ranges_end() - ranges_begin(), page / 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_table_is_the_shortest_that_matches_the_pages),
+        cmocka_unit_test(a_table_that_cannot_grow_refuses_and_stays),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
