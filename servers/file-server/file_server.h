@@ -149,6 +149,9 @@ typedef struct FileBackend {
     /* Optional: whether the file may be the root of the client's clone */
     Status (*check_root)(const FileClient *client, const OpenFile *file);
 
+    /* Optional. It fills in the terms, and keeps the capability. */
+    Status (*lease)(const OpenFile *file, FileLease *terms, Selector *memory);
+
     /* Optional: a session was opened at the service. */
     Status (*connect)(FileClient *client);
 

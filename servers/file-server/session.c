@@ -261,9 +261,8 @@ static Status clone_handles(FileClient *clone, const FileClient *source,
     return ERR_NONE;
 }
 
-static Status on_obtain(Client *session, Exchange *exchange)
+static Status obtain_clone(const FileClient *source, Exchange *exchange)
 {
-    const FileClient *source = session->state;
     const FileClone *request = exchange->data;
     OpenFile *root;
     Client *new_session;
@@ -280,6 +279,33 @@ static Status on_obtain(Client *session, Exchange *exchange)
     if (status != ERR_NONE) {
         client_release(clone);
     }
+    return status;
+}
+
+static Status obtain_lease(const FileClient *client, Exchange *exchange)
+{
+    FileLease *terms = (FileLease *)exchange->answer;
+
+    *terms = *(const FileLease *)exchange->data;
+
+    const Handle *handle = handle_find(client, terms->handle);
+    if (!handle) {
+        return ERR_BAD_FILE;
+    }
+    if (!file_backend->lease) {
+        return ERR_NOT_SUPPORTED;
+    }
+    TRY(file_backend->lease(handle->file, terms, &exchange->first));
+    exchange->answer_size = sizeof(*terms);
+    return ERR_NONE;
+}
+
+static Status on_obtain(Client *session, Exchange *exchange)
+{
+    Status status = exchange->count == 1 && exchange->size == sizeof(FileLease)
+                        ? obtain_lease(session->state, exchange)
+                        : obtain_clone(session->state, exchange);
+
     file_server_resume();
     return status;
 }

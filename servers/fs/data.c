@@ -11,14 +11,13 @@
 
 #include "servers/fs/fs.h"
 
-#define ZEROS_SIZE (UINT64_C(256) << 10)
 #define MIN_RESERVATION (4 * DISK_BLOCK_SIZE)
 
-static MemoryGate zeros;
+MemoryGate zeros;
 
 Status data_start(void)
 {
-    return memory_gate_create(&zeros, ZEROS_SIZE, RIGHT_READ);
+    return memory_gate_create(&zeros, ZEROS_SIZE, RIGHT_READ | RIGHT_EXECUTE);
 }
 
 static Region region_of(const Node *node, DiskRange range)
@@ -77,22 +76,6 @@ static uint64_t reservation_size(uint64_t position, uint64_t wanted)
     return max_u64(wanted, min_u64(usual, DISK_APPEND_SIZE));
 }
 
-static Status node_reserve(Node *node, uint64_t position, uint64_t wanted)
-{
-    Disk *disk = node->place.volume->disk;
-    uint64_t size = reservation_size(position, wanted);
-
-    node_release(node);
-
-    Status status = disk_reserve(disk, node->place.inode, position, size,
-                                 &node->reservation);
-    if (status == ERR_NO_SPACE && nodes_make_room()) {
-        return disk_reserve(disk, node->place.inode, position, size,
-                            &node->reservation);
-    }
-    return status;
-}
-
 static Status offer_reservation(Node *node, uint64_t wanted, Offer *offer)
 {
     const DiskReservation *reservation = &node->reservation;
@@ -105,7 +88,8 @@ static Status offer_reservation(Node *node, uint64_t wanted, Offer *offer)
     }
     if (reservation->inode == 0 || reservation->offset != offer->position ||
         reservation->range.size == 0) {
-        TRY(node_reserve(node, offer->position, wanted));
+        TRY(node_reserve(node, offer->position,
+                         reservation_size(offer->position, wanted)));
     }
     offer->piece = region_of(node, reservation->range);
     offer->claim = &node->appender;
@@ -148,10 +132,19 @@ Status data_commit(Handle *handle, uint64_t used)
     if (handle->window.direction == DIRECTION_IN) {
         return ERR_NONE;
     }
-    volume->is_changed = true;
-    if (node->appender == handle) {
-        return disk_commit(volume->disk, &node->reservation, used);
+    if (node->appender != handle) {
+        return data_touch(node);
     }
+    leases_before_commit(node);
+    volume->is_changed = true;
+    return disk_commit(volume->disk, &node->reservation, used);
+}
+
+Status data_touch(const Node *node)
+{
+    Volume *volume = node->place.volume;
+
+    volume->is_changed = true;
     return disk_set(volume->disk, node->place.inode, DISK_SET_MODIFIED,
                     &(DiskInode){ .modified = (int64_t)clock_wall() });
 }
@@ -163,6 +156,7 @@ Status data_truncate(Node *node, uint64_t size)
 
     resource_take_back(&node->resource, NULL);
     node_release(node);
+    leases_before_truncate(node);
     volume->is_changed = true;
     return disk_truncate(volume->disk, node->place.inode, size);
 }

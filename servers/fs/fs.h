@@ -59,7 +59,10 @@ typedef struct Node {
     bool is_directory;
     bool is_orphan;
     DiskReservation reservation;
-    Handle *appender; /* whose window is the reservation */
+    Handle *appender;    /* whose window is the reservation */
+    uint64_t tickets[2]; /* to read, and to write too; zero until asked for */
+    List leases;
+    bool was_mapped_writable;
     Link link;
 } Node;
 
@@ -76,6 +79,14 @@ void node_close(OpenFile *file);
 /* Frees an inode that has lost its last name, now or at its last close. */
 void node_orphan(Place place);
 
+void nodes_visit(void (*visit)(const Node *node));
+
+Status perform_ticket(FileCall *call);
+Status perform_redeem(FileCall *call);
+
+/* Reserves blocks, in place of those that it had reserved. */
+Status node_reserve(Node *node, uint64_t position, uint64_t size);
+
 /* Gives the reserved blocks back. */
 void node_release(Node *node);
 
@@ -84,12 +95,29 @@ bool nodes_make_room(void);
 
 /* data.c */
 
+/* What stands in for a hole */
+#define ZEROS_SIZE (UINT64_C(256) << 10)
+extern MemoryGate zeros;
+
 Status data_start(void);
 Status data_offer(Handle *handle, Direction direction, uint64_t wanted,
                   Offer *offer);
 Status data_commit(Handle *handle, uint64_t used);
 Status data_size(const OpenFile *file, uint64_t *size);
 Status data_truncate(Node *node, uint64_t size);
+
+/* Notes that the file is written in place. */
+Status data_touch(const Node *node);
+
+/* lease.c */
+
+Status lease_grant(const OpenFile *file, FileLease *terms, Selector *memory);
+
+/* Each takes back the leases that are in the way. */
+void leases_before_commit(Node *node);
+void leases_before_truncate(Node *node);
+void leases_before_close(const OpenFile *file);
+void leases_before_save(void);
 
 /* walk.c */
 

@@ -30,6 +30,8 @@ static Status (*const operations[FILE_OPERATION_LIMIT])(FileCall *call) = {
     [FILE_PATH] = perform_path,
     [FILE_SPACE] = perform_space,
     [FILE_SYNC] = perform_sync,
+    [FILE_TICKET] = perform_ticket,
+    [FILE_REDEEM] = perform_redeem,
 };
 
 static Status fs_perform(FileCall *call)
@@ -71,6 +73,7 @@ int main(void)
         .perform = fs_perform,
         .size = data_size,
         .check_root = walk_check_start,
+        .lease = lease_grant,
     };
     Status status = fs_start(&backend.root);
 

@@ -3,6 +3,7 @@ boot_programs += {
         'fs',
         'attributes.c',
         'data.c',
+        'lease.c',
         'main.c',
         'names.c',
         'node.c',

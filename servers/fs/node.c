@@ -10,6 +10,7 @@
 #include <stdlib.h>
 
 #include "servers/fs/fs.h"
+#include "util/random.h"
 
 #define NODE_BUCKETS 1024
 
@@ -75,6 +76,7 @@ void node_close(OpenFile *file)
     if (open_file_allows(file, DIRECTION_OUT) && !node->appender) {
         node_release(node);
     }
+    leases_before_close(file);
     free(file);
     if (--node->opens > 0) {
         return;
@@ -95,6 +97,21 @@ void node_orphan(Place place)
     } else {
         destroy(place);
     }
+}
+
+Status node_reserve(Node *node, uint64_t position, uint64_t size)
+{
+    Disk *disk = node->place.volume->disk;
+
+    node_release(node);
+
+    Status status = disk_reserve(disk, node->place.inode, position, size,
+                                 &node->reservation);
+    if (status == ERR_NO_SPACE && nodes_make_room()) {
+        return disk_reserve(disk, node->place.inode, position, size,
+                            &node->reservation);
+    }
+    return status;
 }
 
 void node_release(Node *node)
@@ -128,4 +145,67 @@ bool nodes_make_room(void)
         }
     }
     return has_released;
+}
+
+void nodes_visit(void (*visit)(const Node *node))
+{
+    for (size_t i = 0; i < NODE_BUCKETS; i++) {
+        LIST_FOR_EACH (node, &buckets[i], Node, link) {
+            visit(node);
+        }
+    }
+}
+
+/* A ticket is random, but for the bits that name its node's bucket. */
+Status perform_ticket(FileCall *call)
+{
+    Node *node = node_of(call->file);
+    uint64_t *ticket =
+        &node->tickets[open_file_allows(call->file, DIRECTION_OUT)];
+
+    if (node->is_directory) {
+        return ERR_IS_DIRECTORY;
+    }
+    if (!open_file_allows(call->file, DIRECTION_IN)) {
+        return ERR_DENIED;
+    }
+    while (*ticket == 0) {
+        *ticket = align_down(random_word(), NODE_BUCKETS) +
+                  node->place.inode % NODE_BUCKETS;
+    }
+    call->reply.position = *ticket;
+    return ERR_NONE;
+}
+
+static Node *ticket_find(uint64_t ticket)
+{
+    LIST_FOR_EACH (node, &buckets[ticket % NODE_BUCKETS], Node, link) {
+        if (node->tickets[false] == ticket || node->tickets[true] == ticket) {
+            return node;
+        }
+    }
+    return NULL;
+}
+
+Status perform_redeem(FileCall *call)
+{
+    uint64_t ticket = call->request->offset;
+    const Node *node = ticket ? ticket_find(ticket) : NULL;
+    OpenFile *file;
+    uint32_t number;
+
+    if (!node) {
+        return ERR_NOT_FOUND;
+    }
+
+    unsigned access =
+        node->tickets[true] == ticket ? OPEN_READ_WRITE : OPEN_READ;
+    if (access != OPEN_READ && call->client->is_read_only) {
+        return ERR_READ_ONLY;
+    }
+    TRY(node_open(node->place, false, access, &file));
+    TRY(handle_create(call->client, file, &number));
+    call->reply.value = number;
+    call->reply.size = access;
+    return ERR_NONE;
 }

@@ -168,6 +168,8 @@ Status volumes_save(void)
     if (grant_find("disks", &disks.selector) != ERR_NONE) {
         return ERR_NONE;
     }
+    leases_before_save();
+
     Status home_status = volume_save(&home_volume);
     Status root_status = volume_save(&root_volume);
 

@@ -299,6 +299,28 @@ void disk_release(Disk *disk, DiskReservation *reservation)
     }
 }
 
+void disk_clear_tail(Disk *disk, uint64_t number)
+{
+    DiskInode inode;
+    DiskRange last;
+
+    if (data_stat(disk, number, &inode) != ERR_NONE || inode.size == 0 ||
+        disk_map(disk, number, inode.size - 1, &last) != ERR_NONE ||
+        last.address == DISK_HOLE) {
+        return;
+    }
+
+    uint64_t end = align_up(inode.size, DISK_BLOCK_SIZE);
+
+    LIST_FOR_EACH (reservation, &disk->reservations, DiskReservation, link) {
+        if (reservation->inode == number &&
+            reservation->offset + reservation->range.size > inode.size) {
+            end = min_u64(end, max_u64(inode.size, reservation->offset));
+        }
+    }
+    data_clear(disk, (DiskRange){ last.address + 1, end - inode.size });
+}
+
 Status disk_truncate(Disk *disk, uint64_t number, uint64_t size)
 {
     DiskInode inode;

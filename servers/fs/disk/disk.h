@@ -194,6 +194,12 @@ Status disk_commit(Disk *disk, DiskReservation *reservation, uint64_t size);
 /* Clears and frees the rest, and closes the reservation if it is open. */
 void disk_release(Disk *disk, DiskReservation *reservation);
 
+/*
+ * Restores the zeros after a file's end, in its last block, for a caller that
+ * has let somebody write there. It leaves alone what a reservation covers.
+ */
+void disk_clear_tail(Disk *disk, uint64_t number);
+
 /* Growing makes a hole. ERR_IN_USE while the file has a reservation. */
 Status disk_truncate(Disk *disk, uint64_t number, uint64_t size);
 
