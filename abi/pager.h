@@ -32,8 +32,9 @@
 #define PAGER_CREDITS 2
 
 #define PAGER_OWN_SPACE 0
-#define PAGER_MAX_MAPPINGS 16   /* in a request */
-#define PAGER_MAX_REGIONS 16384 /* in a space */
+#define PAGER_MAX_MAPPINGS 16                /* in a request */
+#define PAGER_MAX_REGIONS 16384              /* in a space */
+#define PAGER_MAX_OFFSET (UINT64_C(1) << 63) /* of a mapping's end */
 
 #define PAGER_CLONE 1U /* of the session's own space; else it starts empty */
 

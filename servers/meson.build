@@ -1,6 +1,7 @@
 subdir('fs/disk')
 subdir('file-server')
 subdir('fs')
+subdir('pager')
 subdir('pipe')
 subdir('terminal')
 subdir('init')

@@ -1,0 +1,97 @@
+/*
+ * Sharing out what is scarce: frames, open files and the pager's own memory
+ *
+ * Nobody has a fixed share. But the more of something a space has, the more of
+ * it the space must leave to others. So the largest is refused first, and a
+ * small program can still start beside it.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "servers/pager/pager.h"
+
+/*
+ * A space leaves free an eighth of what it has, and four times what it has or a
+ * thirty-second of the stock, whichever is less.
+ */
+#define OWN_FRACTION 8
+#define SMALL_MULTIPLE 4
+#define RESERVE_FRACTION 32
+
+/* The rest is for the program, the server loop, and what malloc wastes. */
+#define HEAP_FRACTION 2
+
+#define FIRST_CAPACITY 16
+
+static Stock heap;
+
+bool stock_allows(const Stock *stock, uint64_t own, uint64_t amount)
+{
+    uint64_t after = own + amount;
+    uint64_t to_leave =
+        after / OWN_FRACTION +
+        min_u64(after * SMALL_MULTIPLE, stock->total / RESERVE_FRACTION);
+
+    return amount + to_leave <= stock->total - stock->used;
+}
+
+Account *account_create(void)
+{
+    const HelperPage *helper = (const HelperPage *)LAYOUT_HELPER_PAGE;
+    Account *account = calloc(1, sizeof(*account));
+
+    heap.total = (helper->memory_size - LAYOUT_PROGRAM) / HEAP_FRACTION;
+    return account ? account_hold(account) : NULL;
+}
+
+Account *account_hold(Account *account)
+{
+    account->holders++;
+    return account;
+}
+
+void account_release(Account *account)
+{
+    if (--account->holders == 0) {
+        free(account);
+    }
+}
+
+void *account_allocate(Account *account, size_t size)
+{
+    void *memory =
+        stock_allows(&heap, account->heap, size) ? calloc(1, size) : NULL;
+
+    if (memory) {
+        heap.used += size;
+        account->heap += size;
+    }
+    return memory;
+}
+
+void account_free(Account *account, void *memory, size_t size)
+{
+    heap.used -= size;
+    account->heap -= size;
+    free(memory);
+}
+
+void *account_grow(Account *account, void *array, size_t element_size,
+                   size_t *capacity, size_t needed)
+{
+    size_t larger = max_u64(needed, max_u64(2 * *capacity, FIRST_CAPACITY));
+    void *grown = account_allocate(account, larger * element_size);
+
+    if (!grown) {
+        return NULL;
+    }
+    if (array) {
+        memcpy(grown, array, *capacity * element_size);
+        account_free(account, array, *capacity * element_size);
+    }
+    *capacity = larger;
+    return grown;
+}

@@ -1,0 +1,286 @@
+/*
+ * Page faults (thesis 5.9.4)
+ *
+ * A fault is answered with one MAP, for a run of pages that are all alike.
+ * Mapping frames that exist costs nothing, so that run is as long as it can be.
+ * A run of new frames is about as long as the run of own pages beside it, so it
+ * doubles while a program goes on in order, upwards or downwards.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <string.h>
+
+#include "servers/pager/pager.h"
+
+/* How many bytes get new frames at once. Both are powers of two. */
+typedef struct Appetite {
+    uint64_t least;
+    uint64_t most;
+} Appetite;
+
+/* A frame of zeros costs the host nothing until it is written. A copy does. */
+#define MOST_COPIED (16 * PAGE)
+static const Appetite for_zeros = { 16 * PAGE, 256 * PAGE };
+static const Appetite for_copies = { PAGE, MOST_COPIED };
+
+typedef enum PageState {
+    PAGE_ABSENT,
+    PAGE_OWN,
+    PAGE_SHARED, /* with a clone, until one of them writes */
+} PageState;
+
+typedef struct Fault {
+    Space *space;
+    const Region *region;
+    uint64_t address; /* of the page */
+    bool is_write;
+    Range bounds; /* of the run */
+
+    /* Where its frames are noted, at `shift` from their addresses */
+    Table *table;
+    Span *span;
+    uint64_t shift;
+} Fault;
+
+static uint8_t copy_buffer[MOST_COPIED];
+
+static Frame frame_at(const Fault *fault, uint64_t address)
+{
+    return *span_entry(fault->span, address + fault->shift);
+}
+
+static PageState state_at(const Fault *fault, uint64_t address)
+{
+    Frame frame = frame_at(fault, address);
+
+    if (!frame) {
+        return PAGE_ABSENT;
+    }
+    return frame_is_shared(frame) ? PAGE_SHARED : PAGE_OWN;
+}
+
+/* Narrows the bounds to what lies so far below the page, and so far from it. */
+static void fault_limit(Fault *fault, uint64_t below, uint64_t above)
+{
+    Range *bounds = &fault->bounds;
+    uint64_t address = fault->address;
+
+    bounds->start = address - min_u64(below, address - bounds->start);
+    bounds->end = address + min_u64(above, bounds->end - address);
+}
+
+/* The faulting page, and those on either side of it that are in that state */
+static Range run_of(const Fault *fault, PageState state, Range bounds)
+{
+    Range run = { fault->address, fault->address + PAGE };
+
+    if (state == PAGE_ABSENT && fault->span->count == 0) {
+        return bounds;
+    }
+    while (run.start > bounds.start &&
+           state_at(fault, run.start - PAGE) == state) {
+        run.start -= PAGE;
+    }
+    while (run.end < bounds.end && state_at(fault, run.end) == state) {
+        run.end += PAGE;
+    }
+    return run;
+}
+
+/* Pages that have their frames */
+
+static bool page_follows(const Fault *fault, uint64_t address)
+{
+    return frame_at(fault, address) == frame_at(fault, address - PAGE) + 1 &&
+           state_at(fault, address) == state_at(fault, address - PAGE);
+}
+
+static Status map_present(const Fault *fault)
+{
+    Range run = { fault->address, fault->address + PAGE };
+    unsigned rights = fault->region->rights;
+
+    while (run.start > fault->bounds.start && page_follows(fault, run.start)) {
+        run.start -= PAGE;
+    }
+    while (run.end < fault->bounds.end && page_follows(fault, run.end)) {
+        run.end += PAGE;
+    }
+    if (state_at(fault, fault->address) == PAGE_SHARED) {
+        rights &= ~RIGHT_WRITE;
+    }
+    return space_install(fault->space, run, fault->space->pool,
+                         frame_at(fault, run.start) * PAGE, rights);
+}
+
+/* Pages that get new frames */
+
+static Range choose_run(const Fault *fault, Appetite appetite)
+{
+    uint64_t address = fault->address;
+    uint64_t aligned = align_down(address, appetite.least);
+    Fault near = *fault;
+
+    fault_limit(&near, appetite.most - PAGE, appetite.most);
+
+    Range own = run_of(fault, PAGE_OWN, near.bounds);
+    uint64_t own_below = address - own.start;
+    uint64_t own_above = own.end - (address + PAGE);
+
+    fault_limit(&near, max_u64(own_above, address - aligned),
+                max_u64(own_below + PAGE, aligned + appetite.least - address));
+    return run_of(fault, state_at(fault, address), near.bounds);
+}
+
+static Status read_frames(const Fault *fault, Range run)
+{
+    for (uint64_t at = run.start; at < run.end; at += PAGE) {
+        TRY(memory_gate_read(&frame_pool, frame_at(fault, at) * PAGE,
+                             copy_buffer + (at - run.start), PAGE));
+    }
+    return ERR_NONE;
+}
+
+static Status read_file(const Fault *fault, Range run, Lease *lease)
+{
+    uint64_t offset = region_offset(fault->region, run.start);
+    uint64_t size = min_u64(range_size(run), fault->region->padding - offset);
+
+    memset(copy_buffer + size, 0, range_size(run) - size);
+    return memory_gate_read(&lease->memory, offset - lease->offsets.start,
+                            copy_buffer, size);
+}
+
+static Status fill_and_map(const Fault *fault, Range run, Frame first,
+                           Lease *lease)
+{
+    if (lease || frame_at(fault, fault->address)) {
+        TRY(lease ? read_file(fault, run, lease) : read_frames(fault, run));
+        TRY(memory_gate_write(&frame_pool, first * PAGE, copy_buffer,
+                              range_size(run)));
+    }
+    return space_install(fault->space, run, fault->space->pool, first * PAGE,
+                         fault->region->rights);
+}
+
+/* They hold copies of the lease's pages or of shared frames, or else zeros. */
+static Status map_new(const Fault *fault, Appetite appetite, Lease *lease)
+{
+    Range run = choose_run(fault, appetite);
+    Frame first;
+    size_t count =
+        frames_take(fault->table->account, range_size(run) / PAGE, &first);
+
+    if (count == 0) {
+        return ERR_NO_MEMORY;
+    }
+    run.start = min_u64(fault->address, run.end - count * PAGE);
+    run.end = run.start + count * PAGE;
+
+    Status status = fill_and_map(fault, run, first, lease);
+    if (status != ERR_NONE) {
+        frames_free(first, count);
+        return status;
+    }
+    table_set(fault->table, fault->span,
+              (Range){ run.start + fault->shift, run.end + fault->shift },
+              first);
+    return ERR_NONE;
+}
+
+/* Pages of files */
+
+static Status map_leased(Fault *fault, Lease *lease)
+{
+    const Region *region = fault->region;
+    uint64_t offset = region_offset(region, fault->address);
+    uint64_t whole_end = align_down(region->padding, PAGE);
+    unsigned rights = region->rights & lease->rights;
+
+    if (region->rights & RIGHT_EXECUTE & ~lease->rights) {
+        return ERR_NO_RIGHT;
+    }
+    fault_limit(fault, offset - lease->offsets.start,
+                lease->offsets.end - offset);
+    if (!region->is_shared && (fault->is_write || offset >= whole_end)) {
+        fault_limit(fault, UINT64_MAX,
+                    align_up(min_u64(region->padding - offset, SPAN), PAGE));
+        return map_new(fault, for_copies, lease);
+    }
+    fault_limit(fault, UINT64_MAX, whole_end - offset);
+
+    Range run = run_of(fault, PAGE_ABSENT, fault->bounds);
+    return space_install(fault->space, run, lease->memory.selector,
+                         region_offset(region, run.start) -
+                             lease->offsets.start,
+                         region->is_shared ? rights : rights & ~RIGHT_WRITE);
+}
+
+static Status map_file(Fault *fault)
+{
+    const Region *region = fault->region;
+    uint64_t offset = region_offset(region, fault->address);
+    Lease *lease;
+
+    if (offset >= region->padding) {
+        fault_limit(fault, align_down(offset - region->padding, PAGE),
+                    UINT64_MAX);
+        return map_new(fault, for_zeros, NULL);
+    }
+    TRY(lease_find(region->file, offset, region->is_shared && fault->is_write,
+                   &lease));
+
+    /* If the lease was revoked, the VMA will fault again and get a new one. */
+    Status status = map_leased(fault, lease);
+    if (status == ERR_REVOKED || status == ERR_EMPTY_SELECTOR) {
+        lease_drop(lease);
+        return ERR_NONE;
+    }
+    return status;
+}
+
+static Status fault_locate(Fault *fault)
+{
+    const Region *region = fault->region;
+
+    fault->table = &fault->space->table;
+    TRY(table_reach(fault->table, fault->address, &fault->span));
+    fault->bounds = range_clip(region->range, span_range(fault->span));
+    if (region->memory) {
+        uint64_t offset = region_offset(region, fault->address);
+
+        fault->table = &region->memory->table;
+        fault->shift = offset - fault->address;
+        fault_limit(fault, offset % SPAN, SPAN - offset % SPAN);
+        return table_reach(fault->table, offset, &fault->span);
+    }
+    return ERR_NONE;
+}
+
+Status fault_resolve(Space *space, uint64_t address, unsigned access)
+{
+    Fault fault = { .space = space,
+                    .region = regions_find(&space->regions, address),
+                    .address = align_down(address, PAGE),
+                    .is_write = access == RIGHT_WRITE };
+
+    if (!fault.region) {
+        return ERR_NOT_MAPPED;
+    }
+    if (access == RIGHT_READ ? fault.region->rights == 0
+                             : !(fault.region->rights & access)) {
+        return ERR_NO_RIGHT;
+    }
+    TRY(fault_locate(&fault));
+
+    PageState state = state_at(&fault, fault.address);
+    if (state == PAGE_SHARED && fault.is_write) {
+        return map_new(&fault, for_copies, NULL);
+    }
+    if (state != PAGE_ABSENT) {
+        return map_present(&fault);
+    }
+    return fault.region->file ? map_file(&fault)
+                              : map_new(&fault, for_zeros, NULL);
+}

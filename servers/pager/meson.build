@@ -1,0 +1,14 @@
+boot_programs += {
+    'pager': executable(
+        'pager',
+        'account.c',
+        'fault.c',
+        'file.c',
+        'frame.c',
+        'main.c',
+        'region.c',
+        'space.c',
+        'table.c',
+        dependencies: native,
+    ),
+}

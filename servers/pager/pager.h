@@ -1,0 +1,287 @@
+/*
+ * The pager (thesis 5.9.4): address spaces, their regions, and what backs those
+ *
+ * The pager's tables say what a page holds. The kernel's mappings are only a
+ * cache of them, which a fault refills, so unmapping is always safe. Every
+ * change unmaps first, and changes nothing if that fails.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef PAGER_PAGER_H
+#define PAGER_PAGER_H
+
+#include "abi/layout.h"
+#include "abi/pager.h"
+#include "skerry/capability.h"
+#include "skerry/gate.h"
+#include "skerry/syscall.h"
+#include "util/list.h"
+
+#define PAGE ((uint64_t)LAYOUT_PAGE_SIZE)
+#define SPAN ((uint64_t)LAYOUT_MAP_SPAN)
+#define SPAN_PAGES (SPAN / PAGE)
+
+#define RIGHTS_MEMORY (RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE)
+
+/* Addresses or offsets, from `start` up to `end` */
+typedef struct Range {
+    uint64_t start;
+    uint64_t end;
+} Range;
+
+static inline uint64_t range_size(Range range)
+{
+    return range.end - range.start;
+}
+
+static inline Range range_clip(Range range, Range bounds)
+{
+    return (Range){ max_u64(range.start, bounds.start),
+                    min_u64(range.end, bounds.end) };
+}
+
+static inline bool status_is_exhaustion(Status status)
+{
+    return status == ERR_NO_MEMORY || status == ERR_MEMORY_QUOTA ||
+           status == ERR_OBJECT_QUOTA || status == ERR_NO_FREE_SELECTOR ||
+           status == ERR_TOO_MANY_FILES;
+}
+
+/* account.c */
+
+/* Something that all clients draw on */
+typedef struct Stock {
+    uint64_t total;
+    uint64_t used;
+} Stock;
+
+/* Whether somebody who has `own` of it may take `amount` more */
+bool stock_allows(const Stock *stock, uint64_t own, uint64_t amount);
+
+/* What a space has taken. It lasts while clones still use any of that. */
+typedef struct Account {
+    unsigned holders;
+    uint64_t frames; /* in its tables, shared or not */
+    uint64_t heap;   /* bytes of the pager's own memory */
+    uint64_t files;  /* that it was the first to map */
+} Account;
+
+Account *account_create(void);
+Account *account_hold(Account *account);
+void account_release(Account *account);
+
+/* As calloc and free, but charged. NULL if the account may have no more. */
+void *account_allocate(Account *account, size_t size);
+void account_free(Account *account, void *memory, size_t size);
+
+/* Moves an array to one for at least `needed` elements. NULL if it cannot. */
+void *account_grow(Account *account, void *array, size_t element_size,
+                   size_t *capacity, size_t needed);
+
+/* frame.c */
+
+/* A page of the pool, by number. Zero is none. */
+typedef uint32_t Frame;
+
+extern MemoryGate frame_pool;
+extern Stock frame_stock;
+
+Status frames_start(void);
+
+/* Takes up to `wanted` frames in a row, all zeros. Returns how many. */
+size_t frames_take(const Account *account, size_t wanted, Frame *first);
+
+/* Gives back frames that nobody else holds and that are mapped nowhere. */
+void frames_free(Frame first, size_t count);
+
+void frame_hold(Frame frame);
+bool frame_is_shared(Frame frame);
+
+/* Empties the entries, and returns how many of them held a frame. */
+size_t frames_release(Frame *entries, size_t count);
+
+/* table.c */
+
+/* The frames of an aligned 2 MiB, which is as much as one MAP can cover */
+typedef struct Span {
+    uint64_t start;
+    size_t count; /* of the entries that hold a frame */
+    Frame frames[SPAN_PAGES];
+} Span;
+
+typedef struct Table {
+    Account *account;
+    Span **spans; /* in rising order */
+    size_t count;
+    size_t capacity;
+} Table;
+
+static inline Range span_range(const Span *span)
+{
+    return (Range){ span->start, span->start + SPAN };
+}
+
+static inline Frame *span_entry(Span *span, uint64_t address)
+{
+    return &span->frames[(address - span->start) / PAGE];
+}
+
+/* The index of the first span that ends after the address */
+size_t table_search(const Table *table, uint64_t address);
+
+/* Finds the address's span, or makes it. */
+Status table_reach(Table *table, uint64_t address, Span **span);
+
+/* Takes over frames in a row, in place of those that were there. */
+void table_set(Table *table, Span *span, Range range, Frame first);
+
+void table_clear(Table *table, Range range);
+
+/* Frees the empty spans in the range for which `is_unused` holds. */
+void table_prune(Table *table, Range range,
+                 bool (*is_unused)(const Table *table, Range span));
+
+/* A move cannot fail once it is prepared. Its destination must be clear. */
+Status table_prepare_move(Table *table, Range from, uint64_t to);
+void table_move(Table *table, Range from, uint64_t to);
+
+/* Has an empty table share all of another's frames. */
+Status table_share(Table *table, const Table *source);
+
+void table_destroy(Table *table);
+
+/* file.c */
+
+typedef struct MappedFile {
+    unsigned holders;
+    uint64_t ticket;
+    uint32_t handle; /* in the pager's session with the file server */
+    bool is_writable;
+    Account *account;
+    List leases; /* the newest last */
+    Link link;
+} MappedFile;
+
+/* Frames of the file server's. It may have revoked them at any time. */
+typedef struct Lease {
+    MemoryGate memory;
+    Range offsets; /* in the file */
+    unsigned rights;
+    Link in_file;
+} Lease;
+
+Status mapped_file_open(Account *account, uint64_t ticket, MappedFile **file);
+void mapped_file_release(MappedFile *file);
+
+Status lease_find(MappedFile *file, uint64_t offset, bool for_writing,
+                  Lease **lease);
+void lease_drop(Lease *lease);
+
+/* region.c */
+
+/* Anonymous memory that clones share. Its table goes by offsets. */
+typedef struct SharedMemory {
+    unsigned holders;
+    Table table;
+} SharedMemory;
+
+#define NO_PADDING UINT64_MAX
+
+/*
+ * A part of a dataspace (thesis 5.9.4) at its addresses. With neither `file`
+ * nor `memory`, it is private anonymous memory.
+ */
+typedef struct Region {
+    Range range;
+    unsigned rights;
+    bool is_shared;
+    MappedFile *file;
+    SharedMemory *memory;
+    uint64_t offset;  /* of its start, in either of those */
+    uint64_t padding; /* the offset in the file from which zeros take over */
+} Region;
+
+/* They are sorted and do not overlap. */
+typedef struct Regions {
+    Account *account;
+    Region *all;
+    size_t count;
+    size_t capacity;
+} Regions;
+
+static inline uint64_t region_offset(const Region *region, uint64_t address)
+{
+    return region->offset + (address - region->range.start);
+}
+
+/* Opens or makes what backs a mapping that has been checked. */
+Status region_create(Account *account, const PagerMapping *mapping,
+                     Region *region);
+void region_release(const Region *region);
+bool region_allows(const Region *region, unsigned rights);
+
+/* The index of the first region that ends after the address */
+size_t regions_search(const Regions *regions, uint64_t address);
+
+/* NULL if nothing is mapped there */
+Region *regions_find(const Regions *regions, uint64_t address);
+
+bool regions_cover(const Regions *regions, Range range);
+
+/* Those that overlap the range, as a range of indices */
+Range regions_within(const Regions *regions, Range range);
+
+/* Makes room for `extra` regions, and for cutting at the ends of the range. */
+Status regions_reserve(Regions *regions, Range range, size_t extra);
+
+/* These need that room. The first returns the regions that then lie within. */
+Range regions_cut(Regions *regions, Range range);
+void regions_remove(Regions *regions, Range range);
+void regions_insert(Regions *regions, const Region *region);
+
+/* Copies those in a range to where there are none. `source` may be the same. */
+void regions_copy(Regions *regions, Regions *source, Range from, uint64_t to);
+
+/* Joins those in and beside the range that continue each other. */
+void regions_merge(Regions *regions, Range range);
+
+void regions_destroy(Regions *regions);
+
+/* space.c */
+
+typedef struct Space {
+    Selector vpe;
+
+    /* A child of the pool's capability. Revoking it unmaps all its frames. */
+    Selector pool;
+
+    Regions regions;
+
+    /* Its private pages. Nothing is mapped where this has no span. */
+    Table table;
+
+    size_t maps; /* MAP calls since all was last unmapped */
+} Space;
+
+/* Takes over the VPE's selector. Destroy the space even after an error. */
+Status space_create(Space *space, Selector vpe);
+Status space_clone(Space *space, Space *source);
+void space_destroy(Space *space);
+
+/* As in skerry/pager.h. The caller has checked alignment and bounds. */
+Status space_map(Space *space, const PagerMapping *mapping);
+Status space_unmap(Space *space, Range range);
+Status space_protect(Space *space, Range range, unsigned rights);
+Status space_move(Space *space, Range from, Range to);
+Status space_discard(Space *space, Range range);
+
+/* Has the kernel map pages within one span. */
+Status space_install(Space *space, Range range, Selector memory,
+                     uint64_t offset, unsigned rights);
+
+/* fault.c */
+
+Status fault_resolve(Space *space, uint64_t address, unsigned access);
+
+#endif

@@ -1,0 +1,253 @@
+/*
+ * Address spaces: making, cloning and changing them
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "servers/pager/pager.h"
+
+/* With fewer, a space that starts afresh might never get anywhere. */
+#define MIN_MAPS_TO_RECYCLE 64
+
+/* A move may cut at both ends of its destination. */
+#define DESTINATION_CUTS 2
+
+static const Range everything = { LAYOUT_START_INFO, LAYOUT_PAGED_END };
+
+/* The kernel's mappings */
+
+/* Every page in the range faults when it is next used. */
+static Status space_withdraw(Space *space, Range range)
+{
+    const Table *table = &space->table;
+    const Region *all = space->regions.all;
+    Range indices = regions_within(&space->regions, range);
+
+    if (range_size(indices) == 0) {
+        return ERR_NONE;
+    }
+    range = range_clip(range, (Range){ all[indices.start].range.start,
+                                       all[indices.end - 1].range.end });
+    for (size_t i = table_search(table, range.start);
+         i < table->count && table->spans[i]->start < range.end; i++) {
+        Range part = range_clip(range, span_range(table->spans[i]));
+
+        TRY(SYSCALL(unmap, .vpe = space->vpe, .address = part.start,
+                    .size = range_size(part)));
+    }
+    return ERR_NONE;
+}
+
+/* Each mapping is a kernel object. If the VPE has too many, all make way. */
+Status space_install(Space *space, Range range, Selector memory,
+                     uint64_t offset, unsigned rights)
+{
+    MapCall call = { .vpe = space->vpe,
+                     .address = range.start,
+                     .memory = memory,
+                     .offset = offset,
+                     .size = range_size(range),
+                     .rights = rights | RIGHT_READ };
+    Status status = syscall_map(&call, NULL);
+
+    if (status_is_exhaustion(status) && space->maps >= MIN_MAPS_TO_RECYCLE) {
+        space->maps = 0;
+        TRY(space_withdraw(space, everything));
+        status = syscall_map(&call, NULL);
+    }
+    space->maps += status == ERR_NONE;
+    return status;
+}
+
+/* The life of a space */
+
+Status space_create(Space *space, Selector vpe)
+{
+    Account *account = account_create();
+
+    *space = (Space){ .vpe = vpe,
+                      .regions.account = account,
+                      .table.account = account };
+    if (!account) {
+        return ERR_NO_MEMORY;
+    }
+    TRY(selector_allocate(1, &space->pool));
+    return SYSCALL(derive_memory, .destination = space->pool,
+                   .memory = frame_pool.selector,
+                   .size = (frame_stock.total + 1) * PAGE,
+                   .rights = RIGHTS_MEMORY);
+}
+
+/* Copy-on-write (thesis 5.12.4): a shared frame is never mapped writable. */
+Status space_clone(Space *space, Space *source)
+{
+    Regions *regions = &source->regions;
+
+    for (size_t i = 0; i < regions->count; i++) {
+        const Region *region = &regions->all[i];
+
+        if (!region->is_shared && (region->rights & RIGHT_WRITE)) {
+            TRY(space_withdraw(source, region->range));
+        }
+    }
+    TRY(regions_reserve(&space->regions, everything, regions->count));
+    regions_copy(&space->regions, regions, everything, everything.start);
+    return table_share(&space->table, &source->table);
+}
+
+/* The VPE may still run, and may have revoked the pager's capability for it. */
+void space_destroy(Space *space)
+{
+    selector_free(space->pool, 1);
+    selector_free(space->vpe, 1);
+    if (space->table.account) {
+        table_destroy(&space->table);
+        regions_destroy(&space->regions);
+        account_release(space->table.account);
+    }
+    *space = (Space){ 0 };
+}
+
+/* Changes */
+
+static bool has_no_region(const Table *table, Range span)
+{
+    const Space *space = CONTAINER_OF(table, Space, table);
+
+    return range_size(regions_within(&space->regions, span)) == 0;
+}
+
+/* The range is withdrawn, and there is room to cut it. */
+static void space_forget(Space *space, Range range)
+{
+    table_clear(&space->table, range);
+    regions_remove(&space->regions, range);
+}
+
+static Status space_place(Space *space, const Region *region)
+{
+    if (!region_allows(region, region->rights)) {
+        return ERR_DENIED;
+    }
+    TRY(regions_reserve(&space->regions, region->range, 1));
+    TRY(space_withdraw(space, region->range));
+    space_forget(space, region->range);
+    regions_insert(&space->regions, region);
+    regions_merge(&space->regions, region->range);
+    return ERR_NONE;
+}
+
+Status space_map(Space *space, const PagerMapping *mapping)
+{
+    Region region;
+
+    TRY(region_create(space->table.account, mapping, &region));
+
+    Status status = space_place(space, &region);
+    region_release(&region);
+    return status;
+}
+
+Status space_unmap(Space *space, Range range)
+{
+    TRY(regions_reserve(&space->regions, range, 0));
+    TRY(space_withdraw(space, range));
+    space_forget(space, range);
+    table_prune(&space->table, range, has_no_region);
+    return ERR_NONE;
+}
+
+Status space_protect(Space *space, Range range, unsigned rights)
+{
+    Regions *regions = &space->regions;
+    Range indices = regions_within(regions, range);
+
+    if (!regions_cover(regions, range)) {
+        return ERR_NOT_MAPPED;
+    }
+    for (size_t i = indices.start; i < indices.end; i++) {
+        if (!region_allows(&regions->all[i], rights)) {
+            return ERR_DENIED;
+        }
+    }
+    TRY(regions_reserve(regions, range, 0));
+    TRY(space_withdraw(space, range));
+    indices = regions_cut(regions, range);
+    for (size_t i = indices.start; i < indices.end; i++) {
+        regions->all[i].rights = rights;
+    }
+    regions_merge(regions, range);
+    return ERR_NONE;
+}
+
+/* Has the region before the range go on over it. The range is withdrawn. */
+static void space_extend(Space *space, Range range)
+{
+    if (range_size(range) > 0) {
+        space_forget(space, range);
+        regions_find(&space->regions, range.start - 1)->range.end = range.end;
+    }
+}
+
+static Status space_grow(Space *space, Range range)
+{
+    if (range_size(range) > 0) {
+        TRY(regions_reserve(&space->regions, range, 0));
+        TRY(space_withdraw(space, range));
+        space_extend(space, range);
+        regions_merge(&space->regions, range);
+    }
+    return ERR_NONE;
+}
+
+static Status space_relocate(Space *space, Range from, Range to)
+{
+    Regions *regions = &space->regions;
+    size_t count = range_size(regions_within(regions, from));
+
+    TRY(regions_reserve(regions, from, count + DESTINATION_CUTS));
+    TRY(table_prepare_move(&space->table, from, to.start));
+    TRY(space_withdraw(space, from));
+    TRY(space_withdraw(space, to));
+
+    space_forget(space, to);
+    table_move(&space->table, from, to.start);
+    regions_copy(regions, regions, from, to.start);
+    regions_remove(regions, from);
+    space_extend(space, (Range){ to.start + range_size(from), to.end });
+    regions_merge(regions, to);
+    table_prune(&space->table, from, has_no_region);
+    return ERR_NONE;
+}
+
+Status space_move(Space *space, Range from, Range to)
+{
+    bool overlaps = from.start < to.end && to.start < from.end;
+
+    if (range_size(to) < range_size(from) ||
+        (overlaps && from.start != to.start)) {
+        return ERR_BAD_ARGUMENT;
+    }
+    if (!regions_cover(&space->regions, from)) {
+        return ERR_NOT_MAPPED;
+    }
+
+    const Region *last = regions_find(&space->regions, from.end - 1);
+    if ((last->file || last->memory) &&
+        !range_fits(region_offset(last, from.end),
+                    range_size(to) - range_size(from), PAGER_MAX_OFFSET)) {
+        return ERR_OUT_OF_BOUNDS;
+    }
+    return overlaps ? space_grow(space, (Range){ from.end, to.end })
+                    : space_relocate(space, from, to);
+}
+
+Status space_discard(Space *space, Range range)
+{
+    if (!regions_cover(&space->regions, range)) {
+        return ERR_NOT_MAPPED;
+    }
+    TRY(space_withdraw(space, range));
+    table_clear(&space->table, range);
+    return ERR_NONE;
+}
