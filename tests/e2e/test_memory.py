@@ -72,14 +72,10 @@ def test_a_fault_ends_its_program_alone_and_is_named(
 def test_exhausted_memory_comes_back(run: Run, build_dir: Path) -> None:
     adds = [f"--add={build_dir}/tests/posix/{name}" for name in ("crash", "probe-musl")]
     # What lspe itself takes on a paged core depends on the frames that it gets.
-    count = "./probe-musl free; @spm lspe -r; echo ="
-    exhaust = "./crash exhaust; echo $? >&2"
-    guest = run(
-        f"{count}; {exhaust}; {count}; {exhaust}; {count}", *adds, *LITTLE_MEMORY
-    )
-    assert re.fullmatch(r"(crash \(VPE .*\): out of memory.*\n137\n){2}", guest.err)
-
-    # The pager keeps capabilities for the parts of the executable that have run.
-    before, first, second, _ = guest.out.split("=\n")
-    assert re.sub("objects.*", "", before) == re.sub("objects.*", "", first)
-    assert first == second
+    count = "./probe-musl free; @spm lspe -r"
+    # The shell's first write to a stream opens a window, which it keeps.
+    line = f"echo; echo >&2; {count}; echo =; ./crash exhaust; echo $?; echo =; {count}"
+    guest = run(line, *adds, *LITTLE_MEMORY)
+    before, status, after = guest.out.lstrip().split("=\n")
+    assert (status, after) == ("137\n", before)
+    assert re.fullmatch(r"\ncrash \(VPE .*\): out of memory.*\n", guest.err)
