@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from conftest import Run, execute
+from guest import run_guest_tests
 
 # How tests/posix/crash.c ends, and what the shell then says
 FAULTS = {
@@ -79,3 +80,7 @@ def test_exhausted_memory_comes_back(run: Run, build_dir: Path) -> None:
     before, status, after = guest.out.lstrip().split("=\n")
     assert (status, after) == ("137\n", before)
     assert re.fullmatch(r"\ncrash \(VPE .*\): out of memory.*\n", guest.err)
+
+
+def test_mappings_in_a_native_program(run: Run, build_dir: Path) -> None:
+    run_guest_tests(run, build_dir, "mappings")

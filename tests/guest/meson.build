@@ -17,6 +17,7 @@ guest_tests = [
     'gates',
     'isolation',
     'loader',
+    'mappings',
     'processes',
     'services',
     'vpes',
