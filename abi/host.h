@@ -47,7 +47,7 @@ typedef enum HostChannel {
       "with ERR_BROKEN_PIPE, ERR_NO_SPACE or ERR_IO.") \
     X(AWAIT_BUTTON, 4, \
       "BUTTON: waits until the host asks the machine to end. The reply's " \
-      "value is the signal that asked: SIGHUP or SIGINT.") \
+      "value is the signal that asked: SIGHUP, SIGINT or SIGTERM.") \
     X(POWER_OFF, 5, \
       "POWER: ends the machine, with `value` as the exit status, once all " \
       "output is written.") \

@@ -12,10 +12,12 @@
 #include "cap.h"
 #include "kernel.h"
 #include "memory.h"
+#include "loader.h"
 #include "pe.h"
 #include "pool.h"
 #include "revoke.h"
 #include "service.h"
+#include "space.h"
 #include "vpe.h"
 
 static const char *violation;
@@ -124,12 +126,70 @@ static void check_dram_root(const Cap *root)
     }
 }
 
+static uint64_t count_of(const List *list)
+{
+    uint64_t count = 0;
+
+    for (const Link *link = list->first; link; link = link->next) {
+        count++;
+    }
+    return count;
+}
+
+/* What a paged VPE costs beside its capabilities */
+static Resources cost_of_space(const Vpe *vpe)
+{
+    uint64_t pages = vpe->space.pinned.count;
+    uint64_t objects = 0;
+
+    LIST_FOR_EACH (table, &vpe->space.tables, Table, in_space) {
+        pages++;
+        objects += 1 + count_of(&table->mappings);
+    }
+    for (unsigned i = 0; i < vpe->info.endpoints; i++) {
+        pages += vpe->bindings[i].buffer.count;
+    }
+    return (Resources){ pages * LAYOUT_PAGE_SIZE, objects, 0 };
+}
+
+static uint64_t helper_text_size(void)
+{
+    return (uint64_t)loader_helper_text().count * LAYOUT_PAGE_SIZE;
+}
+
+static void check_mapping(const Table *table, const Cap *cap)
+{
+    const Mapping *mapping = &cap->mapping;
+    const Cap *memory = cap_parent(cap);
+    uint64_t size = (uint64_t)mapping->frames.count * LAYOUT_PAGE_SIZE;
+    uint64_t base = (uint64_t)mapping->frames.first * LAYOUT_PAGE_SIZE;
+
+    expect(
+        exists(memory) && memory->type == CAP_MEMORY &&
+            !(cap->rights & ~memory->rights) &&
+            range_fits(base - memory->memory.base, size, memory->memory.size),
+        "a mapping shows only what its parent allows");
+    expect(size > 0 && range_fits(mapping->address -
+                                      (uint64_t)table->index * LAYOUT_MAP_SPAN,
+                                  size, LAYOUT_MAP_SPAN),
+           "a mapping lies within its page table");
+    LIST_FOR_EACH (other, &table->mappings, Cap, in_table) {
+        expect(other == cap ||
+                   other->mapping.address - mapping->address >= size,
+               "no page is mapped twice");
+    }
+}
+
 static void check_quota(const Quota *quota)
 {
-    Resources sum = { 0 };
+    Resources sum = { .memory = quota->parent ? 0 : helper_text_size() };
 
     FOR_EACH_VPE (vpe) {
-        sum.vpes += vpe->quota == quota;
+        if (vpe->quota == quota) {
+            sum.vpes++;
+            sum.memory += cost_of_space(vpe).memory;
+            sum.objects += cost_of_space(vpe).objects;
+        }
     }
     FOR_EACH_CAP (cap) {
         if (cap->holder->quota == quota) {
@@ -222,7 +282,8 @@ static void check_vpe(Vpe *vpe)
 {
     if (vpe->info.state == VPE_DEAD) {
         expect(!vpe->pe && list_is_empty(&vpe->table) &&
-                   list_is_empty(&vpe->watchers) && !binding_find_any(vpe),
+                   list_is_empty(&vpe->watchers) && !binding_find_any(vpe) &&
+                   !cost_of_space(vpe).memory,
                "a dead VPE holds nothing");
     } else {
         expect(vpe->pe->vpe == vpe, "a VPE has its PE to itself");
@@ -244,6 +305,11 @@ static void check_vpe(Vpe *vpe)
             check_binding(&vpe->bindings[i]);
         }
     }
+    LIST_FOR_EACH (table, &vpe->space.tables, Table, in_space) {
+        LIST_FOR_EACH (mapping, &table->mappings, Cap, in_table) {
+            check_mapping(table, mapping);
+        }
+    }
 }
 
 const char *kernel_check_invariants(void)
@@ -251,15 +317,17 @@ const char *kernel_check_invariants(void)
     size_t roots[CAP_QUOTA + 1] = {
         [CAP_VPE] = 1, [CAP_QUOTA] = 1
     }; /* init's */
-    size_t caps = 0;
-    uint64_t dram = 0;
+    size_t objects = 0;
+    uint64_t dram = helper_text_size();
 
     violation = NULL;
     FOR_EACH_VPE (vpe) {
         check_vpe(vpe);
+        objects += cost_of_space(vpe).objects;
+        dram += cost_of_space(vpe).memory;
     }
     FOR_EACH_CAP (cap) {
-        caps++;
+        objects++;
         check_place_in_tree(cap);
         if (cap->is_root) {
             roots[cap->type]++;
@@ -269,7 +337,8 @@ const char *kernel_check_invariants(void)
     }
     check_quota(quota_pool.entries);
     expect(dram == memory_in_use(), "all DRAM in use has an owner");
-    expect(caps == cap_pool.in_use && roots[CAP_VPE] == vpe_pool.in_use &&
+    expect(objects == cap_pool.in_use + table_pool.in_use &&
+               roots[CAP_VPE] == vpe_pool.in_use &&
                roots[CAP_RECEIVE_GATE] == receive_gate_pool.in_use &&
                roots[CAP_SEND_GATE] == send_gate_pool.in_use &&
                roots[CAP_SERVICE] == service_pool.in_use &&

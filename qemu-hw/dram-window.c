@@ -10,6 +10,7 @@
 
 #include "qemu/osdep.h"
 #include "hw/boards.h"
+#include "qapi/error.h"
 #include "qemu/log.h"
 
 #include "abi/layout.h"
@@ -17,8 +18,13 @@
 
 #define TYPE_SKERRY_DRAM_WINDOW "skerry-dram-window"
 
-/* All windows lead here. */
+/*
+ * All windows lead to these. QEMU's TLB has no way to say that an IOMMU has
+ * refused an access, so a refusal is a page of zeros that takes no writes.
+ */
+static MemoryRegion zeros;
 static MemoryRegion read_only_dram;
+static AddressSpace for_nothing;
 static AddressSpace for_reading;
 static AddressSpace for_writing;
 
@@ -28,19 +34,22 @@ static IOMMUTLBEntry window_translate(IOMMUMemoryRegion *region, hwaddr address,
     Dtu *dtu = container_of(region, DramWindow, region)->dtu;
     unsigned rights = dtu_granted_rights(dtu, address / LAYOUT_PAGE_SIZE);
     hwaddr page = ROUND_DOWN(address, LAYOUT_PAGE_SIZE);
+    IOMMUTLBEntry entry = {
+        .target_as = rights & RIGHT_WRITE ? &for_writing : &for_reading,
+        .iova = page,
+        .translated_addr = page,
+        .addr_mask = LAYOUT_PAGE_SIZE - 1,
+        .perm = IOMMU_RW,
+    };
 
     if (!rights) {
         qemu_log_mask(LOG_GUEST_ERROR,
                       "PE %u: DRAM at 0x%" HWADDR_PRIx " is not granted\n",
                       dtu->element, page);
+        entry.target_as = &for_nothing;
+        entry.translated_addr = 0;
     }
-    return (IOMMUTLBEntry){
-        .target_as = rights & RIGHT_WRITE ? &for_writing : &for_reading,
-        .iova = page,
-        .translated_addr = page,
-        .addr_mask = LAYOUT_PAGE_SIZE - 1,
-        .perm = rights ? IOMMU_RW : IOMMU_NONE,
-    };
+    return entry;
 }
 
 static int window_attrs_to_index(IOMMUMemoryRegion *region, MemTxAttrs attrs)
@@ -53,6 +62,9 @@ static void open_dram(MemoryRegion *dram)
     memory_region_init_alias(&read_only_dram, dram->owner, "read-only", dram, 0,
                              memory_region_size(dram));
     memory_region_set_readonly(&read_only_dram, true);
+    memory_region_init_rom_nomigrate(&zeros, dram->owner, "zeros",
+                                     LAYOUT_PAGE_SIZE, &error_fatal);
+    address_space_init(&for_nothing, &zeros, "dram-for-nothing");
     address_space_init(&for_reading, &read_only_dram, "dram-for-reading");
     address_space_init(&for_writing, dram, "dram-for-writing");
 }

@@ -102,13 +102,23 @@ static void op_clear(Dtu *dtu, uint64_t address, uint64_t size)
     element_clear(element_of(dtu)->backing, address, size);
 }
 
+static const char *const packet_names[] = {
+    [DTU_PACKET_MESSAGE] = "message", [DTU_PACKET_REPLY] = "reply",
+    [DTU_PACKET_READ] = "read",       [DTU_PACKET_WRITE] = "write",
+    [DTU_PACKET_CLEAR] = "clear",     [DTU_PACKET_EXTERNAL] = "external",
+    [DTU_PACKET_RESUME] = "resume",
+};
+
 static Status op_transmit(Dtu *dtu, DtuPacket *packet)
 {
     SkerryElement *target = skerry_element(packet->element);
     Status status = target ? dtu_receive(&target->dtu, packet) : ERR_NO_ELEMENT;
 
-    trace_dtu_packet(dtu->element, packet->element, packet->type, packet->size,
-                     status);
+    if (trace_event_get_state_backends(TRACE_DTU_PACKET)) {
+        trace_dtu_packet(dtu->element, packet->element,
+                         packet_names[packet->type], packet->size,
+                         status_text(status));
+    }
     return status;
 }
 

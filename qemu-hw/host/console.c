@@ -77,7 +77,10 @@ static void button_notified(EventNotifier *notifier)
 static void button_take_signals(void *unused)
 {
     const struct sigaction action = { .sa_handler = button_signal_handler };
+    struct sigaction end_at_once;
 
+    sigaction(SIGTERM, &action, &end_at_once);
+    sigaction(SIGQUIT, &end_at_once, NULL);
     sigaction(SIGHUP, &action, NULL);
     sigaction(SIGINT, &action, NULL);
 }

@@ -15,7 +15,10 @@ bool host_console_claim(void);
 
 void host_console_size(uint32_t *rows, uint32_t *columns);
 
-/* SIGHUP and SIGINT then call `pressed` from the main loop, and end nothing. */
+/*
+ * SIGHUP, SIGINT and SIGTERM then call `pressed` from the main loop, and end
+ * nothing. SIGQUIT ends QEMU as they would have.
+ */
 void host_console_watch_signals(void (*pressed)(void *opaque, int signal),
                                 void *opaque);
 

@@ -4,13 +4,14 @@
 import hashlib
 import os
 import random
+import re
 import shlex
 import subprocess
 import time
 
 import pytest
 
-from conftest import SKERRY, TIME_LIMIT, execute
+from conftest import ROOT, SKERRY, TIME_LIMIT, execute
 from guest import run_guest_tests
 
 # Shows the order of the stages, the clocks and the random numbers.
@@ -34,7 +35,57 @@ def without(command, word):
 
 @pytest.mark.parametrize("options", [[], ["--seed", "3"]], ids=str)
 def test_ring_0_of_a_user_core_reaches_nothing(run, build_dir, options):
-    run_guest_tests(run, build_dir, "isolation", *options)
+    run_guest_tests(run, build_dir, "isolation", "--board", "spm", *options)
+
+
+@pytest.mark.parametrize("options", [[], ["--seed", "3"]], ids=str)
+def test_a_paged_core_is_held_to_its_grants(run, build_dir, options):
+    # The hostile core visits every frame, so there are few.
+    small = ["dram=512MiB", "files.home=8MiB", "files.root=16MiB"]
+    settings = [f"--set={key}" for key in [*small, "pe.core.memory=12MiB"]]
+    run_guest_tests(run, build_dir, "protection", *settings, *options)
+
+
+def test_a_remote_read_that_faults_goes_as_in_the_thesis(command, build_dir, tmp_path):
+    """Section 5.10, less steps 7 to 10: the kernel writes to the DRAM."""
+    program = build_dir / "tests/guest/protection"
+    line = "./protection a_remote_read_faults_in_an_untouched_page; lspe"
+    plain = command(line, "--seed", "0", "--add", f"{program}:protection")
+    output, trace = trace_of(plain, tmp_path, [b""])
+    reader, target = map(int, re.search(rb"PE (\d+) reads PE (\d+)", output).groups())
+    pager = int(re.search(rb"(?m)^ *(\d+) .* pager$", output)[1])
+    dram = len(re.findall(rb"(?m)^ *\d+  ", output))
+    kernel = 0
+
+    def packet(source, sink, kind, rest=""):
+        return f"dtu_packet element {source} to {sink}: {kind}, {rest}"
+
+    steps = [
+        f"dtu_interrupt element {target}:",  # 2; a packet is traced once served
+        packet(reader, target, "read", "1237 bytes: the command is still in"),  # 1
+        packet(target, pager, "message"),  # 3, 4
+        packet(pager, kernel, "message"),  # 5, 6
+        packet(kernel, dram, "write"),
+        packet(kernel, pager, "reply"),
+        packet(pager, target, "reply"),
+        packet(target, reader, "resume"),  # 11
+        packet(reader, target, "read", "1237 bytes: success"),  # 12
+        f"dtu_completed element {reader}, set 0: READ on endpoint",  # 13
+    ]
+    events = trace.decode().splitlines()
+    marks = [at for at, event in enumerate(events) if " 1237 bytes" in event]
+    assert len(marks) == 2
+    during = events[marks[0] - 1 : marks[1] + 2]
+    remaining = iter(during)
+    for step in steps:
+        assert any(step in event for event in remaining), step
+    assert not any(f"element {kernel} to {target}:" in event for event in during)
+
+
+def test_a_store_across_pages_drops_the_code_in_both(run, tmp_path):
+    source = ROOT / "tests/e2e/self_modifying.c"
+    execute(["musl-gcc", "-static", "-O1", source, "-o", "smc"], tmp_path).check()
+    assert run("./smc; @spm ./smc", "--add", "smc").check() == "0 stale\n" * 2
 
 
 def trace_of(command, directory, pieces):
@@ -75,6 +126,11 @@ def test_a_seeded_machine_skips_the_time_that_it_sleeps(run):
         run("date +%s; sleep 86400; date +%s", "--seed", "0").check().split()
     )
     assert int(after) - int(before) in (86400, 86401)
+
+
+def test_a_sleep_of_centuries_does_not_stop_the_seeded_clock(run):
+    line = "sleep 9223372035 & sleep 1; sleep 2; kill $!; echo on time"
+    assert run(line, "--seed", "3").check() == "on time\n"
 
 
 def test_a_slow_reader_holds_the_writer_back_and_loses_nothing():

@@ -1,5 +1,5 @@
 /*
- * What a core can do in ring 0, and that it reaches nobody else
+ * What a scratchpad core can do in ring 0, and that it reaches nobody else
  *
  * A parent may write to all of its child, so it can replace the helper. The
  * result of each piece of code comes back through the scratchpad.

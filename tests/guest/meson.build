@@ -16,6 +16,7 @@ guest_tests = [
     'capabilities',
     'gates',
     'isolation',
+    'protection',
     'loader',
     'mappings',
     'processes',

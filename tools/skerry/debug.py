@@ -9,6 +9,7 @@ it while the machine runs.
 import contextlib
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import termios
@@ -106,7 +107,7 @@ def _start_gdb(
     return subprocess.Popen(
         [*command, *arguments],
         pass_fds=[] if master is None else [master],
-        preexec_fn=ChildSetup(),
+        preexec_fn=ChildSetup(signal.SIGTERM),
     )
 
 

@@ -15,7 +15,7 @@ import termios
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from signal import SIGCHLD, SIGHUP, SIGINT, SIGKILL, SIGTERM
+from signal import SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM
 
 from .errors import EXIT_FAILURE, EXIT_TIMEOUT
 from .launch import Launch
@@ -45,26 +45,11 @@ def terminal_restored() -> Iterator[None]:
                 termios.tcsetattr(0, termios.TCSANOW, modes)
 
 
-def _is_interactive() -> bool:
-    """Whether QEMU will put the terminal in raw mode (host/console.c)."""
-    try:
-        in_background = os.tcgetpgrp(0) not in (0, os.getpgrp())
-    except OSError:
-        in_background = False
-    return os.isatty(0) and os.isatty(1) and not in_background
-
-
 class ChildSetup:
-    """Runs in a new child: it takes signals again, and ends when we do.
+    """Runs in a new child: it takes signals again, and gets one when we end."""
 
-    SIGTERM ends QEMU without a save, and timeout(1) sends it to our whole
-    group. A `shielded` child never gets it, and so is killed when we end,
-    which suits only a child that has no terminal to restore.
-    """
-
-    def __init__(self, shielded: bool = False) -> None:
-        self._blocked = [SIGTERM] if shielded else []
-        self._last_signal = SIGKILL if shielded else SIGTERM
+    def __init__(self, last_signal: int) -> None:
+        self._last_signal = last_signal
         self._parent = os.getpid()
         self._prctl = ctypes.CDLL(None).prctl
 
@@ -75,7 +60,7 @@ class ChildSetup:
         for number in (SIGHUP, SIGINT, SIGTERM):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.SIG_DFL)
-        signal.pthread_sigmask(signal.SIG_SETMASK, self._blocked)
+        signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 
 class Machine:
@@ -110,7 +95,7 @@ class Machine:
             stdout=stdout,
             pass_fds=[status_fd, *locks, *descriptors],
             start_new_session=own_session,
-            preexec_fn=ChildSetup(shielded=not (own_session or _is_interactive())),
+            preexec_fn=ChildSetup(SIGQUIT),
         )
         os.close(status_fd)
 

@@ -96,6 +96,11 @@ static void op_interrupt(Dtu *dtu, bool raised)
     element_of(dtu)->interrupted = raised;
 }
 
+static void op_flush(Dtu *dtu)
+{
+    element_of(dtu)->flushes++;
+}
+
 static uint64_t op_now(Dtu *dtu)
 {
     return rig.now;
@@ -117,15 +122,15 @@ static void op_completed(Dtu *dtu, DtuSet set, DtuOpcode opcode, Status status)
 }
 
 static const DtuOps rig_ops = {
-    op_view,        op_store, op_clear,     op_transmit,  op_latency,
-    op_packet_size, op_start, op_stop,      op_stall,     op_interrupt,
-    op_now,         op_epoch, op_set_alarm, op_completed,
+    op_view,        op_store, op_clear, op_transmit,  op_latency,
+    op_packet_size, op_start, op_stop,  op_stall,     op_interrupt,
+    op_flush,       op_now,   op_epoch, op_set_alarm, op_completed,
 };
 
 void rig_reset(uint64_t seed)
 {
     for (unsigned i = 0; i < rig.count; i++) {
-        if (rig.elements[i].memory) {
+        if (rig.elements[i].memory && !rig.elements[i].dtu.is_paged) {
             munmap(rig_at(&rig.elements[i], 0),
                    rig.elements[i].dtu.memory_size);
         }
@@ -156,6 +161,13 @@ RigElement *rig_add(uint64_t memory, unsigned endpoints, unsigned headers)
     }
     dtu_power_on(dtu);
     return element;
+}
+
+void rig_make_paged(RigElement *element, const RigElement *dram)
+{
+    element->memory = dram->memory;
+    element->dtu.memory_size = dram->dtu.memory_size;
+    element->dtu.is_paged = true;
 }
 
 bool rig_tick(void)

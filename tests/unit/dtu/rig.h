@@ -38,6 +38,7 @@ typedef struct RigElement {
     bool running;
     bool stalled;
     bool interrupted;
+    unsigned flushes;
 } RigElement;
 
 typedef struct Rig {
@@ -59,6 +60,9 @@ extern Rig rig;
 /* Takes away all elements. */
 void rig_reset(uint64_t seed);
 RigElement *rig_add(uint64_t memory, unsigned endpoints, unsigned headers);
+
+/* Makes an element that was added without memory a paged core. */
+void rig_make_paged(RigElement *element, const RigElement *dram);
 uint64_t rig_random(uint64_t limit);
 
 /* Moves the clock to the next alarm and rings it. False if there is none. */

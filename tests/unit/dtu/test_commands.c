@@ -195,6 +195,7 @@ static void a_wake_ends_a_sleep_but_no_transfer(void **state)
     (void)rig_ring(client, DTU_SET_HELPER, wake, 0);
     assert_true(rig_tick() && rig_tick());
     assert_ok(status_of(client));
+    assert_status(ring(client, DTU_SLEEP, 0), ERR_INTERRUPTED);
 
     begin_and_take_steps(client, DTU_CALL, TO_SERVER, 0);
     (void)rig_ring(client, DTU_SET_HELPER, wake, 0);
@@ -364,7 +365,7 @@ static void ring_at_random(RigElement *element)
     registers->message = rig_random(4) ? registers->fetched : hostile_value();
     registers->release = rig_random(2) ? 0 : registers->fetched;
     dtu_ring(&element->dtu, set,
-             rig_random(DTU_WAKE + 2) |
+             rig_random(DTU_ANSWER_MISS + 2) |
                  rig_random(SPARE) << DTU_ENDPOINT_SHIFT |
                  rig_random(4) * DTU_NO_STALL);
 }

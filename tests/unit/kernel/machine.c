@@ -13,6 +13,7 @@
 #include "kernel/revoke.h"
 #include "machine.h"
 #include "util/elf.h"
+#include "util/x86.h"
 
 #define KERNEL (&rig.elements[KERNEL_ELEMENT])
 #define REPLY_TO_CALL 0xca11
@@ -116,7 +117,13 @@ void machine_boot(uint64_t seed)
         add_pe(&info, PE_SPM, LAYOUT_MIN_SCRATCHPAD, CORE_HEADERS);
     }
     add_pe(&info, PE_HOST_PORT, LAYOUT_MIN_SCRATCHPAD, CORE_HEADERS);
+    for (unsigned i = 0; i < PAGED_CORES; i++) {
+        add_pe(&info, PE_PAGED, RIG_HOST_MEMORY, CORE_HEADERS);
+    }
     dram = rig_add(DRAM_SIZE, 0, 0);
+    for (unsigned i = 0; i < PAGED_CORES; i++) {
+        rig_make_paged(&rig.elements[FIRST_PAGED + i], dram);
+    }
     add_module(&info, dram, "helper", LAYOUT_HELPER);
     add_module(&info, dram, "init", LAYOUT_PROGRAM);
 
@@ -153,16 +160,82 @@ static void check_endpoint(const Binding *binding, const EndpointConfig *config)
     }
 }
 
+uint64_t frame_of(uint64_t entry)
+{
+    return ((entry & ~X86_PAGE_NO_EXECUTE) - LAYOUT_DRAM_WINDOW) / PAGE;
+}
+
+uint64_t page_entry(const Core *core, uint64_t address)
+{
+    uint64_t entry = LAYOUT_DRAM_WINDOW + core->start.page_table * PAGE;
+
+    for (unsigned shift = 39; entry && shift >= 12; shift -= 9) {
+        const uint64_t *table = rig_at(core, frame_of(entry) * PAGE);
+
+        entry = table[(address >> shift) % 512];
+    }
+    return entry;
+}
+
+static void collect_rights(const Core *core, uint64_t frame, uint8_t *rights)
+{
+    struct {
+        uint64_t frame;
+        unsigned level;
+    } tables[64] = { { frame, 3 } };
+
+    for (unsigned count = 1, at = 0; at < count; at++) {
+        const uint64_t *table = rig_at(core, tables[at].frame * PAGE);
+
+        rights[tables[at].frame] |= RIGHT_READ;
+        for (unsigned i = 0; i < 512; i++) {
+            uint64_t next = frame_of(table[i]);
+
+            if (next >= DRAM_SIZE / PAGE || next == frame) {
+                continue;
+            }
+            if (tables[at].level == 0) {
+                rights[next] |= RIGHT_READ | (table[i] & X86_PAGE_WRITABLE);
+            } else {
+                assert_true(count < LENGTH_OF(tables));
+                tables[count].frame = next;
+                tables[count++].level = tables[at].level - 1;
+            }
+        }
+    }
+}
+
+/* A core is granted just what its page tables show, and those to read. */
+static void check_grants(Core *core)
+{
+    uint8_t rights[DRAM_SIZE / PAGE] = { 0 };
+
+    _Static_assert(X86_PAGE_WRITABLE == RIGHT_WRITE, "one bit serves as both");
+    if (core->running) {
+        collect_rights(core, core->start.page_table, rights);
+        for (uint64_t frame = 0; frame < sizeof(rights); frame++) {
+            assert_int_equal(dtu_granted_rights(&core->dtu, frame),
+                             rights[frame]);
+        }
+    } else {
+        assert_int_equal(core->dtu.state.mmu.grants, 0);
+    }
+}
+
 /* Returns how many calls the kernel has open for the PE. */
 static unsigned check_pe(const Pe *pe)
 {
-    const Core *core = &rig.elements[pe->number];
+    Core *core = &rig.elements[pe->number];
     const Vpe *vpe = pe->vpe;
     unsigned first = vpe && pe_is_core(pe) ? EP_FIRST_FREE : 0;
 
     assert_false(core->dtu.state.privileged);
     assert_int_equal(core->dtu.state.vpe, vpe ? vpe->info.id : VPE_ID_NONE);
-    assert_int_equal(core->running, vpe && vpe->info.state == VPE_RUNNING);
+    if (core->dtu.is_paged) {
+        assert_int_equal(core->running, vpe && vpe_is_alive(vpe));
+    } else {
+        assert_int_equal(core->running, vpe && vpe->info.state == VPE_RUNNING);
+    }
     for (unsigned i = first; i < CORE_ENDPOINTS; i++) {
         check_endpoint(vpe ? &vpe->bindings[i] : NULL,
                        &core->dtu.state.endpoints[i].config);
@@ -194,6 +267,9 @@ bool machine_step(void)
 void machine_settle(void)
 {
     while (machine_step()) {
+    }
+    for (unsigned i = 0; i < PAGED_CORES; i++) {
+        check_grants(&rig.elements[FIRST_PAGED + i]);
     }
 }
 
@@ -260,10 +336,17 @@ Core *spawn(Core *parent, Selector vpe, Selector quota)
     Core *core;
 
     assert_ok(CALL(parent, CREATE_VPE, CreateVpe, vpe, vpe + 1, quota,
-                   PE_KINDS_X86, PE_ANY, PE_ANY));
+                   1U << PE_SPM, PE_ANY, PE_ANY));
     core = &rig.elements[reply.vpe.pe];
     assert_ok(CALL(parent, START_VPE, StartVpe, vpe, LAYOUT_PROGRAM));
     return core;
+}
+
+Core *create_paged(Core *parent, Selector vpe, Selector quota)
+{
+    assert_ok(CALL(parent, CREATE_VPE, CreateVpe, vpe, vpe + 1, quota,
+                   1U << PE_PAGED, PE_ANY, PE_ANY));
+    return &rig.elements[reply.vpe.pe];
 }
 
 void give(Core *from, Selector vpe, Selector source, Selector destination)

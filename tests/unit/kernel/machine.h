@@ -15,9 +15,11 @@
 #include "tests/unit/dtu/rig.h"
 
 #define CORES 8
+#define PAGED_CORES 2
+#define FIRST_PAGED (CORES + 2)
 #define CORE_ENDPOINTS 16
 #define CORE_HEADERS 64
-#define DRAM_SIZE (4U << 20)
+#define DRAM_SIZE (8U << 20)
 #define PAGE LAYOUT_PAGE_SIZE
 
 /* Places in a core's memory that the tests use */
@@ -66,6 +68,13 @@ Status call_kernel(Core *core, const void *call, size_t size);
 
 /* Creates and starts a VPE. Its memory is at the selector after its own. */
 Core *spawn(Core *parent, Selector vpe, Selector quota);
+
+/* The test does not play a paged core, but only looks at what it could do. */
+Core *create_paged(Core *parent, Selector vpe, Selector quota);
+
+/* A page's entry in a paged core's tables, or zero */
+uint64_t page_entry(const Core *core, uint64_t address);
+uint64_t frame_of(uint64_t entry);
 
 void give(Core *from, Selector vpe, Selector source, Selector destination);
 Status revoke_one(Core *core, Selector selector);

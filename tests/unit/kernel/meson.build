@@ -7,7 +7,7 @@ kernel_under_test = static_library(
     dependencies: [sanitized, cmocka],
 )
 
-foreach name : ['capabilities', 'random', 'services', 'vpes']
+foreach name : ['capabilities', 'mappings', 'random', 'services', 'vpes']
     program = executable(
         'kernel-' + name,
         'test_' + name + '.c',

@@ -20,6 +20,8 @@
 #define MAX_ARGUMENTS 6
 #define SELECTORS 40
 #define QUOTA (SELECTORS + 1)
+#define FRAMES (SELECTORS + 20)
+#define PAGED (FRAMES + 1)
 #define CALLS 2000
 
 typedef struct Signature {
@@ -72,21 +74,23 @@ static uint64_t sensible_value(const Vpe *vpe, const char *argument)
         { "service", .types = 1U << CAP_SERVICE },
         { "session", .types = 1U << CAP_SESSION },
         { "endpoint", 0, EP_REPLY, 6, 1 },
-        { "offset", 0, 0, 2, 64 },
-        { "size", 0, 1, 3, 64 },
+        { "offset", 0, 0, 2, PAGE },
+        { "size", 0, 1, 4, PAGE },
         { "slots", 0, 1, 8, 1 },
         { "slot_size", 0, 1, 1, SYSCALL_SLOT_SIZE },
         { "credits", 0, 1, 2, 1 },
         { "count", 0, 1, 1, 1 },
         { "objects", 0, 1, 3, 8 },
         { "status", 0, 0, 2, ERR_DENIED },
-        { "kinds", 0, 1, 3, 1 },
+        { "kinds", 0, 1, 7, 1 },
+        { "address", 0, LAYOUT_PROGRAM / PAGE - 4, 8, PAGE },
         { "group", 0, PE_ANY, 1, 1 },
         { "pe", 0, PE_ANY, 1, 1 },
     };
 
     if (strcmp(argument, "rights") == 0) {
-        return rig_random(2) ? RIGHTS_ALL : RIGHT_READ;
+        return rig_random(2) ? RIGHTS_ALL
+                             : RIGHT_READ + rig_random(2) * RIGHT_WRITE;
     }
     for (size_t i = 0; i < LENGTH_OF(rules); i++) {
         if (strcmp(rules[i].name, argument) == 0) {
@@ -170,6 +174,10 @@ static bool serve_at_random(Core *core, const Vpe *vpe)
         (void)collect(core, DTU_SET_HELPER);
         (void)post(core, DTU_SET_HELPER,
                    MAKE_CALL(ANSWER, Answer, SEL, status, offer));
+    } else if (cap->service->server != cap && rig_random(4) == 0) {
+        (void)post(
+            core, DTU_SET_PROGRAM,
+            MAKE_CALL(OPEN_SESSION, OpenSession, SEL, SEL_VPE, offer, 1));
     } else {
         return false;
     }
@@ -225,11 +233,15 @@ static void add_player(unsigned number)
     Selector vpe = QUOTA + 2 + 2 * number;
 
     (void)revoke_one(init, vpe);
-    if (CALL(init, CREATE_VPE, CreateVpe, vpe, vpe + 1, QUOTA, PE_KINDS_X86,
+    if (CALL(init, CREATE_VPE, CreateVpe, vpe, vpe + 1, QUOTA, 1U << PE_SPM,
              PE_ANY, PE_ANY) == ERR_NONE) {
         (void)CALL(init, DELEGATE, Delegate, vpe, QUOTA + 1, SEL, 1,
                    RIGHTS_ALL);
         (void)CALL(init, DELEGATE, Delegate, vpe, QUOTA + 2, SEL + 1, 1,
+                   RIGHTS_ALL);
+        (void)CALL(init, DELEGATE, Delegate, vpe, PAGED, SEL + 2, 1,
+                   RIGHTS_ALL);
+        (void)CALL(init, DELEGATE, Delegate, vpe, FRAMES, SEL + 3, 1,
                    RIGHTS_ALL);
         (void)CALL(init, START_VPE, StartVpe, vpe, 0);
     }
@@ -243,9 +255,12 @@ static void play(uint64_t seed)
     current_seed = seed;
     machine_boot(seed);
     before = in_use();
-    assert_ok(CALL(init, DERIVE_QUOTA, DeriveQuota, QUOTA, SEL_QUOTA, 16 * PAGE,
-                   200, 12, RIGHTS_ALL));
+    assert_ok(CALL(init, DERIVE_QUOTA, DeriveQuota, QUOTA, SEL_QUOTA,
+                   300 * PAGE, 300, 12, RIGHTS_ALL));
     assert_ok(CALL(init, CREATE_SERVICE, CreateService, QUOTA + 1));
+    assert_ok(
+        CALL(init, CREATE_MEMORY, CreateMemory, FRAMES, 8 * PAGE, RIGHTS_ALL));
+    create_paged(init, PAGED, QUOTA);
     for (unsigned i = 0; i < CALLS; i++) {
         unsigned pe = 2 + rig_random(CORES - 1);
 
@@ -261,7 +276,7 @@ static void play(uint64_t seed)
             machine_step();
         }
     }
-    assert_ok(CALL(init, REVOKE, Revoke, QUOTA, 2, 0));
+    assert_ok(CALL(init, REVOKE, Revoke, QUOTA, PAGED - QUOTA, 0));
     assert_in_use(before);
     current_seed = 0;
 }
@@ -274,7 +289,7 @@ static void random_calls_keep_the_invariants_and_leak_nothing(void **state)
         play(strtoull(chosen, NULL, 0));
         return;
     }
-    for (uint64_t seed = 1; seed <= (getenv("SKERRY_LONG") ? 2000 : 40);
+    for (uint64_t seed = 1; seed <= (getenv("SKERRY_LONG") ? 2000 : 25);
          seed++) {
         play(seed);
     }

@@ -78,11 +78,11 @@ static void a_pe_is_chosen_by_kind_group_or_number(void **state)
     assert_ok(create_vpe(CHILD, port, PE_ANY, PE_ANY));
     assert_int_equal(reply.vpe.kind, PE_HOST_PORT);
     assert_status(create_vpe(OTHER, port, PE_ANY, PE_ANY), ERR_NO_FREE_PE);
-    assert_ok(create_vpe(OTHER, PE_KINDS_X86, CORES, PE_ANY));
+    assert_ok(create_vpe(OTHER, 1U << PE_SPM, CORES, PE_ANY));
     assert_int_equal(reply.vpe.pe, CORES);
-    assert_ok(create_vpe(MANY, PE_KINDS_X86, PE_ANY, 5));
+    assert_ok(create_vpe(MANY, 1U << PE_SPM, PE_ANY, 5));
     assert_int_equal(reply.vpe.pe, 5);
-    assert_status(create_vpe(RECEIVER, PE_KINDS_X86, PE_ANY, 0),
+    assert_status(create_vpe(RECEIVER, 1U << PE_SPM, PE_ANY, 0),
                   ERR_NO_SUCH_PE);
     assert_status(create_vpe(RECEIVER, 0, PE_ANY, PE_ANY), ERR_NO_SUCH_PE);
 }
@@ -95,11 +95,11 @@ static void running_out_of_pes_leaks_nothing(void **state)
         spawn(init, MANY + 2 * i, SEL_QUOTA);
     }
     full = in_use();
-    assert_status(create_vpe(CHILD, PE_KINDS_X86, PE_ANY, PE_ANY),
+    assert_status(create_vpe(CHILD, 1U << PE_SPM, PE_ANY, PE_ANY),
                   ERR_NO_FREE_PE);
     assert_in_use(full);
     assert_ok(CALL(init, KILL_VPE, KillVpe, MANY + 2, 9));
-    assert_ok(create_vpe(CHILD, PE_KINDS_X86, PE_ANY, PE_ANY));
+    assert_ok(create_vpe(CHILD, 1U << PE_SPM, PE_ANY, PE_ANY));
 }
 
 static void watchers_learn_how_a_vpe_ended(void **state)
