@@ -19,14 +19,16 @@
 #define TYPE_SKERRY_DRAM_WINDOW "skerry-dram-window"
 
 /*
- * All windows lead to these. QEMU's TLB has no way to say that an IOMMU has
- * refused an access, so a refusal is a page of zeros that takes no writes.
+ * All windows lead into one address space, with three parts. QEMU's TLB cannot
+ * hold an IOMMU's refusal, so that is a page of zeros. And an address space of
+ * the read-only alias alone would be taken for the DRAM itself, and be
+ * writable.
  */
-static MemoryRegion zeros;
-static MemoryRegion read_only_dram;
-static AddressSpace for_nothing;
-static AddressSpace for_reading;
-static AddressSpace for_writing;
+#define FOR_WRITING 0
+#define FOR_READING BOOT_MAX_DRAM
+#define FOR_NOTHING (2 * BOOT_MAX_DRAM)
+
+static AddressSpace behind_windows;
 
 static IOMMUTLBEntry window_translate(IOMMUMemoryRegion *region, hwaddr address,
                                       IOMMUAccessFlags access, int index)
@@ -35,9 +37,10 @@ static IOMMUTLBEntry window_translate(IOMMUMemoryRegion *region, hwaddr address,
     unsigned rights = dtu_granted_rights(dtu, address / LAYOUT_PAGE_SIZE);
     hwaddr page = ROUND_DOWN(address, LAYOUT_PAGE_SIZE);
     IOMMUTLBEntry entry = {
-        .target_as = rights & RIGHT_WRITE ? &for_writing : &for_reading,
+        .target_as = &behind_windows,
         .iova = page,
-        .translated_addr = page,
+        .translated_addr =
+            (rights & RIGHT_WRITE ? FOR_WRITING : FOR_READING) + page,
         .addr_mask = LAYOUT_PAGE_SIZE - 1,
         .perm = IOMMU_RW,
     };
@@ -46,8 +49,7 @@ static IOMMUTLBEntry window_translate(IOMMUMemoryRegion *region, hwaddr address,
         qemu_log_mask(LOG_GUEST_ERROR,
                       "PE %u: DRAM at 0x%" HWADDR_PRIx " is not granted\n",
                       dtu->element, page);
-        entry.target_as = &for_nothing;
-        entry.translated_addr = 0;
+        entry.translated_addr = FOR_NOTHING;
     }
     return entry;
 }
@@ -59,14 +61,21 @@ static int window_attrs_to_index(IOMMUMemoryRegion *region, MemTxAttrs attrs)
 
 static void open_dram(MemoryRegion *dram)
 {
-    memory_region_init_alias(&read_only_dram, dram->owner, "read-only", dram, 0,
+    static MemoryRegion parts;
+    static MemoryRegion read_only;
+    static MemoryRegion zeros;
+
+    memory_region_init_alias(&read_only, dram->owner, "read-only", dram, 0,
                              memory_region_size(dram));
-    memory_region_set_readonly(&read_only_dram, true);
+    memory_region_set_readonly(&read_only, true);
     memory_region_init_rom_nomigrate(&zeros, dram->owner, "zeros",
                                      LAYOUT_PAGE_SIZE, &error_fatal);
-    address_space_init(&for_nothing, &zeros, "dram-for-nothing");
-    address_space_init(&for_reading, &read_only_dram, "dram-for-reading");
-    address_space_init(&for_writing, dram, "dram-for-writing");
+
+    memory_region_init(&parts, dram->owner, "behind-windows", UINT64_MAX);
+    memory_region_add_subregion(&parts, FOR_WRITING, dram);
+    memory_region_add_subregion(&parts, FOR_READING, &read_only);
+    memory_region_add_subregion(&parts, FOR_NOTHING, &zeros);
+    address_space_init(&behind_windows, &parts, "behind-windows");
 }
 
 void dram_window_init(DramWindow *window, SkerryElement *pe, MemoryRegion *bus)
@@ -74,7 +83,7 @@ void dram_window_init(DramWindow *window, SkerryElement *pe, MemoryRegion *bus)
     SkerryElement *dram = SKERRY_ELEMENT(
         object_resolve_path_component(OBJECT(current_machine), "dram"));
 
-    if (!for_writing.root) {
+    if (!behind_windows.root) {
         open_dram(&dram->memory);
     }
     pe->backing = dram;
