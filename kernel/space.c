@@ -148,8 +148,11 @@ Table *space_need_table(Vpe *vpe, uint64_t address)
     Table *table = space_find_table(vpe, address);
     uint64_t above = vpe->space.root;
 
-    for (unsigned level = ROOT_LEVEL; !table || table->level > 0;) {
-        uint64_t index = index_at(address, --level);
+    if (table) {
+        return table;
+    }
+    for (unsigned level = ROOT_LEVEL; level-- > 0;) {
+        uint64_t index = index_at(address, level);
 
         table = *link_to(vpe, level, index);
         if (!table) {
