@@ -96,15 +96,13 @@ void leases_before_save(void)
     nodes_visit(node_wipe_tail);
 }
 
-/* Finds the extent or hole around an offset, looking back as far as `start`. */
+/* Finds the extent or hole around a block, from as round a start as it can. */
 static Status find_piece(Place place, uint64_t offset, uint64_t *start,
                          DiskRange *piece)
 {
-    for (;; *start += piece->size) {
+    for (uint64_t step = LAYOUT_MAP_SPAN; step >= DISK_BLOCK_SIZE; step /= 2) {
+        *start = align_down(offset, step);
         TRY(disk_map(place.volume->disk, place.inode, *start, piece));
-        if (piece->size == 0) {
-            return ERR_PAST_END;
-        }
         if (piece->address == DISK_HOLE) {
             piece->size = min_u64(piece->size, ZEROS_SIZE);
         }
@@ -112,6 +110,7 @@ static Status find_piece(Place place, uint64_t offset, uint64_t *start,
             return ERR_NONE;
         }
     }
+    return ERR_PAST_END;
 }
 
 /* It waits for no writer, as that could hold up the pager. */
@@ -190,7 +189,7 @@ static Status lease_check(const OpenFile *file, const FileLease *terms)
 Status lease_grant(const OpenFile *file, FileLease *terms, Selector *memory)
 {
     Node *node = node_of(file);
-    uint64_t start = align_down(terms->offset, LAYOUT_MAP_SPAN);
+    uint64_t start;
     DiskRange piece;
 
     TRY(lease_check(file, terms));

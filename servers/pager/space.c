@@ -16,6 +16,12 @@ static const Range everything = { LAYOUT_START_INFO, LAYOUT_PAGED_END };
 
 /* The kernel's mappings */
 
+static Status unmap(const Space *space, Range range)
+{
+    return SYSCALL(unmap, .vpe = space->vpe, .address = range.start,
+                   .size = range_size(range));
+}
+
 /* Every page in the range faults when it is next used. */
 static Status space_withdraw(Space *space, Range range)
 {
@@ -30,10 +36,12 @@ static Status space_withdraw(Space *space, Range range)
                                        all[indices.end - 1].range.end });
     for (size_t i = table_search(table, range.start);
          i < table->count && table->spans[i]->start < range.end; i++) {
-        Range part = range_clip(range, span_range(table->spans[i]));
+        Range span = range_clip(everything, span_range(table->spans[i]));
 
-        TRY(SYSCALL(unmap, .vpe = space->vpe, .address = part.start,
-                    .size = range_size(part)));
+        /* A part may need a kernel object, to split a mapping. */
+        if (unmap(space, range_clip(range, span)) != ERR_NONE) {
+            TRY(unmap(space, span));
+        }
     }
     return ERR_NONE;
 }
