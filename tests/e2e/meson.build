@@ -13,6 +13,7 @@ e2e_tests = [
     'machine',
     'manifest',
     'memory',
+    'pager',
     'shell',
     'posix',
 ]

@@ -39,3 +39,21 @@ executable(
     'file/support.c',
     dependencies: guest_harness,
 )
+
+pager_support = files('file/raw.c', 'file/support.c', 'pager/support.c')
+executable(
+    'paging',
+    'pager/anonymous.c',
+    'pager/clones.c',
+    'pager/files.c',
+    'pager/protocol.c',
+    pager_support,
+    dependencies: guest_harness,
+)
+executable(
+    'paging-limits',
+    'pager/limits.c',
+    pager_support,
+    dependencies: guest_harness,
+)
+executable('saver', 'pager/saver.c', dependencies: native)
