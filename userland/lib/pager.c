@@ -72,7 +72,9 @@ Status pager_create_space(Vpe *child, unsigned flags, AddressSpace *space)
 {
     uint64_t endpoint = child->info.endpoints - 1;
     PagerCreate request = { flags, endpoint };
-    SyscallData data = { &request, sizeof(request), space, sizeof(*space), 0 };
+    AddressSpace number = 0;
+    SyscallData data = { &request, sizeof(request), &number, sizeof(number),
+                         0 };
     Selector first;
 
     TRY(connect());
@@ -81,6 +83,7 @@ Status pager_create_space(Vpe *child, unsigned flags, AddressSpace *space)
     TRY(SYSCALL(session_delegate, .session = session.selector,
                 .vpe = child->selector, .first = SEL_VPE, .count = 1));
     TRY(session_obtain(&session, child->selector, first, SESSION_CAPS, &data));
+    *space = number;
     vpe_record_grant(child, PAGER_SESSION_GRANT, first);
     child->start.pager_endpoint = endpoint;
     return memory_gate_write(&child->memory,
