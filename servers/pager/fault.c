@@ -217,6 +217,14 @@ static Status map_leased(Fault *fault, Lease *lease)
                          region->is_shared ? rights : rights & ~RIGHT_WRITE);
 }
 
+static bool lease_is_revoked(const Lease *lease)
+{
+    CapInfo info;
+
+    return SYSCALL_QUERY(inspect_cap, &info,
+                         .capability = lease->memory.selector) != ERR_NONE;
+}
+
 static Status map_file(Fault *fault)
 {
     const Region *region = fault->region;
@@ -231,9 +239,13 @@ static Status map_file(Fault *fault)
     TRY(lease_find(region->file, offset, region->is_shared && fault->is_write,
                    &lease));
 
-    /* If the lease was revoked, the VMA will fault again and get a new one. */
+    /*
+     * If the lease was revoked, the VMA will fault again and get a new one. A
+     * VPE that has just ended gives the same errors.
+     */
     Status status = map_leased(fault, lease);
-    if (status == ERR_REVOKED || status == ERR_EMPTY_SELECTOR) {
+    if ((status == ERR_REVOKED || status == ERR_EMPTY_SELECTOR) &&
+        lease_is_revoked(lease)) {
         lease_drop(lease);
         return ERR_NONE;
     }
