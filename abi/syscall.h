@@ -149,7 +149,8 @@ typedef enum CapType {
     X(LIST_VPES, list_vpes, ListVpes, 29, 0, \
       "Returns the VpeInfo with the lowest id above the one given.") \
     X(INSPECT_MACHINE, inspect_machine, InspectMachine, 30, 0, \
-      "Returns a QuotaInfo: all there is, and what really exists.") \
+      "Returns a QuotaInfo: all there is, and what really exists, but for " \
+      "the caller's own mappings and page tables.") \
     X(MAP, map, Map, 31, 0, \
       "Maps whole pages of DRAM into a paged VPE, in place of what was " \
       "there, within one aligned 2 MiB. The mapping is a child of the " \

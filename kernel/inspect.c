@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "abi/layout.h"
 #include "call.h"
 #include "memory.h"
 #include "pe.h"
@@ -92,15 +93,26 @@ Status sys_list_vpes(Call *call, const ListVpesCall *arguments)
     return ERR_NONE;
 }
 
+/* These grow as a VPE runs, so counting them would disturb what it measures. */
+static void leave_out_space(const Vpe *vpe, Resources *used)
+{
+    LIST_FOR_EACH (table, &vpe->space.tables, Table, in_space) {
+        used->memory -= LAYOUT_PAGE_SIZE;
+        used->objects--;
+        LIST_FOR_EACH (mapping, &table->mappings, Cap, in_table) {
+            used->objects--;
+        }
+    }
+}
+
 Status sys_inspect_machine(Call *call, const InspectMachineCall *arguments)
 {
     const Quota *root = quota_pool.entries; /* the first, and never freed */
+    Resources used = { memory_in_use(), cap_pool.in_use + table_pool.in_use,
+                       vpe_pool.in_use };
 
     TRY(decode_inspector(call, &arguments->quota));
-    *CALL_RESULT(call, quota) = (QuotaInfo){
-        .limit = root->limit,
-        .used = { memory_in_use(), cap_pool.in_use + table_pool.in_use,
-                  vpe_pool.in_use },
-    };
+    leave_out_space(call->caller, &used);
+    *CALL_RESULT(call, quota) = (QuotaInfo){ root->limit, used };
     return ERR_NONE;
 }
