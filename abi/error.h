@@ -126,7 +126,8 @@
     X(NO_POSIX_LAYER, 209, "needs /lib/posix, which is missing") \
     X(ALREADY_GRANTED, 210, "the VPE was given that before") \
     X(ALREADY_LOADED, 211, "the VPE has a program already") \
-    X(NO_PROGRAM, 212, "no program was loaded into the VPE")
+    X(NO_PROGRAM, 212, "no program was loaded into the VPE") \
+    X(CARRIAGE_RETURN, 213, "a carriage return: lines must end in LF or CR LF")
 
 #define PAGER_ERRORS(X) \
     X(NOT_MAPPED, 240, "nothing is mapped at the address") \

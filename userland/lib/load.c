@@ -222,6 +222,10 @@ static Status copy_script_line(const Executable *script, char *line)
 
     while (end < sizeof(script->head) && script->head[end] &&
            script->head[end] != '\n') {
+        /* With CR alone, all the script would be its interpreter's argument. */
+        if (script->head[end - 1] == '\r' && script->head[end] != '\r') {
+            return ERR_CARRIAGE_RETURN;
+        }
         end++;
     }
     if (end == sizeof(script->head)) {

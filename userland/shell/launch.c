@@ -38,7 +38,7 @@ void launch_abandon(Command *command)
     }
 }
 
-static bool file_passes(const char *path, bool (*test)(int fd))
+static bool is_script(const char *path)
 {
     int fd;
 
@@ -46,15 +46,10 @@ static bool file_passes(const char *path, bool (*test)(int fd))
         ERR_NONE) {
         return false;
     }
-    bool passes = test(fd);
+    bool binary = file_is_binary(fd);
 
     (void)file_close(fd);
-    return passes;
-}
-
-static bool is_script(int fd)
-{
-    return !file_is_binary(fd);
+    return !binary;
 }
 
 static Status load_script(Command *command, char *const environment[])
@@ -83,7 +78,7 @@ static Status load_program(Command *command)
     Status status = vpe_load(&command->vpe, command->path,
                              command->arguments.items, environment.items);
 
-    if (status == ERR_NOT_EXECUTABLE && file_passes(command->path, is_script)) {
+    if (status == ERR_NOT_EXECUTABLE && is_script(command->path)) {
         status = load_script(command, environment.items);
     }
     strings_free(&environment);
@@ -157,14 +152,6 @@ static void grant_served(Command *command)
 
 void launch_load(Command *command)
 {
-    /* The loader would hand such a script to its interpreter as one argument.
-     */
-    if (file_passes(command->path, file_is_cr_script)) {
-        command_fail(command, STATUS_CANNOT_RUN,
-                     "%s: a carriage return: lines must end in LF or CR LF",
-                     command->name);
-        return;
-    }
     Status status = load_program(command);
 
     if (status != ERR_NONE) {

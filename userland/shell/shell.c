@@ -10,7 +10,6 @@
 #include <wchar.h>
 
 #include "skerry/file.h"
-#include "userland/shell/source.h"
 
 void shell_set_status(Shell *shell, int status)
 {
@@ -75,21 +74,6 @@ static bool is_text(const char *bytes, size_t length)
         }
     }
     return true;
-}
-
-bool file_is_cr_script(int fd)
-{
-    char head[256] = "";
-    size_t size;
-
-    if (file_read_at(fd, head, sizeof(head) - 1, 0, &size) != ERR_NONE ||
-        strncmp(skip_byte_order_mark(head), "#!", 2) != 0) {
-        return false;
-    }
-    const char *end = head + strcspn(head, "\r\n");
-
-    end += strspn(end, "\r");
-    return *end && *end != '\n';
 }
 
 /* Only the first line must be clean: a script may quote any byte but zero. */

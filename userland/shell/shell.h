@@ -62,7 +62,4 @@ Status text_flush(Text *text, int fd);
 /* Whether the start of an open file shows that it is no script */
 bool file_is_binary(int fd);
 
-/* Whether it starts with a "#!" line that ends in CR alone */
-bool file_is_cr_script(int fd);
-
 #endif
