@@ -70,7 +70,7 @@ def test_extends_starts_beside_the_file_and_errors_name_the_base() -> None:
         (BASE + "kernel = 1", "kernel: is 1, but must be a table"),
         (
             BASE + 'kernel.memory = "8MiB"',
-            "kernel.memory: is 8MiB, but must be from 64",
+            "kernel.memory: is 8MiB, but must be from 80",
         ),
         (BASE + 'files.tmp = "1MiB"', "files.tmp: unknown key"),
         (BASE + "pe.core.count = true", "pe.core.count: is true, but must be a whole"),
@@ -167,11 +167,14 @@ def test_a_board_that_cannot_boot_is_refused(
 def test_the_smallest_board_runs_a_command(run: Run) -> None:
     least = [
         *("pe.core.memory=8MiB", "pe.core.endpoints=8", "pe.core.headers=64"),
-        *("kernel.memory=64MiB", "kernel.headers=64"),
+        *("kernel.memory=80MiB", "kernel.headers=64"),
         *("files.home=1MiB", "files.root=1MiB", "dram=48MiB"),
     ]
     options = [f"--set={setting}" for setting in least]
-    assert run("echo a > f; cat f", "--cores", "7", *options).check() == "a\n"
+    smallest = ["--board", "spm", "--cores", "7"]
+    assert run("echo a > f; cat f", *smallest, *options).check() == "a\n"
+    paged = ["--cores", "8", "--set", "dram=162MiB"]
+    assert run("echo a > f; cat f", *options, *paged).check() == "a\n"
 
 
 @pytest.mark.long

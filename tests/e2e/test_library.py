@@ -15,27 +15,57 @@ from guest import run_guest_tests
 PROGRAMS = ["capabilities", "gates", "loader", "processes", "services", "vpes"]
 
 FEWEST_ENDPOINTS = ["--set", "pe.core.endpoints=8"]
+# The pager takes one, and the cases about gates count on four.
+FOUR_FREE_ENDPOINTS = {
+    "spm": FEWEST_ENDPOINTS,
+    "default": ["--set", "pe.core.endpoints=9"],
+}
 FEWEST_HEADERS = ["--set", "pe.core.headers=64"]
 LEAST_MEMORY = ["--set", "pe.core.memory=8MiB"]
 
 
-def test_all_cases_pass(run: Run, build_dir: Path) -> None:
-    run_guest_tests(run, build_dir, PROGRAMS)
+@pytest.mark.parametrize("board", ["default", "spm"])
+def test_all_cases_pass(run: Run, build_dir: Path, board: str) -> None:
+    run_guest_tests(run, build_dir, PROGRAMS, "--board", board)
 
 
-def test_messages_survive_delays_and_few_endpoints(run: Run, build_dir: Path) -> None:
-    options = ["--seed", "1", *FEWEST_ENDPOINTS]
+def test_children_on_paged_cores(run: Run, build_dir: Path) -> None:
+    run_guest_tests(run, build_dir, "paged_vpes")
+
+
+def test_a_scratchpad_has_children_on_paged_cores(run: Run) -> None:
+    line = "@spm /examples/pipe-to-child; @spm shell -c '@paged echo $0 | @spm cat' a"
+    assert run(line).check() == "the child read: Hello through a pipe\na\n"
+
+
+def test_commands_are_flat_without_a_pager(run: Run, tmp_path: Path) -> None:
+    (tmp_path / "m.toml").write_text(
+        'extends = "default"\nprogram.pager.enabled = false'
+    )
+    line = "lspe -r; @paged echo a | @paged cat > /dev/null; lspe -r"
+    lines = run(f"{line}; {line}", "--manifest", "m.toml").check().splitlines()
+    assert lines[8:12] == lines[12:]
+
+
+@pytest.mark.parametrize("board", ["default", "spm"])
+def test_messages_survive_delays_and_few_endpoints(
+    run: Run, build_dir: Path, board: str
+) -> None:
+    options = ["--seed", "1", "--board", board, *FOUR_FREE_ENDPOINTS[board]]
     run_guest_tests(run, build_dir, ["gates", "services"], *options)
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("seed", range(20))
 def test_all_cases_pass_under_many_seeds(run: Run, build_dir: Path, seed: int) -> None:
-    small = FEWEST_ENDPOINTS if seed % 2 else []
-    run_guest_tests(run, build_dir, PROGRAMS, "--seed", str(seed), *small)
+    board = "spm" if seed % 4 >= 2 else "default"
+    small = FOUR_FREE_ENDPOINTS[board] if seed % 2 else []
+    options = ["--seed", str(seed), "--board", board, *small]
+    run_guest_tests(run, build_dir, PROGRAMS, *options)
 
 
-def test_the_examples_run_on_the_smallest_pes(run: Run) -> None:
+@pytest.mark.parametrize("board", ["default", "spm"])
+def test_the_examples_run_on_the_smallest_pes(run: Run, board: str) -> None:
     line = """
         cd /examples
         ./producer-consumer
@@ -45,7 +75,9 @@ def test_the_examples_run_on_the_smallest_pes(run: Run) -> None:
         with counter ./counter-client 10
         ./counter-client 1
     """
-    result = run(line, *FEWEST_ENDPOINTS, *FEWEST_HEADERS, *LEAST_MEMORY)
+    result = run(
+        line, "--board", board, *FEWEST_ENDPOINTS, *FEWEST_HEADERS, *LEAST_MEMORY
+    )
 
     blocks = [range(start, start + 1000) for start in range(0, 4000, 1000)]
     assert result.out.splitlines() == [

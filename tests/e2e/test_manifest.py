@@ -88,8 +88,8 @@ def test_a_main_program_that_faults_is_named(boot: Boot, build_dir: Path) -> Non
         arguments = ["fault"]
     """)
     assert result.status == 128 + signal.SIGSEGV
-    report = r"init: actor \(VPE \d+, PE \d+\): write to unmapped address 0x10 at \w+\n"
-    assert re.fullmatch(report, result.err)
+    report = r"init: actor \(VPE \d+, PE \d+\): write to unmapped address 0x10 at "
+    assert re.fullmatch(report + r"\w+ \(null pointer\)\n", result.err)
 
 
 def test_a_quota_holds(boot: Boot) -> None:
@@ -170,7 +170,7 @@ MISTAKES = {
     "program.fs.arguments = [1]": "program.fs.arguments: holds 1, but must be a list",
     'program.fs.arguments = ["\\u0000"]': "program.fs.arguments: an argument cannot",
     f"program.fs.arguments = {['a'] * 256}": "program.fs.arguments: there can be at",
-    "\n".join(f"program.p{n} = {{}}" for n in range(20)): "program: has 25 programs",
+    "\n".join(f"program.p{n} = {{}}" for n in range(19)): "program: has 25 programs",
 }
 
 

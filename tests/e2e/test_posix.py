@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The POSIX layer: the same static executables behave as they do on the host."""
 
+import itertools
 import random
 import shutil
 import time
@@ -92,7 +93,13 @@ def test_the_word_count_pipeline_matches_the_host(run: Run, tmp_path: Path) -> N
 
     expected = on_host(WORD_COUNT, tmp_path)
     assert len(expected.splitlines()) == 5
-    assert run(WORD_COUNT, "--add", "book.txt").check() == expected
+    assert run(WORD_COUNT, "--add", "book.txt", "--board", "spm").check() == expected
+
+    stages = WORD_COUNT.split(" | ")
+    kinds = itertools.cycle(["@paged", "@spm"])
+    mixed = " | ".join(f"{next(kinds)} {stage}" for stage in stages)
+    assert len(stages) > 2
+    assert run(f"{WORD_COUNT}; {mixed}", "--add", "book.txt").check() == 2 * expected
 
 
 def test_a_scratchpad_without_room_for_a_heap_is_refused(

@@ -14,7 +14,7 @@ UP, LEFT = "\x1b[A", "\x1b[D"
 CTRL_A, CTRL_C, CTRL_D = "\x01", "\x03", "\x04"
 
 # Cores for init, the four servers and the shell
-SYSTEM_CORES = 6
+SYSTEM_CORES = 7
 
 
 def write(path: Path, content: str | bytes, mode: int = 0o644) -> None:
@@ -108,7 +108,7 @@ def test_a_fault_is_named_wherever_it_happens(run: Run, home: Path) -> None:
     )
     assert out == "139\n4\n139\n"
     who = r"actor \(VPE \d+, PE \d+\): "
-    fault = who + r"write to unmapped address 0x10 at 0x4\w{5}\n"
+    fault = who + r"write to unmapped address 0x10 at 0x4\w{5} \(null pointer\)\n"
     assert re.fullmatch(fault + who + r"illegal instruction at 0x4\w{5}\n" + fault, err)
 
 
@@ -146,8 +146,10 @@ def test_what_cannot_run_gets_a_plain_message(run: Run, home: Path) -> None:
 
 
 def test_a_large_program_needs_a_large_scratchpad(run: Run, home: Path) -> None:
-    out, err = run_without_leaks(run, "@core ./giant; echo $?; @large ./giant; echo $?")
-    assert out == "126\n0\n"
+    out, err = run_without_leaks(
+        run, "@small ./giant; echo $?; @large ./giant; echo $?; @paged ./giant; echo $?"
+    )
+    assert out == "126\n0\n0\n"
     assert re.fullmatch(r"shell: ./giant: .* too large for the scratchpad .*\n", err)
 
 

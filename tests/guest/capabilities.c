@@ -4,6 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <signal.h>
+
 #include "tests/guest/children.h"
 
 #define THOUSANDS 2000
@@ -240,21 +242,46 @@ static int exhaust_quota(void *argument)
     return 0;
 }
 
+/* On a paged core, a VPE's tables and mappings come out of its quota too. */
+static Selector quota_for_child(uint64_t bytes, uint64_t objects)
+{
+    return has_own_pager() ? new_quota(bytes + (1 << 20), objects + 100, 1)
+                           : new_quota(bytes, objects, 1);
+}
+
+/* With its quota used up, it cannot take another page fault. */
+static int exhaust_quota_and_fault(void *argument)
+{
+    static volatile char untouched[4 << 20];
+    MemoryGate gate;
+    Status status;
+
+    do {
+        status = memory_gate_create(&gate, 1 << 16, READ_WRITE);
+    } while (status == ERR_NONE);
+    CHECK_STATUS(status, ERR_MEMORY_QUOTA);
+    while (memory_gate_create(&gate, 1, READ_WRITE) == ERR_NONE) {
+    }
+    return untouched[sizeof(untouched) / 2]++;
+}
+
 TEST(a_child_can_use_up_only_its_own_quota)
 {
-    Selector quota = new_quota(8192, 50, 1);
+    Selector quota = quota_for_child(8192, 50);
     Vpe child;
 
     CHECK_OK(vpe_create(&child, "greedy", quota, NULL));
     give_output(&child);
-    CHECK_OK(vpe_run(&child, exhaust_quota, NULL));
-    CHECK_EQUAL(finish_child(&child), 0);
+    CHECK_OK(vpe_run(&child,
+                     child.has_pager ? exhaust_quota_and_fault : exhaust_quota,
+                     NULL));
+    CHECK_EQUAL(finish_child(&child), child.has_pager ? 128 + SIGKILL : 0);
     selector_free(quota, 1);
 }
 
 TEST(revoking_a_quota_ends_its_vpes)
 {
-    Selector quota = new_quota(0, 50, 1);
+    Selector quota = quota_for_child(0, 50);
     Vpe child;
 
     CHECK_OK(vpe_create(&child, "doomed", quota, NULL));

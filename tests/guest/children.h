@@ -15,6 +15,11 @@
 
 #define READ_WRITE (RIGHT_READ | RIGHT_WRITE)
 
+static inline bool has_own_pager(void)
+{
+    return ((const StartHeader *)LAYOUT_START_INFO)->pager_endpoint != 0;
+}
+
 /* Lets a child's checks print. */
 static inline void give_output(Vpe *child)
 {

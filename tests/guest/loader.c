@@ -133,6 +133,30 @@ TEST(a_position_independent_program_runs_from_memory)
     memory_gate_destroy(&image);
 }
 
+static void check_exits_with(Tiny tiny, int status)
+{
+    create_child(&target);
+    CHECK_OK(load_tiny(tiny, sizeof(tiny)));
+    CHECK_OK(vpe_start(&target));
+    CHECK_EQUAL(finish_child(&target), status);
+}
+
+TEST(segments_need_not_fit_the_pages)
+{
+    Tiny tiny = tiny_at(LAYOUT_PROGRAM);
+
+    check_exits_with(tiny_at(LAYOUT_PROGRAM + LAYOUT_PAGE_SIZE - 8), 42);
+
+    /* The last instruction is in a segment of its own, on the same page. */
+    tiny.segments[1] = tiny.segments[0];
+    tiny.segments[1].offset = offsetof(Tiny, code[10]);
+    tiny.segments[1].address += tiny.segments[1].offset;
+    tiny.segments[1].file_size = tiny.segments[1].memory_size = 2;
+    tiny.segments[0].file_size = tiny.segments[0].memory_size =
+        tiny.segments[1].offset;
+    check_exits_with(tiny, 42);
+}
+
 TEST(a_script_runs_its_interpreter)
 {
     static const char *const spellings[] = {
@@ -199,8 +223,11 @@ TEST(a_file_that_is_no_program_is_refused)
 TEST(each_fault_of_an_elf_file_has_its_error)
 {
     const uint64_t base = LAYOUT_PROGRAM;
+    uint64_t limit;
 
     create_child(&target);
+    limit = target.has_pager ? START_GUARD : target.info.memory_size;
+    CHECK_REFUSED(base, segments[1], changed.segments[0], ERR_DAMAGED_ELF);
     CHECK_REFUSED(base, header.machine, 183, ERR_WRONG_ARCHITECTURE);
     CHECK_REFUSED(base, header.word_size, 1, ERR_WRONG_ARCHITECTURE);
     CHECK_REFUSED(base, header.type, 1, ERR_NOT_EXECUTABLE);
@@ -215,8 +242,7 @@ TEST(each_fault_of_an_elf_file_has_its_error)
     CHECK_REFUSED(base, segments[0].address, LAYOUT_HELPER,
                   ERR_BAD_LOAD_ADDRESS);
     CHECK_REFUSED(base, segments[0].memory_size,
-                  target.info.memory_size - base - LAYOUT_PAGE_SIZE,
-                  ERR_PROGRAM_TOO_LARGE);
+                  limit - base - LAYOUT_PAGE_SIZE, ERR_PROGRAM_TOO_LARGE);
     CHECK_REFUSED(0, segments[0].address, -8ULL, ERR_PROGRAM_TOO_LARGE);
     for (size_t size = 4; size < sizeof(Tiny); size += 23) {
         CHECK_STATUS(load_tiny(tiny_at(base), size), ERR_DAMAGED_ELF);

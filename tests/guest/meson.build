@@ -19,6 +19,7 @@ guest_tests = [
     'protection',
     'loader',
     'mappings',
+    'paged_vpes',
     'processes',
     'services',
     'vpes',

@@ -171,6 +171,10 @@ TEST(a_word_names_a_kind_or_a_group_of_pes)
     CHECK_OK(
         SYSCALL_QUERY(list_pes, &pe, .quota = SEL_QUOTA, .pe = child.info.pe));
     CHECK_STRING(pe.description.name, "large");
+    if (has_own_pager()) {
+        vpe_destroy(&child); /* we cannot be cloned to a scratchpad */
+        return;
+    }
     CHECK_OK(vpe_run(&child, return_argument, (void *)5));
     CHECK_EQUAL(finish_child(&child), 5);
 }
@@ -247,8 +251,12 @@ static void check_end(Vpe *child, int signal, const char *words)
 
     CHECK_EQUAL(finish_child(child), 128 + signal);
     if (strstr(words, " at ")) {
-        snprintf(expected + length, sizeof(expected) - length, "%#lx",
-                 child->info.exit.instruction);
+        length += snprintf(expected + length, sizeof(expected) - length, "%#lx",
+                           child->info.exit.instruction);
+    }
+    if (strstr(words, "address 0x0")) {
+        snprintf(expected + length, sizeof(expected) - length,
+                 " (null pointer)");
     }
     CHECK_STRING(vpe_describe_exit(&child->info, text, sizeof(text)), expected);
 }
