@@ -27,19 +27,12 @@ static uint64_t frames_of_others(void)
     return (now.total - now.free - now.resident) / PAGE;
 }
 
-/* A fault between the two questions would add an object, so they ask again. */
-static uint64_t objects_of_others(void)
+static uint64_t objects_in_use(void)
 {
     QuotaInfo machine;
-    QuotaInfo own;
-    QuotaInfo again;
 
-    do {
-        CHECK_OK(SYSCALL_QUERY(inspect_quota, &own, .quota = SEL_QUOTA));
-        CHECK_OK(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
-        CHECK_OK(SYSCALL_QUERY(inspect_quota, &again, .quota = SEL_QUOTA));
-    } while (again.used.objects != own.used.objects);
-    return machine.used.objects - own.used.objects;
+    CHECK_OK(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
+    return machine.used.objects;
 }
 
 static int run_body(void *unused)
@@ -68,11 +61,11 @@ void run_apart(void (*body)(void))
     scratch_enter();
 
     uint64_t frames = frames_of_others();
-    uint64_t objects = objects_of_others();
+    uint64_t objects = objects_in_use();
 
     run_clone();
     for (uint64_t pause = 10 * MICROSECONDS;
-         frames_of_others() > frames || objects_of_others() > objects;
+         frames_of_others() > frames || objects_in_use() > objects;
          pause *= 2) {
         CHECK(pause < SETTLE_LIMIT);
         (void)clock_sleep(pause);
