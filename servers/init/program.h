@@ -13,8 +13,8 @@
 typedef struct Program {
     const ManifestProgram *description;
     char *arguments;    /* one after the other */
-    Selector service;   /* zero if it serves none */
     uint64_t flat_size; /* the DRAM that it takes, if it gets a paged core */
+    Selector service;   /* zero if it serves none */
     bool running;
     Vpe vpe;
 } Program;

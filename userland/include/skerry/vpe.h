@@ -34,8 +34,8 @@ Status placement_parse(const char *word, Placement *placement);
 typedef struct Vpe {
     Selector selector;
     MemoryGate memory; /* its address space */
-    VpeInfo info;      /* as of its creation, or of vpe_wait */
     bool has_pager;
+    VpeInfo info; /* as of its creation, or of vpe_wait */
 
     /* The library's */
     uint64_t entry;
