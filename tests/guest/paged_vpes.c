@@ -4,7 +4,11 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <fcntl.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "skerry/pager.h"
 #include "skerry/process.h"
@@ -102,6 +106,29 @@ TEST(a_refused_clone_leaves_the_scratchpad_for_a_program)
     CHECK_STATUS(vpe_run(&child, return_zero, NULL), ERR_NOT_PAGED);
     CHECK_OK(vpe_exec(&child, "/bin/false", (char *[]){ "false", NULL }, NULL));
     CHECK_EQUAL(finish_child(&child), 1);
+}
+
+static int read_byte(void *address)
+{
+    return *(volatile char *)address;
+}
+
+TEST(a_page_past_the_end_of_a_file_is_a_bus_error)
+{
+    int fd = open("/etc/passwd", O_RDONLY);
+    char *file = mmap(NULL, MIB, PROT_READ, MAP_PRIVATE, fd, 0);
+    char text[VPE_DESCRIPTION_SIZE];
+    Vpe child;
+
+    CHECK(file != MAP_FAILED);
+    create_child(&child);
+    CHECK_OK(vpe_run(&child, read_byte, file + MIB - 1));
+    CHECK_EQUAL(finish_child(&child), 128 + SIGBUS);
+    vpe_describe_exit(&child.info, text, sizeof(text));
+    CHECK(strstr(text, "): read from address 0x"));
+    CHECK(strstr(text, " (past the end of a mapped file)"));
+    munmap(file, MIB);
+    close(fd);
 }
 
 /* It is made by hand, because vpe_create would give it our pager. */
