@@ -11,7 +11,8 @@
 #ifndef ABI_LAYOUT_H
 #define ABI_LAYOUT_H
 
-#define LAYOUT_PAGE_SIZE 0x1000
+/* It has 64 bits, so that no product with a frame's number wraps. */
+#define LAYOUT_PAGE_SIZE 0x1000UL
 
 /* Two page tables that map the first GiB to itself, written by a reset */
 #define LAYOUT_RESET_TABLES 0x1000

@@ -161,8 +161,8 @@ static void check_mapping(const Table *table, const Cap *cap)
 {
     const Mapping *mapping = &cap->mapping;
     const Cap *memory = cap_parent(cap);
-    uint64_t size = (uint64_t)mapping->frames.count * LAYOUT_PAGE_SIZE;
-    uint64_t base = (uint64_t)mapping->frames.first * LAYOUT_PAGE_SIZE;
+    uint64_t size = mapping->frames.count * LAYOUT_PAGE_SIZE;
+    uint64_t base = mapping->frames.first * LAYOUT_PAGE_SIZE;
 
     expect(
         exists(memory) && memory->type == CAP_MEMORY &&

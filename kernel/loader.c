@@ -75,14 +75,14 @@ static const Executable *open_module(const BootModule *module, uint64_t low,
 
 static uint64_t allocate(Quota *quota, Frames *frames, const char *purpose)
 {
-    Resources cost = { .memory = (uint64_t)frames->count * LAYOUT_PAGE_SIZE };
+    Resources cost = { .memory = frames->count * LAYOUT_PAGE_SIZE };
 
     if (quota_check(quota, cost) != ERR_NONE ||
         memory_find(frames) != ERR_NONE) {
         panic("the DRAM has no room for %s", purpose);
     }
     memory_take(quota, *frames);
-    return (uint64_t)frames->first * LAYOUT_PAGE_SIZE;
+    return frames->first * LAYOUT_PAGE_SIZE;
 }
 
 void loader_init(const BootModule *helper, Quota *quota)

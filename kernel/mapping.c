@@ -15,7 +15,7 @@
 
 static uint64_t end_of(const Mapping *mapping)
 {
-    return mapping->address + (uint64_t)mapping->frames.count * PAGE;
+    return mapping->address + mapping->frames.count * PAGE;
 }
 
 /* The part between two addresses */

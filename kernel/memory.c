@@ -92,7 +92,7 @@ Status memory_find(Frames *frames)
 
 void memory_take(Quota *quota, Frames frames)
 {
-    quota_charge(quota, (Resources){ .memory = (uint64_t)frames.count * PAGE });
+    quota_charge(quota, (Resources){ .memory = frames.count * PAGE });
     flip_pages(frames.first, frames.count);
     dram.pages_in_use += frames.count;
     dram.lowest_free = find_page(dram.lowest_free, dram.pages, false);
@@ -100,9 +100,9 @@ void memory_take(Quota *quota, Frames frames)
 
 void memory_return(Quota *quota, Frames frames)
 {
-    uint64_t size = (uint64_t)frames.count * PAGE;
+    uint64_t size = frames.count * PAGE;
 
-    dtu_clear(dram.address, (uint64_t)frames.first * PAGE, size);
+    dtu_clear(dram.address, frames.first * PAGE, size);
     quota_refund(quota, (Resources){ .memory = size });
     flip_pages(frames.first, frames.count);
     dram.pages_in_use -= frames.count;
@@ -152,8 +152,8 @@ Status sys_create_memory(Call *call, const CreateMemoryCall *arguments)
 
     memory_take(call->caller->quota, frames);
     memory_create(call->caller, arguments->destination,
-                  arguments->rights & MEMORY_RIGHTS,
-                  (uint64_t)frames.first * PAGE, arguments->size);
+                  arguments->rights & MEMORY_RIGHTS, frames.first * PAGE,
+                  arguments->size);
     return ERR_NONE;
 }
 

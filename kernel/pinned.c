@@ -54,8 +54,7 @@ void pinned_free_space(Vpe *vpe)
 
 uint64_t pinned_dram_address(const Vpe *vpe, uint64_t address)
 {
-    return (uint64_t)vpe->space.pinned.first * PAGE + address -
-           LAYOUT_HELPER_DATA;
+    return vpe->space.pinned.first * PAGE + address - LAYOUT_HELPER_DATA;
 }
 
 static uint64_t buffer_address(const Binding *binding)
@@ -75,7 +74,7 @@ Status pinned_plan_buffer(const Binding *binding, ReceiveConfig *config)
     Frames frames = buffer_frames(config);
     Resources cost = space_table_cost(frames.count);
 
-    cost.memory += (uint64_t)frames.count * PAGE;
+    cost.memory += frames.count * PAGE;
     TRY(quota_check(binding->vpe->quota, cost));
     TRY(memory_find(&frames));
     config->buffer = buffer_address(binding);

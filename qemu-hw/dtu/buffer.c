@@ -29,8 +29,7 @@ static uint64_t offset_of(const DtuEndpoint *receiver, unsigned slot)
 /* A buffer is pinned, so a message is stored without a translation. */
 uint64_t dtu_buffer_base(const Dtu *dtu, const ReceiveConfig *config)
 {
-    return dtu->is_paged ? (uint64_t)config->frame * LAYOUT_PAGE_SIZE
-                         : config->buffer;
+    return dtu->is_paged ? config->frame * LAYOUT_PAGE_SIZE : config->buffer;
 }
 
 static void push_free(Dtu *dtu, DtuEndpoint *receiver, unsigned slot)

@@ -100,7 +100,8 @@ typedef struct DtuCommand {
     uint64_t lost;
 } DtuCommand;
 
-#define DTU_TLB_ENTRIES 1024
+/* Two ways, since a copy within one address space needs two pages at once */
+#define DTU_TLB_SETS 512
 
 typedef struct DtuTlbEntry {
     uint64_t page;
@@ -127,7 +128,8 @@ typedef struct DtuMmu {
     uint32_t grants;
     uint64_t waiters[(BOOT_MAX_PES + 1) / 64]; /* elements, one bit each */
     DtuSlot slots[DTU_TRANSFER_SLOTS];
-    DtuTlbEntry tlb[DTU_TLB_ENTRIES];
+    DtuTlbEntry tlb[DTU_TLB_SETS]
+                   [2]; /* the one that was used last comes first */
 } DtuMmu;
 
 typedef struct DtuState {

@@ -109,20 +109,36 @@ static void report_miss(Dtu *dtu, uint64_t request, unsigned waiter)
     }
 }
 
-static const DtuTlbEntry *look_up(const DtuMmu *mmu, uint64_t page,
-                                  unsigned right)
+static DtuTlbEntry *way_for(DtuMmu *mmu, uint64_t page)
 {
-    const DtuTlbEntry *entry = &mmu->tlb[page % DTU_TLB_ENTRIES];
+    DtuTlbEntry *set = mmu->tlb[page % DTU_TLB_SETS];
+
+    return &set[set[0].page != page];
+}
+
+static DtuTlbEntry *look_up(DtuMmu *mmu, uint64_t page, unsigned right)
+{
+    DtuTlbEntry *entry = way_for(mmu, page);
 
     return entry->page == page && (entry->rights & right) ? entry : NULL;
 }
 
+static DtuTlbEntry *mark_used(DtuMmu *mmu, DtuTlbEntry *entry)
+{
+    DtuTlbEntry *front = mmu->tlb[entry->page % DTU_TLB_SETS];
+    DtuTlbEntry used = *entry;
+
+    *entry = *front;
+    *front = used;
+    return front;
+}
+
 Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter)
 {
-    const DtuMmu *mmu = &dtu->state.mmu;
+    DtuMmu *mmu = &dtu->state.mmu;
     uint64_t page = span->address / PAGE;
     uint64_t reach = PAGE - span->address % PAGE;
-    const DtuTlbEntry *first;
+    DtuTlbEntry *first;
     const DtuTlbEntry *next;
 
     if (!dtu->is_paged || span->size == 0) {
@@ -137,13 +153,14 @@ Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter)
         report_miss(dtu, miss_request(span->address, flags), waiter);
         return ERR_BUSY;
     }
+    first = mark_used(mmu, first);
     for (uint64_t i = 1; reach < span->size; i++, reach += PAGE) {
         next = look_up(mmu, page + i, right_needed(flags));
         if (!next || next->frame != first->frame + i) {
             span->size = reach;
         }
     }
-    span->address = (uint64_t)first->frame * PAGE + span->address % PAGE;
+    span->address = first->frame * PAGE + span->address % PAGE;
     return ERR_NONE;
 }
 
@@ -180,7 +197,7 @@ static void fill_tlb(Dtu *dtu, uint64_t page, uint64_t answer, uint32_t pages)
     uint64_t frame = (answer - LAYOUT_DRAM_WINDOW) / PAGE;
 
     for (uint64_t i = 0; i < min_u64(pages, MISS_MAX_PAGES); i++) {
-        dtu->state.mmu.tlb[(page + i) % DTU_TLB_ENTRIES] = (DtuTlbEntry){
+        *way_for(&dtu->state.mmu, page + i) = (DtuTlbEntry){
             .page = page + i,
             .frame = frame + i,
             .rights = answer & dtu_granted_rights(dtu, frame + i),

@@ -18,7 +18,7 @@
 #include "util/macros.h"
 #include "util/x86.h"
 
-#define PAGE ((uint64_t)LAYOUT_PAGE_SIZE)
+#define PAGE LAYOUT_PAGE_SIZE
 #define ENTRIES 512
 #define MOST_FRAMES (1U << 18)
 #define ADDRESS_BITS 0x000ffffffffff000ULL

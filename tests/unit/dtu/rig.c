@@ -146,7 +146,7 @@ RigElement *rig_add(uint64_t memory, unsigned endpoints, unsigned headers)
 
     if (memory != RIG_HOST_MEMORY) {
         void *bytes = mmap(NULL, memory, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
         assert_ptr_not_equal(bytes, MAP_FAILED);
         element->memory = (uintptr_t)bytes;

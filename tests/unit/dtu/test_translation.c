@@ -9,7 +9,7 @@
 #include "abi/grants.h"
 #include "fixture.h"
 
-#define PAGE ((uint64_t)LAYOUT_PAGE_SIZE)
+#define PAGE LAYOUT_PAGE_SIZE
 #define VIRTUAL 0x7000000000
 #define PAGED_VPE 9
 
@@ -262,6 +262,21 @@ static void a_transfer_that_a_core_ignores_can_end_in_three_ways(void **state)
     assert_int_equal(dtu_granted_rights(&paged->dtu, FIRST), 0);
 }
 
+static void
+a_copy_within_one_space_ends_however_far_apart_its_pages(void **state)
+{
+    const uint64_t far = VIRTUAL + 2 * DTU_TLB_SETS * PAGE;
+
+    memcpy(rig_at(dram, SECOND * PAGE), "x", 2);
+    assert_ok(configure(paged, SPARE, onto_paged()));
+    assert_status(begin(paged, DTU_SET_PROGRAM, DTU_READ, SPARE, far, 2),
+                  ERR_BUSY);
+    answer(expect_miss(far, MISS_WRITE), FIRST, 1, READ_WRITE);
+    answer(expect_miss(VIRTUAL, 0), SECOND, 1, READ_WRITE);
+    assert_ok(status_of(paged));
+    assert_string_equal(rig_at(dram, FIRST * PAGE), "x");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -273,6 +288,7 @@ int main(void)
         TEST(an_answer_from_before_a_flush_is_asked_for_again),
         TEST(the_vma_reaches_the_pager_when_every_slot_waits_on_a_fault),
         TEST(a_transfer_that_a_core_ignores_can_end_in_three_ways),
+        TEST(a_copy_within_one_space_ends_however_far_apart_its_pages),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

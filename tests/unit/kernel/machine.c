@@ -16,6 +16,8 @@
 #include "util/x86.h"
 
 #define KERNEL (&rig.elements[KERNEL_ELEMENT])
+#define FIRST_FREE_FRAME (MODULES_SIZE / PAGE)
+#define FREE_FRAMES (DRAM_SIZE / PAGE - FIRST_FREE_FRAME)
 #define REPLY_TO_CALL 0xca11
 
 Core *init;
@@ -126,6 +128,7 @@ void machine_boot(uint64_t seed)
     }
     add_module(&info, dram, "helper", LAYOUT_HELPER);
     add_module(&info, dram, "init", LAYOUT_PROGRAM);
+    info.modules[1].size = MODULES_SIZE - PAGE;
 
     kernel_boot(&info);
     init = &rig.elements[1];
@@ -187,15 +190,16 @@ static void collect_rights(const Core *core, uint64_t frame, uint8_t *rights)
     for (unsigned count = 1, at = 0; at < count; at++) {
         const uint64_t *table = rig_at(core, tables[at].frame * PAGE);
 
-        rights[tables[at].frame] |= RIGHT_READ;
+        rights[tables[at].frame - FIRST_FREE_FRAME] |= RIGHT_READ;
         for (unsigned i = 0; i < 512; i++) {
             uint64_t next = frame_of(table[i]);
 
-            if (next >= DRAM_SIZE / PAGE || next == frame) {
+            if (next - FIRST_FREE_FRAME >= FREE_FRAMES || next == frame) {
                 continue;
             }
             if (tables[at].level == 0) {
-                rights[next] |= RIGHT_READ | (table[i] & X86_PAGE_WRITABLE);
+                rights[next - FIRST_FREE_FRAME] |=
+                    RIGHT_READ | (table[i] & X86_PAGE_WRITABLE);
             } else {
                 assert_true(count < LENGTH_OF(tables));
                 tables[count].frame = next;
@@ -208,14 +212,15 @@ static void collect_rights(const Core *core, uint64_t frame, uint8_t *rights)
 /* A core is granted just what its page tables show, and those to read. */
 static void check_grants(Core *core)
 {
-    uint8_t rights[DRAM_SIZE / PAGE] = { 0 };
+    uint8_t rights[FREE_FRAMES] = { 0 };
 
     _Static_assert(X86_PAGE_WRITABLE == RIGHT_WRITE, "one bit serves as both");
     if (core->running) {
         collect_rights(core, core->start.page_table, rights);
         for (uint64_t frame = 0; frame < sizeof(rights); frame++) {
-            assert_int_equal(dtu_granted_rights(&core->dtu, frame),
-                             rights[frame]);
+            assert_int_equal(
+                dtu_granted_rights(&core->dtu, FIRST_FREE_FRAME + frame),
+                rights[frame]);
         }
     } else {
         assert_int_equal(core->dtu.state.mmu.grants, 0);

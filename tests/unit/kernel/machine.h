@@ -19,7 +19,10 @@
 #define FIRST_PAGED (CORES + 2)
 #define CORE_ENDPOINTS 16
 #define CORE_HEADERS 64
-#define DRAM_SIZE (8U << 20)
+
+/* The modules take so much that no address of a free frame fits 32 bits. */
+#define MODULES_SIZE (4ULL << 30)
+#define DRAM_SIZE (MODULES_SIZE + (8U << 20))
 #define PAGE LAYOUT_PAGE_SIZE
 
 /* Places in a core's memory that the tests use */
