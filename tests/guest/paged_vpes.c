@@ -131,6 +131,24 @@ TEST(a_page_past_the_end_of_a_file_is_a_bus_error)
     close(fd);
 }
 
+static int take_a_huge_frame(void *argument)
+{
+    __asm__ volatile("subq $0x8000000, %rsp; pushq %rax");
+    return 0;
+}
+
+TEST(a_frame_far_larger_than_the_stack_is_an_overflow)
+{
+    char text[VPE_DESCRIPTION_SIZE];
+    Vpe child;
+
+    create_child(&child);
+    CHECK_OK(vpe_run(&child, take_a_huge_frame, NULL));
+    CHECK_EQUAL(finish_child(&child), 128 + SIGSEGV);
+    CHECK(strstr(vpe_describe_exit(&child.info, text, sizeof(text)),
+                 "stack overflow"));
+}
+
 /* It is made by hand, because vpe_create would give it our pager. */
 TEST(a_flat_vpe_takes_a_mapping_across_page_tables)
 {
