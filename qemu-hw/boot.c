@@ -8,6 +8,7 @@
 #include "hw/qdev-properties.h"
 #include "qapi/error.h"
 #include "qemu/cutils.h"
+#include "qemu/madvise.h"
 #include "qemu/units.h"
 
 #include "abi/layout.h"
@@ -149,15 +150,21 @@ void skerry_boot(const char *kernel, SkerryElement *dram, Error **errp)
     BootInfo *info = &(BootInfo){ 0 };
     SkerryElement *pe = skerry_element(0);
     CuStart start = { 0 };
+    bool has_modules;
 
     info->magic = BOOT_MAGIC;
     info->dram_size = dram->description.memory;
-    info->pe_count = dram->dtu.element;
+    info->pe_count = dram->dtu->element;
     for (unsigned i = 0; i < info->pe_count; i++) {
         info->pes[i] = skerry_element(i)->description;
     }
-    if (load_modules(info, dram, errp) &&
-        load_kernel(kernel, pe, &start, errp)) {
+
+    /* Faulting the modules in page by page would be a tenth of a short run. */
+    qemu_madvise(dram->bytes, info->dram_size, QEMU_MADV_HUGEPAGE);
+    has_modules = load_modules(info, dram, errp);
+    qemu_madvise(dram->bytes, info->dram_size, QEMU_MADV_NOHUGEPAGE);
+
+    if (has_modules && load_kernel(kernel, pe, &start, errp)) {
         skerry_element_store(pe, LAYOUT_BOOT_INFO, info, sizeof(*info));
         SKERRY_ELEMENT_GET_CLASS(pe)->start(pe, &start);
     }

@@ -56,7 +56,7 @@ static const MemoryRegionOps doorbell_ops = {
 static void core_update_runner(SkerryCore *core)
 {
     runner_set_awake(&core->runner,
-                     core->started && !core->parent_obj.dtu.state.stalled);
+                     core->started && !core->parent_obj.dtu->state.stalled);
 }
 
 /* Long mode needs paging, so a reset maps the first GiB to itself. */
@@ -92,7 +92,7 @@ static void core_start(SkerryElement *element, const CuStart *start)
     CPUX86State *env = cpu_env(core->runner.cpu);
 
     cpu_reset(core->runner.cpu);
-    if (element->dtu.is_paged) {
+    if (element->dtu->is_paged) {
         /* The registers are all that the last VPE has left in the PE. */
         for (unsigned set = 0; set < DTU_SETS; set++) {
             skerry_element_store(element, set_addresses[set], zeros,
@@ -153,9 +153,9 @@ static void core_map_command_set(SkerryCore *core, DtuSet set)
     SkerryElement *element = SKERRY_ELEMENT(core);
     Doorbell *doorbell = &core->doorbells[set];
 
-    element->dtu.registers[set] =
+    element->dtu->registers[set] =
         (DtuRegisters *)(element->bytes + set_addresses[set]);
-    doorbell->dtu = &element->dtu;
+    doorbell->dtu = element->dtu;
     doorbell->set = set;
     memory_region_init_io(&doorbell->region, OBJECT(core), &doorbell_ops,
                           doorbell, "doorbell", LAYOUT_PAGE_SIZE);

@@ -87,10 +87,10 @@ void dram_window_init(DramWindow *window, SkerryElement *pe, MemoryRegion *bus)
         open_dram(&dram->memory);
     }
     pe->backing = dram;
-    pe->dtu.is_paged = true;
-    pe->dtu.memory_size = dram->description.memory;
+    pe->dtu->is_paged = true;
+    pe->dtu->memory_size = dram->description.memory;
 
-    window->dtu = &pe->dtu;
+    window->dtu = pe->dtu;
     memory_region_init_iommu(&window->region, sizeof(window->region),
                              TYPE_SKERRY_DRAM_WINDOW, OBJECT(pe), "dram-window",
                              dram->description.memory);

@@ -36,7 +36,7 @@ SkerryElement *skerry_element(unsigned number)
 
 static SkerryElement *element_of(Dtu *dtu)
 {
-    return container_of(dtu, SkerryElement, dtu);
+    return dtu->owner;
 }
 
 static SkerryElementClass *class_of(Dtu *dtu)
@@ -112,7 +112,7 @@ static const char *const packet_names[] = {
 static Status op_transmit(Dtu *dtu, DtuPacket *packet)
 {
     SkerryElement *target = skerry_element(packet->element);
-    Status status = target ? dtu_receive(&target->dtu, packet) : ERR_NO_ELEMENT;
+    Status status = target ? dtu_receive(target->dtu, packet) : ERR_NO_ELEMENT;
 
     if (trace_event_get_state_backends(TRACE_DTU_PACKET)) {
         trace_dtu_packet(dtu->element, packet->element,
@@ -225,7 +225,7 @@ static const DtuOps element_ops = {
 
 static void element_alarm_rings(Alarm *alarm)
 {
-    dtu_alarm(&container_of(alarm, SkerryElement, alarm)->dtu);
+    dtu_alarm(container_of(alarm, SkerryElement, alarm)->dtu);
 }
 
 static bool element_create_memory(SkerryElement *element, const char *name,
@@ -247,7 +247,7 @@ static bool element_create_memory(SkerryElement *element, const char *name,
 static bool element_create(SkerryElement *element, const char *name,
                            uint64_t size, Error **errp)
 {
-    Dtu *dtu = &element->dtu;
+    Dtu *dtu = element->dtu;
 
     if (!element_create_memory(element, name, size, errp)) {
         return false;
@@ -268,7 +268,7 @@ static bool element_create(SkerryElement *element, const char *name,
 
 void skerry_element_attach(SkerryElement *element)
 {
-    element->dtu.element = element_count;
+    element->dtu->element = element_count;
     elements[element_count++] = element;
 }
 
@@ -285,6 +285,19 @@ bool skerry_pe_realize(SkerryElement *element, uint64_t memory_size,
     return element_create(element, name, memory_size, errp);
 }
 
+static void element_init(Object *object)
+{
+    SkerryElement *element = SKERRY_ELEMENT(object);
+
+    element->dtu = g_new0(Dtu, 1);
+    element->dtu->owner = element;
+}
+
+static void element_finalize(Object *object)
+{
+    g_free(SKERRY_ELEMENT(object)->dtu);
+}
+
 static void element_realize(DeviceState *device, Error **errp)
 {
     SkerryElement *element = SKERRY_ELEMENT(device);
@@ -296,12 +309,24 @@ static void element_reset_hold(Object *object, ResetType type)
 {
     SkerryElement *element = SKERRY_ELEMENT(object);
 
-    dtu_power_on(&element->dtu);
+    dtu_power_on(element->dtu);
     element_clear(element, 0, memory_region_size(&element->memory));
 }
 
+static const VMStateField dtu_state_fields[] = {
+    VMSTATE_BUFFER_UNSAFE(state, Dtu, 0, sizeof(DtuState)),
+    VMSTATE_END_OF_LIST(),
+};
+
+static const VMStateDescription dtu_state = {
+    .name = "skerry-dtu",
+    .version_id = DTU_STATE_VERSION,
+    .minimum_version_id = DTU_STATE_VERSION,
+    .fields = dtu_state_fields,
+};
+
 static const VMStateField element_state_fields[] = {
-    VMSTATE_BUFFER_UNSAFE(dtu.state, SkerryElement, 0, sizeof(DtuState)),
+    VMSTATE_STRUCT_POINTER(dtu, SkerryElement, dtu_state, Dtu),
     VMSTATE_END_OF_LIST(),
 };
 
@@ -327,6 +352,8 @@ static const TypeInfo element_types[] = { {
     .name = TYPE_SKERRY_ELEMENT,
     .parent = TYPE_DEVICE,
     .instance_size = sizeof(SkerryElement),
+    .instance_init = element_init,
+    .instance_finalize = element_finalize,
     .class_size = sizeof(SkerryElementClass),
     .class_init = element_class_init,
 } };

@@ -34,7 +34,9 @@ struct SkerryElement {
 
     Alarm alarm;
     DtuRegisters registers[DTU_SETS]; /* unless the CU has them elsewhere */
-    Dtu dtu;
+
+    /* Apart, since QOM would touch every page of its tables */
+    Dtu *dtu;
 };
 
 /* The DTU's signals to the CU. One that is left out goes nowhere. */

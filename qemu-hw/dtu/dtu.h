@@ -82,6 +82,7 @@ typedef struct DtuOps {
 /* The owner fills in everything but the state, and calls dtu_power_on(). */
 struct Dtu {
     const DtuOps *ops;
+    void *owner;
     unsigned element;
     unsigned endpoints;
     unsigned headers;

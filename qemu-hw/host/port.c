@@ -72,7 +72,7 @@ struct SkerryHostPort {
 static Status port_command(SkerryHostPort *port, DtuOpcode opcode,
                            unsigned endpoint)
 {
-    Dtu *dtu = &port->parent_obj.dtu;
+    Dtu *dtu = port->parent_obj.dtu;
 
     dtu_ring(dtu, DTU_SET_PROGRAM, opcode | endpoint << DTU_ENDPOINT_SHIFT);
     return (Status)dtu->registers[DTU_SET_PROGRAM]->status;
