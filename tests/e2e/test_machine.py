@@ -38,7 +38,7 @@ def test_ring_0_of_a_user_core_reaches_nothing(run, build_dir, options):
     run_guest_tests(run, build_dir, "isolation", "--board", "spm", *options)
 
 
-@pytest.mark.parametrize("options", [[], ["--seed", "3"]], ids=str)
+@pytest.mark.parametrize("options", [[], *(["--seed", n] for n in "123")], ids=str)
 def test_a_paged_core_is_held_to_its_grants(run, build_dir, options):
     # The hostile core visits every frame, so there are few.
     small = ["dram=512MiB", "files.home=8MiB", "files.root=16MiB"]

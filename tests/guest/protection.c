@@ -233,6 +233,57 @@ TEST(a_vma_that_never_answers_holds_up_only_those_who_ask_it)
     CHECK_EQUAL(finish_child(&child), 128 + 9);
 }
 
+#define WRITERS (DTU_TRANSFER_SLOTS + 2)
+#define ROUNDS 8
+
+/* Each writer has its own spans, so that each of its writes is a fault. */
+static char spans[WRITERS][ROUNDS][LAYOUT_MAP_SPAN];
+static MemoryGate target_memory;
+
+static int write_to_target(void *argument)
+{
+    uintptr_t writer = (uintptr_t)argument;
+
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        char mark = (char)(1 + writer * ROUNDS + round);
+
+        if (memory_gate_write(&target_memory, (uintptr_t)spans[writer][round],
+                              &mark, 1) != ERR_NONE) {
+            return 1;
+        }
+    }
+    return 0;
+}
+
+TEST(more_transfers_fault_at_once_than_there_are_slots)
+{
+    Vpe writers[WRITERS];
+    Vpe target;
+    char mark;
+
+    CHECK_OK(vpe_create(&target, "target", SEL_QUOTA, &paged));
+    CHECK_OK(vpe_run(&target, sleep_for_ever, NULL));
+    target_memory = target.memory;
+    for (uintptr_t i = 0; i < WRITERS; i++) {
+        CHECK_OK(vpe_create(&writers[i], "writer", SEL_QUOTA, &paged));
+        CHECK_OK(vpe_delegate(&writers[i], target.memory.selector, READ_WRITE));
+        CHECK_OK(vpe_load_clone(&writers[i], write_to_target, (void *)i));
+    }
+    for (unsigned i = 0; i < WRITERS; i++) {
+        CHECK_OK(vpe_start(&writers[i]));
+    }
+    for (unsigned i = 0; i < WRITERS; i++) {
+        CHECK_EQUAL(finish_child(&writers[i]), 0);
+    }
+    for (unsigned i = 0; i < WRITERS * ROUNDS; i++) {
+        CHECK_OK(memory_gate_read(&target.memory,
+                                  (uintptr_t)spans[i / ROUNDS][i % ROUNDS],
+                                  &mark, 1));
+        CHECK_EQUAL(mark, 1 + i);
+    }
+    vpe_destroy(&target);
+}
+
 /* A test on the host follows this transfer, by its size, through the trace. */
 TEST(a_remote_read_faults_in_an_untouched_page)
 {
