@@ -7,6 +7,7 @@ file and one run of Ninja that finds nothing to do.
 
 import json
 import os
+import subprocess
 import sys
 from pathlib import Path
 
@@ -61,6 +62,29 @@ def _configure(options: list[str]) -> None:
     place.write()
 
 
+# Dry runs of Ninja that are under way, by their targets
+_dry_runs: dict[tuple[str, ...], "subprocess.Popen[bytes]"] = {}
+
+
+def look_ahead(*targets: str) -> None:
+    """Have Ninja find out, while Python imports, whether `update` has any work."""
+    if not os.environ.get("SKERRY_BUILD") and (MESON_BUILD / "configured").exists():
+        _dry_runs[targets] = subprocess.Popen(
+            ["ninja", "-n", *targets],
+            cwd=MESON_BUILD,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+
+
+def _found_no_work(targets: tuple[str, ...]) -> bool:
+    dry_run = _dry_runs.pop(targets, None)
+    return dry_run is not None and dry_run.communicate()[0].endswith(
+        b"no work to do.\n"
+    )
+
+
 def update(*targets: str) -> Products:
     """Build `targets`, after whatever part of the set-up is still to do.
 
@@ -81,11 +105,14 @@ def update(*targets: str) -> Products:
         requirements.DEBIAN_BUILD,
         requirements.PYTHON_BUILD,
     )
+    found_no_work = _found_no_work(targets)
     with locked(BUILD / "lock"):
         if not configured.is_current() or not venv_dir().exists():
             configured.clear()
             _configure(options)
             configured.write()
+        elif found_no_work:
+            return Products(MESON_BUILD)
         ninja = ["ninja", *targets]
         run_step("building Skerry", ninja, MESON_BUILD, quiet=True, own_stderr=True)
     return Products(MESON_BUILD)

@@ -10,6 +10,7 @@ import os
 import signal
 from types import FrameType
 
+from . import build
 from .errors import EXIT_FAILURE, SkerryError
 from .steps import say
 
@@ -62,6 +63,8 @@ def _dispatch(arguments: list[str]) -> int:
         return 0
     if name not in COMMANDS and name != "internal":
         raise SkerryError(f'there is no command "{name}"\n{_usage()}')
+    if name == "run":
+        build.look_ahead("system")
     module_name = COMMANDS[name][0] if name in COMMANDS else name
     module = importlib.import_module(f".{module_name}", __package__)
     status: int = module.main(arguments[1:])
