@@ -66,6 +66,22 @@ typedef struct BootModule {
 _Static_assert(sizeof(BootModule) == 72, "BootModule has no padding");
 
 /*
+ * The kernel's command line is words of the form name=number, with spaces
+ * between them. X(name, default, lowest, highest, meaning)
+ */
+/* clang-format off */
+#define KERNEL_SETTINGS(X) \
+    X(slice, 1000000, 10000, 1000000000, "The time slice, in nanoseconds.") \
+    X(idle_delay, 20000, 1, 1000000000, \
+      "How long a program that sleeps keeps a PE that others want.") \
+    X(vpes, 1024, 2, 1024, "The most VPEs at a time.") \
+    X(swap, 0, 0, BOOT_MAX_DRAM, \
+      "The bytes at the end of the DRAM that keep suspended scratchpads.")
+/* clang-format on */
+
+#define BOOT_COMMAND_LINE_SIZE 256
+
+/*
  * PE n is element n of the interconnect, and the DRAM comes after the last.
  * The kernel runs on PE 0. It needs the modules "helper" and "init".
  */
@@ -76,6 +92,7 @@ typedef struct BootInfo {
     uint32_t module_count;
     PeDescription pes[BOOT_MAX_PES];
     BootModule modules[BOOT_MAX_MODULES];
+    char command_line[BOOT_COMMAND_LINE_SIZE];
 } BootInfo;
 
 #endif

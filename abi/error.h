@@ -74,7 +74,11 @@
     X(END_OF_LIST, 92, "no further entry") \
     X(NOT_PAGED, 93, "the VPE's core has no paging") \
     X(NOT_DRAM, 94, "only DRAM can be mapped") \
-    X(MISALIGNED, 95, "not a whole number of pages")
+    X(MISALIGNED, 95, "not a whole number of pages") \
+    X(PRIORITY_TOO_HIGH, 96, "the priority is higher than the caller's own") \
+    X(ALREADY_IN_GANG, 97, "the VPE is in a gang already") \
+    X(GANG_TOO_LARGE, 98, "the gang has no PE for another member") \
+    X(NO_SUCH_VPE, 99, "no VPE has this id")
 
 #define FILE_ERRORS(X) \
     X(NOT_FOUND, 128, "no such file or directory") \

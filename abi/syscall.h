@@ -73,6 +73,12 @@ typedef enum CapType {
 #define SERVICE_MAX_DATA 256
 #define VPE_NAME_SIZE 32
 
+/* The higher number runs first. Init has the highest. */
+#define PRIORITIES 32
+#define PRIORITY_HIGHEST (PRIORITIES - 1)
+
+#define GANG_MAX_MEMBERS 16
+
 /* X(NAME, name, Name, number, most bytes of data, what it does) */
 /* clang-format off */
 #define SYSCALLS(X) \
@@ -106,8 +112,10 @@ typedef enum CapType {
       "Deletes capabilities and all that derive from them. It passes over " \
       "empty selectors.") \
     X(CREATE_VPE, create_vpe, CreateVpe, 12, VPE_NAME_SIZE - 1, \
-      "Takes a free PE of one of the kinds and gives capabilities for the " \
-      "VPE and its memory. The data is its name. Returns a VpeInfo.") \
+      "Makes a VPE on a PE of one of the kinds, a free one if there is any, " \
+      "and gives capabilities for the VPE and its memory. It has the " \
+      "caller's priority. Naming a PE pins it there. The data is its name. " \
+      "Returns a VpeInfo.") \
     X(START_VPE, start_vpe, StartVpe, 13, 0, \
       "Starts the VPE's helper, which enters the program.") \
     X(KILL_VPE, kill_vpe, KillVpe, 14, 0, \
@@ -156,7 +164,18 @@ typedef enum CapType {
       "there, within one aligned 2 MiB. The mapping is a child of the " \
       "memory capability, and needs the right to read.") \
     X(UNMAP, unmap, Unmap, 32, 0, \
-      "Removes what is mapped in a range, within one aligned 2 MiB.")
+      "Removes what is mapped in a range, within one aligned 2 MiB.") \
+    X(SET_PRIORITY, set_priority, SetPriority, 33, 0, \
+      "Sets a VPE's priority, to no more than the caller's own.") \
+    X(YIELD, yield, Yield, 34, 0, \
+      "Ends the caller's time slice, if a VPE of its priority waits.") \
+    X(JOIN_GANG, join_gang, JoinGang, 35, 0, \
+      "Puts a VPE into the gang of another, which may be alone so far. " \
+      "Members are pinned to different PEs, and get them at the same time.") \
+    X(INSPECT_SCHEDULE, inspect_schedule, InspectSchedule, 36, 0, \
+      "Returns a ScheduleInfo.") \
+    X(LIST_SCHEDULE, list_schedule, ListSchedule, 37, 0, \
+      "Returns the ScheduleInfo of the VPE with that id.")
 
 #define NOOP_ARGUMENTS(A)
 #define CREATE_RECEIVE_GATE_ARGUMENTS(A) A(destination) A(slots) A(slot_size)
@@ -195,6 +214,11 @@ typedef enum CapType {
 #define INSPECT_MACHINE_ARGUMENTS(A) A(quota)
 #define MAP_ARGUMENTS(A) A(vpe) A(address) A(memory) A(offset) A(size) A(rights)
 #define UNMAP_ARGUMENTS(A) A(vpe) A(address) A(size)
+#define SET_PRIORITY_ARGUMENTS(A) A(vpe) A(priority)
+#define YIELD_ARGUMENTS(A)
+#define JOIN_GANG_ARGUMENTS(A) A(vpe) A(member)
+#define INSPECT_SCHEDULE_ARGUMENTS(A) A(vpe)
+#define LIST_SCHEDULE_ARGUMENTS(A) A(quota) A(id)
 
 /* SYSCALL_NOOP and so on */
 #define SYSCALL_ENUMERATOR(NAME, name, Name, number, data, text) \
@@ -218,6 +242,7 @@ typedef enum ExitCause {
     EXIT_CAUSE_EXITED,
     EXIT_CAUSE_KILLED, /* by KILL_VPE, or with code 0 by a revocation */
     EXIT_CAUSE_FAULTED,
+    EXIT_CAUSE_STUCK, /* it did not give up its PE within the time limit */
 } ExitCause;
 
 typedef struct VpeExit {
@@ -240,7 +265,7 @@ typedef struct VpeInfo {
     uint32_t id;
     uint32_t parent; /* the id of its creator */
     uint32_t state;
-    uint32_t pe;
+    uint32_t pe; /* that it is on, or was on last */
     uint32_t kind;
     uint32_t endpoints;
     uint64_t memory_size;
@@ -248,9 +273,38 @@ typedef struct VpeInfo {
 } VpeInfo;
 _Static_assert(sizeof(VpeInfo) == 104, "VpeInfo has no padding");
 
+/* X(NAME, number, its name for users) */
+#define RUN_STATES(X)                                        \
+    X(RUNNING, 0, "running") /* on its PE */                 \
+    X(WAITING, 1, "waiting") /* on its PE, and asleep */     \
+    X(READY, 2, "ready")     /* suspended, and wants a PE */ \
+    X(BLOCKED, 3, "blocked") /* suspended, and asleep */     \
+    X(ENDED, 4, "ended")
+
+#define RUN_STATE_ENUMERATOR(NAME, number, text) RUN_##NAME = (number),
+typedef enum RunState {
+    RUN_STATES(RUN_STATE_ENUMERATOR)
+} RunState;
+
+typedef struct ScheduleInfo {
+    uint32_t state; /* a RunState */
+    uint32_t priority;
+    uint32_t pe; /* that it is on, or was on last */
+    uint32_t is_pinned;
+    uint64_t gang; /* the same for all members; zero if it is in none */
+
+    /* Since its creation */
+    uint64_t switches;   /* times that it was suspended */
+    uint64_t migrations; /* times that it went on on another PE */
+    uint64_t forwards;   /* its commands that the kernel has forwarded */
+    uint64_t calls;      /* its system calls */
+    uint64_t reports;    /* times that its DTU has called for the kernel */
+} ScheduleInfo;
+_Static_assert(sizeof(ScheduleInfo) == 64, "ScheduleInfo has no padding");
+
 typedef struct PeInfo {
     PeDescription description;
-    uint32_t vpe; /* zero if there is none */
+    uint32_t vpe; /* that is on it now; zero if there is none */
     uint32_t is_kernel;
 } PeInfo;
 _Static_assert(sizeof(PeInfo) == 48, "PeInfo has no padding");
@@ -283,6 +337,7 @@ typedef struct SyscallReply {
         PeInfo pe;
         CapInfo cap;
         QuotaInfo quota;
+        ScheduleInfo schedule;
         uint8_t data[SERVICE_MAX_DATA];
     };
 } SyscallReply;
