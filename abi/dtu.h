@@ -81,7 +81,11 @@ typedef enum DtuSet {
     X(ACCEPT_MISS, accept_miss, 20, "none", \
       "Takes the miss out of miss_request, to answer it later.") \
     X(ANSWER_MISS, answer_miss, 21, "miss_answer, miss_pages", \
-      "Fills the TLB for a miss, or fails it if the access is not allowed.")
+      "Fills the TLB for a miss, or fails it if the access is not allowed.") \
+    X(VACATE, vacate, 22, "none", \
+      "Answers a switch_request: the CU's state is saved, and it stops.") \
+    X(SET_ALERT, set_alert, 23, "offset", \
+      "Asks for its own attention at that time since boot.")
 /* clang-format on */
 
 #define DTU_COMMAND_ENUMERATOR(NAME, name, number, reads, text) \
@@ -150,21 +154,26 @@ static inline unsigned message_slot(MessageId id)
     X(uint32_t, status, "Result: a Status, and ERR_BUSY until there is one.") \
     X(uint64_t, value, \
       "Result: the address of the message fetched, the send endpoints that " \
-      "ERR_CHANNEL_LOST is about, or as the command says.") \
+      "ERR_CHANNEL_LOST is about, the element that wants ERR_ATTENTION, or " \
+      "as the command says.") \
     X(uint64_t, epoch, "Result of CLOCK, counted from 1970.") \
     X(MessageId, fetched, "Result: the message fetched.") \
     X(uint32_t, miss_pages, "How many pages miss_answer is good for.") \
     X(uint64_t, miss_answer, \
       "The core's physical address for a miss, its slot, and the rights.") \
     X(uint64_t, miss_request, \
-      "Set by the DTU: the page that has missed, its slot and flags; or 0.")
+      "Set by the DTU: the page that has missed, its slot and flags; or 0.") \
+    X(uint32_t, switch_request, \
+      "Set by the DTU: not zero while the CU is to save itself and VACATE.") \
+    X(uint32_t, route, \
+      "Unless zero, the element that a privileged DTU's reply goes to.")
 /* clang-format on */
 
 #define DTU_REGISTER_FIELD(type, name, meaning) type name;
 typedef struct DtuRegisters {
     DTU_REGISTERS(DTU_REGISTER_FIELD)
 } DtuRegisters;
-_Static_assert(sizeof(DtuRegisters) == 104, "DtuRegisters has no padding");
+_Static_assert(sizeof(DtuRegisters) == 112, "DtuRegisters has no padding");
 
 #define MESSAGE_IS_REPLY 1U
 #define MESSAGE_WANTS_REPLY 2U

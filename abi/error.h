@@ -40,7 +40,8 @@
     X(NO_ELEMENT, 26, "nothing on the interconnect has this number") \
     X(BAD_EXTERNAL, 27, "malformed external command") \
     X(CREDITS_OUTSTANDING, 28, "the endpoint still waits for replies") \
-    X(ENDPOINT_IN_USE, 29, "the endpoint is in use")
+    X(ENDPOINT_IN_USE, 29, "the endpoint is in use") \
+    X(ATTENTION, 30, "a supervised DTU has something to report")
 
 #define KERNEL_ERRORS(X) \
     X(UNKNOWN_CALL, 64, "unknown operation") \

@@ -12,6 +12,21 @@
 /* A DTU holds the id of its VPE. It has none after a reset, like a memory's. */
 #define VPE_ID_NONE 0
 
+/*
+ * A context holds the whole state of a DTU whose VPE is suspended. Its format
+ * is the machine's own, and no software can read or write it. Each is an
+ * element of the interconnect that takes commands and packets as the DTU would,
+ * but has no CU and does nothing by itself.
+ */
+#define DTU_FIRST_CONTEXT 256
+#define DTU_CONTEXTS 1024
+#define DTU_ELEMENTS (DTU_FIRST_CONTEXT + DTU_CONTEXTS)
+#define DTU_NO_ELEMENT 0xffff
+
+/* How long a CU is given to vacate, and the unit in which that is counted */
+#define DTU_QUANTUM_NS 1000000ULL
+#define DTU_PATIENCE_QUANTA 100
+
 /* X(NAME, name, number, what it does) */
 /* clang-format off */
 #define DTU_EXTERNALS(X) \
@@ -28,7 +43,22 @@
     X(INTERRUPT, interrupt, 7, "Raises the external interrupt.") \
     X(FLUSH, flush, 8, \
       "Empties the TLBs of the DTU and of a paged core, so that withdrawn " \
-      "grants take effect.")
+      "grants take effect.") \
+    X(SUPERVISE, supervise, 9, \
+      "From now on the DTU parks what a wrong VPE refuses, and reports its " \
+      "events to the sender. Sets the time slice and the idle delay.") \
+    X(POLL, poll, 10, "Returns a DtuReport, and takes the events chosen.") \
+    X(RELAY, relay, 11, \
+      "Carries on with a parked command at another element, or fails it.") \
+    X(EVICT, evict, 12, "Interrupts the CU with a switch_request.") \
+    X(PREPARE, prepare, 13, \
+      "Makes a context like this DTU after a RESET, for a new VPE.") \
+    X(SAVE, save, 14, \
+      "Moves the state of a vacated DTU to a context, and the used pages of " \
+      "its scratchpad to the DRAM. It is left as after a RESET.") \
+    X(RESTORE, restore, 15, \
+      "Moves them back into a DTU that is alike and has no VPE. If the CU " \
+      "was started, resets it and starts it at the same address.")
 /* clang-format on */
 
 #define DTU_EXTERNAL_ENUMERATOR(NAME, name, number, text) \
@@ -89,6 +119,52 @@ typedef struct CuStart {
     uint32_t grants;
 } CuStart;
 
+/* X(NAME, bit, when the DTU reports it) */
+/* clang-format off */
+#define DTU_EVENTS(X) \
+    X(PARKED, 0, "A command has found its target away.") \
+    X(IDLE, 1, "The CU has waited for the idle delay, and still does.") \
+    X(SLICE_OVER, 2, "The CU has had its time slice.") \
+    X(VACATED, 3, "After EVICT: the CU has stopped, and can be saved.") \
+    X(STUCK, 4, "After EVICT: the CU has not stopped in time.") \
+    X(WOKEN, 5, "A context's CU has ceased to wait.") \
+    X(TRANSLATED, 6, "The VMA has answered a miss that a RELAY ran into.")
+/* clang-format on */
+
+#define DTU_EVENT_ENUMERATOR(NAME, bit, text) DTU_EVENT_##NAME = 1U << (bit),
+typedef enum DtuEvent {
+    DTU_EVENTS(DTU_EVENT_ENUMERATOR)
+} DtuEvent;
+
+typedef struct DtuReport {
+    uint32_t events;
+    uint32_t is_blocked; /* the CU can do nothing before a packet or `alarm` */
+    uint32_t parked_for[DTU_SETS]; /* the VPE that is away, or VPE_ID_NONE */
+    uint64_t alarm;                /* a time since boot, or UINT64_MAX */
+    uint64_t slice;                /* what is left of it */
+    uint64_t refused; /* with TRANSLATED: a miss that has failed, or zero */
+} DtuReport;
+
+/* Zero turns either off. */
+typedef struct DtuLimits {
+    uint64_t slice;
+    uint64_t idle_delay;
+} DtuLimits;
+
+/* Its value is 1 if the command stays parked, until the target TRANSLATED. */
+typedef struct DtuRelay {
+    uint32_t vpe; /* it does nothing to a command that is parked for another */
+    uint16_t set;
+    uint16_t element; /* DTU_NO_ELEMENT fails it with ERR_WRONG_VPE */
+    uint64_t refused; /* the target's, which fails it if it waits for that */
+} DtuRelay;
+
+typedef struct DtuSwap {
+    uint32_t context; /* its element */
+    uint32_t vpe;     /* PREPARE */
+    uint64_t address; /* of zeros in DRAM, for the scratchpad; not RESTORE */
+} DtuSwap;
+
 typedef struct DtuExternal {
     uint16_t opcode;
     uint16_t element;
@@ -98,8 +174,13 @@ typedef struct DtuExternal {
         uint32_t force;        /* INVALIDATE; the credits come back in value */
         uint32_t vpe;          /* RESET */
         CuStart start;         /* START */
+        DtuLimits limits;      /* SUPERVISE */
+        uint32_t take;         /* POLL, which then writes `report` */
+        DtuReport report;
+        DtuRelay relay; /* RELAY */
+        DtuSwap swap;   /* PREPARE, SAVE, RESTORE */
     };
 } DtuExternal;
-_Static_assert(sizeof(DtuExternal) == 40, "DtuExternal has no padding");
+_Static_assert(sizeof(DtuExternal) == 48, "DtuExternal has no padding");
 
 #endif

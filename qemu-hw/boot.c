@@ -13,6 +13,7 @@
 
 #include "abi/layout.h"
 #include "boot.h"
+#include "memory.h"
 #include "util/elf.h"
 
 #define TYPE_SKERRY_MODULE "skerry-module"
@@ -145,7 +146,7 @@ static bool load_kernel(const char *kernel, SkerryElement *pe, CuStart *start,
     return status == ERR_NONE;
 }
 
-void skerry_boot(const char *kernel, SkerryElement *dram, Error **errp)
+void skerry_boot(const MachineState *machine, SkerryElement *dram, Error **errp)
 {
     BootInfo *info = &(BootInfo){ 0 };
     SkerryElement *pe = skerry_element(0);
@@ -155,6 +156,8 @@ void skerry_boot(const char *kernel, SkerryElement *dram, Error **errp)
     info->magic = BOOT_MAGIC;
     info->dram_size = dram->description.memory;
     info->pe_count = dram->dtu->element;
+    g_strlcpy(info->command_line, machine->kernel_cmdline,
+              sizeof(info->command_line));
     for (unsigned i = 0; i < info->pe_count; i++) {
         info->pes[i] = skerry_element(i)->description;
     }
@@ -164,7 +167,8 @@ void skerry_boot(const char *kernel, SkerryElement *dram, Error **errp)
     has_modules = load_modules(info, dram, errp);
     qemu_madvise(dram->bytes, info->dram_size, QEMU_MADV_NOHUGEPAGE);
 
-    if (has_modules && load_kernel(kernel, pe, &start, errp)) {
+    if (has_modules &&
+        load_kernel(machine->kernel_filename, pe, &start, errp)) {
         skerry_element_store(pe, LAYOUT_BOOT_INFO, info, sizeof(*info));
         SKERRY_ELEMENT_GET_CLASS(pe)->start(pe, &start);
     }

@@ -7,9 +7,12 @@
 #ifndef SKERRY_BOOT_H
 #define SKERRY_BOOT_H
 
+#include "hw/boards.h"
+
 #include "element.h"
 
 /* Loads the modules and the kernel into cleared memories, and starts PE 0. */
-void skerry_boot(const char *kernel, SkerryElement *dram, Error **errp);
+void skerry_boot(const MachineState *machine, SkerryElement *dram,
+                 Error **errp);
 
 #endif

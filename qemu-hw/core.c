@@ -18,6 +18,7 @@
 
 #include "abi/layout.h"
 #include "core.h"
+#include "memory.h"
 
 static const uint64_t set_addresses[DTU_SETS] = {
     [DTU_SET_PROGRAM] = LAYOUT_DTU_PROGRAM,
@@ -87,17 +88,13 @@ static void core_enter_long_mode(CPUX86State *env, uint64_t page_table)
 
 static void core_start(SkerryElement *element, const CuStart *start)
 {
-    static const char zeros[LAYOUT_PAGE_SIZE];
     SkerryCore *core = SKERRY_CORE(element);
     CPUX86State *env = cpu_env(core->runner.cpu);
 
     cpu_reset(core->runner.cpu);
+    env->mcg_ctl = core->mcg_ctl;
+    memcpy(env->mce_banks, core->mce_banks, sizeof(core->mce_banks));
     if (element->dtu->is_paged) {
-        /* The registers are all that the last VPE has left in the PE. */
-        for (unsigned set = 0; set < DTU_SETS; set++) {
-            skerry_element_store(element, set_addresses[set], zeros,
-                                 sizeof(zeros));
-        }
         core_enter_long_mode(env,
                              LAYOUT_DRAM_WINDOW + (uint64_t)start->page_table *
                                                       LAYOUT_PAGE_SIZE);
@@ -122,6 +119,7 @@ static void core_stop(SkerryElement *element)
         tlb_flush(core->runner.cpu);
     }
     core->started = false;
+    core->runner.is_metered = false;
     core_update_runner(core);
 }
 
@@ -129,6 +127,24 @@ static void core_stop(SkerryElement *element)
 static void core_flush(SkerryElement *element)
 {
     tlb_flush(SKERRY_CORE(element)->runner.cpu);
+}
+
+/* The pages of the registers are all the memory that a paged core has. */
+static void core_wipe(SkerryElement *element)
+{
+    static const char zeros[LAYOUT_PAGE_SIZE];
+
+    if (element->dtu->is_paged) {
+        for (unsigned set = 0; set < DTU_SETS; set++) {
+            skerry_element_store(element, set_addresses[set], zeros,
+                                 sizeof(zeros));
+        }
+    }
+}
+
+static uint64_t core_time_run(SkerryElement *element)
+{
+    return runner_take_time(&SKERRY_CORE(element)->runner);
 }
 
 static void core_stall(SkerryElement *element, bool stalled)
@@ -143,6 +159,7 @@ static void core_interrupt(SkerryElement *element, bool raised)
     if (raised) {
         cpu_interrupt(core->runner.cpu, CPU_INTERRUPT_HARD);
         core_update_runner(core); /* it may have executed HLT */
+        runner_hurry(&core->runner);
     } else {
         cpu_reset_interrupt(core->runner.cpu, CPU_INTERRUPT_HARD);
     }
@@ -187,7 +204,11 @@ static void core_create_cpu(SkerryCore *core, Error **errp)
     X86_CPU(cpu)->fixed_intr_vector = DTU_INTERRUPT_VECTOR;
     X86_CPU(cpu)->shutdown_is_local = true;
     core->runner.cpu = CPU(cpu);
+    core->runner.is_favoured = SKERRY_ELEMENT(core)->dtu->element == 0;
     qdev_realize(DEVICE(cpu), NULL, errp);
+    core->mcg_ctl = X86_CPU(cpu)->env.mcg_ctl;
+    memcpy(core->mce_banks, X86_CPU(cpu)->env.mce_banks,
+           sizeof(core->mce_banks));
 
     /*
      * For each position-independent block that it drops, QEMU empties the jump
@@ -217,6 +238,7 @@ static void core_realize(DeviceState *device, Error **errp)
         memory_region_add_subregion(&core->bus, LAYOUT_DTU_PROGRAM,
                                     &core->registers);
     } else {
+        skerry_element_track_writes(element);
         memory_region_add_subregion(&core->bus, 0, &element->memory);
     }
     for (unsigned set = 0; set < DTU_SETS; set++) {
@@ -235,6 +257,8 @@ static void core_class_init(ObjectClass *class, void *data)
     element_class->stall = core_stall;
     element_class->interrupt = core_interrupt;
     element_class->flush = core_flush;
+    element_class->wipe = core_wipe;
+    element_class->time_run = core_time_run;
     element_class->has_latency = true;
 }
 

@@ -7,6 +7,8 @@
 #ifndef SKERRY_CORE_H
 #define SKERRY_CORE_H
 
+#include "cpu.h"
+
 #include "dram-window.h"
 #include "element.h"
 
@@ -32,6 +34,11 @@ struct SkerryCore {
 
     Runner runner;
     bool started;
+
+    /* The machine-check registers at power-on, which a reset does not restore
+     */
+    uint64_t mcg_ctl;
+    uint64_t mce_banks[MCE_BANKS_DEF * 4];
 };
 
 #endif

@@ -9,15 +9,13 @@
  */
 
 #include "qemu/osdep.h"
-#include "exec/exec-all.h"
-#include "exec/ram_addr.h"
 #include "migration/vmstate.h"
 #include "qapi/error.h"
-#include "qemu/madvise.h"
-#include "qemu/units.h"
 #include "system/reset.h"
 
+#include "contexts.h"
 #include "element.h"
+#include "memory.h"
 #include "trace.h"
 
 /* The PEs and the DRAM */
@@ -44,75 +42,47 @@ static SkerryElementClass *class_of(Dtu *dtu)
     return (SkerryElementClass *)OBJECT(element_of(dtu))->class;
 }
 
-/* A page counts as clean while QEMU has code that was translated from it. */
-static void drop_translated_code(SkerryElement *element, uint64_t address,
-                                 uint64_t size)
-{
-    /* Most of a large range holds no code, and is passed over piece by piece.
-     */
-    while (size > 0) {
-        uint64_t piece = MIN(size, 1 * MiB);
-        ram_addr_t start = element->ram_address + address;
-
-        if (!cpu_physical_memory_all_dirty(start, piece, DIRTY_MEMORY_CODE)) {
-            tb_invalidate_phys_range(start, start + piece - 1);
-        }
-        address += piece;
-        size -= piece;
-    }
-}
-
-void skerry_element_store(SkerryElement *element, uint64_t address,
-                          const void *data, uint64_t size)
-{
-    memmove(element->bytes + address, data, size);
-    drop_translated_code(element, address, size);
-}
-
-static void element_clear(SkerryElement *element, uint64_t address,
-                          uint64_t size)
-{
-    uint64_t page = qemu_real_host_page_size();
-    uint64_t end = address + size;
-    uint64_t first = MIN(ROUND_UP(address, page), end);
-    uint64_t last = MAX(ROUND_DOWN(end, page), first);
-
-    memset(element->bytes + address, 0, first - address);
-    memset(element->bytes + last, 0, end - last);
-    if (first < last && ram_block_discard_range(element->memory.ram_block,
-                                                first, last - first) != 0) {
-        memset(element->bytes + first, 0, last - first);
-    }
-    drop_translated_code(element, address, size);
-}
-
 static const void *op_view(Dtu *dtu, uint64_t address)
 {
-    return element_of(dtu)->backing->bytes + address;
+    return element_of(dtu)->backing->bytes + dtu->base + address;
 }
 
 static void op_store(Dtu *dtu, uint64_t address, const void *data,
                      uint64_t size)
 {
-    skerry_element_store(element_of(dtu)->backing, address, data, size);
+    skerry_element_store(element_of(dtu)->backing, dtu->base + address, data,
+                         size);
 }
 
 static void op_clear(Dtu *dtu, uint64_t address, uint64_t size)
 {
-    element_clear(element_of(dtu)->backing, address, size);
+    skerry_element_clear(element_of(dtu)->backing, dtu->base + address, size);
+}
+
+static void op_move(Dtu *to, Dtu *from)
+{
+    skerry_element_move(element_of(to), to->base, element_of(from), from->base,
+                        from->memory_size);
+}
+
+static Dtu *op_context(Dtu *dtu, unsigned element)
+{
+    return skerry_context(element);
 }
 
 static const char *const packet_names[] = {
     [DTU_PACKET_MESSAGE] = "message", [DTU_PACKET_REPLY] = "reply",
     [DTU_PACKET_READ] = "read",       [DTU_PACKET_WRITE] = "write",
     [DTU_PACKET_CLEAR] = "clear",     [DTU_PACKET_EXTERNAL] = "external",
-    [DTU_PACKET_RESUME] = "resume",
+    [DTU_PACKET_RESUME] = "resume",   [DTU_PACKET_ATTENTION] = "attention",
 };
 
 static Status op_transmit(Dtu *dtu, DtuPacket *packet)
 {
-    SkerryElement *target = skerry_element(packet->element);
-    Status status = target ? dtu_receive(target->dtu, packet) : ERR_NO_ELEMENT;
+    Dtu *target = packet->element < element_count
+                      ? elements[packet->element]->dtu
+                      : skerry_context(packet->element);
+    Status status = target ? dtu_receive(target, packet) : ERR_NO_ELEMENT;
 
     if (trace_event_get_state_backends(TRACE_DTU_PACKET)) {
         trace_dtu_packet(dtu->element, packet->element,
@@ -164,7 +134,22 @@ static void op_interrupt(Dtu *dtu, bool raised)
 
 static void op_flush(Dtu *dtu)
 {
-    class_of(dtu)->flush(element_of(dtu));
+    if (class_of(dtu)->flush) {
+        class_of(dtu)->flush(element_of(dtu));
+    }
+}
+
+static void op_wipe(Dtu *dtu)
+{
+    if (class_of(dtu)->wipe) {
+        class_of(dtu)->wipe(element_of(dtu));
+    }
+}
+
+static uint64_t op_time_run(Dtu *dtu)
+{
+    return class_of(dtu)->time_run ? class_of(dtu)->time_run(element_of(dtu))
+                                   : DTU_NEVER;
 }
 
 static uint64_t op_now(Dtu *dtu)
@@ -209,6 +194,8 @@ static const DtuOps element_ops = {
     .view = op_view,
     .store = op_store,
     .clear = op_clear,
+    .move = op_move,
+    .context = op_context,
     .transmit = op_transmit,
     .latency = op_latency,
     .packet_size = op_packet_size,
@@ -217,6 +204,8 @@ static const DtuOps element_ops = {
     .stall = op_stall,
     .interrupt = op_interrupt,
     .flush = op_flush,
+    .wipe = op_wipe,
+    .time_run = op_time_run,
     .now = op_now,
     .epoch = op_epoch,
     .set_alarm = op_set_alarm,
@@ -228,28 +217,12 @@ static void element_alarm_rings(Alarm *alarm)
     dtu_alarm(container_of(alarm, SkerryElement, alarm)->dtu);
 }
 
-static bool element_create_memory(SkerryElement *element, const char *name,
-                                  uint64_t size, Error **errp)
-{
-    /* Memory that the guest has not touched costs the host nothing. */
-    if (!memory_region_init_ram_flags_nomigrate(&element->memory,
-                                                OBJECT(element), name, size,
-                                                RAM_NORESERVE, errp)) {
-        return false;
-    }
-    vmstate_register_ram_global(&element->memory);
-    element->bytes = memory_region_get_ram_ptr(&element->memory);
-    element->ram_address = memory_region_get_ram_addr(&element->memory);
-    qemu_madvise(element->bytes, size, QEMU_MADV_NOHUGEPAGE);
-    return true;
-}
-
 static bool element_create(SkerryElement *element, const char *name,
                            uint64_t size, Error **errp)
 {
     Dtu *dtu = element->dtu;
 
-    if (!element_create_memory(element, name, size, errp)) {
+    if (!skerry_element_create_memory(element, name, size, errp)) {
         return false;
     }
 
@@ -310,7 +283,10 @@ static void element_reset_hold(Object *object, ResetType type)
     SkerryElement *element = SKERRY_ELEMENT(object);
 
     dtu_power_on(element->dtu);
-    element_clear(element, 0, memory_region_size(&element->memory));
+    skerry_element_reset_memory(element);
+    if (element == skerry_element(element_count - 1)) {
+        skerry_contexts_reset(element);
+    }
 }
 
 static const VMStateField dtu_state_fields[] = {

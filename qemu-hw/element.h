@@ -28,6 +28,7 @@ struct SkerryElement {
     MemoryRegion memory;
     uint8_t *bytes;
     ram_addr_t ram_address;
+    unsigned long *stored; /* pages that a DTU has written, one bit each */
 
     /* Whose memory the DTU works on: its own, or for a paged core the DRAM */
     SkerryElement *backing;
@@ -48,6 +49,8 @@ struct SkerryElementClass {
     void (*stall)(SkerryElement *element, bool stalled);
     void (*interrupt)(SkerryElement *element, bool raised);
     void (*flush)(SkerryElement *element);
+    void (*wipe)(SkerryElement *element);
+    uint64_t (*time_run)(SkerryElement *element);
 
     /* Whether a seed delays and splits its commands */
     bool has_latency;
@@ -62,9 +65,5 @@ bool skerry_pe_realize(SkerryElement *element, uint64_t memory_size,
 
 unsigned skerry_element_count(void);
 SkerryElement *skerry_element(unsigned number);
-
-/* Writes within the memory, and drops code that was translated from there. */
-void skerry_element_store(SkerryElement *element, uint64_t address,
-                          const void *data, uint64_t size);
 
 #endif

@@ -72,6 +72,8 @@ static void skerry_init(MachineState *state)
     require(tcg_enabled() && !qemu_tcg_mttcg_enabled(),
             "this machine needs -accel tcg,thread=single");
     require(state->kernel_filename, "this machine needs -kernel");
+    require(strlen(state->kernel_cmdline) < BOOT_COMMAND_LINE_SIZE,
+            "-append can have at most 255 bytes");
     require(state->ram_size <= BOOT_MAX_DRAM, "-m can be at most 64 GiB");
     require(machine->seeded == (icount_enabled() == ICOUNT_PRECISE) &&
                 icount_enabled() != ICOUNT_ADAPTATIVE,
@@ -91,8 +93,7 @@ static void skerry_init(MachineState *state)
 static void machine_reset(MachineState *state, ResetType type)
 {
     qemu_devices_reset(type);
-    skerry_boot(state->kernel_filename, SKERRY_MACHINE(state)->dram,
-                &error_fatal);
+    skerry_boot(state, SKERRY_MACHINE(state)->dram, &error_fatal);
 }
 
 static void machine_set_seed(Object *object, Visitor *visitor, const char *name,

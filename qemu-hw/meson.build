@@ -5,6 +5,7 @@ specific_ss.add(
     when: 'CONFIG_SKERRY',
     if_true: dtu_sources + files(
         'boot.c',
+        'contexts.c',
         'core.c',
         'dram-window.c',
         'element.c',
@@ -13,6 +14,7 @@ specific_ss.add(
         'host/port.c',
         'host/stream.c',
         'machine.c',
+        'memory.c',
         'pe-group.c',
         'scheduler.c',
     ),

@@ -3,7 +3,8 @@
  *
  * A core that falls asleep hands over to one that was woken during its time
  * slice, so a round trip involves no third core. When the slice ends, they all
- * queue up behind the others.
+ * queue up behind the others. The kernel's core does not wait for its turn, or
+ * a timer would be late by as many slices as there are busy cores.
  *
  * With a seed, nothing that the host does may show. A slice is a number of
  * instructions, and after an exit that the host caused, the same core goes on
@@ -39,6 +40,10 @@ static struct {
 
     Runner *current; /* awake, and in neither queue */
     bool executing;
+    Runner *metered; /* the one that is executing, if its time is counted */
+    uint64_t entered_at;
+    Runner *favourite; /* woken, and yet to run */
+    bool may_overrun;  /* it runs, and has not passed the end of a slice yet */
     List woken;
     List waiting;
 
@@ -122,6 +127,9 @@ void runner_set_awake(Runner *runner, bool awake)
     runner->awake = awake;
     if (awake) {
         list_append(&scheduler.woken, &runner->link);
+        if (runner->is_favoured && !scheduler.noise) {
+            scheduler.favourite = runner;
+        }
     } else if (runner == scheduler.current) {
         scheduler.current = NULL;
         if (scheduler.executing) {
@@ -130,6 +138,23 @@ void runner_set_awake(Runner *runner, bool awake)
     } else {
         link_remove(&runner->link);
     }
+}
+
+void runner_hurry(Runner *runner)
+{
+    if (runner->link.list == &scheduler.waiting) {
+        link_remove(&runner->link);
+        list_append(&scheduler.woken, &runner->link);
+    }
+}
+
+uint64_t runner_take_time(Runner *runner)
+{
+    uint64_t time_run = runner->is_metered ? runner->time_run : 0;
+
+    runner->is_metered = true;
+    runner->time_run = 0;
+    return runner->awake ? time_run : UINT64_MAX;
 }
 
 static void alarm_insert(Alarm *alarm)
@@ -222,10 +247,12 @@ static void queue_the_woken(void)
 static void end_slice(void)
 {
     queue_the_woken();
-    if (scheduler.current) {
+    if (scheduler.current &&
+        !(scheduler.current->is_favoured && scheduler.may_overrun)) {
         queue_behind_the_others(scheduler.current);
         scheduler.current = NULL;
     }
+    scheduler.may_overrun = false;
 }
 
 static void slice_timer_rings(void *unused)
@@ -279,6 +306,26 @@ static void shuffle_the_waiting(void)
     }
 }
 
+static void hand_over_to(Runner *next)
+{
+    link_remove(&next->link);
+    if (scheduler.current) {
+        queue_behind_the_others(scheduler.current);
+    }
+    scheduler.current = next;
+}
+
+static void choose_favourite(void)
+{
+    Runner *favourite = scheduler.favourite;
+
+    if (favourite && favourite->awake && cpu_can_run(favourite->cpu)) {
+        hand_over_to(favourite);
+        scheduler.may_overrun = true;
+    }
+    scheduler.favourite = NULL;
+}
+
 static void choose_next_runner(void)
 {
     Runner *next;
@@ -289,11 +336,7 @@ static void choose_next_runner(void)
     next = first_that_can_run(&scheduler.woken)
                ?: first_that_can_run(&scheduler.waiting);
     if (next) {
-        link_remove(&next->link);
-        if (scheduler.current) {
-            queue_behind_the_others(scheduler.current);
-        }
-        scheduler.current = next;
+        hand_over_to(next);
     }
 }
 
@@ -317,6 +360,7 @@ static CPUState *scheduler_pick(TCGScheduler *hooks, int64_t *budget)
         return NULL;
     }
     renew_slice();
+    choose_favourite();
     if (!current_can_run()) {
         choose_next_runner();
         if (!current_can_run()) {
@@ -325,6 +369,10 @@ static CPUState *scheduler_pick(TCGScheduler *hooks, int64_t *budget)
     }
     if (scheduler.seeded) {
         *budget = instruction_budget();
+    }
+    if (scheduler.current->is_metered) {
+        scheduler.metered = scheduler.current;
+        scheduler.entered_at = scheduler_now();
     }
     scheduler.executing = true;
     return scheduler.current->cpu;
@@ -335,6 +383,10 @@ static void scheduler_ran(TCGScheduler *hooks)
     Runner *runner = scheduler.current;
 
     scheduler.executing = false;
+    if (scheduler.metered) {
+        scheduler.metered->time_run += scheduler_now() - scheduler.entered_at;
+        scheduler.metered = NULL;
+    }
     if (runner && runner->cpu->halted && !cpu_has_work(runner->cpu)) {
         runner_set_awake(runner, false);
     }

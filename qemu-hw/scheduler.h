@@ -32,10 +32,25 @@ typedef struct Runner {
     CPUState *cpu;
     Link link;
     bool awake;
+
+    /* It runs as soon as it wakes, as it would with a thread of its own. */
+    bool is_favoured;
+
+    bool is_metered;
+    uint64_t time_run;
 } Runner;
 
 /* A core that is put to sleep while it runs stops at its next branch. */
 void runner_set_awake(Runner *runner, bool awake);
+
+/* Lets a core that is awake go before those that have run in this slice. */
+void runner_hurry(Runner *runner);
+
+/*
+ * How long a core has run since the last call, or UINT64_MAX if it is asleep.
+ * The first call starts the count.
+ */
+uint64_t runner_take_time(Runner *runner);
 
 #define ALARM_AT_ONCE 0
 #define ALARM_HORIZON (1ULL << 62) /* no time from here on ever comes */

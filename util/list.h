@@ -41,6 +41,13 @@ static inline void list_append(List *list, Link *link)
     list->last = link;
 }
 
+static inline void list_prepend(List *list, Link *link)
+{
+    *link = (Link){ .next = list->first, .list = list };
+    *(list->first ? &list->first->previous : &list->last) = link;
+    list->first = link;
+}
+
 /* Takes a link out of the list that it is in, if any. */
 static inline void link_remove(Link *link)
 {

@@ -88,10 +88,9 @@ static inline void x86_load_segments(const uint64_t *table, unsigned size)
 }
 
 /* Leads every vector to its stub. Ring 3 may raise only the breakpoint. */
-static inline void x86_load_gates(InterruptGate *gates)
+static inline void x86_fill_gates(InterruptGate *gates)
 {
     const uint64_t interrupt_gate = 0x8eULL << 40 | X86_KERNEL_CODE << 16;
-    TablePointer pointer = { X86_VECTORS * sizeof(*gates) - 1, gates };
 
     for (uint64_t vector = 0; vector < X86_VECTORS; vector++) {
         uint64_t stub = (uint64_t)x86_exception_stubs + vector * X86_STUB_SIZE;
@@ -101,6 +100,12 @@ static inline void x86_load_gates(InterruptGate *gates)
         gates[vector].high = stub >> 32;
     }
     gates[X86_VECTOR_BREAKPOINT].low |= 3ULL << 45;
+}
+
+static inline void x86_load_gates(const InterruptGate *gates)
+{
+    TablePointer pointer = { X86_VECTORS * sizeof(*gates) - 1, gates };
+
     __asm__ volatile("lidt %0" : : "m"(pointer) : "memory");
 }
 
@@ -110,6 +115,14 @@ static inline uint64_t x86_fault_address(void)
 
     __asm__ volatile("mov %%cr2, %0" : "=r"(address));
     return address;
+}
+
+static inline uint64_t x86_page_table(void)
+{
+    uint64_t root;
+
+    __asm__ volatile("mov %%cr3, %0" : "=r"(root));
+    return root;
 }
 
 static inline _Noreturn void x86_halt(void)

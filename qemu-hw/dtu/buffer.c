@@ -105,21 +105,13 @@ Status dtu_buffer_store(Dtu *dtu, const DtuPacket *packet, uint32_t flags)
     return ERR_NONE;
 }
 
-Status dtu_buffer_fetch(Dtu *dtu, unsigned endpoint, DtuRegisters *registers)
+/* The endpoint has an unread message. */
+void dtu_buffer_fetch(Dtu *dtu, unsigned endpoint, DtuRegisters *registers)
 {
-    DtuEndpoint *receiver;
-    DtuHeader *header;
-    unsigned slot;
+    DtuEndpoint *receiver = &dtu->state.endpoints[endpoint];
+    unsigned slot = receiver->first_unread;
+    DtuHeader *header = header_of(dtu, receiver, slot);
 
-    TRY(dtu_check_endpoint(dtu, endpoint, ENDPOINT_RECEIVE,
-                           ERR_NO_RECEIVE_ENDPOINT));
-    receiver = &dtu->state.endpoints[endpoint];
-    slot = receiver->first_unread;
-    if (slot == DTU_NO_SLOT) {
-        return ERR_NO_MESSAGE;
-    }
-
-    header = header_of(dtu, receiver, slot);
     header->state = SLOT_HELD;
     receiver->first_unread = header->next;
     if (receiver->first_unread == DTU_NO_SLOT) {
@@ -128,7 +120,6 @@ Status dtu_buffer_fetch(Dtu *dtu, unsigned endpoint, DtuRegisters *registers)
     registers->fetched = message_id(endpoint, slot);
     registers->value =
         receiver->config.receive.buffer + offset_of(receiver, slot);
-    return ERR_NONE;
 }
 
 /* Returns NULL unless there is such a slot, in that state. */

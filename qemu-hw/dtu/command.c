@@ -22,17 +22,12 @@ static const DtuTransfer *transfer_of(const DtuCommand *command)
     }
 }
 
-static bool is_in_transit(const DtuCommand *command)
-{
-    return command->phase == PHASE_TRANSFERRING ||
-           command->phase == PHASE_FINISHING;
-}
-
 void dtu_complete(Dtu *dtu, DtuCommand *command, Status status)
 {
     DtuSet set = dtu_set_of(dtu, command);
 
     command->phase = PHASE_IDLE;
+    command->parked_for = VPE_ID_NONE;
     dtu->registers[set]->status = status;
     dtu->ops->completed(dtu, set, command->opcode, status);
     if (dtu->state.stalled_on == set) {
@@ -59,17 +54,36 @@ static unsigned next_in_turn(const Dtu *dtu, uint64_t endpoints)
     return __builtin_ctzll(later ? later : endpoints);
 }
 
+/* Messages and calls for attention take turns too. */
+Status dtu_take_next(Dtu *dtu, DtuCommand *command, uint64_t endpoints)
+{
+    DtuRegisters *registers = dtu_registers_of(dtu, command);
+    DtuAttention *attention = &dtu->state.attention;
+    uint64_t ready = dtu->state.unread & endpoints;
+
+    if (attention->words_in_use && (attention->has_turn || !ready)) {
+        attention->has_turn = false;
+        registers->value = dtu_next_attention(dtu);
+        return ERR_ATTENTION;
+    }
+    if (!ready) {
+        return ERR_NO_MESSAGE;
+    }
+    attention->has_turn = true;
+    dtu->state.last_fetched = next_in_turn(dtu, ready);
+    dtu_buffer_fetch(dtu, dtu->state.last_fetched, registers);
+    return ERR_NONE;
+}
+
 static void try_to_wake(Dtu *dtu, DtuCommand *command)
 {
     DtuRegisters *registers = dtu_registers_of(dtu, command);
-    uint64_t ready = dtu->state.unread & command->wait_mask;
+    Status status = dtu_take_next(dtu, command, command->wait_mask);
     uint64_t lost =
         command->lost | (command->wait_mask & ~dtu->state.receiving);
 
-    if (ready) {
-        dtu->state.last_fetched = next_in_turn(dtu, ready);
-        dtu_complete(dtu, command,
-                     dtu_buffer_fetch(dtu, dtu->state.last_fetched, registers));
+    if (status != ERR_NO_MESSAGE) {
+        dtu_complete(dtu, command, status);
     } else if (lost && command->wait_mask) {
         registers->value = lost;
         command->lost = 0;
@@ -96,7 +110,7 @@ void dtu_wake_sleepers(Dtu *dtu)
     }
 }
 
-static void fail_transfer(Dtu *dtu, DtuCommand *command, Status status)
+void dtu_fail_transfer(Dtu *dtu, DtuCommand *command, Status status)
 {
     if (transfer_of(command)->undo) {
         transfer_of(command)->undo(dtu, command);
@@ -115,7 +129,7 @@ static void finish_transfer(Dtu *dtu, DtuCommand *command)
     }
 }
 
-/* Returns false if the command now waits for a translation. */
+/* Returns false if the command now waits for a translation, or is parked. */
 static bool take_step(Dtu *dtu, DtuCommand *command)
 {
     Status status;
@@ -124,6 +138,7 @@ static bool take_step(Dtu *dtu, DtuCommand *command)
         finish_transfer(dtu, command);
         return true;
     }
+    command->parked_for = VPE_ID_NONE;
     if (command->miss_failed) {
         status = command->missed_at == dtu->element ? ERR_BAD_LOCAL_ADDRESS
                                                     : ERR_BAD_REMOTE_ADDRESS;
@@ -133,7 +148,7 @@ static bool take_step(Dtu *dtu, DtuCommand *command)
     if (status == ERR_BUSY) {
         command->due = DTU_NEVER;
     } else if (status != ERR_NONE) {
-        fail_transfer(dtu, command, status);
+        dtu_fail_transfer(dtu, command, status);
     } else if (command->size == 0) {
         command->phase = PHASE_FINISHING;
     }
@@ -143,7 +158,7 @@ static bool take_step(Dtu *dtu, DtuCommand *command)
 /* Takes steps until the transfer is over or one of them needs time. */
 static void advance(Dtu *dtu, DtuCommand *command)
 {
-    while (is_in_transit(command)) {
+    while (command_is_in_transit(command)) {
         uint64_t latency = dtu->ops->latency(dtu);
 
         if (latency > 0) {
@@ -156,6 +171,12 @@ static void advance(Dtu *dtu, DtuCommand *command)
     }
 }
 
+void dtu_rush(Dtu *dtu, DtuCommand *command)
+{
+    while (command_is_in_transit(command) && take_step(dtu, command)) {
+    }
+}
+
 /* The alarm does the rest, so that one DTU's step never runs inside another's.
  */
 void dtu_receive_resume(Dtu *dtu, const DtuPacket *packet)
@@ -163,7 +184,7 @@ void dtu_receive_resume(Dtu *dtu, const DtuPacket *packet)
     for (unsigned set = 0; set < DTU_SETS; set++) {
         DtuCommand *command = &dtu->state.commands[set];
 
-        if (command->phase == PHASE_TRANSFERRING && command->due == DTU_NEVER &&
+        if (command_is_held_up(command) &&
             command->missed_at == packet->sender.element) {
             command->miss_failed = command->missed == packet->address;
             command->due = 0;
@@ -215,7 +236,7 @@ void dtu_cancel_transfers(Dtu *dtu, unsigned endpoint, Status status)
 
         if (command->phase == PHASE_TRANSFERRING &&
             command->endpoint == endpoint) {
-            fail_transfer(dtu, command, status);
+            dtu_fail_transfer(dtu, command, status);
         }
     }
 }
@@ -224,7 +245,7 @@ void dtu_cancel_transfers(Dtu *dtu, unsigned endpoint, Status status)
 static uint64_t deadline_in_force(const DtuCommand *command)
 {
     if (command->phase == PHASE_IDLE ||
-        (is_in_transit(command) && transfer_of(command)->is_message &&
+        (command_is_in_transit(command) && transfer_of(command)->is_message &&
          !command->aborting)) {
         return DTU_NEVER;
     }
@@ -233,25 +254,32 @@ static uint64_t deadline_in_force(const DtuCommand *command)
 
 void dtu_update_alarm(Dtu *dtu)
 {
-    uint64_t when = dtu->state.timer;
+    uint64_t when = min_u64(dtu->state.timer, dtu->state.attention.alert);
 
+    if (dtu_watches_cu(dtu)) {
+        dtu_watch_cu(dtu);
+    }
+    when = min_u64(when, dtu_supervision_alarm(dtu));
     for (unsigned set = 0; set < DTU_SETS; set++) {
         const DtuCommand *command = &dtu->state.commands[set];
 
         when = min_u64(when, deadline_in_force(command));
-        if (is_in_transit(command)) {
+        if (command_is_in_transit(command)) {
             when = min_u64(when, command->due);
         }
     }
     if (when != dtu->state.alarm) {
         dtu->state.alarm = when;
-        dtu->ops->set_alarm(dtu, when);
+        /* No time passes in a context: the supervisor looks after that. */
+        if (!dtu->context) {
+            dtu->ops->set_alarm(dtu, when);
+        }
     }
 }
 
 static void pass_time(Dtu *dtu, DtuCommand *command, uint64_t now)
 {
-    if (is_in_transit(command) && command->due <= now &&
+    if (command_is_in_transit(command) && command->due <= now &&
         take_step(dtu, command)) {
         advance(dtu, command);
     }
@@ -278,5 +306,10 @@ void dtu_alarm(Dtu *dtu)
         dtu->state.timer = DTU_NEVER;
         dtu_raise(dtu, DTU_CAUSE_TIMER);
     }
+    if (dtu->state.attention.alert <= now) {
+        dtu->state.attention.alert = DTU_NEVER;
+        dtu_set_attention(dtu, dtu->element, true);
+    }
+    dtu_supervision_pass_time(dtu, now);
     dtu_update_alarm(dtu);
 }

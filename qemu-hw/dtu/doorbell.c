@@ -11,7 +11,8 @@ static bool is_control(unsigned opcode)
 {
     return opcode == DTU_STALL || opcode == DTU_WAKE ||
            opcode == DTU_ABORT_HARD || opcode == DTU_ABORT_SOFT ||
-           opcode == DTU_ACCEPT_MISS || opcode == DTU_ANSWER_MISS;
+           opcode == DTU_ACCEPT_MISS || opcode == DTU_ANSWER_MISS ||
+           opcode == DTU_VACATE;
 }
 
 static bool check_wait_mask(Dtu *dtu, DtuCommand *command)
@@ -53,10 +54,13 @@ static void run_fused(Dtu *dtu, DtuCommand *command, uint64_t timeout)
 
 static void run_fetch(Dtu *dtu, DtuCommand *command, uint64_t timeout)
 {
-    DtuRegisters *registers = dtu_registers_of(dtu, command);
+    Status status = dtu_check_endpoint(dtu, command->endpoint, ENDPOINT_RECEIVE,
+                                       ERR_NO_RECEIVE_ENDPOINT);
 
-    dtu_complete(dtu, command,
-                 dtu_buffer_fetch(dtu, command->endpoint, registers));
+    if (status == ERR_NONE) {
+        status = dtu_take_next(dtu, command, endpoint_bit(command->endpoint));
+    }
+    dtu_complete(dtu, command, status);
 }
 
 static void run_ack(Dtu *dtu, DtuCommand *command, uint64_t timeout)
@@ -133,6 +137,20 @@ static void run_take_interrupts(Dtu *dtu, DtuCommand *command, uint64_t timeout)
     dtu_complete(dtu, command, ERR_NONE);
 }
 
+static void run_vacate(Dtu *dtu, DtuCommand *command, uint64_t timeout)
+{
+    dtu_vacate(dtu);
+}
+
+static void run_set_alert(Dtu *dtu, DtuCommand *command, uint64_t timeout)
+{
+    if (dtu->state.privileged) {
+        dtu->state.attention.alert = command->offset;
+    }
+    dtu_complete(dtu, command,
+                 dtu->state.privileged ? ERR_NONE : ERR_NOT_PRIVILEGED);
+}
+
 #define HANDLER_ENTRY(NAME, name, number, reads, text) [number] = run_##name,
 static Handler *const handlers[] = { DTU_COMMANDS(HANDLER_ENTRY) };
 
@@ -161,6 +179,10 @@ static void start_command(Dtu *dtu, DtuSet set, uint64_t word)
     DtuRegisters *registers = dtu->registers[set];
 
     latch_registers(command, registers, word);
+    if (dtu->state.privileged &&
+        (command->opcode == DTU_REPLY || command->opcode == DTU_REPLY_SLEEP)) {
+        command->route = registers->route;
+    }
     registers->status = ERR_BUSY;
     if (registers->release) {
         /* The message may be gone with its endpoint. That is no error. */
@@ -180,6 +202,10 @@ bool dtu_ring(Dtu *dtu, DtuSet set, uint64_t word)
     uint32_t causes_before = dtu->state.causes;
     DtuSet target = set;
 
+    /* A core stops only at its next branch, and may ring before that. */
+    if (dtu->state.supervision.switch_phase == SWITCH_VACATED) {
+        return false;
+    }
     if (is_control(opcode)) {
         if (word & DTU_OTHER_SET) {
             target = set == DTU_SET_PROGRAM ? DTU_SET_HELPER : DTU_SET_PROGRAM;

@@ -25,7 +25,8 @@ typedef enum DtuPacketType {
     DTU_PACKET_WRITE,
     DTU_PACKET_CLEAR,
     DTU_PACKET_EXTERNAL,
-    DTU_PACKET_RESUME, /* try again what was answered with ERR_BUSY */
+    DTU_PACKET_RESUME,    /* try again what was answered with ERR_BUSY */
+    DTU_PACKET_ATTENTION, /* the sender has events, or by `value` no longer */
 } DtuPacketType;
 
 /*
@@ -38,6 +39,7 @@ typedef struct DtuPacket {
     uint32_t vpe; /* that has to be at the element */
     bool privileged;
     bool no_fault;
+    bool relayed;
 
     const void *data; /* for a READ, set by the receiver */
     uint64_t size;
@@ -47,14 +49,23 @@ typedef struct DtuPacket {
     uint64_t label;
     DtuReturnPath sender; /* for a REPLY, that of the message it answers */
 
-    uint64_t value; /* the result of an EXTERNAL */
+    uint64_t value;    /* the result of an EXTERNAL */
+    DtuReport *report; /* and that of a POLL */
 } DtuPacket;
 
 typedef struct DtuOps {
-    /* The scratchpad, or a paged core's DRAM. The DTU has checked the range. */
+    /*
+     * The scratchpad, or the DRAM for a paged core or a context. Addresses
+     * count from the DTU's `base`, and it has checked the range.
+     */
     const void *(*view)(Dtu *dtu, uint64_t address);
     void (*store)(Dtu *dtu, uint64_t address, const void *data, uint64_t size);
     void (*clear)(Dtu *dtu, uint64_t address, uint64_t size);
+    /* Copies a scratchpad's used pages onto zeros, and leaves zeros behind. */
+    void (*move)(Dtu *to, Dtu *from);
+
+    /* The context that is this element; NULL if it is none */
+    Dtu *(*context)(Dtu *dtu, unsigned element);
 
     /* The interconnect: calls dtu_receive() at the packet's element. */
     Status (*transmit)(Dtu *dtu, DtuPacket *packet);
@@ -69,6 +80,10 @@ typedef struct DtuOps {
     void (*stall)(Dtu *dtu, bool stalled);
     void (*interrupt)(Dtu *dtu, bool raised);
     void (*flush)(Dtu *dtu);
+    /* Clears what a stopped CU has left in the PE, but for its scratchpad. */
+    void (*wipe)(Dtu *dtu);
+    /* How long the CU has run since the last call; DTU_NEVER if it sleeps */
+    uint64_t (*time_run)(Dtu *dtu);
 
     /* The clock. An alarm calls dtu_alarm(), and replaces the one before. */
     uint64_t (*now)(Dtu *dtu);
@@ -79,7 +94,11 @@ typedef struct DtuOps {
     void (*completed)(Dtu *dtu, DtuSet set, DtuOpcode opcode, Status status);
 } DtuOps;
 
-/* The owner fills in everything but the state, and calls dtu_power_on(). */
+/*
+ * The owner fills in everything but the state, and calls dtu_power_on(). Of a
+ * context it fills in only the ops, the registers, `context` and `dram_size`;
+ * the rest is that of the PE that its VPE was on last.
+ */
 struct Dtu {
     const DtuOps *ops;
     void *owner;
@@ -89,13 +108,16 @@ struct Dtu {
     uint64_t memory_size;
     DtuRegisters *registers[DTU_SETS];
     bool is_paged;
+    uint64_t base;
+    unsigned context; /* its element; zero for a PE's DTU */
+    uint64_t dram_size;
     DtuState state;
 
     /* For a message whose pages lie apart, within one step */
     uint8_t gathered[DTU_MAX_SLOT_SIZE];
 };
 
-/* Leaves the DTU privileged, without endpoints and without a VPE. */
+/* Leaves it without endpoints and without a VPE. A PE's DTU is privileged. */
 void dtu_power_on(Dtu *dtu);
 
 /* Returns false if the set is busy with another command, and ignores it. */

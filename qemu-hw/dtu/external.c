@@ -28,16 +28,20 @@ static bool controls_cu(const DtuExternal *request)
 {
     return request->opcode == EXTERNAL_RESET ||
            request->opcode == EXTERNAL_START ||
-           request->opcode == EXTERNAL_STOP;
+           request->opcode == EXTERNAL_STOP ||
+           request->opcode >= EXTERNAL_SUPERVISE;
 }
 
 static Status external_step(Dtu *dtu, DtuCommand *command)
 {
     DtuExternal request;
+    DtuReport report;
     DtuPacket packet = {
         .type = DTU_PACKET_EXTERNAL,
         .privileged = dtu->state.privileged,
         .data = &request,
+        .sender.element = dtu->element,
+        .report = &report,
     };
 
     memcpy(&request, dtu->ops->view(dtu, command->address), sizeof(request));
@@ -47,6 +51,10 @@ static Status external_step(Dtu *dtu, DtuCommand *command)
     packet.element = request.element;
     TRY(dtu->ops->transmit(dtu, &packet));
     dtu_registers_of(dtu, command)->value = packet.value;
+    if (request.opcode == EXTERNAL_POLL) {
+        dtu->ops->store(dtu, command->address + offsetof(DtuExternal, report),
+                        &report, sizeof(report));
+    }
     return ERR_NONE;
 }
 
@@ -164,7 +172,9 @@ static Status external_downgrade(Dtu *dtu, const DtuExternal *request,
 
 static void stop_cu(Dtu *dtu)
 {
+    dtu->state.started = false;
     dtu->ops->stop(dtu);
+    dtu_vacate(dtu);
     for (unsigned set = 0; set < DTU_SETS; set++) {
         dtu_abort(dtu, &dtu->state.commands[set], 0);
     }
@@ -175,23 +185,27 @@ static void stop_cu(Dtu *dtu)
 }
 
 /* The generation goes on counting, so no old reply matches a new endpoint. */
-static void reset_state(Dtu *dtu, uint32_t vpe)
+void dtu_reset_state(Dtu *dtu, uint32_t vpe)
 {
     DtuState *state = &dtu->state;
 
+    dtu_retract(dtu, UINT32_MAX);
+    state->supervision = (DtuSupervision){ .idle_at = DTU_NEVER };
+    state->attention = (DtuAttention){ .alert = DTU_NEVER };
     state->vpe = vpe;
     state->last_fetched = 0;
     state->receiving = 0;
     state->unread = 0;
     memset(state->commands, 0, sizeof(state->commands));
     memset(state->endpoints, 0, sizeof(state->endpoints));
+    dtu->ops->wipe(dtu);
 }
 
 static Status external_reset(Dtu *dtu, const DtuExternal *request,
                              DtuPacket *packet)
 {
     stop_cu(dtu);
-    reset_state(dtu, request->vpe);
+    dtu_reset_state(dtu, request->vpe);
     return ERR_NONE;
 }
 
@@ -200,7 +214,11 @@ static Status external_start(Dtu *dtu, const DtuExternal *request,
 {
     stop_cu(dtu);
     dtu->state.mmu.grants = dtu->is_paged ? request->start.grants : 0;
-    dtu->ops->start(dtu, &request->start);
+    dtu->state.start = request->start;
+    dtu->state.started = true;
+    if (dtu->state.supervision.switch_phase == SWITCH_NONE) {
+        dtu->ops->start(dtu, &request->start);
+    }
     return ERR_NONE;
 }
 
@@ -246,8 +264,10 @@ Status dtu_receive_external(Dtu *dtu, DtuPacket *packet)
 void dtu_power_on(Dtu *dtu)
 {
     stop_cu(dtu);
-    reset_state(dtu, VPE_ID_NONE);
-    dtu->state.privileged = true;
+    dtu_reset_state(dtu, VPE_ID_NONE);
+    dtu->state.privileged = !dtu->context;
     dtu->state.alarm = DTU_NEVER;
-    dtu->ops->set_alarm(dtu, DTU_NEVER);
+    if (!dtu->context) {
+        dtu->ops->set_alarm(dtu, DTU_NEVER);
+    }
 }

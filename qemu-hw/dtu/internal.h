@@ -70,6 +70,62 @@ void dtu_cancel_transfers(Dtu *dtu, unsigned endpoint, Status status);
 uint64_t dtu_deadline(Dtu *dtu, uint64_t timeout);
 void dtu_update_alarm(Dtu *dtu);
 void dtu_receive_resume(Dtu *dtu, const DtuPacket *packet);
+Status dtu_take_next(Dtu *dtu, DtuCommand *command, uint64_t endpoints);
+
+static inline bool command_is_in_transit(const DtuCommand *command)
+{
+    return command->phase == PHASE_TRANSFERRING ||
+           command->phase == PHASE_FINISHING;
+}
+
+/* Whether it waits for a translation, or is parked */
+static inline bool command_is_held_up(const DtuCommand *command)
+{
+    return command->phase == PHASE_TRANSFERRING && command->due == DTU_NEVER;
+}
+
+/* Takes all the steps that a command can take at once. */
+void dtu_rush(Dtu *dtu, DtuCommand *command);
+void dtu_fail_transfer(Dtu *dtu, DtuCommand *command, Status status);
+
+/* park.c: commands whose target is away */
+Status dtu_dispatch(Dtu *dtu, DtuCommand *command, DtuPacket *packet);
+void dtu_park(Dtu *dtu, DtuCommand *command, uint32_t vpe);
+Status external_relay(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
+
+/* supervise.c: what a DTU reports */
+void dtu_report(Dtu *dtu, uint32_t events);
+void dtu_retract(Dtu *dtu, uint32_t events);
+void dtu_watch_cu(Dtu *dtu);
+void dtu_meter_cu(Dtu *dtu);
+uint64_t dtu_supervision_alarm(const Dtu *dtu);
+void dtu_supervision_pass_time(Dtu *dtu, uint64_t now);
+Status external_supervise(Dtu *dtu, const DtuExternal *request,
+                          DtuPacket *packet);
+Status external_poll(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
+
+static inline bool dtu_watches_cu(const Dtu *dtu)
+{
+    return dtu->context || dtu->state.supervision.idle_delay;
+}
+
+/* attention.c: how the supervisor learns of it */
+void dtu_set_attention(Dtu *dtu, unsigned element, bool wanted);
+unsigned dtu_next_attention(Dtu *dtu);
+
+/* switch.c: moving a VPE off its PE, and on again */
+void dtu_vacate(Dtu *dtu);
+Status external_evict(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
+Status external_prepare(Dtu *dtu, const DtuExternal *request,
+                        DtuPacket *packet);
+Status external_save(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
+Status external_restore(Dtu *dtu, const DtuExternal *request,
+                        DtuPacket *packet);
+
+static inline bool dtu_switch_is_requested(const Dtu *dtu)
+{
+    return dtu->state.supervision.switch_phase == SWITCH_REQUESTED;
+}
 
 /* signal.c: stalling and interrupting the CU */
 void dtu_stall_core(Dtu *dtu, DtuSet set);
@@ -77,6 +133,7 @@ void dtu_release_core(Dtu *dtu);
 void dtu_raise(Dtu *dtu, uint32_t cause);
 void dtu_lower_if_idle(Dtu *dtu);
 uint32_t dtu_take_causes(Dtu *dtu);
+bool dtu_line_is_high(Dtu *dtu);
 
 /* translate.c */
 typedef struct DtuSpan {
@@ -96,7 +153,8 @@ static inline unsigned miss_flags(bool is_write, bool no_fault)
 
 /*
  * Turns the start of a local span into one of the memory behind it. After
- * ERR_BUSY, the element `waiter` is sent a RESUME.
+ * ERR_BUSY, the element `waiter` is sent a RESUME. If that is DTU_NO_ELEMENT,
+ * the supervisor gets a report.
  */
 Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter);
 bool dtu_miss_is_posted(Dtu *dtu);
@@ -104,6 +162,8 @@ void dtu_accept_miss(Dtu *dtu);
 void dtu_answer_miss(Dtu *dtu);
 void dtu_flush(Dtu *dtu);
 void dtu_stop_translating(Dtu *dtu);
+void dtu_add_waiter(Dtu *dtu, unsigned waiter);
+void dtu_dismiss_waiters(Dtu *dtu);
 
 /* The same for a command's own data, noting what it waits for */
 static inline Status dtu_translate_for(Dtu *dtu, DtuCommand *command,
@@ -120,7 +180,7 @@ static inline Status dtu_translate_for(Dtu *dtu, DtuCommand *command,
 uint64_t dtu_buffer_base(const Dtu *dtu, const ReceiveConfig *config);
 void dtu_buffer_init(Dtu *dtu, unsigned endpoint);
 Status dtu_buffer_store(Dtu *dtu, const DtuPacket *packet, uint32_t flags);
-Status dtu_buffer_fetch(Dtu *dtu, unsigned endpoint, DtuRegisters *registers);
+void dtu_buffer_fetch(Dtu *dtu, unsigned endpoint, DtuRegisters *registers);
 DtuHeader *dtu_buffer_find(Dtu *dtu, MessageId message, DtuHeaderState state);
 void dtu_buffer_free(Dtu *dtu, MessageId message);
 Status dtu_buffer_ack(Dtu *dtu, MessageId message);
@@ -138,5 +198,6 @@ Status dtu_receive_access(Dtu *dtu, DtuPacket *packet);
 /* external.c */
 extern const DtuTransfer dtu_external_transfer;
 Status dtu_receive_external(Dtu *dtu, DtuPacket *packet);
+void dtu_reset_state(Dtu *dtu, uint32_t vpe);
 
 #endif

@@ -31,10 +31,11 @@ static Status memory_begin(Dtu *dtu, DtuCommand *command)
 
 static Status transmit_access(Dtu *dtu, DtuCommand *command, DtuPacket *packet)
 {
-    Status status = dtu->ops->transmit(dtu, packet);
+    Status status = dtu_dispatch(dtu, command, packet);
 
     if (status == ERR_BUSY) {
-        command->missed_at = packet->element;
+        command->missed_at =
+            command->parked_for ? DTU_NO_ELEMENT : packet->element;
         command->missed = miss_request(
             packet->address,
             miss_flags(packet->type != DTU_PACKET_READ, packet->no_fault));
@@ -89,7 +90,9 @@ Status dtu_receive_access(Dtu *dtu, DtuPacket *packet)
     Status status = ERR_BAD_LOCAL_ADDRESS;
 
     if (dtu_is_local(dtu, span.address, span.size)) {
-        status = dtu_translate(dtu, &span, flags, packet->sender.element);
+        status = dtu_translate(dtu, &span, flags,
+                               packet->relayed ? DTU_NO_ELEMENT
+                                               : packet->sender.element);
     }
     if (status != ERR_NONE) {
         return status == ERR_BUSY ? ERR_BUSY : ERR_BAD_REMOTE_ADDRESS;

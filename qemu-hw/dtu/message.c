@@ -75,8 +75,9 @@ static Status transmit_payload(Dtu *dtu, DtuCommand *command, DtuPacket *packet)
     TRY(find_payload(dtu, command, &packet->data));
     packet->privileged = dtu->state.privileged;
     packet->size = command->size;
+    TRY(dtu_dispatch(dtu, command, packet));
     command->size = 0;
-    return dtu->ops->transmit(dtu, packet);
+    return ERR_NONE;
 }
 
 static Status send_step(Dtu *dtu, DtuCommand *command)

@@ -32,10 +32,17 @@ static Status serve_packet(Dtu *dtu, DtuPacket *packet)
 
 Status dtu_receive(Dtu *dtu, DtuPacket *packet)
 {
-    Status status = serve_packet(dtu, packet);
+    Status status;
 
-    /* A sleep that has ended needs its alarm no longer. */
-    if (dtu->state.alarm != DTU_NEVER) {
+    if (packet->type == DTU_PACKET_ATTENTION) {
+        dtu_set_attention(dtu, packet->sender.element, packet->value);
+        return ERR_NONE;
+    }
+    status = serve_packet(dtu, packet);
+
+    /* Only the supervisor's commands can start a time limit from outside. */
+    if (dtu->state.alarm != DTU_NEVER || dtu_watches_cu(dtu) ||
+        (packet->type == DTU_PACKET_EXTERNAL && dtu->state.supervision.is_on)) {
         dtu_update_alarm(dtu);
     }
     return status;

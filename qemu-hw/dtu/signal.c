@@ -4,7 +4,9 @@
  * A stall ends with the command, or when an interrupt is raised. The line then
  * stays high until the causes are taken, but does not prevent another stall,
  * so a helper can wait for its own command with interrupts masked. A posted
- * miss holds the line high too, and does prevent a stall.
+ * miss holds the line high too, and does prevent a stall. So does a request to
+ * switch, but the CU still counts as waiting then: all that it will do is save
+ * itself.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -16,13 +18,17 @@ void dtu_stall_core(Dtu *dtu, DtuSet set)
     if (dtu_miss_is_posted(dtu)) {
         return;
     }
-    dtu->state.stalled = true;
+    dtu->state.waiting = true;
     dtu->state.stalled_on = set;
-    dtu->ops->stall(dtu, true);
+    if (dtu->state.supervision.switch_phase == SWITCH_NONE) {
+        dtu->state.stalled = true;
+        dtu->ops->stall(dtu, true);
+    }
 }
 
 void dtu_release_core(Dtu *dtu)
 {
+    dtu->state.waiting = false;
     if (dtu->state.stalled) {
         dtu->state.stalled = false;
         dtu->ops->stall(dtu, false);
@@ -36,9 +42,15 @@ void dtu_raise(Dtu *dtu, uint32_t cause)
     dtu_release_core(dtu);
 }
 
+bool dtu_line_is_high(Dtu *dtu)
+{
+    return dtu->state.causes || dtu_miss_is_posted(dtu) ||
+           dtu_switch_is_requested(dtu);
+}
+
 void dtu_lower_if_idle(Dtu *dtu)
 {
-    if (!dtu->state.causes && !dtu_miss_is_posted(dtu)) {
+    if (!dtu_line_is_high(dtu)) {
         dtu->ops->interrupt(dtu, false);
     }
 }

@@ -15,7 +15,7 @@
 #include "abi/external.h"
 
 /* Changes with any struct of this file. */
-#define DTU_STATE_VERSION 1
+#define DTU_STATE_VERSION 2
 
 #define DTU_NEVER UINT64_MAX
 #define DTU_NO_SLOT UINT16_MAX
@@ -96,6 +96,10 @@ typedef struct DtuCommand {
     uint16_t missed_at;
     uint64_t missed;
 
+    /* The VPE that was away when its next packet came; zero if none */
+    uint32_t parked_for;
+    uint16_t route; /* unless zero, where its packets go instead */
+
     /* Endpoints that were revoked under this set, and not yet reported */
     uint64_t lost;
 } DtuCommand;
@@ -127,15 +131,54 @@ typedef struct DtuSlot {
 typedef struct DtuMmu {
     uint32_t grants;
     uint64_t waiters[(BOOT_MAX_PES + 1) / 64]; /* elements, one bit each */
+    bool relay_waits;                          /* and so does the supervisor */
+    uint64_t refused; /* a miss that has failed meanwhile */
     DtuSlot slots[DTU_TRANSFER_SLOTS];
     DtuTlbEntry tlb[DTU_TLB_SETS]
                    [2]; /* the one that was used last comes first */
 } DtuMmu;
 
+/*
+ *   NONE -> REQUESTED -> VACATED -> NONE
+ *      EVICT       VACATE      SAVE
+ */
+typedef enum DtuSwitchPhase {
+    SWITCH_NONE,
+    SWITCH_REQUESTED,
+    SWITCH_VACATED,
+} DtuSwitchPhase;
+
+/* Of a DTU that reports to another */
+typedef struct DtuSupervision {
+    bool is_on;
+    uint8_t switch_phase;
+    bool was_blocked; /* when last looked at */
+    uint16_t supervisor;
+    uint32_t events;
+    uint64_t idle_delay;
+    uint64_t idle_at;
+
+    /* What is left of the CU's time; zero if it is not being counted */
+    uint64_t slice;
+    uint64_t patience;
+    uint64_t metered_at;
+} DtuSupervision;
+
+/* Of a DTU that others report to */
+typedef struct DtuAttention {
+    uint32_t words_in_use; /* one bit for each word of `elements` but zeros */
+    uint32_t last;         /* the element that was last named */
+    bool has_turn;         /* before the next message */
+    uint64_t alert;
+    uint64_t elements[DTU_ELEMENTS / 64];
+} DtuAttention;
+
 typedef struct DtuState {
     uint32_t vpe;
     bool privileged;
+    bool started;
     bool stalled;
+    bool waiting;         /* stalled, or would be but for a switch_request */
     uint8_t stalled_on;   /* the set whose command the core waits for */
     uint8_t last_fetched; /* the endpoint, to take turns among several */
     uint32_t causes;
@@ -148,6 +191,9 @@ typedef struct DtuState {
     uint64_t unread;
     uint64_t interrupting;
 
+    CuStart start;
+    DtuSupervision supervision;
+    DtuAttention attention;
     DtuCommand commands[DTU_SETS];
     DtuEndpoint endpoints[DTU_MAX_ENDPOINTS];
     DtuMmu mmu;

@@ -87,6 +87,17 @@ static void post_next_miss(Dtu *dtu)
     }
 }
 
+void dtu_add_waiter(Dtu *dtu, unsigned waiter)
+{
+    DtuMmu *mmu = &dtu->state.mmu;
+
+    if (waiter < DTU_FIRST_CONTEXT) {
+        mmu->waiters[waiter / 64] |= 1ULL << waiter % 64;
+    } else {
+        mmu->relay_waits = true;
+    }
+}
+
 /* If no slot is free, the waiter tries again when one is. */
 static void report_miss(Dtu *dtu, uint64_t request, unsigned waiter)
 {
@@ -95,7 +106,7 @@ static void report_miss(Dtu *dtu, uint64_t request, unsigned waiter)
     unsigned end = request & MISS_NO_FAULT ? 1 : DTU_TRANSFER_SLOTS;
     DtuSlot *free_slot = NULL;
 
-    mmu->waiters[waiter / 64] |= 1ULL << waiter % 64;
+    dtu_add_waiter(dtu, waiter);
     for (DtuSlot *slot = &mmu->slots[first]; slot < &mmu->slots[end]; slot++) {
         if (slot->phase == MISS_FREE) {
             free_slot = free_slot ?: slot;
@@ -165,7 +176,7 @@ Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter)
 }
 
 /* Those that wait for the request that has `failed`, if any, fail too. */
-static void resume_waiters(Dtu *dtu, uint64_t failed)
+static void resume_elements(Dtu *dtu, uint64_t failed)
 {
     DtuMmu *mmu = &dtu->state.mmu;
 
@@ -182,6 +193,25 @@ static void resume_waiters(Dtu *dtu, uint64_t failed)
             (void)dtu->ops->transmit(dtu, &packet);
         }
     }
+}
+
+static void resume_waiters(Dtu *dtu, uint64_t failed)
+{
+    DtuMmu *mmu = &dtu->state.mmu;
+
+    resume_elements(dtu, failed);
+    if (mmu->relay_waits) {
+        mmu->relay_waits = false;
+        mmu->refused = failed;
+        dtu_report(dtu, DTU_EVENT_TRANSLATED);
+    }
+}
+
+/* The VPE leaves its PE. Others that wait for it try again, and are parked. */
+void dtu_dismiss_waiters(Dtu *dtu)
+{
+    dtu->state.mmu.waiters[dtu->element / 64] &= ~(1ULL << dtu->element % 64);
+    resume_elements(dtu, 0);
 }
 
 void dtu_accept_miss(Dtu *dtu)

@@ -21,6 +21,7 @@
 #include "system/system.h"
 
 #include "../element.h"
+#include "../memory.h"
 #include "abi/host.h"
 #include "console.h"
 #include "disk.h"
@@ -78,6 +79,12 @@ static Status port_command(SkerryHostPort *port, DtuOpcode opcode,
     return (Status)dtu->registers[DTU_SET_PROGRAM]->status;
 }
 
+/* A reply is parked while its receiver is away, and the port waits with it. */
+static bool port_is_stalled(const SkerryHostPort *port)
+{
+    return port->parent_obj.registers[DTU_SET_PROGRAM].status == ERR_BUSY;
+}
+
 static void port_reply(SkerryHostPort *port, MessageId message,
                        const HostReply *reply, const void *data, size_t size)
 {
@@ -90,7 +97,7 @@ static void port_reply(SkerryHostPort *port, MessageId message,
     registers->data_address = REPLY_ADDRESS;
     registers->data_size = sizeof(*reply) + size;
     if (port_command(port, DTU_REPLY, 0) != ERR_NONE) {
-        (void)port_command(port, DTU_ACK, 0);
+        registers->release = message; /* unless the reply frees it after all */
     }
 }
 
@@ -188,9 +195,13 @@ static void port_fetch_all(SkerryHostPort *port)
         while (port_command(port, DTU_FETCH, endpoint) == ERR_NONE) {
             port_accept(port, registers->fetched,
                         element->bytes + registers->value);
+            if (port_is_stalled(port)) {
+                return;
+            }
         }
     }
     registers->wait_mask = UINT64_MAX;
+    port->has_mail = false;
     (void)port_command(port, DTU_SET_INTERRUPTS, 0);
 }
 
@@ -293,7 +304,8 @@ static void channel_serve(Channel *channel)
 {
     Request *request;
 
-    while ((request = LIST_FIRST_OF(&channel->requests, Request, link))) {
+    while (!port_is_stalled(channel->port) &&
+           (request = LIST_FIRST_OF(&channel->requests, Request, link))) {
         HostReply reply = { .status = serve_request(channel, request) };
         size_t size = 0;
 
@@ -323,12 +335,18 @@ static void port_work(Alarm *alarm)
     SkerryHostPort *port = container_of(alarm, SkerryHostPort, work);
 
     /* An event of the host alone must not show in the DTU's trace. */
-    if (port->has_mail) {
-        port->has_mail = false;
+    if (port->has_mail && !port_is_stalled(port)) {
         port_fetch_all(port);
     }
     for (unsigned i = 0; i < HOST_CHANNELS; i++) {
         channel_serve(&port->channels[i]);
+    }
+    if (port_is_stalled(port)) {
+        (void)port_command(port, DTU_STALL, 0);
+        return;
+    }
+    if (port->parent_obj.registers[DTU_SET_PROGRAM].release) {
+        (void)port_command(port, DTU_CLOCK, 0); /* any command will do */
     }
     scheduler_freeze(
         port->powered_off ||
@@ -373,6 +391,13 @@ static void port_interrupt(SkerryElement *element, bool raised)
 {
     if (raised) {
         SKERRY_HOST_PORT(element)->has_mail = true;
+        port_request_work(SKERRY_HOST_PORT(element));
+    }
+}
+
+static void port_stall(SkerryElement *element, bool stalled)
+{
+    if (!stalled) {
         port_request_work(SKERRY_HOST_PORT(element));
     }
 }
@@ -471,6 +496,7 @@ static void port_class_init(ObjectClass *class, void *data)
     device_class->user_creatable = true;
     device_class_set_props(device_class, port_properties);
     SKERRY_ELEMENT_CLASS(class)->stop = port_stop;
+    SKERRY_ELEMENT_CLASS(class)->stall = port_stall;
     SKERRY_ELEMENT_CLASS(class)->interrupt = port_interrupt;
 }
 

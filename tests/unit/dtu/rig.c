@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -54,12 +55,37 @@ static void op_clear(Dtu *dtu, uint64_t address, uint64_t size)
     memset(start + head + pages, 0, size - head - pages);
 }
 
+/* The host has a page only if it was used, if only to be read. */
+static void op_move(Dtu *to, Dtu *from)
+{
+    uint64_t pages = from->memory_size / HOST_PAGE;
+    unsigned char *used = malloc(pages);
+
+    assert_int_equal(
+        mincore(checked(from, 0, from->memory_size), from->memory_size, used),
+        0);
+    for (uint64_t at = 0; at < from->memory_size; at += HOST_PAGE) {
+        if (used[at / HOST_PAGE] & 1) {
+            op_store(to, at, op_view(from, at), HOST_PAGE);
+        }
+    }
+    free(used);
+    op_clear(from, 0, from->memory_size);
+}
+
+static Dtu *op_context(Dtu *dtu, unsigned element)
+{
+    RigElement *context =
+        element >= DTU_FIRST_CONTEXT ? rig_find(element) : NULL;
+
+    return context ? &context->dtu : NULL;
+}
+
 static Status op_transmit(Dtu *dtu, DtuPacket *packet)
 {
-    if (packet->element >= rig.count) {
-        return ERR_NO_ELEMENT;
-    }
-    return dtu_receive(&rig.elements[packet->element].dtu, packet);
+    RigElement *target = rig_find(packet->element);
+
+    return target ? dtu_receive(&target->dtu, packet) : ERR_NO_ELEMENT;
 }
 
 static uint64_t op_latency(Dtu *dtu)
@@ -79,6 +105,7 @@ static void op_start(Dtu *dtu, const CuStart *start)
 {
     element_of(dtu)->start = *start;
     element_of(dtu)->running = true;
+    element_of(dtu)->starts++;
 }
 
 static void op_stop(Dtu *dtu)
@@ -99,6 +126,16 @@ static void op_interrupt(Dtu *dtu, bool raised)
 static void op_flush(Dtu *dtu)
 {
     element_of(dtu)->flushes++;
+}
+
+static void op_wipe(Dtu *dtu)
+{
+    element_of(dtu)->wipes++;
+}
+
+static uint64_t op_time_run(Dtu *dtu)
+{
+    return element_of(dtu)->time_run;
 }
 
 static uint64_t op_now(Dtu *dtu)
@@ -122,10 +159,54 @@ static void op_completed(Dtu *dtu, DtuSet set, DtuOpcode opcode, Status status)
 }
 
 static const DtuOps rig_ops = {
-    op_view,        op_store, op_clear, op_transmit,  op_latency,
-    op_packet_size, op_start, op_stop,  op_stall,     op_interrupt,
-    op_flush,       op_now,   op_epoch, op_set_alarm, op_completed,
+    .view = op_view,
+    .store = op_store,
+    .clear = op_clear,
+    .move = op_move,
+    .context = op_context,
+    .transmit = op_transmit,
+    .latency = op_latency,
+    .packet_size = op_packet_size,
+    .start = op_start,
+    .stop = op_stop,
+    .stall = op_stall,
+    .interrupt = op_interrupt,
+    .flush = op_flush,
+    .wipe = op_wipe,
+    .time_run = op_time_run,
+    .now = op_now,
+    .epoch = op_epoch,
+    .set_alarm = op_set_alarm,
+    .completed = op_completed,
 };
+
+static void power_on(RigElement *element)
+{
+    element->time_run = DTU_NEVER;
+    element->dtu.ops = &rig_ops;
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        element->dtu.registers[set] = &element->registers[set];
+    }
+    dtu_power_on(&element->dtu);
+}
+
+RigElement *rig_find(unsigned element)
+{
+    const RigElement *dram = &rig.elements[rig.count - 1];
+    unsigned index = element - DTU_FIRST_CONTEXT;
+
+    if (index >= DTU_CONTEXTS) {
+        return element < rig.count ? &rig.elements[element] : NULL;
+    }
+    if (!rig.contexts[index]) {
+        rig.contexts[index] = calloc(1, sizeof(RigElement));
+        rig.contexts[index]->memory = dram->memory;
+        rig.contexts[index]->dtu.context = element;
+        rig.contexts[index]->dtu.dram_size = dram->dtu.memory_size;
+        power_on(rig.contexts[index]);
+    }
+    return rig.contexts[index];
+}
 
 void rig_reset(uint64_t seed)
 {
@@ -134,6 +215,9 @@ void rig_reset(uint64_t seed)
             munmap(rig_at(&rig.elements[i], 0),
                    rig.elements[i].dtu.memory_size);
         }
+    }
+    for (unsigned i = 0; i < DTU_CONTEXTS; i++) {
+        free(rig.contexts[i]);
     }
     memset(&rig, 0, sizeof(rig));
     rig.random = seed;
@@ -151,15 +235,11 @@ RigElement *rig_add(uint64_t memory, unsigned endpoints, unsigned headers)
         assert_ptr_not_equal(bytes, MAP_FAILED);
         element->memory = (uintptr_t)bytes;
     }
-    dtu->ops = &rig_ops;
     dtu->element = rig.count++;
     dtu->endpoints = endpoints;
     dtu->headers = headers;
     dtu->memory_size = memory;
-    for (unsigned set = 0; set < DTU_SETS; set++) {
-        dtu->registers[set] = &element->registers[set];
-    }
-    dtu_power_on(dtu);
+    power_on(element);
     return element;
 }
 

@@ -39,11 +39,19 @@ typedef struct RigElement {
     bool stalled;
     bool interrupted;
     unsigned flushes;
+    unsigned starts;
+    unsigned wipes;
+
+    /* What the CU says when it is asked how long it has run */
+    uint64_t time_run;
 } RigElement;
 
 typedef struct Rig {
     RigElement elements[RIG_MAX_ELEMENTS];
     unsigned count;
+
+    /* Their memory is that of the last element. */
+    RigElement *contexts[DTU_CONTEXTS];
     uint64_t now;
 
     /* Each step takes this long, and moves at most this much (0: all). */
@@ -65,12 +73,15 @@ RigElement *rig_add(uint64_t memory, unsigned endpoints, unsigned headers);
 void rig_make_paged(RigElement *element, const RigElement *dram);
 uint64_t rig_random(uint64_t limit);
 
+/* An element, or a context; NULL for any other number */
+RigElement *rig_find(unsigned element);
+
 /* Moves the clock to the next alarm and rings it. False if there is none. */
 bool rig_tick(void);
 
 static inline void *rig_at(const RigElement *element, uint64_t address)
 {
-    return (void *)(element->memory + address);
+    return (void *)(element->memory + element->dtu.base + address);
 }
 
 /* Both return the status register, which rig_run() waits for unless asleep. */

@@ -1,0 +1,57 @@
+/*
+ * The store of DTU contexts
+ *
+ * It is a memory that only DTUs can use, as a VMCS is to an x86 core. A context
+ * is wired like the DRAM's DTU, which has no CU either. One that was never
+ * named costs the host nothing.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "qemu/osdep.h"
+
+#include "contexts.h"
+
+typedef struct Context {
+    Dtu dtu;
+    DtuRegisters registers[DTU_SETS];
+} Context;
+
+static SkerryElement *memory;
+static Context *contexts[DTU_CONTEXTS];
+
+void skerry_contexts_reset(SkerryElement *dram)
+{
+    memory = dram;
+    for (unsigned i = 0; i < DTU_CONTEXTS; i++) {
+        g_clear_pointer(&contexts[i], g_free);
+    }
+}
+
+static Context *context_create(unsigned element)
+{
+    Context *context = g_new0(Context, 1);
+
+    context->dtu.ops = memory->dtu->ops;
+    context->dtu.owner = memory;
+    context->dtu.context = element;
+    context->dtu.dram_size = memory->description.memory;
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        context->dtu.registers[set] = &context->registers[set];
+    }
+    dtu_power_on(&context->dtu);
+    return context;
+}
+
+Dtu *skerry_context(unsigned element)
+{
+    unsigned index = element - DTU_FIRST_CONTEXT;
+
+    if (index >= DTU_CONTEXTS) {
+        return NULL;
+    }
+    if (!contexts[index]) {
+        contexts[index] = context_create(element);
+    }
+    return &contexts[index]->dtu;
+}
