@@ -8,7 +8,6 @@
 #include "call.h"
 #include "cap.h"
 #include "memory.h"
-#include "pe.h"
 #include "pinned.h"
 #include "space.h"
 
@@ -18,7 +17,7 @@ static Status decode_endpoint(Call *call, const Vpe *vpe,
     if (*endpoint >= vpe->info.endpoints) {
         return refuse(call, endpoint, ERR_BAD_ENDPOINT);
     }
-    if (*endpoint < EP_FIRST_FREE && pe_is_core(vpe->pe)) {
+    if (*endpoint < EP_FIRST_FREE && vpe_has_core(vpe)) {
         return refuse(call, endpoint, ERR_RESERVED_ENDPOINT);
     }
     return ERR_NONE;
@@ -68,13 +67,13 @@ static unsigned find_header_conflict(const Vpe *vpe, unsigned first,
 
 static Status find_free_headers(const Vpe *vpe, unsigned count, uint32_t *first)
 {
-    unsigned next = pe_is_core(vpe->pe) ? FIRST_FREE_HEADER : 0;
+    unsigned next = vpe_has_core(vpe) ? FIRST_FREE_HEADER : 0;
 
     do {
         *first = next;
         next = find_header_conflict(vpe, *first, count);
     } while (next > 0);
-    return range_fits(*first, count, vpe->pe->description.headers)
+    return range_fits(*first, count, vpe->group->description.headers)
                ? ERR_NONE
                : ERR_NO_HEADERS;
 }

@@ -32,7 +32,7 @@ void binding_create(Binding *binding, Cap *gate, Cap *via,
     } else if (gate->type == CAP_RECEIVE_GATE && vpe_is_paged(binding->vpe)) {
         pinned_create_buffer(binding, &config->receive);
     }
-    dtu_configure(binding->vpe->info.pe, binding->endpoint, config);
+    dtu_configure(binding->vpe->element, binding->endpoint, config);
 
     if (gate->type == CAP_RECEIVE_GATE) {
         gate->receive_gate->binding = binding;
@@ -48,7 +48,7 @@ static Status unbind(Binding *binding, bool force)
     Cap *gate = binding->gate;
     uint32_t credits;
 
-    TRY(dtu_invalidate(binding->vpe->info.pe, binding->endpoint, force,
+    TRY(dtu_invalidate(binding->vpe->element, binding->endpoint, force,
                        &credits));
     if (gate->type == CAP_SEND_GATE) {
         gate->send_gate->credits = credits;

@@ -50,6 +50,7 @@ Call *call_serve(Incoming message)
         dtu_drop(message.id);
         return NULL;
     }
+    call->caller->counts.calls++;
     call->message = message.id;
     call->reply.argument = 0;
     call->reply_size = offsetof(SyscallReply, data);
@@ -65,7 +66,8 @@ Call *call_serve(Incoming message)
 void call_finish(Call *call, Status status)
 {
     call->reply.status = status;
-    dtu_reply(call->message, &call->reply, call->reply_size);
+    dtu_reply(call->message, call->caller->element, &call->reply,
+              call->reply_size);
     call->message = 0;
 }
 

@@ -49,18 +49,18 @@ static Status try_external(const DtuExternal *request)
 }
 
 static void external(ExternalOpcode opcode, unsigned element,
-                     DtuExternal request)
+                     DtuExternal *request)
 {
-    request.opcode = opcode;
-    request.element = element;
-    require(try_external(&request), "controlling", element);
+    request->opcode = opcode;
+    request->element = element;
+    require(try_external(request), "controlling", element);
 }
 
 void dtu_configure(unsigned element, unsigned endpoint,
                    const EndpointConfig *config)
 {
     external(EXTERNAL_CONFIGURE, element,
-             (DtuExternal){ .endpoint = endpoint, .config = *config });
+             &(DtuExternal){ .endpoint = endpoint, .config = *config });
 }
 
 Status dtu_invalidate(unsigned element, unsigned endpoint, bool force,
@@ -82,32 +82,74 @@ Status dtu_invalidate(unsigned element, unsigned endpoint, bool force,
 
 void dtu_downgrade(unsigned element)
 {
-    external(EXTERNAL_DOWNGRADE, element, (DtuExternal){ 0 });
+    external(EXTERNAL_DOWNGRADE, element, &(DtuExternal){ 0 });
 }
 
 void dtu_reset(unsigned element, uint32_t vpe)
 {
-    external(EXTERNAL_RESET, element, (DtuExternal){ .vpe = vpe });
+    external(EXTERNAL_RESET, element, &(DtuExternal){ .vpe = vpe });
 }
 
 void dtu_start(unsigned element, const CuStart *start)
 {
-    external(EXTERNAL_START, element, (DtuExternal){ .start = *start });
+    external(EXTERNAL_START, element, &(DtuExternal){ .start = *start });
 }
 
 void dtu_stop(unsigned element)
 {
-    external(EXTERNAL_STOP, element, (DtuExternal){ 0 });
+    external(EXTERNAL_STOP, element, &(DtuExternal){ 0 });
 }
 
 void dtu_interrupt(unsigned element)
 {
-    external(EXTERNAL_INTERRUPT, element, (DtuExternal){ 0 });
+    external(EXTERNAL_INTERRUPT, element, &(DtuExternal){ 0 });
 }
 
 void dtu_flush_tlbs(unsigned element)
 {
-    external(EXTERNAL_FLUSH, element, (DtuExternal){ 0 });
+    external(EXTERNAL_FLUSH, element, &(DtuExternal){ 0 });
+}
+
+void dtu_supervise(unsigned element, DtuLimits limits)
+{
+    external(EXTERNAL_SUPERVISE, element, &(DtuExternal){ .limits = limits });
+}
+
+DtuReport dtu_poll(unsigned element, uint32_t take)
+{
+    DtuExternal request = { .take = take };
+
+    external(EXTERNAL_POLL, element, &request);
+    return request.report;
+}
+
+bool dtu_relay(unsigned element, DtuRelay relay)
+{
+    external(EXTERNAL_RELAY, element, &(DtuExternal){ .relay = relay });
+    return platform_registers()->value;
+}
+
+void dtu_evict(unsigned element)
+{
+    external(EXTERNAL_EVICT, element, &(DtuExternal){ 0 });
+}
+
+void dtu_swap(ExternalOpcode opcode, unsigned element, DtuSwap swap)
+{
+    external(opcode, element, &(DtuExternal){ .swap = swap });
+}
+
+uint64_t dtu_now(void)
+{
+    require(platform_run(DTU_CLOCK, 0), "reading the clock of", KERNEL_ELEMENT);
+    return platform_registers()->value;
+}
+
+void dtu_set_alert(uint64_t when)
+{
+    platform_registers()->offset = when;
+    require(platform_run(DTU_SET_ALERT, 0), "setting the alert of",
+            KERNEL_ELEMENT);
 }
 
 void dtu_attach_dram(unsigned element, uint64_t size)
@@ -127,7 +169,7 @@ static void point_scratch_endpoint(Address at, EndpointConfig config)
     config.element = at.element;
     config.vpe = at.vpe;
     external(EXTERNAL_INVALIDATE, KERNEL_ELEMENT,
-             (DtuExternal){ .endpoint = KERNEL_EP_SCRATCH });
+             &(DtuExternal){ .endpoint = KERNEL_EP_SCRATCH });
     dtu_configure(KERNEL_ELEMENT, KERNEL_EP_SCRATCH, &config);
 }
 
@@ -183,10 +225,13 @@ static Incoming run_receive(DtuOpcode opcode, Status *status)
 
     registers->wait_mask = 1ULL << KERNEL_EP_CALLS;
     *status = platform_run(opcode, KERNEL_EP_CALLS);
-    if (*status != ERR_NONE) {
-        return (Incoming){ 0 };
+    if (*status == ERR_NONE) {
+        return (Incoming){ registers->fetched, DTU_NO_ELEMENT,
+                           platform_pointer(registers->value) };
     }
-    return (Incoming){ registers->fetched, platform_pointer(registers->value) };
+    return (Incoming){
+        .element = *status == ERR_ATTENTION ? registers->value : DTU_NO_ELEMENT,
+    };
 }
 
 Incoming dtu_fetch(void)
@@ -209,24 +254,33 @@ void dtu_drop(MessageId message)
     require(platform_run(DTU_ACK, 0), "freeing a slot of", KERNEL_ELEMENT);
 }
 
-void dtu_reply(MessageId message, const void *data, uint64_t size)
+static void set_reply(MessageId message, unsigned element, const void *data,
+                      uint64_t size)
 {
     set_data(data, size);
     platform_registers()->message = message;
+    platform_registers()->route = element;
+}
+
+void dtu_reply(MessageId message, unsigned element, const void *data,
+               uint64_t size)
+{
+    set_reply(message, element, data, size);
     if (platform_run(DTU_REPLY, 0) != ERR_NONE) {
         dtu_drop(message);
     }
 }
 
-Incoming dtu_reply_and_sleep(MessageId message, const void *data, uint64_t size)
+Incoming dtu_reply_and_sleep(MessageId message, unsigned element,
+                             const void *data, uint64_t size)
 {
     Status status;
     Incoming next;
 
-    set_data(data, size);
-    platform_registers()->message = message;
+    set_reply(message, element, data, size);
     next = run_receive(DTU_REPLY_SLEEP, &status);
-    if (status != ERR_NONE && status != ERR_INTERRUPTED) {
+    if (status != ERR_NONE && status != ERR_ATTENTION &&
+        status != ERR_INTERRUPTED) {
         dtu_drop(message);
     }
     return next;

@@ -23,8 +23,10 @@ typedef struct Address {
     uint32_t vpe;
 } Address;
 
+/* A message, a call for attention, or neither */
 typedef struct Incoming {
-    MessageId id; /* zero if there is no message */
+    MessageId id;     /* zero if there is no message */
+    uint16_t element; /* that wants attention, or DTU_NO_ELEMENT */
     const MessageHeader *header;
 } Incoming;
 
@@ -40,6 +42,18 @@ void dtu_stop(unsigned element);
 void dtu_interrupt(unsigned element);
 void dtu_flush_tlbs(unsigned element);
 
+void dtu_supervise(unsigned element, DtuLimits limits);
+DtuReport dtu_poll(unsigned element, uint32_t take);
+/* Returns whether the command stays parked. */
+bool dtu_relay(unsigned element, DtuRelay relay);
+void dtu_evict(unsigned element);
+/* PREPARE, SAVE or RESTORE */
+void dtu_swap(ExternalOpcode opcode, unsigned element, DtuSwap swap);
+
+uint64_t dtu_now(void);
+/* Has KERNEL_ELEMENT want attention at that time. */
+void dtu_set_alert(uint64_t when);
+
 /* Keeps an endpoint for the DRAM, where page tables are. */
 void dtu_attach_dram(unsigned element, uint64_t size);
 
@@ -54,10 +68,14 @@ Status dtu_send(Address to, unsigned endpoint, uint64_t label, const void *data,
 Incoming dtu_fetch(void);
 Incoming dtu_sleep(void);
 
-/* Each frees the message's slot, whether or not its sender takes the reply. */
+/*
+ * Each frees the message's slot, whether or not its sender takes the reply.
+ * `element` is where that sender is by now.
+ */
 void dtu_drop(MessageId message);
-void dtu_reply(MessageId message, const void *data, uint64_t size);
-Incoming dtu_reply_and_sleep(MessageId message, const void *data,
-                             uint64_t size);
+void dtu_reply(MessageId message, unsigned element, const void *data,
+               uint64_t size);
+Incoming dtu_reply_and_sleep(MessageId message, unsigned element,
+                             const void *data, uint64_t size);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "abi/layout.h"
 #include "call.h"
+#include "gang.h"
 #include "memory.h"
 #include "pe.h"
 #include "pool.h"
@@ -66,7 +67,7 @@ Status sys_list_pes(Call *call, const ListPesCall *arguments)
         return refuse(call, &arguments->pe, ERR_END_OF_LIST);
     }
     *CALL_RESULT(call, pe) = (PeInfo){
-        .description = pe->description,
+        .description = pe->group->description,
         .vpe = pe->vpe ? pe->vpe->info.id : VPE_ID_NONE,
         .is_kernel = pe->number == KERNEL_ELEMENT,
     };
@@ -90,6 +91,51 @@ Status sys_list_vpes(Call *call, const ListVpesCall *arguments)
         return refuse(call, &arguments->after, ERR_END_OF_LIST);
     }
     *CALL_RESULT(call, vpe) = next->info;
+    return ERR_NONE;
+}
+
+static RunState run_state_of(const Vpe *vpe)
+{
+    if (!vpe_is_alive(vpe)) {
+        return RUN_ENDED;
+    }
+    if (vpe->turn.state == TURN_ON_PE) {
+        return dtu_poll(vpe->element, 0).is_blocked ? RUN_WAITING : RUN_RUNNING;
+    }
+    return vpe->turn.state == TURN_BLOCKED ? RUN_BLOCKED : RUN_READY;
+}
+
+static void describe_schedule(Call *call, const Vpe *vpe)
+{
+    ScheduleInfo *info = CALL_RESULT(call, schedule);
+
+    *info = vpe->counts;
+    /* The caller waits too, but only for this answer. */
+    info->state = vpe == call->caller ? RUN_RUNNING : run_state_of(vpe);
+    info->priority = vpe->turn.own_priority;
+    info->pe = vpe->info.pe;
+    info->is_pinned = vpe->turn.home != NULL;
+    info->gang = gang_id(vpe);
+}
+
+Status sys_inspect_schedule(Call *call, const InspectScheduleCall *arguments)
+{
+    Cap *cap;
+
+    TRY(decode_cap(call, &arguments->vpe, CAP_VPE, 0, &cap));
+    describe_schedule(call, cap->vpe);
+    return ERR_NONE;
+}
+
+Status sys_list_schedule(Call *call, const ListScheduleCall *arguments)
+{
+    const Vpe *vpe = vpe_find(arguments->id);
+
+    TRY(decode_inspector(call, &arguments->quota));
+    if (!vpe) {
+        return refuse(call, &arguments->id, ERR_NO_SUCH_VPE);
+    }
+    describe_schedule(call, vpe);
     return ERR_NONE;
 }
 

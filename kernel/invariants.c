@@ -10,6 +10,7 @@
 #include "abi/layout.h"
 #include "binding.h"
 #include "cap.h"
+#include "gang.h"
 #include "kernel.h"
 #include "memory.h"
 #include "loader.h"
@@ -278,15 +279,72 @@ static void check_binding(const Binding *binding)
     }
 }
 
+static bool may_run_on(const Vpe *vpe, const Pe *pe)
+{
+    return vpe->turn.home ? vpe->turn.home == pe : vpe->group == pe->group;
+}
+
+static void check_waiting(const Vpe *vpe)
+{
+    FOR_EACH_PE_OF (pe, vpe->group) {
+        if (may_run_on(vpe, pe) && !pe->is_vacating) {
+            expect(pe->vpe && pe->is_limited,
+                   "a PE that is waited for will report when it can be had");
+            expect(!pe->vpe || pe->vpe->turn.gang_next ||
+                       pe->vpe->turn.priority >= vpe->turn.priority,
+                   "no VPE waits for one of a lower priority, but in a gang");
+        }
+    }
+}
+
+static void check_turn(const Vpe *vpe)
+{
+    const Turn *turn = &vpe->turn;
+    const Pe *pe = pe_get(vpe->element);
+    unsigned claims = 0;
+
+    FOR_EACH_PE_OF (other, vpe->group) {
+        claims += other->next == vpe;
+        expect(!other->next ||
+                   (other->is_vacating && may_run_on(other->next, other)),
+               "a PE is vacated for the VPE that is to get it");
+    }
+    expect(pe ? pe->vpe == vpe && pe->group == vpe->group
+              : vpe->element == vpe_context(vpe),
+           "a VPE is alone on a PE of its group, or in its context");
+    expect(!pe || may_run_on(vpe, pe) || pe->is_vacating,
+           "a pinned VPE runs nowhere else");
+    expect((turn->state == TURN_ON_PE) == (pe != NULL) &&
+               (turn->state == TURN_READY) == link_is_listed(&turn->in_queue) &&
+               (turn->state == TURN_NEXT) == claims &&
+               (turn->state == TURN_BLOCKED || !turn->timer_position),
+           "a VPE is in the one place that its state says");
+    expect(vpe_is_alive(vpe) || pe || turn->state == TURN_BLOCKED,
+           "a VPE that has ended waits for no PE");
+    expect(turn->priority == turn->own_priority ||
+               (turn->priority > turn->own_priority &&
+                !list_is_empty(&vpe->accessors)),
+           "a priority is inherited only while somebody waits");
+    FOR_EACH_MATE (mate, vpe) {
+        expect(mate->turn.home && mate->turn.home != turn->home,
+               "the members of a gang are pinned to different PEs");
+    }
+    if (turn->queue == &vpe->group->ready ||
+        (turn->home && turn->queue == &turn->home->pinned)) {
+        check_waiting(vpe);
+    }
+}
+
 static void check_vpe(Vpe *vpe)
 {
     if (vpe->info.state == VPE_DEAD) {
-        expect(!vpe->pe && list_is_empty(&vpe->table) &&
-                   list_is_empty(&vpe->watchers) && !binding_find_any(vpe) &&
-                   !cost_of_space(vpe).memory,
-               "a dead VPE holds nothing");
+        expect(
+            vpe->element == DTU_NO_ELEMENT && list_is_empty(&vpe->accessors) &&
+                list_is_empty(&vpe->table) && list_is_empty(&vpe->watchers) &&
+                !binding_find_any(vpe) && !cost_of_space(vpe).memory,
+            "a dead VPE holds nothing");
     } else {
-        expect(vpe->pe->vpe == vpe, "a VPE has its PE to itself");
+        check_turn(vpe);
     }
     expect((vpe->info.state == VPE_DYING) ==
                link_is_listed(&vpe->teardown.in_queue),

@@ -14,7 +14,10 @@
 #include "pe.h"
 #include "pool.h"
 #include "quota.h"
+#include "report.h"
 #include "revoke.h"
+#include "schedule.h"
+#include "settings.h"
 #include "space.h"
 #include "util/string.h"
 #include "vpe.h"
@@ -42,13 +45,14 @@ static void start_init(const BootInfo *info, Quota *everything)
     Vpe *init;
     Pe *pe;
 
-    if (pe_find_free(PE_KINDS_X86, PE_ANY, PE_ANY, &pe) != ERR_NONE) {
+    if (pe_choose(PE_KINDS_X86, PE_ANY, PE_ANY, &pe) != ERR_NONE) {
         panic("the board has no core for init");
     }
     if (vpe_plan(pe, &plan) != ERR_NONE ||
         quota_check(everything, plan.cost) != ERR_NONE) {
         panic("the DRAM has no room for init");
     }
+    plan.priority = PRIORITY_HIGHEST;
     init = vpe_create(&plan, everything, name, sizeof(name));
     cap_create(init, SEL_VPE, CAP_VPE, 0, NULL)->vpe = init;
     vpe_give_memory(init, init, SEL_MEMORY, NULL);
@@ -73,12 +77,15 @@ void kernel_boot(const BootInfo *info)
         dtu_downgrade(i);
     }
 
-    incoming = (Incoming){ 0 };
+    settings_read(info);
+    pes_share_swap(info->dram_size - settings.swap, settings.swap);
+    incoming = (Incoming){ .element = DTU_NO_ELEMENT };
     pools_init();
     caps_init();
     revoke_init();
+    schedule_init();
     spaces_init();
-    memory_init(dram_element, info->dram_size);
+    memory_init(dram_element, info->dram_size, settings.swap);
     everything = quota_create(
         NULL, (Resources){ memory_size(), KERNEL_MAX_OBJECTS, vpes_init() });
     for (unsigned i = 0; i < info->module_count; i++) {
@@ -89,22 +96,31 @@ void kernel_boot(const BootInfo *info)
     start_init(info, everything);
 }
 
+bool kernel_has_work(void)
+{
+    return schedule_is_pending() || revoke_is_pending();
+}
+
 void kernel_step(void)
 {
     Call *served = incoming.id ? call_serve(incoming) : NULL;
 
-    if (revoke_is_pending()) {
+    if (incoming.element != DTU_NO_ELEMENT) {
+        report_serve(incoming.element);
+    }
+    if (kernel_has_work()) {
         if (served) {
             call_finish(served, (Status)served->reply.status);
         }
+        schedule_step();
         revoke_step();
-        incoming = dtu_fetch();
+        incoming = kernel_has_work() ? dtu_fetch() : dtu_sleep();
     } else if (served) {
         MessageId message = served->message;
 
         served->message = 0;
-        incoming =
-            dtu_reply_and_sleep(message, &served->reply, served->reply_size);
+        incoming = dtu_reply_and_sleep(message, served->caller->element,
+                                       &served->reply, served->reply_size);
     } else {
         incoming = dtu_sleep();
     }

@@ -16,16 +16,18 @@
 
 static struct {
     Address address;
-    uint64_t pages;
+    uint64_t all_pages;
+    uint64_t pages; /* those before the swap area */
     uint64_t pages_in_use;
     uint64_t lowest_free; /* no page below it is free */
     uint64_t taken[BOOT_MAX_DRAM / PAGE / WORD_BITS];
 } dram;
 
-void memory_init(unsigned dram_element, uint64_t size)
+void memory_init(unsigned dram_element, uint64_t size, uint64_t swap)
 {
     dram.address = (Address){ dram_element, VPE_ID_NONE };
-    dram.pages = size / PAGE;
+    dram.pages = (size - swap) / PAGE;
+    dram.all_pages = size / PAGE;
     dram.pages_in_use = 0;
     dram.lowest_free = 0;
     dtu_attach_dram(dram_element, size);
@@ -40,6 +42,11 @@ Address memory_dram(void)
 uint64_t memory_size(void)
 {
     return dram.pages * PAGE;
+}
+
+uint64_t memory_size_with_swap(void)
+{
+    return dram.all_pages * PAGE;
 }
 
 uint64_t memory_in_use(void)

@@ -13,9 +13,11 @@
 
 #define MEMORY_RIGHTS (RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE)
 
-void memory_init(unsigned dram_element, uint64_t size);
+/* The last `swap` bytes are left alone. */
+void memory_init(unsigned dram_element, uint64_t size, uint64_t swap);
 Address memory_dram(void);
 uint64_t memory_size(void);
+uint64_t memory_size_with_swap(void);
 uint64_t memory_in_use(void);
 
 /* Finds room for frames->count pages, and changes nothing. */

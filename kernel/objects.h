@@ -20,6 +20,7 @@
 typedef struct Binding Binding;
 typedef struct Cap Cap;
 typedef struct Pe Pe;
+typedef struct PeGroup PeGroup;
 typedef struct Service Service;
 typedef struct Vpe Vpe;
 
@@ -182,10 +183,65 @@ typedef struct Call {
     Service *service;
 } Call;
 
+/* VPEs that wait for a PE */
+typedef struct ReadyQueue {
+    uint32_t priorities; /* one bit for each list that is not empty */
+    List vpes[PRIORITIES];
+} ReadyQueue;
+
+/*
+ *            +-----------------------+
+ *            v                       |
+ *   BLOCKED -> READY <-> NEXT -> ON_PE
+ *      ^                             |
+ *      +-----------------------------+
+ */
+typedef enum TurnState {
+    TURN_BLOCKED, /* suspended, and has nothing to do; or it has ended */
+    TURN_READY,   /* in a ReadyQueue */
+    TURN_NEXT,    /* a PE is being vacated for it */
+    TURN_ON_PE,
+} TurnState;
+
+/* What the scheduler knows of a VPE */
+typedef struct Turn {
+    TurnState state;
+    uint8_t priority; /* its own, or a higher one that it has inherited */
+    uint8_t own_priority;
+    uint8_t
+        passed_over; /* times that a gang has jumped the queue ahead of it */
+    bool is_server;
+    bool has_yielded;
+    Pe *home;       /* NULL unless it is pinned */
+    Vpe *gang_next; /* in a ring; NULL if it is in no gang */
+    Pe *partner;    /* that of the VPE whose command has made it ready */
+
+    ReadyQueue *queue;
+    Link in_queue;
+    int64_t ticket; /* of two with the same priority, the lower goes first */
+    uint64_t slice; /* what is left of it */
+
+    uint64_t wake_at;
+    uint32_t timer_position; /* zero unless it is blocked until wake_at */
+} Turn;
+
+/* A parked memory access that waits for its target's VMA */
+typedef struct Access {
+    Link in_target;
+    Vpe *accessor;
+} Access;
+
 struct Vpe {
     Quota *quota;
     VpeInfo info; /* its id is zero once the object is gone */
-    Pe *pe;       /* NULL once it is dead */
+    Vpe *next_in_bucket;
+    PeGroup *group;
+    unsigned element; /* its PE, or its context while it is suspended */
+    unsigned swap_place;
+    Turn turn;
+    ScheduleInfo counts; /* only the counters are kept here */
+    Access accesses[DTU_SETS];
+    List accessors;
     List table;
     List watchers;
     Space space;
@@ -195,14 +251,43 @@ struct Vpe {
 };
 
 struct Pe {
-    PeDescription description;
+    PeGroup *group;
     unsigned number;
-    Vpe *vpe;
+    Vpe *vpe; /* that is on it */
+    Vpe *next;
+    bool is_vacating;
+    bool is_limited;  /* its DTU reports idleness, and the end of the slice */
+    bool is_summoned; /* by the gang of `next` */
+    unsigned pinned_count;
+    ReadyQueue pinned;
 };
 
+/* PEs that are alike. A VPE stays within its group. */
+struct PeGroup {
+    PeDescription description;
+    Pe *pes;
+    unsigned pe_count;
+    unsigned vpe_count;
+    unsigned capacity;     /* for VPEs */
+    uint64_t swap_address; /* of a place for each, if scratchpads are shared */
+    uint64_t places_taken[DTU_CONTEXTS / 64];
+    ReadyQueue ready; /* those that are not pinned */
+};
+
+/* Where its endpoints are, and where messages for it go */
 static inline Address vpe_address(const Vpe *vpe)
 {
-    return (Address){ vpe->info.pe, vpe->info.id };
+    return (Address){ vpe->element, vpe->info.id };
+}
+
+static inline bool vpe_is_suspended(const Vpe *vpe)
+{
+    return vpe->element >= DTU_FIRST_CONTEXT;
+}
+
+static inline bool vpe_has_core(const Vpe *vpe)
+{
+    return PE_KINDS_X86 & 1U << vpe->info.kind;
 }
 
 static inline bool vpe_is_alive(const Vpe *vpe)

@@ -1,19 +1,57 @@
 /*
- * The board's processing elements
+ * The board's processing elements, and where a new VPE goes
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include "pe.h"
+#include "pool.h"
 
 static Pe pes[BOOT_MAX_PES];
+static PeGroup groups[BOOT_MAX_PES];
 static unsigned pe_count;
+static unsigned group_count;
 
 void pes_init(const BootInfo *info)
 {
+    PeGroup *group = NULL;
+
     pe_count = info->pe_count;
+    group_count = 0;
     for (unsigned i = 0; i < pe_count; i++) {
-        pes[i] = (Pe){ .description = info->pes[i], .number = i };
+        if (!group || group->description.group != info->pes[i].group) {
+            group = &groups[group_count++];
+            *group = (PeGroup){ .description = info->pes[i], .pes = &pes[i] };
+        }
+        group->pe_count++;
+        group->capacity =
+            group_has_scratchpads(group) ? group->pe_count : KERNEL_MAX_VPES;
+        pes[i] = (Pe){ .group = group, .number = i };
+    }
+}
+
+static bool needs_swap(const PeGroup *group)
+{
+    return group_has_scratchpads(group) &&
+           group->description.kind != PE_HOST_PORT &&
+           group->pes[group->pe_count - 1].number != KERNEL_ELEMENT;
+}
+
+void pes_share_swap(uint64_t address, uint64_t size)
+{
+    unsigned sharers = 0;
+
+    for (PeGroup *group = groups; group < groups + group_count; group++) {
+        sharers += needs_swap(group);
+    }
+    for (PeGroup *group = groups; group < groups + group_count; group++) {
+        uint64_t place = group->description.memory;
+
+        if (needs_swap(group) && size / sharers / place > group->pe_count) {
+            group->capacity = min_u64(size / sharers / place, KERNEL_MAX_VPES);
+            group->swap_address = address;
+            address += group->capacity * place;
+        }
     }
 }
 
@@ -24,30 +62,49 @@ Pe *pe_get(uint64_t number)
 
 Pe *pe_first_of_kind(PeKind kind)
 {
-    for (unsigned i = 0; i < pe_count; i++) {
-        if (pes[i].description.kind == kind) {
-            return &pes[i];
+    for (unsigned i = 0; i < group_count; i++) {
+        if (groups[i].description.kind == kind) {
+            return groups[i].pes;
         }
     }
     return NULL;
 }
 
-Status pe_find_free(uint64_t kinds, uint64_t group, uint64_t number, Pe **pe)
+/* Paged cores are much quicker to switch. Otherwise the load decides. */
+static bool is_better_to_share(const PeGroup *group, const PeGroup *other)
+{
+    if (group_has_scratchpads(group) != group_has_scratchpads(other)) {
+        return !group_has_scratchpads(group);
+    }
+    return group->vpe_count * other->pe_count <
+           other->vpe_count * group->pe_count;
+}
+
+Status pe_choose(uint64_t kinds, uint64_t group, uint64_t number, Pe **chosen)
 {
     Status status = ERR_NO_SUCH_PE;
 
-    for (unsigned i = KERNEL_ELEMENT + 1; i < pe_count; i++) {
-        const PeDescription *description = &pes[i].description;
+    *chosen = NULL;
+    for (Pe *pe = &pes[KERNEL_ELEMENT + 1]; pe < pes + pe_count; pe++) {
+        const PeDescription *description = &pe->group->description;
 
-        if ((kinds & 1U << description->kind) &&
-            (group == PE_ANY || group == description->group) &&
-            (number == PE_ANY || number == i)) {
-            if (!pes[i].vpe) {
-                *pe = &pes[i];
-                return ERR_NONE;
-            }
-            status = ERR_NO_FREE_PE;
+        if (!(kinds & 1U << description->kind) ||
+            (group != PE_ANY && group != description->group) ||
+            (number != PE_ANY && number != pe->number)) {
+            continue;
+        }
+        status = ERR_NO_FREE_PE;
+        if (pe->group->vpe_count == pe->group->capacity ||
+            (pe->vpe && !group_is_shared(pe->group))) {
+            continue;
+        }
+        if (!pe->vpe) {
+            *chosen = pe;
+            break;
+        }
+        if (!*chosen || is_better_to_share(pe->group, (*chosen)->group)) {
+            *chosen = pe;
         }
     }
-    return status;
+    return *chosen ? ERR_NONE : status;
 }

@@ -1,5 +1,5 @@
 /*
- * The board's processing elements
+ * The board's processing elements, and where a new VPE goes
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -11,16 +11,30 @@
 
 void pes_init(const BootInfo *info);
 
+/* Splits an area of DRAM evenly among the groups that have scratchpads. */
+void pes_share_swap(uint64_t address, uint64_t size);
+
 /* NULL past the last */
 Pe *pe_get(uint64_t number);
 Pe *pe_first_of_kind(PeKind kind);
 
-static inline bool pe_is_core(const Pe *pe)
+#define FOR_EACH_PE_OF(pe, group) \
+    for (Pe *pe = (group)->pes; pe < (group)->pes + (group)->pe_count; pe++)
+
+static inline bool group_has_scratchpads(const PeGroup *group)
 {
-    return PE_KINDS_X86 & 1U << pe->description.kind;
+    return group->description.kind != PE_PAGED;
 }
 
-/* Finds the first free one. The group and the number may be PE_ANY. */
-Status pe_find_free(uint64_t kinds, uint64_t group, uint64_t number, Pe **pe);
+static inline bool group_is_shared(const PeGroup *group)
+{
+    return group->capacity > group->pe_count;
+}
+
+/*
+ * Finds the first free one, or else one to share. The group and the number may
+ * be PE_ANY.
+ */
+Status pe_choose(uint64_t kinds, uint64_t group, uint64_t number, Pe **chosen);
 
 #endif

@@ -10,10 +10,11 @@
 #ifndef KERNEL_POOL_H
 #define KERNEL_POOL_H
 
+#include "abi/external.h"
 #include "util/macros.h"
 
 #define KERNEL_MAX_OBJECTS 131072
-#define KERNEL_MAX_VPES 512
+#define KERNEL_MAX_VPES DTU_CONTEXTS
 
 typedef struct Pool {
     void *entries;

@@ -225,6 +225,7 @@ Status sys_serve(Call *call, const ServeCall *arguments)
     }
     TRY(decode_receive_endpoint(call, &arguments->endpoint));
 
+    call->caller->turn.is_server = true;
     service->server = cap;
     service->endpoint = arguments->endpoint;
     service->label = arguments->label;

@@ -224,13 +224,13 @@ void space_unmap(Vpe *vpe, uint64_t address, Frames frames, unsigned rights)
 void space_flush(const Vpe *vpe)
 {
     if (vpe_is_alive(vpe)) {
-        dtu_flush_tlbs(vpe->info.pe);
+        dtu_flush_tlbs(vpe->element);
     }
 }
 
 uint64_t space_grants_pages(void)
 {
-    uint64_t leaves = memory_size() / PAGE / GRANTS_PER_LEAF + 1;
+    uint64_t leaves = memory_size_with_swap() / PAGE / GRANTS_PER_LEAF + 1;
 
     return align_up(leaves * sizeof(uint32_t), PAGE) / PAGE;
 }

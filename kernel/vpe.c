@@ -7,6 +7,7 @@
 #include "abi/helper.h"
 #include "call.h"
 #include "cap.h"
+#include "forward.h"
 #include "loader.h"
 #include "memory.h"
 #include "panic.h"
@@ -16,7 +17,10 @@
 #include "pool.h"
 #include "quota.h"
 #include "revoke.h"
+#include "schedule.h"
+#include "settings.h"
 #include "space.h"
+#include "switcher.h"
 #include "util/string.h"
 #include "vpe.h"
 #include "watch.h"
@@ -26,11 +30,12 @@ static uint64_t call_buffer[KERNEL_MAX_VPES * DTU_SETS]
                            [SYSCALL_SLOT_SIZE / sizeof(uint64_t)];
 
 static uint32_t last_id;
+static Vpe *buckets[KERNEL_MAX_VPES];
 
 unsigned vpes_init(void)
 {
-    unsigned headers = pe_get(KERNEL_ELEMENT)->description.headers;
-    unsigned limit = min_u64(KERNEL_MAX_VPES, headers / DTU_SETS);
+    unsigned headers = pe_get(KERNEL_ELEMENT)->group->description.headers;
+    unsigned limit = min_u64(settings.vpes, headers / DTU_SETS);
     EndpointConfig config = {
         .type = ENDPOINT_RECEIVE,
         .receive = { .buffer = platform_address(call_buffer),
@@ -39,6 +44,7 @@ unsigned vpes_init(void)
     };
 
     last_id = 0;
+    memset(buckets, 0, sizeof(buckets));
     dtu_configure(KERNEL_ELEMENT, KERNEL_EP_CALLS, &config);
     return limit;
 }
@@ -51,14 +57,30 @@ Vpe *vpe_at(unsigned index)
                                                            : NULL;
 }
 
-static bool id_is_taken(uint32_t id)
+/* The link that leads to the VPE, or the one that ends its bucket */
+static Vpe **link_to(uint64_t id)
 {
-    for (unsigned i = 0; i < vpe_pool.touched; i++) {
-        if (vpe_at(i) && vpe_at(i)->info.id == id) {
-            return true;
-        }
+    Vpe **link = &buckets[id % LENGTH_OF(buckets)];
+
+    while (*link && (*link)->info.id != id) {
+        link = &(*link)->next_in_bucket;
     }
-    return false;
+    return link;
+}
+
+Vpe *vpe_find(uint64_t id)
+{
+    return *link_to(id);
+}
+
+static unsigned index_of(const Vpe *vpe)
+{
+    return vpe - (const Vpe *)vpe_pool.entries;
+}
+
+unsigned vpe_context(const Vpe *vpe)
+{
+    return DTU_FIRST_CONTEXT + index_of(vpe);
 }
 
 /* Ids stay positive as an int, so that they can serve as process ids. */
@@ -66,15 +88,13 @@ static uint32_t next_id(void)
 {
     do {
         last_id = last_id % INT32_MAX + 1;
-    } while (id_is_taken(last_id));
+    } while (vpe_find(last_id));
     return last_id;
 }
 
 static uint64_t channel_label(const Vpe *vpe, DtuSet set)
 {
-    uint64_t index = vpe - (const Vpe *)vpe_pool.entries;
-
-    return (uint64_t)vpe->info.id << 32 | (index * DTU_SETS + set);
+    return (uint64_t)vpe->info.id << 32 | (index_of(vpe) * DTU_SETS + set);
 }
 
 Call *vpe_find_channel(uint64_t label)
@@ -121,15 +141,15 @@ static void open_channels(const Vpe *vpe)
                 pinned_dram_address(vpe, receive.receive.buffer) /
                 LAYOUT_PAGE_SIZE;
         }
-        dtu_configure(vpe->info.pe, channels[set].send, &send);
-        dtu_configure(vpe->info.pe, channels[set].reply, &receive);
+        dtu_configure(vpe->element, channels[set].send, &send);
+        dtu_configure(vpe->element, channels[set].reply, &receive);
     }
 }
 
 Status vpe_plan(Pe *pe, VpePlan *plan)
 {
     *plan = (VpePlan){ .pe = pe };
-    if (pe->description.kind == PE_PAGED) {
+    if (pe->group->description.kind == PE_PAGED) {
         TRY(pinned_plan_space(&plan->pinned, &plan->cost));
     }
     plan->cost.objects += VPE_FIRST_CAPS;
@@ -146,16 +166,15 @@ static void start_helper(const Vpe *vpe, uint64_t entry)
         .grants = vpe->space.grants,
     };
 
-    dtu_start(vpe->info.pe, &start);
+    dtu_start(vpe->element, &start);
 }
 
-static void prepare_pe(Vpe *vpe, const VpePlan *plan)
+static void equip(Vpe *vpe, const VpePlan *plan)
 {
-    dtu_reset(vpe->info.pe, vpe->info.id);
     if (vpe_is_paged(vpe)) {
         pinned_create_space(vpe, plan->pinned);
     }
-    if (pe_is_core(vpe->pe)) {
+    if (vpe_has_core(vpe)) {
         open_channels(vpe);
         loader_install_helper(vpe);
     }
@@ -167,40 +186,43 @@ static void prepare_pe(Vpe *vpe, const VpePlan *plan)
 Vpe *vpe_create(const VpePlan *plan, Quota *quota, const void *name,
                 size_t name_size)
 {
-    Pe *pe = plan->pe;
+    const PeDescription *description = &plan->pe->group->description;
     Vpe *vpe = pool_take(&vpe_pool);
 
     quota_charge(quota, (Resources){ .vpes = 1 });
     vpe->quota = quota;
-    vpe->pe = pe;
-    pe->vpe = vpe;
     vpe->info = (VpeInfo){
         .id = next_id(),
         .state = VPE_CREATED,
-        .pe = pe->number,
-        .kind = pe->description.kind,
-        .endpoints = pe->description.endpoints,
-        .memory_size = pe->description.memory,
+        .pe = plan->pe->number,
+        .kind = description->kind,
+        .endpoints = description->endpoints,
+        .memory_size = description->memory,
     };
+    *link_to(vpe->info.id) = vpe;
     memcpy(vpe->info.name, name, name_size);
     for (unsigned set = 0; set < DTU_SETS; set++) {
         vpe->calls[set].caller = vpe;
+        vpe->accesses[set].accessor = vpe;
     }
     for (unsigned i = 0; i < vpe->info.endpoints; i++) {
         vpe->bindings[i].vpe = vpe;
         vpe->bindings[i].endpoint = i;
     }
-    prepare_pe(vpe, plan);
+    switcher_admit(vpe, plan->pe);
+    schedule_admit(vpe, plan->priority, plan->is_pinned ? plan->pe : NULL);
+    equip(vpe, plan);
     return vpe;
 }
 
+/* An endpoint that leads to a PE which the VPE has left is put right on use. */
 void vpe_give_memory(Vpe *vpe, Vpe *holder, Selector selector, Cap *parent)
 {
     uint64_t size =
         vpe_is_paged(vpe) ? LAYOUT_PAGED_END : vpe->info.memory_size;
 
     cap_create(holder, selector, CAP_MEMORY, MEMORY_RIGHTS, parent)->memory =
-        (MemoryRange){ vpe_address(vpe), 0, size };
+        (MemoryRange){ { vpe->info.pe, vpe->info.id }, 0, size };
 }
 
 void vpe_start(Vpe *vpe, uint64_t entry)
@@ -212,7 +234,7 @@ void vpe_start(Vpe *vpe, uint64_t entry)
     }
     loader_write(vpe, LAYOUT_HELPER_PAGE + offsetof(HelperPage, entry), &entry,
                  sizeof(entry));
-    dtu_interrupt(vpe->info.pe);
+    dtu_interrupt(vpe->element);
 }
 
 void vpe_end(Vpe *vpe, VpeExit exit)
@@ -224,7 +246,9 @@ void vpe_end(Vpe *vpe, VpeExit exit)
     }
     vpe->info.state = VPE_DYING;
     vpe->info.exit = exit;
-    dtu_stop(vpe->info.pe);
+    dtu_stop(vpe->element);
+    forward_end(vpe);
+    schedule_end(vpe);
     for (unsigned set = 0; set < DTU_SETS; set++) {
         call_drop(&vpe->calls[set]);
     }
@@ -234,16 +258,12 @@ void vpe_end(Vpe *vpe, VpeExit exit)
 
 void vpe_bury(Vpe *vpe)
 {
-    /* The reset comes first: until then, others can write to the scratchpad. */
-    dtu_reset(vpe->info.pe, VPE_ID_NONE);
+    Pe *freed = switcher_dismiss(vpe);
+
     if (vpe_is_paged(vpe)) {
         pinned_free_space(vpe);
-    } else {
-        dtu_clear((Address){ vpe->info.pe, VPE_ID_NONE }, 0,
-                  vpe->info.memory_size);
     }
-    vpe->pe->vpe = NULL;
-    vpe->pe = NULL;
+    schedule_dismiss(vpe, freed);
     vpe->info.state = VPE_DEAD;
     watch_end_all(&vpe->watchers);
 }
@@ -252,6 +272,7 @@ void vpe_destroy(Vpe *vpe)
 {
     ASSERT(vpe->info.state == VPE_DEAD);
     quota_refund(vpe->quota, (Resources){ .vpes = 1 });
+    *link_to(vpe->info.id) = vpe->next_in_bucket;
     vpe->info.id = VPE_ID_NONE;
     pool_return(&vpe_pool, vpe);
 }
@@ -273,8 +294,10 @@ static Status decode_create_vpe(Call *call, const CreateVpeCall *arguments,
     TRY(decode_cap(call, &arguments->quota, CAP_QUOTA, 0, quota));
     TRY(refuse(
         call, &arguments->kinds,
-        pe_find_free(arguments->kinds, arguments->group, arguments->pe, &pe)));
+        pe_choose(arguments->kinds, arguments->group, arguments->pe, &pe)));
     TRY(refuse(call, &arguments->quota, vpe_plan(pe, plan)));
+    plan->is_pinned = arguments->pe != PE_ANY;
+    plan->priority = call->caller->turn.own_priority;
     if ((*quota)->quota == call->caller->quota) {
         plan->cost.objects += for_parent.objects;
     }

@@ -5,7 +5,7 @@
  *      |                    ^
  *      +--------------------+
  *
- * A dead VPE holds nothing and has no PE. Its record lasts until its root is
+ * A dead VPE holds nothing and is nowhere. Its record lasts until its root is
  * revoked, for those who want to know how it ended.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
@@ -25,12 +25,20 @@ unsigned vpes_init(void);
 /* For walking over all VPEs. NULL for an index that is not in use. */
 Vpe *vpe_at(unsigned index);
 
+/* NULL if no VPE has that id */
+Vpe *vpe_find(uint64_t id);
+
+/* The context of each is numbered like its place in the pool. */
+unsigned vpe_context(const Vpe *vpe);
+
 /* The channel that a message's label names, if its VPE is still running */
 Call *vpe_find_channel(uint64_t label);
 
 /* What a new VPE on a PE would take, with its first capabilities */
 typedef struct VpePlan {
     Pe *pe;
+    bool is_pinned;
+    unsigned priority;
     Frames pinned;
     Resources cost;
 } VpePlan;
@@ -38,9 +46,9 @@ typedef struct VpePlan {
 Status vpe_plan(Pe *pe, VpePlan *plan);
 
 /*
- * Takes the PE, and loads the helper. On a paged core that runs from now on,
- * since nobody could reach the VPE's memory otherwise. The table is still
- * empty.
+ * Takes the PE if that is free, and loads the helper. On a paged core that runs
+ * from now on, since nobody could reach the VPE's memory otherwise. The table
+ * is still empty.
  */
 Vpe *vpe_create(const VpePlan *plan, Quota *quota, const void *name,
                 size_t name_size);

@@ -47,6 +47,7 @@ void kernel_main(void)
     static InterruptGate gates[X86_VECTORS];
 
     x86_load_segments(segments, sizeof(segments));
+    x86_fill_gates(gates);
     x86_load_gates(gates);
     kernel_boot(platform_pointer(LAYOUT_BOOT_INFO));
     for (;;) {

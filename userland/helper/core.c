@@ -5,6 +5,8 @@
  */
 
 #include "helper.h"
+#include "util/doorbell.h"
+#include "util/macros.h"
 
 #define CR0_MONITOR_COPROCESSOR (1U << 1)
 #define CR0_NUMERIC_ERROR (1U << 5)
@@ -31,6 +33,8 @@ typedef struct __attribute__((packed)) TaskState {
     uint16_t io_map; /* past the end, so that ring 3 has no ports */
 } TaskState;
 
+static InterruptGate gates[X86_VECTORS];
+
 static void write_msr(uint32_t number, uint64_t value)
 {
     __asm__ volatile("wrmsr" : : "c"(number), "a"(value), "d"(value >> 32));
@@ -49,7 +53,6 @@ static void load_tables(void)
         [SEGMENT_USER_DATA / 8] = X86_USER_DATA_SEGMENT,
         [SEGMENT_USER_CODE / 8] = X86_USER_CODE_SEGMENT,
     };
-    static InterruptGate gates[X86_VECTORS];
 
     _Static_assert(LAYOUT_HELPER_END < 1 << 24, "the base fits its low field");
     segments[SEGMENT_TASK / 8] =
@@ -67,9 +70,7 @@ static void enable_features(void)
     __asm__ volatile("mov %%cr0, %0; mov %%cr4, %1" : "=r"(cr0), "=r"(cr4));
     cr0 |= CR0_MONITOR_COPROCESSOR | CR0_NUMERIC_ERROR | CR0_WRITE_PROTECT;
     cr4 |= CR4_SSE | CR4_FSGSBASE;
-    __asm__ volatile("mov %0, %%cr0; mov %1, %%cr4; fninit"
-                     :
-                     : "r"(cr0), "r"(cr4));
+    __asm__ volatile("mov %0, %%cr0; mov %1, %%cr4" : : "r"(cr0), "r"(cr4));
 }
 
 static void enable_syscall(void)
@@ -82,29 +83,45 @@ static void enable_syscall(void)
     write_msr(MSR_FMASK, FLAG_INTERRUPTS | FLAG_TRAP);
 }
 
-/* Meanwhile the parent loads the program, through the VMA. */
+/*
+ * Meanwhile the parent loads the program, through the VMA. The sleep is on the
+ * program's command set, so that the helper's is free for that.
+ */
 static uint64_t await_start(void)
 {
     while (!(HELPER_PAGE->interrupts & DTU_CAUSE_EXTERNAL)) {
-        __asm__ volatile("sti; hlt; cli" : : : "memory");
+        __asm__ volatile("sti" : : : "memory");
+        (void)doorbell_run((DtuRegisters *)LAYOUT_DTU_PROGRAM, DTU_SLEEP, 0);
+        __asm__ volatile("cli" : : : "memory");
     }
     HELPER_PAGE->interrupts = 0;
     return HELPER_PAGE->entry;
 }
 
+static void set_page_table(uint64_t root)
+{
+    if (root != x86_page_table()) {
+        __asm__ volatile("mov %0, %%cr3" : : "r"(root) : "memory");
+    }
+}
+
+void core_resume(uint64_t page_table)
+{
+    enable_features();
+    set_page_table(page_table);
+    load_tables();
+    enable_syscall();
+}
+
 ProgramStart core_set_up(uint64_t entry, uint64_t memory_size)
 {
-    uint64_t root;
+    bool is_paged = x86_page_table() != LAYOUT_RESET_TABLES;
 
     HELPER_PAGE->memory_size = memory_size;
-    load_tables();
-    enable_features();
-    enable_syscall();
-    __asm__ volatile("mov %%cr3, %0" : "=r"(root));
-    if (root == LAYOUT_RESET_TABLES) {
-        root = scratchpad_map(memory_size);
-        __asm__ volatile("mov %0, %%cr3" : : "r"(root) : "memory");
-    } else {
+    x86_fill_gates(gates);
+    core_resume(is_paged ? x86_page_table() : scratchpad_map(memory_size));
+    __asm__ volatile("fninit");
+    if (is_paged) {
         entry = await_start();
     }
     return (ProgramStart){ entry, HELPER_PAGE->stack_top ?: LAYOUT_STACK_END };

@@ -14,6 +14,9 @@
 /* After a reset: RDI and RSI are the arguments of core_set_up(). */
         .globl helper_entry
 helper_entry:
+        mov suspended_stack, %rsp
+        test %rsp, %rsp
+        jnz resume
         mov $helper_stack_top, %esp
         call core_set_up
         mov %rax, %rcx
@@ -23,6 +26,21 @@ helper_entry:
         xor %\register, %\register
         .endr
         sysretq
+
+/* Stops the core. It returns after a reset, on this PE or on another. */
+        .globl rctmux_vacate
+rctmux_vacate:
+        .irp register, rbx, rbp, r12, r13, r14, r15
+        push %\register
+        .endr
+        mov %rsp, suspended_stack
+        mov %rdi, LAYOUT_DTU_HELPER + LAYOUT_DTU_DOORBELL_OFFSET
+1:      jmp 1b
+resume:
+        .irp register, r15, r14, r13, r12, rbp, rbx
+        pop %\register
+        .endr
+        ret
 
 /* SYSCALL goes straight back to ring 3, into the POSIX layer. */
         .globl helper_reflect_syscall
@@ -47,6 +65,8 @@ trap:
 
         .bss
         .balign 16
+suspended_stack:
+        .skip 16
         .skip STACK_SIZE
         .globl helper_stack_top
 helper_stack_top:

@@ -2,9 +2,9 @@
  * The CU helper: ring 0 of a user core (thesis 3.5.3)
  *
  * It sets the core up, enters the program, translates for the DTU of a paged
- * core, and reports the program's faults.
- * Each VPE has its own, and it has no power beyond that VPE. It guards the
- * program against accidents, and nobody against the program.
+ * core, saves and restores the core for a switch, and reports the program's
+ * faults. Each VPE has its own, and it has no power beyond that VPE. It guards
+ * the program against accidents, and nobody against the program.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -32,6 +32,7 @@
 /* entry.S */
 extern char helper_stack_top[];
 void helper_reflect_syscall(void);
+void rctmux_vacate(uint64_t command_word);
 
 /* Called by entry.S, with interrupts masked */
 typedef struct ProgramStart {
@@ -41,6 +42,12 @@ typedef struct ProgramStart {
 
 ProgramStart core_set_up(uint64_t entry, uint64_t memory_size);
 void helper_trap(const ExceptionFrame *frame);
+
+/* Sets up again what a reset has undone. */
+void core_resume(uint64_t page_table);
+
+/* Gives up the core if the kernel asks for it, and returns once it is back. */
+void rctmux_poll(void);
 
 _Noreturn void helper_report_fault(uint64_t vector, uint64_t error_code,
                                    uint64_t address, uint64_t instruction);

@@ -9,6 +9,7 @@ helper_elf = executable(
     'helper.elf',
     'core.c',
     'entry.S',
+    'rctmux.c',
     'scratchpad.c',
     'trap.c',
     'vma.c',

@@ -24,14 +24,11 @@ void helper_report_fault(uint64_t vector, uint64_t error_code, uint64_t address,
     x86_halt();
 }
 
-/* Only the wait for the start is interrupted in ring 0, with nobody to wake. */
-static void pass_on_interrupt(const ExceptionFrame *frame)
+static void pass_on_interrupt(void)
 {
     if (helper_run(DTU_TAKE_INTERRUPTS, 0) == ERR_NONE && REGISTERS->value) {
         HELPER_PAGE->interrupts |= REGISTERS->value;
-        if (frame->cs != X86_KERNEL_CODE) {
-            doorbell_ring(REGISTERS, DTU_WAKE | DTU_OTHER_SET | DTU_NO_STALL);
-        }
+        doorbell_ring(REGISTERS, DTU_WAKE | DTU_OTHER_SET | DTU_NO_STALL);
     }
 }
 
@@ -63,7 +60,12 @@ static void handle_page_fault(const ExceptionFrame *frame)
 void helper_trap(const ExceptionFrame *frame)
 {
     if (frame->vector == DTU_INTERRUPT_VECTOR) {
-        pass_on_interrupt(frame);
+        /* If there is more, the line is still high afterwards. */
+        if (REGISTERS->switch_request) {
+            rctmux_poll();
+            return;
+        }
+        pass_on_interrupt();
     } else if (frame->vector == X86_VECTOR_PAGE_FAULT) {
         handle_page_fault(frame);
     } else {

@@ -71,11 +71,18 @@ static void answer(uint64_t request, const uint64_t *entry)
     doorbell_ring(REGISTERS, DTU_ANSWER_MISS | DTU_NO_STALL);
 }
 
+/* Interrupts are masked, so every loop that can go on and on comes by here. */
+static uint64_t next_miss(void)
+{
+    rctmux_poll();
+    return REGISTERS->miss_request;
+}
+
 static void answer_without_pager(void)
 {
     uint64_t request;
 
-    while ((request = REGISTERS->miss_request)) {
+    while ((request = next_miss())) {
         const uint64_t *entry = walk(request);
 
         if (entry || (request & MISS_NO_FAULT) ||

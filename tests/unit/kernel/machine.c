@@ -10,7 +10,6 @@
 #include "kernel/kernel.h"
 #include "kernel/pe.h"
 #include "kernel/platform.h"
-#include "kernel/revoke.h"
 #include "machine.h"
 #include "util/elf.h"
 #include "util/x86.h"
@@ -232,7 +231,7 @@ static unsigned check_pe(const Pe *pe)
 {
     Core *core = &rig.elements[pe->number];
     const Vpe *vpe = pe->vpe;
-    unsigned first = vpe && pe_is_core(pe) ? EP_FIRST_FREE : 0;
+    unsigned first = vpe && vpe_has_core(vpe) ? EP_FIRST_FREE : 0;
 
     assert_false(core->dtu.state.privileged);
     assert_int_equal(core->dtu.state.vpe, vpe ? vpe->info.id : VPE_ID_NONE);
@@ -266,7 +265,8 @@ bool machine_step(void)
         held_slots += KERNEL->dtu.state.headers[i].state == SLOT_HELD;
     }
     assert_int_equal(held_slots, open_calls + has_fetched);
-    return has_fetched || revoke_is_pending() || KERNEL->dtu.state.unread;
+    return has_fetched || kernel_has_work() || KERNEL->dtu.state.unread ||
+           KERNEL->dtu.state.attention.words_in_use;
 }
 
 void machine_settle(void)

@@ -1,0 +1,50 @@
+/*
+ * Queues of VPEs that wait for a PE
+ *
+ * There is a list for each priority, and a bitmap of those that are not empty,
+ * so each operation takes the same few instructions however many VPEs there
+ * are.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef KERNEL_READY_H
+#define KERNEL_READY_H
+
+#include "objects.h"
+
+/* Tickets say where a VPE stands among its equals, also across queues. */
+int64_t ready_ticket_for_front(void);
+int64_t ready_ticket_for_back(void);
+
+/* Puts it at whichever end of its list suits its ticket. */
+void ready_insert(ReadyQueue *queue, Vpe *vpe);
+
+/* Takes it out of the queue that it is in, if any. */
+void ready_remove(Vpe *vpe);
+
+/* NULL if the queue is empty */
+static inline Vpe *ready_first(const ReadyQueue *queue)
+{
+    unsigned highest;
+
+    if (!queue->priorities) {
+        return NULL;
+    }
+    highest = PRIORITY_HIGHEST - __builtin_clz(queue->priorities);
+    return CONTAINER_OF(queue->vpes[highest].first, Vpe, turn.in_queue);
+}
+
+/* The one of two that should run first. Either may be NULL. */
+static inline Vpe *ready_better(Vpe *one, Vpe *other)
+{
+    if (!one || !other) {
+        return one ?: other;
+    }
+    if (one->turn.priority != other->turn.priority) {
+        return one->turn.priority > other->turn.priority ? one : other;
+    }
+    return one->turn.ticket < other->turn.ticket ? one : other;
+}
+
+#endif

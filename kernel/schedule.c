@@ -1,0 +1,516 @@
+/*
+ * The scheduler: which VPE gets which PE (thesis 7.4.3, 7.4.4)
+ *
+ * A VPE that is preempted or blocks keeps the rest of its slice, and with it a
+ * place at the front. One that has used it up goes to the back for a new one.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "call.h"
+#include "gang.h"
+#include "pe.h"
+#include "ready.h"
+#include "schedule.h"
+#include "settings.h"
+#include "switcher.h"
+#include "timers.h"
+
+/* A switch that moves a scratchpad takes so much longer, and so do slices. */
+#define SCRATCHPAD_SLICES 32
+
+/* How often gangs may take a PE ahead of the VPE whose turn it is */
+#define MOST_PASSED_OVER 2
+
+/* VPEs that are ready, and have not been offered a PE yet */
+static ReadyQueue newcomers;
+
+void schedule_init(void)
+{
+    newcomers = (ReadyQueue){ 0 };
+    timers_init();
+}
+
+static void renew_slice(Vpe *vpe)
+{
+    vpe->turn.slice =
+        settings.slice *
+        (group_has_scratchpads(vpe->group) ? SCRATCHPAD_SLICES : 1);
+}
+
+static void take_ticket(Vpe *vpe)
+{
+    if (vpe->turn.slice > 0) {
+        vpe->turn.ticket = ready_ticket_for_front();
+    } else {
+        vpe->turn.ticket = ready_ticket_for_back();
+        renew_slice(vpe);
+    }
+}
+
+static void make_ready(Vpe *vpe)
+{
+    timer_cancel(vpe);
+    take_ticket(vpe);
+    ready_insert(&newcomers, vpe);
+}
+
+static ReadyQueue *queue_of(const Vpe *vpe)
+{
+    return vpe->turn.home ? &vpe->turn.home->pinned : &vpe->group->ready;
+}
+
+static Vpe *first_in_line(const Pe *pe)
+{
+    return ready_better(ready_first(&pe->pinned),
+                        ready_first(&pe->group->ready));
+}
+
+/* Takes a suspended VPE out of whatever it waits in. */
+static void withdraw(Vpe *vpe)
+{
+    if (vpe->turn.state == TURN_NEXT) {
+        FOR_EACH_PE_OF (pe, vpe->group) {
+            pe->next = pe->next == vpe ? NULL : pe->next;
+        }
+    }
+    ready_remove(vpe);
+    timer_cancel(vpe);
+    vpe->turn.state = TURN_BLOCKED;
+}
+
+/* A server works only on demand, so it has no use for a PE while it waits. */
+static void limit(Pe *pe)
+{
+    Turn *turn = &pe->vpe->turn;
+
+    if (turn->slice == 0) {
+        renew_slice(pe->vpe);
+    }
+    dtu_supervise(pe->number,
+                  (DtuLimits){
+                      .slice = turn->slice,
+                      .idle_delay = turn->is_server ? 1 : settings.idle_delay,
+                  });
+    pe->is_limited = true;
+}
+
+static void lift_limits(Pe *pe)
+{
+    pe->vpe->turn.slice = dtu_poll(pe->number, 0).slice;
+    dtu_supervise(pe->number, (DtuLimits){ 0 });
+    pe->is_limited = false;
+}
+
+static void load(Pe *pe, Vpe *vpe, bool is_contested)
+{
+    switcher_restore(pe, vpe);
+    vpe->turn.state = TURN_ON_PE;
+    vpe->turn.passed_over = 0;
+    if (is_contested || first_in_line(pe)) {
+        limit(pe);
+    }
+}
+
+/* Has an occupied PE vacated for a VPE, in place of any that it was to get. */
+static void claim(Pe *pe, Vpe *vpe, bool is_summoned)
+{
+    withdraw(vpe);
+    if (pe->next) {
+        ready_insert(&newcomers, pe->next);
+    }
+    vpe->turn.state = TURN_NEXT;
+    pe->next = vpe;
+    pe->is_summoned = is_summoned;
+    switcher_evict(pe);
+}
+
+/* What a VPE has to exceed to take a PE; nothing, if that has no use now */
+static int priority_of(const Pe *pe)
+{
+    if (pe->is_vacating) {
+        return pe->next ? pe->next->turn.priority : -1;
+    }
+    return vpe_is_alive(pe->vpe) ? pe->vpe->turn.priority : -1;
+}
+
+static bool is_asleep(const Pe *pe)
+{
+    return !pe->is_vacating && dtu_poll(pe->number, 0).is_blocked;
+}
+
+static bool is_idle(const Pe *pe)
+{
+    return is_asleep(pe) && !gang_is_busy(pe->vpe);
+}
+
+/* Brings the rest of a gang onto their PEs, where nothing more urgent runs. */
+static void summon_gang(const Vpe *vpe)
+{
+    FOR_EACH_MATE (mate, vpe) {
+        Pe *pe = mate->turn.home;
+
+        if (mate->turn.state == TURN_ON_PE || mate->turn.state == TURN_NEXT) {
+            continue;
+        }
+        if (!pe->vpe) {
+            withdraw(mate);
+            load(pe, mate, false);
+        } else if (priority_of(pe) <= mate->turn.priority || is_idle(pe)) {
+            renew_slice(mate);
+            claim(pe, mate, true);
+        }
+    }
+}
+
+/* Whether the VPE that a PE was vacated for gets it after all */
+static bool keeps_claim(const Pe *pe, Vpe *rival)
+{
+    if (pe->is_summoned && rival &&
+        rival->turn.priority == pe->next->turn.priority) {
+        return rival->turn.passed_over++ < MOST_PASSED_OVER;
+    }
+    return ready_better(pe->next, rival) == pe->next;
+}
+
+/* Gives a PE that has just been left to the best of those that want it. */
+static void refill(Pe *pe, bool is_contested)
+{
+    Vpe *chosen = first_in_line(pe);
+    bool is_summoned = false;
+
+    if (pe->next && keeps_claim(pe, chosen)) {
+        chosen = pe->next;
+        is_summoned = pe->is_summoned;
+    } else if (pe->next) {
+        ready_insert(&newcomers, pe->next);
+    }
+    pe->next = NULL;
+    pe->is_summoned = false;
+    if (chosen) {
+        ready_remove(chosen);
+        load(pe, chosen, is_contested);
+        if (!is_summoned) {
+            summon_gang(chosen);
+        }
+    }
+}
+
+/* The PEs that a VPE may run on, starting with the one that it was on last */
+static Pe *candidate(const Vpe *vpe, unsigned index)
+{
+    const PeGroup *group = vpe->group;
+
+    if (vpe->turn.home) {
+        return index == 0 ? vpe->turn.home : NULL;
+    }
+    if (index == group->pe_count) {
+        return NULL;
+    }
+    index += vpe->info.pe - group->pes->number;
+    return &group->pes[index % group->pe_count];
+}
+
+static Pe *find_unused(const Vpe *vpe)
+{
+    Pe *pe;
+
+    for (unsigned i = 0; (pe = candidate(vpe, i)); i++) {
+        if (!pe->vpe || priority_of(pe) < 0) {
+            break;
+        }
+    }
+    return pe;
+}
+
+/*
+ * A PE with limits will say when it is idle. That of the VPE's partner need not
+ * wait for this, but comes last: on two PEs they can talk without the kernel.
+ */
+static Pe *find_idle(const Vpe *vpe)
+{
+    Pe *partner = NULL;
+    Pe *pe;
+
+    for (unsigned i = 0; (pe = candidate(vpe, i)); i++) {
+        if (pe == vpe->turn.partner) {
+            partner = pe;
+        } else if (!pe->is_limited && is_idle(pe)) {
+            return pe;
+        }
+    }
+    return partner && is_asleep(partner) ? partner : NULL;
+}
+
+static Pe *find_less_urgent(const Vpe *vpe)
+{
+    int lowest = vpe->turn.priority;
+    Pe *found = NULL;
+    Pe *pe;
+
+    for (unsigned i = 0; (pe = candidate(vpe, i)); i++) {
+        if (priority_of(pe) < lowest) {
+            lowest = priority_of(pe);
+            found = pe;
+        }
+    }
+    return found;
+}
+
+static void enqueue(Vpe *vpe)
+{
+    Pe *pe;
+
+    ready_insert(queue_of(vpe), vpe);
+    for (unsigned i = 0; (pe = candidate(vpe, i)); i++) {
+        if (!pe->is_limited && !pe->is_vacating) {
+            limit(pe);
+        }
+    }
+}
+
+bool schedule_is_pending(void)
+{
+    return newcomers.priorities != 0;
+}
+
+void schedule_step(void)
+{
+    Vpe *vpe = ready_first(&newcomers);
+    Pe *pe;
+
+    if (!vpe) {
+        return;
+    }
+    ready_remove(vpe);
+    pe = find_unused(vpe) ?: find_idle(vpe) ?: find_less_urgent(vpe);
+    vpe->turn.partner = NULL;
+    if (!pe) {
+        enqueue(vpe);
+    } else if (pe->vpe) {
+        claim(pe, vpe, false);
+    } else {
+        ready_insert(queue_of(vpe), vpe);
+        refill(pe, false);
+    }
+}
+
+void schedule_wake(Vpe *vpe)
+{
+    if (vpe->turn.state == TURN_BLOCKED && vpe_is_alive(vpe)) {
+        make_ready(vpe);
+    }
+}
+
+static void block_or_wake(Vpe *vpe, const DtuReport *report)
+{
+    if (!report->is_blocked) {
+        schedule_wake(vpe);
+    } else if (vpe_is_alive(vpe)) {
+        timer_set(vpe, report->alarm);
+    }
+}
+
+void schedule_refresh(Vpe *vpe)
+{
+    if (vpe->turn.state == TURN_BLOCKED) {
+        DtuReport report = dtu_poll(vpe->element, DTU_EVENT_WOKEN);
+
+        block_or_wake(vpe, &report);
+    }
+}
+
+/* Has a VPE that waits in a queue look for a PE again. */
+static void offer_again(Vpe *vpe)
+{
+    if (vpe->turn.state == TURN_READY) {
+        ready_remove(vpe);
+        ready_insert(&newcomers, vpe);
+    }
+}
+
+void schedule_addressed(Vpe *target, const Vpe *sender)
+{
+    schedule_refresh(target);
+    if (target->turn.state == TURN_READY) {
+        target->turn.partner = pe_get(sender->element);
+        offer_again(target);
+    }
+}
+
+static void give_up_if_wanted(Pe *pe)
+{
+    Vpe *rival = first_in_line(pe);
+
+    if (rival) {
+        claim(pe, rival, false);
+    } else if (pe->is_limited) {
+        lift_limits(pe);
+    }
+}
+
+/* A gang keeps its PEs while any member works, or it would keep losing them. */
+void schedule_idle(Pe *pe)
+{
+    if (pe->is_vacating || gang_is_busy(pe->vpe)) {
+        return;
+    }
+    give_up_if_wanted(pe);
+    FOR_EACH_MATE (mate, pe->vpe) {
+        if (mate->turn.state == TURN_ON_PE && !mate->turn.home->is_vacating) {
+            give_up_if_wanted(mate->turn.home);
+        }
+    }
+}
+
+/* Ends the slice if a VPE waits whose priority is at least `least`. */
+static bool hand_over(Pe *pe, unsigned least)
+{
+    Vpe *rival = first_in_line(pe);
+
+    if (!pe->is_vacating && rival && rival->turn.priority >= least) {
+        claim(pe, rival, false);
+    }
+    return pe->is_vacating;
+}
+
+void schedule_slice_over(Pe *pe)
+{
+    if (hand_over(pe, pe->vpe->turn.priority) ||
+        (is_asleep(pe) && hand_over(pe, 0))) {
+        return;
+    }
+    if (first_in_line(pe)) {
+        renew_slice(pe->vpe);
+        limit(pe);
+    } else {
+        lift_limits(pe);
+    }
+}
+
+void schedule_vacated(Pe *pe)
+{
+    Vpe *vpe = pe->vpe;
+    bool was_limited = pe->is_limited;
+    DtuReport report;
+
+    switcher_save(pe);
+    report = dtu_poll(vpe->element, 0);
+    if (vpe->turn.has_yielded ||
+        (pe->next && pe->is_summoned &&
+         pe->next->turn.priority == vpe->turn.priority)) {
+        vpe->turn.slice = 0;
+    } else if (was_limited) {
+        vpe->turn.slice = report.slice;
+    }
+    vpe->turn.has_yielded = false;
+    vpe->turn.state = TURN_BLOCKED;
+    block_or_wake(vpe, &report);
+    refill(pe, true);
+}
+
+void schedule_admit(Vpe *vpe, unsigned priority, Pe *home)
+{
+    vpe->turn.state = vpe_is_suspended(vpe) ? TURN_BLOCKED : TURN_ON_PE;
+    vpe->turn.priority = priority;
+    vpe->turn.own_priority = priority;
+    if (home) {
+        schedule_pin(vpe, home);
+    }
+}
+
+void schedule_end(Vpe *vpe)
+{
+    gang_leave(vpe);
+    if (vpe->turn.home) {
+        vpe->turn.home->pinned_count--;
+        vpe->turn.home = NULL;
+    }
+    if (vpe_is_suspended(vpe)) {
+        withdraw(vpe);
+    } else {
+        /* Its teardown may take long, and needs no PE. */
+        hand_over(pe_get(vpe->element), 0);
+    }
+}
+
+void schedule_dismiss(Vpe *vpe, Pe *freed)
+{
+    vpe->turn.state = TURN_BLOCKED;
+    if (freed) {
+        refill(freed, false);
+    }
+}
+
+void schedule_pin(Vpe *vpe, Pe *home)
+{
+    if (vpe->turn.home) {
+        return;
+    }
+    vpe->turn.home = home;
+    home->pinned_count++;
+    if (vpe->turn.state == TURN_NEXT) {
+        withdraw(vpe);
+        ready_insert(&newcomers, vpe);
+    } else if (vpe->turn.state == TURN_ON_PE && home->vpe != vpe) {
+        switcher_evict(pe_get(vpe->element));
+    }
+    offer_again(vpe);
+}
+
+static void change_priority(Vpe *vpe, unsigned priority)
+{
+    bool is_queued = vpe->turn.state == TURN_READY;
+
+    if (priority == vpe->turn.priority) {
+        return;
+    }
+    ready_remove(vpe);
+    vpe->turn.priority = priority;
+    if (is_queued) {
+        ready_insert(&newcomers, vpe);
+    } else if (vpe->turn.state == TURN_ON_PE) {
+        hand_over(pe_get(vpe->element), priority + 1);
+    }
+}
+
+void schedule_inherit(Vpe *vpe, const Vpe *waiter)
+{
+    change_priority(vpe, max_u64(vpe->turn.priority, waiter->turn.priority));
+}
+
+void schedule_disinherit(Vpe *vpe)
+{
+    change_priority(vpe, vpe->turn.own_priority);
+}
+
+Status sys_set_priority(Call *call, const SetPriorityCall *arguments)
+{
+    Vpe *vpe;
+
+    TRY(decode_live_vpe(call, &arguments->vpe, &vpe));
+    TRY(decode_range(call, &arguments->priority, 0, PRIORITY_HIGHEST));
+    if (arguments->priority > call->caller->turn.own_priority) {
+        return refuse(call, &arguments->priority, ERR_PRIORITY_TOO_HIGH);
+    }
+
+    vpe->turn.own_priority = arguments->priority;
+    change_priority(vpe,
+                    list_is_empty(&vpe->accessors)
+                        ? arguments->priority
+                        : max_u64(arguments->priority, vpe->turn.priority));
+    return ERR_NONE;
+}
+
+Status sys_yield(Call *call, const YieldCall *arguments)
+{
+    Vpe *vpe = call->caller;
+
+    if (vpe_is_suspended(vpe)) {
+        vpe->turn.slice = 0;
+    } else {
+        vpe->turn.has_yielded =
+            hand_over(pe_get(vpe->element), vpe->turn.priority);
+    }
+    return ERR_NONE;
+}

@@ -1,0 +1,114 @@
+/*
+ * The context switcher: moving VPEs on and off PEs (thesis 7.3)
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "panic.h"
+#include "pe.h"
+#include "switcher.h"
+#include "vpe.h"
+
+#define WORD_BITS 64
+
+static void flip_place(PeGroup *group, unsigned place)
+{
+    group->places_taken[place / WORD_BITS] ^= 1ULL << place % WORD_BITS;
+}
+
+/* The group has fewer VPEs than its capacity. */
+static unsigned take_place(PeGroup *group)
+{
+    unsigned word = 0;
+    unsigned place;
+
+    while (group->places_taken[word] == UINT64_MAX) {
+        word++;
+    }
+    place = word * WORD_BITS + __builtin_ctzll(~group->places_taken[word]);
+    flip_place(group, place);
+    return place;
+}
+
+static DtuSwap swap_of(const Vpe *vpe)
+{
+    const PeGroup *group = vpe->group;
+
+    return (DtuSwap){
+        .context = vpe_context(vpe),
+        .vpe = vpe->info.id,
+        .address =
+            group->swap_address + vpe->swap_place * group->description.memory,
+    };
+}
+
+void switcher_admit(Vpe *vpe, Pe *pe)
+{
+    vpe->group = pe->group;
+    vpe->group->vpe_count++;
+    vpe->swap_place = take_place(vpe->group);
+    if (pe->vpe) {
+        dtu_swap(EXTERNAL_PREPARE, pe->number, swap_of(vpe));
+        vpe->element = vpe_context(vpe);
+    } else {
+        dtu_reset(pe->number, vpe->info.id);
+        vpe->element = pe->number;
+        pe->vpe = vpe;
+    }
+    dtu_supervise(vpe->element, (DtuLimits){ 0 });
+}
+
+static void leave(Pe *pe)
+{
+    pe->vpe = NULL;
+    pe->is_vacating = false;
+    pe->is_limited = false;
+}
+
+Pe *switcher_dismiss(Vpe *vpe)
+{
+    Pe *pe = pe_get(vpe->element);
+
+    /* The reset comes first: until then, others can write to the scratchpad. */
+    dtu_reset(vpe->element, VPE_ID_NONE);
+    if (group_has_scratchpads(vpe->group)) {
+        dtu_clear((Address){ vpe->element, VPE_ID_NONE }, 0,
+                  vpe->info.memory_size);
+    }
+    if (pe) {
+        leave(pe);
+    }
+    flip_place(vpe->group, vpe->swap_place);
+    vpe->group->vpe_count--;
+    vpe->element = DTU_NO_ELEMENT;
+    return pe;
+}
+
+void switcher_evict(Pe *pe)
+{
+    ASSERT(group_is_shared(pe->group));
+    if (!pe->is_vacating) {
+        pe->is_vacating = true;
+        dtu_evict(pe->number);
+    }
+}
+
+void switcher_save(Pe *pe)
+{
+    Vpe *vpe = pe->vpe;
+
+    dtu_swap(EXTERNAL_SAVE, pe->number, swap_of(vpe));
+    vpe->element = vpe_context(vpe);
+    vpe->counts.switches++;
+    leave(pe);
+}
+
+void switcher_restore(Pe *pe, Vpe *vpe)
+{
+    dtu_swap(EXTERNAL_RESTORE, pe->number, swap_of(vpe));
+    vpe->counts.migrations +=
+        vpe->counts.switches > 0 && vpe->info.pe != pe->number;
+    vpe->element = pe->number;
+    vpe->info.pe = pe->number;
+    pe->vpe = vpe;
+}
