@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "skerry/capability.h"
+#include "skerry/schedule.h"
 #include "skerry/vpe.h"
 
 static List processes;
@@ -77,10 +78,13 @@ static Status create_vpe(Process *process, const ProcessCreateRequest *request)
     };
 
     TRY(selector_allocate(PROCESS_SELECTORS, &process->caps));
-    return SYSCALL_WITH(create_vpe, &data, .destination = process->caps,
-                        .memory_destination = process->caps + 1,
-                        .quota = process->job->quota, .kinds = request->kinds,
-                        .group = request->group, .pe = request->pe);
+    TRY(SYSCALL_WITH(create_vpe, &data, .destination = process->caps,
+                     .memory_destination = process->caps + 1,
+                     .quota = process->job->quota, .kinds = request->kinds,
+                     .group = request->group, .pe = request->pe));
+
+    /* It must not keep ours, which is above any client's. */
+    return schedule_set_priority(process->caps, 0);
 }
 
 Status table_create(Keeper *keeper, const ProcessCreateRequest *request,
@@ -195,6 +199,13 @@ Status table_kill(const Keeper *keeper, uint32_t id, unsigned signal,
 
 void table_bury(Process *process, const VpeExit *exit)
 {
+    ScheduleInfo schedule;
+
+    /* It may have migrated. */
+    if (process->info.state == VPE_RUNNING &&
+        schedule_inspect(process->caps, &schedule) == ERR_NONE) {
+        process->info.pe = schedule.pe;
+    }
     process->info.state = VPE_DEAD;
     process->info.exit = *exit;
     selector_free(process->caps, PROCESS_SELECTORS);

@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: MIT
  */
 
+#include "skerry/await.h"
 #include "userland/lib/internal.h"
 
 uint64_t clock_now(void)
@@ -21,7 +22,7 @@ uint64_t clock_wall(void)
 
 Status clock_sleep(uint64_t duration)
 {
-    if (duration > 0 && dtu_sleep(0, duration) == ERR_INTERRUPTED) {
+    if (duration > 0 && await_any(NULL, 0, duration) == ERR_INTERRUPTED) {
         return ERR_INTERRUPTED;
     }
     return ERR_NONE;

@@ -79,6 +79,9 @@ static unsigned signal_of(const VpeExit *exit)
         return exit->code == VECTOR_PAGE_FAULT ? page_fault_signal(exit)
                                                : exception_of(exit).signal;
     }
+    if (exit->cause == EXIT_CAUSE_STUCK) {
+        return SIGNAL_KILL;
+    }
     return exit->code > 0 && exit->code <= SIGNAL_MAX ? exit->code
                                                       : SIGNAL_KILL;
 }
@@ -194,6 +197,8 @@ static void describe_cause(const VpeExit *exit, char *text, size_t size)
         format_text(text, size, "exited with status %d", vpe_exit_status(exit));
     } else if (exit->cause == EXIT_CAUSE_FAULTED) {
         describe_fault(exit, text, size);
+    } else if (exit->cause == EXIT_CAUSE_STUCK) {
+        format_text(text, size, "stuck: it did not give up its PE in time");
     } else if (exit->code == 0) {
         format_text(text, size, "ended by a revocation");
     } else if (exit->code == SIGNAL_ABRT) {

@@ -12,6 +12,7 @@
 #include "skerry/dtu.h"
 #include "skerry/pager.h"
 #include "skerry/request.h"
+#include "skerry/schedule.h"
 #include "skerry/syscall.h"
 #include "skerry/vfs.h"
 #include "skerry/vpe.h"
@@ -172,6 +173,12 @@ enum {
 /* Makes a Vpe of the CHILD_CAPS selectors at `first`. Its info is left to fill.
  */
 void vpe_adopt(Vpe *vpe, Selector first);
+
+/* Where a child goes if its creator does not say */
+Placement vpe_default_placement(void);
+
+/* Takes in the end of a child, as its Notice tells it. */
+void vpe_note_end(Vpe *vpe, const VpeExit *exit);
 
 /* Decides whether a new VPE gets a pager, and returns whether it is to be flat.
  */

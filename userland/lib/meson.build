@@ -1,4 +1,5 @@
 core_sources = files(
+    'await.c',
     'capability.c',
     'clock.c',
     'clone.c',
@@ -13,6 +14,7 @@ core_sources = files(
     'pages.c',
     'process.c',
     'reply.c',
+    'schedule.c',
     'segments.c',
     'server.c',
     'session.c',

@@ -42,10 +42,24 @@ static Status call(ProcessRequest request, VpeInfo *info)
     return ERR_NONE;
 }
 
+/* The server leaves it at the lowest, so that the kernel checks our claim. */
+static Status give_own_priority(const Vpe *vpe)
+{
+    unsigned priority;
+    Status status;
+
+    /* Our parent may lower us between the two calls. */
+    do {
+        TRY(schedule_own_priority(&priority));
+        status = schedule_set_priority(vpe->selector, priority);
+    } while (status == ERR_PRIORITY_TOO_HIGH);
+    return status;
+}
+
 Status process_create(Vpe *vpe, const char *name, uint32_t job,
                       const Placement *placement)
 {
-    Placement place = placement ? *placement : PLACEMENT_ANY_CORE;
+    Placement place = placement ? *placement : vpe_default_placement();
     ProcessCreateRequest request = {
         .operation = PROCESS_CREATE,
         .job = job,
@@ -68,7 +82,8 @@ Status process_create(Vpe *vpe, const char *name, uint32_t job,
         vpe_destroy(vpe);
         return status;
     }
-    if (vpe_choose_paging(vpe)) {
+    status = give_own_priority(vpe);
+    if (status == ERR_NONE && vpe_choose_paging(vpe)) {
         status = call(
             (ProcessRequest){ .operation = PROCESS_MAP, .id = vpe->info.id },
             NULL);

@@ -61,6 +61,17 @@ void vpe_adopt(Vpe *vpe, Selector first)
     vpe->start.selector_bank = !START_INFO->header.selector_bank;
 }
 
+/* A VPE with a pager cannot be cloned to a scratchpad, however free that is. */
+Placement vpe_default_placement(void)
+{
+    Placement placement = PLACEMENT_ANY_CORE;
+
+    if (START_INFO->header.pager_endpoint) {
+        placement.kinds = 1ULL << PE_PAGED;
+    }
+    return placement;
+}
+
 bool vpe_choose_paging(Vpe *vpe)
 {
     vpe->has_pager = vpe->info.kind == PE_PAGED && pager_is_available();
@@ -70,7 +81,7 @@ bool vpe_choose_paging(Vpe *vpe)
 Status vpe_create(Vpe *vpe, const char *name, Selector quota,
                   const Placement *placement)
 {
-    Placement place = placement ? *placement : PLACEMENT_ANY_CORE;
+    Placement place = placement ? *placement : vpe_default_placement();
     char cut[VPE_NAME_SIZE];
     SyscallData data = {
         .request = cut,
@@ -246,17 +257,27 @@ Status vpe_run(Vpe *vpe, VpeFunction *function, void *argument)
     return vpe_start(vpe);
 }
 
+void vpe_note_end(Vpe *vpe, const VpeExit *exit)
+{
+    ScheduleInfo schedule;
+
+    vpe->info.state = VPE_DEAD;
+    vpe->info.exit = *exit;
+    if (schedule_inspect(vpe->selector, &schedule) == ERR_NONE) {
+        vpe->info.pe = schedule.pe;
+    }
+    if (vpe->info.kind == PE_PAGED && !vpe->has_pager) {
+        (void)SYSCALL(revoke, .first = vpe->selector + CHILD_FLAT_MEMORY,
+                      .count = 1);
+    }
+}
+
 Status vpe_wait(Vpe *vpe)
 {
     Notice notice;
 
     TRY(reply_await_notice(vpe->selector, &notice));
-    vpe->info.state = VPE_DEAD;
-    vpe->info.exit = notice.exit;
-    if (vpe->info.kind == PE_PAGED && !vpe->has_pager) {
-        (void)SYSCALL(revoke, .first = vpe->selector + CHILD_FLAT_MEMORY,
-                      .count = 1);
-    }
+    vpe_note_end(vpe, &notice.exit);
     return ERR_NONE;
 }
 

@@ -16,9 +16,10 @@
 #include "skerry/vpe.h"
 
 /*
- * Takes a PE as vpe_create does. The id is vpe->info.id. The process shares the
- * quota of `job`, a process of the caller's that was not yet waited for, or
- * begins a PROCESS_NEW_JOB. What a process creates stays in its own job.
+ * Gives a PE and a priority as vpe_create does. The id is vpe->info.id. The
+ * process shares the quota of `job`, a process of the caller's that was not yet
+ * waited for, or begins a PROCESS_NEW_JOB. What a process creates stays in its
+ * own job.
  */
 Status process_create(Vpe *vpe, const char *name, uint32_t job,
                       const Placement *placement);
@@ -29,7 +30,7 @@ Status process_give_session(Vpe *vpe);
 /*
  * One of these two follows each process_create. Both give up the caller's
  * capabilities for the VPE, and leave vpe->info. A process that fails to start
- * is discarded. A discarded one leaves no record, and its PE is free on return.
+ * is discarded. A discarded one leaves no record, and is gone on return.
  */
 Status process_start(Vpe *vpe);
 void process_discard(Vpe *vpe);
@@ -42,7 +43,7 @@ Status process_kill(uint32_t id, unsigned signal, unsigned flags);
 
 /*
  * Takes the record of a process that the caller started, or of PROCESS_ANY,
- * once it has ended and its PE is free. `flags` may be PROCESS_NO_BLOCK. With
+ * once it has ended and left its PE. `flags` may be PROCESS_NO_BLOCK. With
  * nothing to wait for, it fails with ERR_NO_PROCESS.
  */
 Status process_wait(uint32_t id, unsigned flags, VpeInfo *info);

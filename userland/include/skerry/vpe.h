@@ -19,7 +19,7 @@
 typedef struct Placement {
     uint64_t kinds; /* one bit for each PeKind */
     uint64_t group; /* or PE_ANY */
-    uint64_t pe;    /* or PE_ANY */
+    uint64_t pe;    /* which pins the VPE there, or PE_ANY */
 } Placement;
 
 #define PLACEMENT_ANY_CORE ((Placement){ PE_KINDS_X86, PE_ANY, PE_ANY })
@@ -46,8 +46,10 @@ typedef struct Vpe {
 } Vpe;
 
 /*
- * Takes a free PE, any core if `placement` is NULL. The VPE and all it creates
- * are charged to `quota`, which may be SEL_QUOTA. A long name is cut.
+ * Takes a free PE, or else shares one. If `placement` is NULL that is any core,
+ * but a paged one if the caller has a pager. The VPE has the caller's priority.
+ * It and all it creates are charged to `quota`, which may be SEL_QUOTA. A long
+ * name is cut.
  *
  * On a paged core it gets the caller's pager, and has no memory until a program
  * is loaded. If the caller has none it is flat, and its memory_size is charged
@@ -120,7 +122,7 @@ Status vpe_run(Vpe *vpe, VpeFunction *function, void *argument);
 
 /*
  * Waits until the VPE has ended and all it held is released. Then info.exit
- * says how. To wait for other things too, use request_watch on its selector.
+ * says how. To wait for other things too, see skerry/await.h.
  */
 Status vpe_wait(Vpe *vpe);
 
