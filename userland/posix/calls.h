@@ -175,7 +175,11 @@
                   struct rlimit *result), "Setting a limit gives `ENOSYS`.") \
     X(sched_getaffinity, (int process, unsigned size, uint64_t *mask), \
       "One core.") \
-    X(sched_yield, (void), "") \
+    X(sched_yield, (void), "Yields to programs of the same priority.") \
+    X(getpriority, (int which, int who), \
+      "Gives `ENOSYS` for another process, a group or a user.") \
+    X(setpriority, (int which, int who, int nice), \
+      "As `getpriority`. A higher priority gives `EACCES`.") \
     X(uname, (struct new_utsname *result), "") \
     X(sysinfo, (struct sysinfo *result), \
       "The uptime, and the pager's memory or else the program's own.") \

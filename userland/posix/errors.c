@@ -19,6 +19,7 @@ static const uint8_t errno_of_status[] = {
     [ERR_MEMORY_QUOTA] = ENOMEM,
     [ERR_NO_MEMORY] = ENOMEM,
     [ERR_NOT_MAPPED] = ENOMEM,
+    [ERR_PRIORITY_TOO_HIGH] = EACCES,
 
     [ERR_NOT_FOUND] = ENOENT,
     [ERR_EXISTS] = EEXIST,

@@ -14,6 +14,9 @@ void posix_memory_init(uint64_t program_end);
 void posix_process_init(const char *path);
 void posix_time_init(void);
 
+/* Whether a call's argument names the caller, as zero does too */
+bool posix_is_self(int process);
+
 /*
  * Sends the program a signal, and does not return if that ends it. Gives
  * -ENOSYS if it would take a handler or a stop.

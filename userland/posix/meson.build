@@ -11,6 +11,7 @@ posix_layer = static_library(
     'pointers.c',
     'process.c',
     'ranges.c',
+    'schedule.c',
     'scratchpad.c',
     'signals.c',
     'start.c',

@@ -148,7 +148,7 @@ long linux_getrlimit(unsigned resource, struct rlimit *result)
     return posix_copy_out(result, &limit, sizeof(limit));
 }
 
-static bool is_self(int process)
+bool posix_is_self(int process)
 {
     return process == 0 || process == linux_getpid();
 }
@@ -156,29 +156,10 @@ static bool is_self(int process)
 long linux_prlimit64(int process, unsigned resource, const struct rlimit *limit,
                      struct rlimit *result)
 {
-    if (limit || !is_self(process)) {
+    if (limit || !posix_is_self(process)) {
         return -ENOSYS;
     }
     return result ? linux_getrlimit(resource, result) : 0;
-}
-
-long linux_sched_getaffinity(int process, unsigned size, uint64_t *mask)
-{
-    if (!is_self(process)) {
-        return -ENOSYS;
-    }
-    if (size == 0 || size % sizeof(*mask) != 0) {
-        return -EINVAL;
-    }
-    TRY_NATIVE(posix_check_out(mask, sizeof(*mask)));
-    *mask = 1;
-    return sizeof(*mask);
-}
-
-/* Nobody else waits for this core. */
-long linux_sched_yield(void)
-{
-    return 0;
 }
 
 long linux_uname(struct new_utsname *result)

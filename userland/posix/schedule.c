@@ -1,0 +1,79 @@
+/*
+ * Yielding, and nice values
+ *
+ * Each step of niceness is one priority below PRIORITY_PROGRAM, as far as there
+ * are priorities.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "skerry/schedule.h"
+
+#include "userland/posix/internal.h"
+
+/* Several values share the lowest priority, and each reads back as it was set.
+ */
+static int last_nice;
+
+static int clamp(int value, int lowest, int highest)
+{
+    if (value < lowest) {
+        return lowest;
+    }
+    return value > highest ? highest : value;
+}
+
+static unsigned priority_of(int nice)
+{
+    return clamp(PRIORITY_PROGRAM - nice, 0, PRIORITY_HIGHEST);
+}
+
+static Status check_target(int which, int who)
+{
+    if (which < PRIO_PROCESS || which > PRIO_USER) {
+        return ERR_BAD_ARGUMENT;
+    }
+    return which == PRIO_PROCESS && posix_is_self(who) ? ERR_NONE
+                                                       : ERR_UNKNOWN_CALL;
+}
+
+/* Linux returns PRIO_MAX - nice, which cannot be taken for an errno. */
+long linux_getpriority(int which, int who)
+{
+    unsigned priority;
+
+    TRY_NATIVE(check_target(which, who));
+    TRY_NATIVE(schedule_own_priority(&priority));
+    if (priority != priority_of(last_nice)) {
+        last_nice = PRIORITY_PROGRAM - (int)priority;
+    }
+    return PRIO_MAX - last_nice;
+}
+
+long linux_setpriority(int which, int who, int nice)
+{
+    TRY_NATIVE(check_target(which, who));
+    nice = clamp(nice, PRIO_MIN, PRIO_MAX - 1);
+    TRY_NATIVE(schedule_set_priority(SEL_VPE, priority_of(nice)));
+    last_nice = nice;
+    return 0;
+}
+
+long linux_sched_yield(void)
+{
+    schedule_yield();
+    return 0;
+}
+
+long linux_sched_getaffinity(int process, unsigned size, uint64_t *mask)
+{
+    if (!posix_is_self(process)) {
+        return -ENOSYS;
+    }
+    if (size == 0 || size % sizeof(*mask) != 0) {
+        return -EINVAL;
+    }
+    TRY_NATIVE(posix_check_out(mask, sizeof(*mask)));
+    *mask = 1;
+    return sizeof(*mask);
+}
