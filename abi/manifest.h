@@ -45,7 +45,9 @@ typedef struct ManifestProgram {
     uint32_t modules;
     uint32_t argument_count;
     uint32_t quota;
-    uint32_t percent;
+    uint16_t percent;
+    uint8_t has_priority; /* else init chooses */
+    uint8_t priority;
     Resources resources;
 } ManifestProgram;
 _Static_assert(sizeof(ManifestProgram) == 152,

@@ -30,7 +30,8 @@ static bool is_sound(const ManifestProgram *program)
     return ENDS_IN_ZERO(program->name) && ENDS_IN_ZERO(program->service) &&
            ENDS_IN_ZERO(program->placement) &&
            program->argument_count <= MANIFEST_MAX_ARGUMENTS &&
-           program->quota <= QUOTA_PERCENT && program->percent <= 100;
+           program->quota <= QUOTA_PERCENT && program->percent <= 100 &&
+           program->priority <= PRIORITY_HIGHEST;
 }
 
 static Status check(const char *file, size_t size)

@@ -13,6 +13,7 @@
 #include "servers/init/boot.h"
 #include "servers/init/port.h"
 #include "servers/init/program.h"
+#include "skerry/schedule.h"
 #include "skerry/server.h"
 #include "skerry/vfs.h"
 
@@ -37,6 +38,18 @@ static void end_clients(void)
         if (program->running &&
             (!program->service || serves(program, PROCESS_SERVICE))) {
             vpe_destroy(&program->vpe);
+            program->running = false;
+        }
+    }
+}
+
+/* No server that spins may keep the file system off a core that they share. */
+static void level_servers(void)
+{
+    for (unsigned index = 0; index < program_count; index++) {
+        if (programs[index].running) {
+            (void)schedule_set_priority(programs[index].vpe.selector,
+                                        PRIORITY_HIGHEST);
         }
     }
 }
@@ -46,6 +59,7 @@ static _Noreturn void shut_down(int exit_status)
     Status status;
 
     end_clients();
+    level_servers();
     status = has_files ? vfs_sync() : ERR_NONE;
     if (status != ERR_NONE) {
         port_report("the files were not saved: %s", status_text(status));
@@ -64,14 +78,19 @@ static void program_ended(uint64_t label, const Notice *notice)
     Program *program = (Program *)label;
     bool is_main = program == &programs[program_count - 1];
     char text[VPE_DESCRIPTION_SIZE];
+    ScheduleInfo schedule;
 
     program->running = false;
     program->vpe.info.exit = notice->exit;
+    if (schedule_inspect(program->vpe.selector, &schedule) == ERR_NONE) {
+        program->vpe.info.pe = schedule.pe;
+    }
     if (program->service && !is_main) {
         port_report("the service \"%s\" is gone: %s",
                     program->description->service,
                     vpe_describe_exit(&program->vpe.info, text, sizeof(text)));
-    } else if (notice->exit.cause == EXIT_CAUSE_FAULTED) {
+    } else if (notice->exit.cause == EXIT_CAUSE_FAULTED ||
+               notice->exit.cause == EXIT_CAUSE_STUCK) {
         port_report("%s",
                     vpe_describe_exit(&program->vpe.info, text, sizeof(text)));
     }
@@ -103,7 +122,7 @@ static Status read_programs(void)
 static Status start_programs(void)
 {
     for (unsigned index = 0; index < program_count; index++) {
-        TRY(program_prepare(&programs[index]));
+        TRY(program_prepare(&programs[index], index));
     }
     for (unsigned index = 0; index < program_count; index++) {
         Program *program = &programs[index];

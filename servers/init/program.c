@@ -1,5 +1,6 @@
 /*
- * Gives a program its PE, its quota and exactly the capabilities that it names
+ * Gives a program its PE, its priority, its quota and exactly the capabilities
+ * that it names
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -11,6 +12,7 @@
 #include "servers/init/boot.h"
 #include "servers/init/port.h"
 #include "skerry/capability.h"
+#include "skerry/schedule.h"
 #include "skerry/syscall.h"
 #include "util/format.h"
 #include "util/macros.h"
@@ -38,9 +40,16 @@ static Status find_placement(const ManifestProgram *description,
                : ERR_NONE;
 }
 
-static uint64_t flat_size(const ManifestProgram *description)
+/*
+ * The most that a program can need. The kernel gives out free cores in order,
+ * so after `earlier` VPEs, init among them, it has one of the first earlier + 1
+ * that suit it. If there are no more than that, it may share any of them.
+ */
+static uint64_t flat_size(const ManifestProgram *description, unsigned earlier)
 {
     const BootInfo *boot = (const BootInfo *)LAYOUT_BOOT_INFO;
+    unsigned seen = 0;
+    uint64_t size = 0;
     Placement place;
 
     if (find_placement(description, &place) != ERR_NONE ||
@@ -51,11 +60,12 @@ static uint64_t flat_size(const ManifestProgram *description)
         const PeDescription *pe = &boot->pes[index];
 
         if (pe->kind == PE_PAGED &&
-            (place.group == PE_ANY || place.group == pe->group)) {
-            return pe->memory;
+            (place.group == PE_ANY || place.group == pe->group) &&
+            seen++ <= earlier) {
+            size = max_u64(size, pe->memory);
         }
     }
-    return 0;
+    return size;
 }
 
 static Resources paging_allowance(const Program *program)
@@ -74,9 +84,9 @@ static uint64_t memory_to_start(const Program *program)
     return program->flat_size + paging_allowance(program).memory;
 }
 
-Status program_prepare(Program *program)
+Status program_prepare(Program *program, unsigned position)
 {
-    program->flat_size = flat_size(program->description);
+    program->flat_size = flat_size(program->description, position + 1);
     promised += memory_to_start(program);
     if (!program->description->service[0]) {
         return ERR_NONE;
@@ -123,6 +133,14 @@ static Status make_quota(const Program *program, Selector *quota)
                    .vpes = wanted.vpes, .rights = RIGHTS_ALL);
 }
 
+static unsigned priority_of(const ManifestProgram *description)
+{
+    if (description->has_priority) {
+        return description->priority;
+    }
+    return description->service[0] ? PRIORITY_SERVER : PRIORITY_PROGRAM;
+}
+
 static Status create(Program *program)
 {
     const ManifestProgram *description = program->description;
@@ -132,7 +150,9 @@ static Status create(Program *program)
     TRY(find_placement(description, &placement));
     TRY(make_quota(program, &quota));
     promised -= memory_to_start(program);
-    return vpe_create(&program->vpe, description->name, quota, &placement);
+    TRY(vpe_create(&program->vpe, description->name, quota, &placement));
+    return schedule_set_priority(program->vpe.selector,
+                                 priority_of(description));
 }
 
 static Status load(Program *program)

@@ -20,9 +20,10 @@ MAX_SIZE = 1 << 20
 MAX_STRINGS_SIZE = 1 << 19  # of one program, with a pointer for each string
 MAX_PROGRAM_SIZE = 1 << 30
 PAGE_SIZE = 4096
+HIGHEST_PRIORITY = 31
 
 NAME_SIZE, SERVICE_SIZE, PLACEMENT_SIZE = 32, 48, 24
-PROGRAM = struct.Struct(f"<{NAME_SIZE}s{SERVICE_SIZE}s{PLACEMENT_SIZE}s6I3Q")
+PROGRAM = struct.Struct(f"<{NAME_SIZE}s{SERVICE_SIZE}s{PLACEMENT_SIZE}s5IH?B3Q")
 
 HOST_GATES = ("stdin", "stdout", "stderr", "disks")
 MODULES = ("root", "home")
@@ -32,7 +33,7 @@ EVERY_SERVICE = "*"
 PAGER_SERVICE = "pager"
 KEYS = (
     *("file", "builtin", "arguments", "serves", "uses"),
-    *("modules", "host", "pe", "quota", "enabled"),
+    *("modules", "host", "pe", "priority", "quota", "enabled"),
 )
 
 
@@ -124,6 +125,7 @@ class Program:
         self._host_gates = _bits(table, "host", HOST_GATES)
         self._modules = _bits(table, "modules", MODULES)
         self._quota = _quota(table)
+        self._priority = table.integer("priority", 0, HIGHEST_PRIORITY, 0)
         self._arguments = [text.encode() for text in (name, *table.texts("arguments"))]
         if any(b"\0" in argument for argument in self._arguments):
             raise table.error("arguments", "an argument cannot contain a zero byte")
@@ -149,6 +151,7 @@ class Program:
         arguments = self._arguments + more_arguments
         if cause := _arguments_excess(arguments):
             raise SkerryError(f"{self.name}: {cause}")
+        quota_kind, percent, *resources = self._quota
         description = PROGRAM.pack(
             self.name.encode(),
             self.service.encode(),
@@ -157,7 +160,11 @@ class Program:
             self._host_gates,
             self._modules,
             len(arguments),
-            *self._quota,
+            quota_kind,
+            percent,
+            "priority" in self.table,
+            self._priority,
+            *resources,
         )
         return description, b"".join(argument + b"\0" for argument in arguments)
 
@@ -196,7 +203,7 @@ def _enabled_names(table: Table) -> list[str]:
 
 
 class Manifest:
-    """A checked manifest. Each of its `programs` needs a core, as init does."""
+    """A checked manifest. Each of its `programs` is a VPE, as init is."""
 
     def __init__(self, table: Table) -> None:
         table.allow("main", "program")
