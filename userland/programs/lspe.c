@@ -14,6 +14,7 @@
 #define MIB (1024 * KIB)
 
 static PeInfo pes[BOOT_MAX_PES];
+static unsigned suspended[BOOT_MAX_PES];
 
 static Status read_pes(size_t *count)
 {
@@ -29,22 +30,62 @@ static Status read_pes(size_t *count)
     return ERR_NONE;
 }
 
+static bool is_on_a_pe(uint32_t id, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (pes[i].vpe == id) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Counts the VPEs that were last on each PE, and are not on it now. */
+static Status count_suspended(size_t count)
+{
+    VpeInfo vpe = { .id = 0 };
+
+    for (;;) {
+        uint32_t after = vpe.id;
+        Status status =
+            SYSCALL_QUERY(list_vpes, &vpe, .quota = SEL_QUOTA, .after = after);
+
+        if (status != ERR_NONE) {
+            return status == ERR_END_OF_LIST ? ERR_NONE : status;
+        }
+        if (vpe.state != VPE_DEAD && vpe.pe < count &&
+            !is_on_a_pe(vpe.id, count)) {
+            suspended[vpe.pe]++;
+        }
+    }
+}
+
 /* The VPE may have ended since its PE was read. */
-static void print_occupant(const PeInfo *pe)
+static void print_name(uint32_t id)
 {
     VpeInfo vpe;
 
-    if (!pe->vpe) {
-        printf("%5s  %s\n", "-", pe->is_kernel ? "(kernel)" : "(free)");
-        return;
-    }
-    printf("%5u  ", pe->vpe);
-    if (SYSCALL_QUERY(list_vpes, &vpe, .quota = SEL_QUOTA,
-                      .after = pe->vpe - 1) == ERR_NONE &&
-        vpe.id == pe->vpe) {
+    if (SYSCALL_QUERY(list_vpes, &vpe, .quota = SEL_QUOTA, .after = id - 1) ==
+            ERR_NONE &&
+        vpe.id == id) {
         for (const char *name = vpe.name; *name; name++) {
             putchar((unsigned char)*name < ' ' ? '?' : *name);
         }
+    }
+}
+
+static void print_occupants(const PeInfo *pe, unsigned others)
+{
+    if (pe->vpe) {
+        printf("%5u  ", pe->vpe);
+        print_name(pe->vpe);
+    } else if (pe->is_kernel) {
+        printf("%5s  (kernel)", "-");
+    } else {
+        printf("%5s  %s", "-", others ? "(none)" : "(free)");
+    }
+    if (others) {
+        printf(" +%u suspended", others);
     }
     putchar('\n');
 }
@@ -55,6 +96,7 @@ static Status list_pes(void)
     size_t width = strlen("GROUP");
 
     TRY(read_pes(&count));
+    TRY(count_suspended(count));
     for (size_t i = 0; i < count; i++) {
         width = max_u64(width, strlen(pes[i].description.name));
     }
@@ -67,7 +109,7 @@ static Status list_pes(void)
         printf("%3zu  %-*s  %-9s %7lu%s  %9u  ", i, (int)width, pe->name,
                pe_kind_name(pe->kind), pe->memory / (whole ? MIB : KIB),
                whole ? "MiB" : "KiB", pe->endpoints);
-        print_occupant(&pes[i]);
+        print_occupants(&pes[i], suspended[i]);
     }
     return ERR_NONE;
 }

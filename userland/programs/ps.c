@@ -1,5 +1,5 @@
 /*
- * ps: lists the machine's VPEs
+ * ps: lists the machine's VPEs, and how they are scheduled
  *
  * A process's id is that of its VPE, so the first column is what `kill` takes.
  *
@@ -9,6 +9,13 @@
 #include <stdio.h>
 
 #include "skerry/syscall.h"
+#include "util/macros.h"
+
+/* A longer name moves the rest of its line. */
+#define NAME_COLUMNS 16
+
+#define RUN_STATE_NAME(NAME, number, text) [number] = (text),
+static const char *const run_state_names[] = { RUN_STATES(RUN_STATE_NAME) };
 
 static const char *state_name(VpeState state)
 {
@@ -25,13 +32,45 @@ static const char *state_name(VpeState state)
     return "unknown";
 }
 
+static const char *run_state_name(const VpeInfo *vpe, RunState state)
+{
+    if (vpe->state == VPE_CREATED) {
+        return "-";
+    }
+    return state < LENGTH_OF(run_state_names) ? run_state_names[state]
+                                              : "unknown";
+}
+
 /* A VPE's creator chose its name, which must not pass for further lines. */
 static void print_name(const char *name)
 {
+    int characters = 0;
+
     for (; *name; name++) {
         putchar((unsigned char)*name < ' ' ? '?' : *name);
+        characters += (*name & 0xc0) != 0x80; /* of UTF-8 */
     }
-    putchar('\n');
+    for (; characters < NAME_COLUMNS; characters++) {
+        putchar(' ');
+    }
+}
+
+static Status print_vpe(const VpeInfo *vpe)
+{
+    ScheduleInfo schedule;
+    Status status = SYSCALL_QUERY(list_schedule, &schedule, .quota = SEL_QUOTA,
+                                  .id = vpe->id);
+
+    /* It may have gone since it was listed. */
+    if (status != ERR_NONE) {
+        return status == ERR_NO_SUCH_VPE ? ERR_NONE : status;
+    }
+    printf("%5u %4u  %-9s %-8s ", vpe->id, schedule.pe, pe_kind_name(vpe->kind),
+           state_name(vpe->state));
+    print_name(vpe->name);
+    printf(" %-8s %8u %9lu\n", run_state_name(vpe, schedule.state),
+           schedule.priority, schedule.switches);
+    return ERR_NONE;
 }
 
 static Status list_vpes(void)
@@ -43,12 +82,11 @@ static Status list_vpes(void)
 
         TRY(SYSCALL_QUERY(list_vpes, &vpe, .quota = SEL_QUOTA, .after = after));
         if (!after) {
-            printf("%5s %4s  %-9s %-8s %s\n", "VPE", "PE", "KIND", "STATE",
-                   "NAME");
+            printf("%5s %4s  %-9s %-8s %-*s %-8s %8s %9s\n", "VPE", "PE",
+                   "KIND", "STATE", NAME_COLUMNS, "NAME", "ACTIVITY",
+                   "PRIORITY", "SWITCHES");
         }
-        printf("%5u %4u  %-9s %-8s ", vpe.id, vpe.pe, pe_kind_name(vpe.kind),
-               state_name(vpe.state));
-        print_name(vpe.name);
+        TRY(print_vpe(&vpe));
     }
 }
 

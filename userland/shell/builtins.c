@@ -206,11 +206,15 @@ static int builtin_help(Command *command)
     Text *output = &command->output;
 
     text_append(output,
-                "Each stage of a pipeline runs on a core of its own. 'lspe' "
-                "shows the cores,\n'ps' what runs on them, and 'ls /bin' the "
-                "programs.\n\n");
+                "Each stage of a pipeline gets a free core, or else shares "
+                "one. 'lspe' shows\nthe cores, 'ps' what runs on them, and "
+                "'ls /bin' the programs.\n\n");
     text_printf(output, "  %-*s %s\n", HELP_COLUMN, "@KIND COMMAND",
                 "run it on that kind or group of PEs");
+    text_printf(output, "  %-*s %s\n", HELP_COLUMN, "@pe=N COMMAND",
+                "run it on that PE, and keep it there");
+    text_printf(output, "  %-*s %s\n", HELP_COLUMN, "@priority=N COMMAND",
+                "run it at that priority; higher runs first");
     add_help_lines(output, keywords, LENGTH_OF(keywords));
     add_help_lines(output, builtins, LENGTH_OF(builtins));
     text_append(output,

@@ -1,6 +1,6 @@
 /*
- * Makes a Command of a stage: its words, its variables, its PE and services,
- * and the builtin or file that it names
+ * Makes a Command of a stage: its words, its variables, its prefixes, and
+ * the builtin or file that it names
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -10,8 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "skerry/schedule.h"
 #include "userland/shell/builtins.h"
 #include "userland/shell/expand.h"
+#include "userland/shell/prefix.h"
 #include "userland/shell/services.h"
 
 int command_fail(Command *command, int status, const char *format, ...)
@@ -33,6 +35,7 @@ static void command_init(Command *command, Shell *shell, const Stage *stage)
         .stage = stage,
         .variables = &shell->variables,
         .placement = PLACEMENT_ANY_CORE,
+        .priority = PRIORITY_PROGRAM,
     };
     descriptors_init(&command->descriptors);
 }
@@ -59,72 +62,6 @@ static void assign(Variables *variables, const Stage *stage, bool export)
         variables_assign(variables, assignment)->exported |= export;
         free(assignment);
     }
-}
-
-static void choose_pe(Command *command, const char *place)
-{
-    Status status = placement_parse(place, &command->placement);
-
-    if (command->place) {
-        command_fail(command, STATUS_MISUSE, "@%s: a stage can have one '@'",
-                     place);
-    } else if (status == ERR_NO_SUCH_PE) {
-        command_fail(command, STATUS_CANNOT_RUN,
-                     "@%s: no kind or group of PEs has this name; see lspe",
-                     place);
-    } else if (status != ERR_NONE) {
-        command_fail(command, STATUS_CANNOT_RUN, "@%s: %s", place,
-                     status_text(status));
-    } else if (!(command->placement.kinds & PE_KINDS_X86)) {
-        command_fail(command, STATUS_CANNOT_RUN,
-                     "@%s: such a PE runs no programs", place);
-    } else {
-        command->place = string_copy(place);
-    }
-}
-
-static void add_opened(Command *command, char *names)
-{
-    while (names) {
-        const char *name = strsep(&names, ",");
-
-        if (services_have(&command->shell->services, name, RIGHT_OPEN)) {
-            strings_add_copy(&command->opened, name);
-        } else {
-            command_fail(command, STATUS_CANNOT_RUN,
-                         "with: this shell has no service named '%s'", name);
-        }
-    }
-}
-
-static void add_served(Command *command, const char *name)
-{
-    if (service_name_is_valid(name)) {
-        strings_add_copy(&command->served, name);
-    } else {
-        command_fail(command, STATUS_MISUSE,
-                     "serve: '%s' is no name for a service: it takes 1 to %d "
-                     "bytes, without ',', ':' or '/'",
-                     name, GRANT_NAME_SIZE - 1);
-    }
-}
-
-static void apply_prefix(Command *command, const Prefix *prefix)
-{
-    char *value = expand_string(&command->shell->variables, prefix->value);
-
-    switch (prefix->kind) {
-    case PREFIX_PE:
-        choose_pe(command, value);
-        break;
-    case PREFIX_WITH:
-        add_opened(command, value);
-        break;
-    case PREFIX_SERVE:
-        add_served(command, value);
-        break;
-    }
-    free(value);
 }
 
 static Status check_program(const char *path)
@@ -247,7 +184,7 @@ void command_prepare(Command *command, Shell *shell, const Stage *stage,
         command->variables = &command->scope;
     }
     LIST_FOR_EACH (prefix, &stage->prefixes, Prefix, link) {
-        apply_prefix(command, prefix);
+        prefix_apply(command, prefix);
     }
     if (command->kind != COMMAND_DONE) {
         resolve(command, alone);
@@ -260,6 +197,9 @@ void command_prepare_chain(Command *command, Shell *shell, const Chain *chain)
     command->name = string_copy("shell");
     become_subshell(command, chain->source, &shell->variables.arguments);
     services_list(&shell->services, &command->opened);
+
+    /* It stands in for this shell, so it can give what this one could. */
+    command->priority = PRIORITY_HIGHEST;
 }
 
 static Status redirect(Command *command, const Redirection *redirection)

@@ -36,10 +36,12 @@ typedef struct Command {
     char *path;
     char *place; /* the word after "@", or NULL */
     Placement placement;
-    Strings opened; /* names of services */
+    unsigned priority; /* unless the shell's own is lower */
+    bool has_priority; /* from a prefix */
+    Strings opened;    /* names of services */
     Strings served;
     Vpe vpe;
-    bool reserved; /* it has a PE, and has not started */
+    bool reserved; /* it has a VPE, and has not started */
 
     /* Kept until the pipeline runs, since they may go into one of its pipes */
     Text output;

@@ -1,7 +1,7 @@
 /*
  * Runs chains and pipelines
  *
- * A pipeline gets all its PEs and pipes before anything else happens. If one
+ * A pipeline gets all its VPEs and pipes before anything else happens. If one
  * is missing, no stage has run and no redirection has emptied a file.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
@@ -20,7 +20,6 @@
 #include "userland/shell/jobs.h"
 #include "userland/shell/launch.h"
 
-/* More than any board has PEs */
 #define STAGE_LIMIT 256
 
 /* A pipeline on its way to being a job */
@@ -33,7 +32,7 @@ typedef struct Plan {
     size_t count;
 } Plan;
 
-static bool reserve_pes(Plan *plan)
+static bool reserve_vpes(Plan *plan)
 {
     uint32_t job = PROCESS_NEW_JOB;
 
@@ -71,7 +70,7 @@ static Status connect_stages(Plan *plan)
 
 static bool acquire(Plan *plan)
 {
-    if (!reserve_pes(plan)) {
+    if (!reserve_vpes(plan)) {
         return false;
     }
     Status status = connect_stages(plan);

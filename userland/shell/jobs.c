@@ -138,6 +138,7 @@ Job *jobs_find(const Shell *shell, const char *text, Member **member)
 static bool end_is_remarkable(const Job *job, const VpeExit *exit)
 {
     return exit->cause == EXIT_CAUSE_FAULTED ||
+           exit->cause == EXIT_CAUSE_STUCK ||
            (exit->cause == EXIT_CAUSE_KILLED && !job->background &&
             exit->code != SIGPIPE && exit->code != SIGINT);
 }

@@ -9,7 +9,17 @@
 #include <string.h>
 
 #include "skerry/process.h"
+#include "skerry/schedule.h"
 #include "userland/shell/services.h"
+
+/* It has the shell's own priority so far, and can get no higher one. */
+static Status lower_priority(const Command *command)
+{
+    Status status =
+        schedule_set_priority(command->vpe.selector, command->priority);
+
+    return status == ERR_PRIORITY_TOO_HIGH ? ERR_NONE : status;
+}
 
 bool launch_reserve(Command *command, uint32_t job)
 {
@@ -19,6 +29,9 @@ bool launch_reserve(Command *command, uint32_t job)
                        &command->placement);
 
     command->reserved = status == ERR_NONE;
+    if (command->reserved) {
+        status = lower_priority(command);
+    }
     if (status != ERR_NONE && command->place) {
         shell_complain(command->shell, "%s: cannot start on @%s: %s",
                        command->name, command->place, status_text(status));
@@ -26,7 +39,7 @@ bool launch_reserve(Command *command, uint32_t job)
         shell_complain(command->shell, "%s: cannot start: %s", command->name,
                        status_text(status));
     }
-    return command->reserved;
+    return status == ERR_NONE;
 }
 
 void launch_abandon(Command *command)

@@ -1,7 +1,7 @@
 /*
  * Starts a COMMAND_PROGRAM through the process server, in three steps
  *
- * There is no fork. The shell takes a PE, loads the program into it and hands
+ * There is no fork. The shell makes a VPE, loads the program into it and hands
  * it its files and services, all from outside (thesis 3.5.3, 4.6.2).
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
@@ -12,14 +12,14 @@
 
 #include "userland/shell/command.h"
 
-/* Takes a PE, in the job of that process. If it fails, it has said why. */
+/* Makes the VPE, in the job of that process. If it fails, it has said why. */
 bool launch_reserve(Command *command, uint32_t job);
 
 /* These two fail as by command_fail. */
 void launch_load(Command *command);
 void launch_start(Command *command);
 
-/* Gives the PE back, if the command has one and has not started. */
+/* Discards the VPE, if the command has one and has not started. */
 void launch_abandon(Command *command);
 
 #endif

@@ -24,6 +24,7 @@ shell = executable(
     'jobs.c',
     'launch.c',
     'main.c',
+    'prefix.c',
     'prompt.c',
     'services.c',
     'shell.c',

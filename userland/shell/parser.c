@@ -147,19 +147,37 @@ static void add_prefix(Parser *parser, Stage *stage, PrefixKind kind,
     list_append(&stage->prefixes, &prefix->link);
 }
 
-/* @KEY=VALUE is kept free for other properties of a stage. */
-static void parse_pe_prefix(Parser *parser, Stage *stage)
+static bool strip_start(Part *part, const char *start)
+{
+    size_t length = strlen(start);
+
+    if (strncmp(part->text, start, length) != 0) {
+        return false;
+    }
+    part->text += length;
+    return true;
+}
+
+/* Any other @KEY=VALUE is kept free for further properties of a stage. */
+static void parse_at_prefix(Parser *parser, Stage *stage)
 {
     Word *word = parser->token.word;
     Part *head = LIST_FIRST_OF(&word->parts, Part, link);
 
-    if (strchr(head->text, '=') || strcmp(word_literal(word), "@") == 0) {
+    if (strip_start(head, "@pe=")) {
+        add_prefix(parser, stage, PREFIX_PE, word);
+    } else if (strip_start(head, "@priority=")) {
+        add_prefix(parser, stage, PREFIX_PRIORITY, word);
+    } else if (strchr(head->text, '=') ||
+               strcmp(word_literal(word), "@") == 0) {
         lexer_fail(parser->lexer,
-                   "syntax error: '%s' names no kind or group of PEs",
+                   "syntax error: '%s' names no kind or group of PEs, and is "
+                   "neither @pe=N nor @priority=N",
                    head->text);
+    } else {
+        head->text++;
+        add_prefix(parser, stage, PREFIX_PLACE, word);
     }
-    head->text++;
-    add_prefix(parser, stage, PREFIX_PE, word);
     advance(parser);
 }
 
@@ -181,7 +199,7 @@ static void parse_leading_word(Parser *parser, Stage *stage)
     Word *word = parser->token.word;
 
     if (word_head(word)[0] == '@') {
-        parse_pe_prefix(parser, stage);
+        parse_at_prefix(parser, stage);
     } else if (accept_keyword(parser, "with")) {
         add_prefix(parser, stage, PREFIX_WITH,
                    expect_word(parser, "a service's name"));

@@ -3,7 +3,7 @@
  *
  * A line goes from a source (source.h, prompt.h) through the parser (parser.h)
  * to execute.c. That makes a Command of each stage (command.h), has it started
- * on a PE of its own (launch.h), and waits for the job (jobs.h).
+ * in a VPE of its own (launch.h), and waits for the job (jobs.h).
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

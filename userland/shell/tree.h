@@ -5,7 +5,7 @@
  *   chain    = pipeline { ("&&" | "||") pipeline }
  *   pipeline = [ "time" ] [ "!" ] stage { "|" stage }
  *   stage    = { prefix | assignment | redirection } { word | redirection }
- *   prefix   = "@" word | "with" word | "serve" word
+ *   prefix   = "@" [ "pe=" | "priority=" ] word | "with" word | "serve" word
  *
  * Nothing nests, so nothing that walks the tree recurses.
  *
@@ -53,7 +53,9 @@ typedef struct Redirection {
 } Redirection;
 
 typedef enum PrefixKind {
+    PREFIX_PLACE, /* a kind or a group of PEs */
     PREFIX_PE,
+    PREFIX_PRIORITY,
     PREFIX_WITH,
     PREFIX_SERVE,
 } PrefixKind;
