@@ -13,6 +13,7 @@ from conftest import Run, Skerry, execute
 from guest import run_guest_tests
 
 PROGRAMS = ["capabilities", "gates", "loader", "processes", "services", "vpes"]
+SCHEDULING = ["await", "schedule"]
 
 FEWEST_ENDPOINTS = ["--set", "pe.core.endpoints=8"]
 # The pager takes one, and the cases about gates count on four.
@@ -27,6 +28,20 @@ LEAST_MEMORY = ["--set", "pe.core.memory=8MiB"]
 @pytest.mark.parametrize("board", ["default", "spm"])
 def test_all_cases_pass(run: Run, build_dir: Path, board: str) -> None:
     run_guest_tests(run, build_dir, PROGRAMS, "--board", board)
+
+
+@pytest.mark.also_on_cores(1)
+def test_waits_and_priorities(run: Run, build_dir: Path) -> None:
+    run_guest_tests(run, build_dir, SCHEDULING)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(8))
+def test_waits_and_priorities_under_seeds(run: Run, build_dir: Path, seed: int) -> None:
+    board = "spm" if seed % 4 == 3 else "default"
+    short = ["--set", "kernel.slice=20us"] if seed % 2 else []
+    options = ["--seed", str(seed), "--board", board, *short]
+    run_guest_tests(run, build_dir, SCHEDULING, *options)
 
 
 def test_children_on_paged_cores(run: Run, build_dir: Path) -> None:

@@ -92,6 +92,45 @@ def test_a_main_program_that_faults_is_named(boot: Boot, build_dir: Path) -> Non
     assert re.fullmatch(report + r"\w+ \(null pointer\)\n", result.err)
 
 
+@pytest.mark.also_on_cores(1)
+def test_programs_get_their_priorities(run: Run, tmp_path: Path) -> None:
+    (tmp_path / "m.toml").write_text("""extends = "default"
+        program.shell.priority = 9
+        program.pipe.priority = 31
+        program.counter-server.serves = "counter"
+    """)
+    output = run("ps", "--manifest", "m.toml").check()
+    found = {row[4]: row[6] for row in map(str.split, output.splitlines())}
+    wanted = {"shell": "9", "ps": "9", "pipe": "31", "counter-server": "28"}
+    assert {name: found[name] for name in wanted} == wanted
+
+
+@pytest.mark.parametrize(("keys", "niceness"), [("", 0), ("priority = 0", 16)])
+def test_a_program_that_serves_nothing_has_priority_16(
+    boot: Boot, build_dir: Path, keys: str, niceness: int
+) -> None:
+    result = boot(f"""main = "actor"
+        {TERMINAL}
+        [program.actor]
+        file = "{build_dir.absolute()}/tests/e2e/shell/actor"
+        arguments = ["nice"]
+        uses = ["terminal"]
+        {keys}
+    """)
+    assert result.check() == f"{niceness}\n"
+
+
+@pytest.mark.own_cores(reason="counts the cores")
+def test_a_program_may_share_a_larger_core(run: Run, tmp_path: Path) -> None:
+    (tmp_path / "b.toml").write_text("""extends = "default"
+        pe.core.count = 1
+        pe.small.count = 0
+        pe.large.count = 0
+        pe.wide = { kind = "paged", count = 1, memory = "512MiB" }
+    """)
+    assert run("echo a | cat", "--board", "b.toml").check() == "a\n"
+
+
 def test_a_quota_holds(boot: Boot) -> None:
     result = boot(f"""main = "producer-consumer"
         {TERMINAL}
@@ -167,6 +206,8 @@ MISTAKES = {
     "program.fs.quota = 50": 'program.fs.quota: must be from "1%" to "99%", or a table',
     'program.fs.quota.memory = "1KiB"': "program.fs.quota.memory: must be a multiple",
     "program.fs.quota.vpes = 0": "program.fs.quota.vpes: is 0, but must be from 1",
+    "program.fs.priority = 32": "program.fs.priority: is 32, but must be from 0 to 31",
+    'program.fs.priority = "high"': 'program.fs.priority: is "high", but must be a',
     "program.fs.arguments = [1]": "program.fs.arguments: holds 1, but must be a list",
     'program.fs.arguments = ["\\u0000"]': "program.fs.arguments: an argument cannot",
     f"program.fs.arguments = {['a'] * 256}": "program.fs.arguments: there can be at",

@@ -13,8 +13,9 @@ BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 UP, LEFT = "\x1b[A", "\x1b[D"
 CTRL_A, CTRL_C, CTRL_D = "\x01", "\x03", "\x04"
 
-# Cores for init, the four servers and the shell
-SYSTEM_CORES = 7
+
+def rows_by_name(ps: str) -> dict[str, list[str]]:
+    return {row[4]: row for row in map(str.split, ps.splitlines())}
 
 
 def write(path: Path, content: str | bytes, mode: int = 0o644) -> None:
@@ -133,6 +134,18 @@ def test_what_cannot_run_gets_a_plain_message(run: Run, home: Path) -> None:
         "shell actor": (126, "actor: not a script: this is not text in UTF-8"),
         "@gpu ps": (126, "@gpu: no kind or group of PEs has this name; see lspe"),
         "@host-port ps": (126, "@host-port: such a PE runs no programs"),
+        "@pe=0 ps": (126, "@pe=0: such a PE runs no programs"),
+        "@pe=999 ps": (126, "@pe=999: no PE has this number; see lspe"),
+        "@pe=spm ps": (2, "@pe=spm: give the number of a PE; see lspe"),
+        "@pe= ps": (2, "@pe=: give the number of a PE; see lspe"),
+        "@paged @pe=1 ps": (2, "@pe=1: a stage can have one '@' for its PE"),
+        "@priority=32 ps": (2, "@priority=32: the priorities are 0 to 31"),
+        "@priority=-1 ps": (2, "@priority=-1: the priorities are 0 to 31"),
+        "@priority=1 @priority=2 ps": (2, "@priority=2: a stage can have one priority"),
+        "@priority=25 ps": (
+            126,
+            "@priority=25: higher than this shell's own, which is 24",
+        ),
         "ps < none": (1, "none: no such file or directory"),
         "kill 1": (1, "kill: 1: no such process among those that this shell started"),
         "kill -STOP 9": (2, "kill: STOP: the signals are HUP (1) to TERM (15)"),
@@ -153,21 +166,35 @@ def test_a_large_program_needs_a_large_scratchpad(run: Run, home: Path) -> None:
     assert re.fullmatch(r"shell: ./giant: .* too large for the scratchpad .*\n", err)
 
 
+@pytest.mark.own_cores(reason="counts the cores")
 def test_without_a_free_pe_nothing_of_a_pipeline_runs(run: Run, home: Path) -> None:
     write(home / "kept", "kept\n")
+    # Scratchpads are not shared without swap. init, four servers and the shell take 6.
     out, err = run_without_leaks(
         run,
         "echo a > kept | cat | tr a b | wc; echo $?\n"
         "sleep 99 | sleep 99 & ps; echo $?; kill %1; wait\n"
         "cat kept | cat",
-        "--cores",
-        str(SYSTEM_CORES + 2),
+        *("--board", "spm", "--cores", "8", "--set", "kernel.swap=0B"),
     )
     assert out == "126\n126\nkept\n"
     assert err.splitlines() == [
         "shell: tr: cannot start: no free PE",
         "shell: ps: cannot start: no free PE",
     ]
+
+
+def test_past_the_limit_of_vpes_nothing_of_a_pipeline_runs(
+    run: Run, home: Path
+) -> None:
+    write(home / "kept", "kept\n")
+    out, err = run_without_leaks(
+        run,
+        f"echo a > kept {'| cat ' * 20}; echo $?; cat kept | cat",
+        *("--set", "kernel.vpes=20"),
+    )
+    assert out == "126\nkept\n"
+    assert err == "shell: cat: cannot start: the quota of VPEs is used up\n"
 
 
 def test_a_full_disk_is_reported_and_can_be_emptied(run: Run, home: Path) -> None:
@@ -217,15 +244,66 @@ def test_ps_and_lspe_show_each_stage_on_its_own_pe(run: Run) -> None:
         "kill -KILL $!; kill %1; wait $!; echo $?"
     ).check()
     ids, ps, lspe, status = output.split("\n\n")
-    vpes = {row[-1]: row for row in map(str.split, ps.splitlines())}
+    vpes = rows_by_name(ps)
     pes = {row[-1]: row for row in map(str.split, lspe.splitlines())}
-    assert vpes["NAME"] == ["VPE", "PE", "KIND", "STATE", "NAME"]
+    assert vpes["NAME"][:5] == ["VPE", "PE", "KIND", "STATE", "NAME"]
     assert ids.split() == [vpes["shell"][0], vpes["tail"][0]]
     for name in "shell", "sleep", "tail":
         assert [pes[name][-2], pes[name][0]] == vpes[name][:2]
     assert (pes["sleep"][1], pes["tail"][1]) == ("core", "large")
     assert pes["(kernel)"][0] == "0"
     assert status == "137\n"
+
+
+@pytest.mark.own_cores(reason="is about one core")
+def test_ps_and_lspe_show_a_shared_core(run: Run) -> None:
+    ps, lspe = run("ps; echo; lspe", "--cores", "1").check().split("\n\n")
+    vpes = rows_by_name(ps)
+    assert vpes.pop("NAME")[5:] == ["ACTIVITY", "PRIORITY", "SWITCHES"]
+    assert vpes.pop("host-port")[3:6] == ["created", "host-port", "-"]
+    servers = dict.fromkeys(["terminal", "fs", "pager", "pipe", "process"], "28")
+    priorities = {"init": "31", **servers, "shell": "24", "ps": "16"}
+    assert {name: row[6] for name, row in vpes.items()} == priorities
+    assert {(row[1], row[3]) for row in vpes.values()} == {("1", "running")}
+    assert vpes["shell"][5] == "blocked"
+    assert vpes["ps"][5] in ("running", "waiting", "ready")
+    assert all(int(row[7]) > 0 for row in vpes.values())
+    assert re.search(r"^  1  core .* lspe \+7 suspended$", lspe, re.MULTILINE)
+
+
+@pytest.mark.also_on_cores(1)
+def test_a_command_gets_its_priority_and_its_pe(run: Run, home: Path) -> None:
+    own = "ps | awk '$5 == \"ps\" { print $7 }'"
+    write(home / "own", own, 0o755)
+    cases = {
+        own: "16",
+        f"@priority=0 {own}": "0",
+        f"p=24; @priority=$p {own}": "24",
+        f"true && @priority=20 {own} & wait": "20",
+        "@priority=20 ./own": "16",
+        "@priority=5 ./own": "5",
+        "@priority=3 @pe=1 ps | awk '$5 == \"ps\" { print $2, $7 }'": "1 3",
+        "./actor nice; @priority=20 ./actor nice": "0\n-4",
+    }
+    result = run("\n".join([*cases, "@speed=1 ps"]), "--add", "home:/home")
+    assert result.out == "".join(f"{out}\n" for out in cases.values())
+    assert result.err == (
+        "shell: syntax error: '@speed=1' names no kind or group of PEs, "
+        "and is neither @pe=N nor @priority=N\n"
+    )
+
+
+@pytest.mark.own_cores(reason="is about one core")
+@pytest.mark.parametrize("board", ["default", "spm"])
+def test_a_spinning_job_lets_the_next_one_finish(
+    run: Run, home: Path, board: str
+) -> None:
+    line = (
+        "./actor spin > log & sh -c 'until [ -s log ]; do :; done'\n"
+        "seq 1000 | sort -rn | head -n 1; cat log; kill $!; wait $!"
+    )
+    result = run(line, "--add", "home:/home", "--cores", "1", "--board", board)
+    assert (result.status, result.out, result.err) == (143, "1000\nspinning\n", "")
 
 
 def enter(session: Terminal, keys: str) -> list[str]:
@@ -296,6 +374,28 @@ def test_ctrl_c_spares_a_second_interactive_shell(terminal: OpenTerminal) -> Non
     session.expect()
     assert enter(session, "echo $x; exit 3") == ["inner"]
     assert enter(session, "echo $? $x") == ["3"]
+
+
+@pytest.mark.own_cores(reason="is about one core")
+def test_the_keyboard_reaches_programs_on_one_core(
+    terminal: OpenTerminal, home: Path
+) -> None:
+    session = terminal("run", "--add", "home:/home", "--cores", "1")
+    session.expect()
+    for prefix in "", "@priority=24":
+        session.send(f"{prefix} ./actor spin\r")
+        session.expect("spinning\r\n")
+        session.send(CTRL_C)
+        session.expect()
+        assert enter(session, "echo $?") == ["130"]
+
+    session.send("./actor spin & ./actor await\r")
+    session.expect("the time limit has passed\r\n")
+    session.send("typed\r")
+    session.expect("read typed\r\n")
+    session.expect()
+    session.send("exit 4\r")
+    assert session.wait() == 4
 
 
 def test_ctrl_c_ends_a_line_given_with_c(terminal: OpenTerminal) -> None:

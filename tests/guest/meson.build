@@ -13,6 +13,7 @@ guest_harness = declare_dependency(
 
 # Each NAME is a program made from NAME.c, which tests/e2e/guest.py runs.
 guest_tests = [
+    'await',
     'capabilities',
     'gates',
     'isolation',
@@ -21,6 +22,7 @@ guest_tests = [
     'mappings',
     'paged_vpes',
     'processes',
+    'schedule',
     'services',
     'vpes',
 ]

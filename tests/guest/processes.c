@@ -220,15 +220,23 @@ TEST(a_process_that_cannot_start_is_discarded)
 
 TEST(no_free_pe_is_an_error_that_leaks_nothing)
 {
+    Placement port = { 1U << PE_HOST_PORT, PE_ANY, PE_ANY };
+    Vpe vpe;
+
+    CHECK_STATUS(process_create(&vpe, "port", PROCESS_NEW_JOB, &port),
+                 ERR_NO_FREE_PE);
+}
+
+TEST(more_processes_than_pes_can_be_created_and_discarded)
+{
     static Vpe vpes[BOOT_MAX_PES];
     unsigned count = 0;
-    Status status;
+    PeInfo pe;
 
-    while ((status = process_create(&vpes[count], "idle", PROCESS_NEW_JOB,
-                                    NULL)) == ERR_NONE) {
-        count++;
+    while (SYSCALL_QUERY(list_pes, &pe, .quota = SEL_QUOTA, .pe = count) ==
+           ERR_NONE) {
+        CHECK_OK(process_create(&vpes[count++], "idle", PROCESS_NEW_JOB, NULL));
     }
-    CHECK_STATUS(status, ERR_NO_FREE_PE);
     while (count > 0) {
         process_discard(&vpes[--count]);
     }

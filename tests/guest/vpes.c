@@ -179,20 +179,38 @@ TEST(a_word_names_a_kind_or_a_group_of_pes)
     CHECK_EQUAL(finish_child(&child), 5);
 }
 
-TEST(no_free_pe_is_an_error_that_leaks_nothing)
+TEST(more_clones_than_there_are_pes_all_run)
 {
     static Vpe children[BOOT_MAX_PES];
     unsigned count = 0;
-    Status status;
+    PeInfo pe;
 
-    while ((status = vpe_create(&children[count], "idle", SEL_QUOTA, NULL)) ==
+    /* The kernel's PE and the host port count too. */
+    while (SYSCALL_QUERY(list_pes, &pe, .quota = SEL_QUOTA, .pe = count) ==
            ERR_NONE) {
-        count++;
+        CHECK_OK(vpe_create(&children[count++], "clone", SEL_QUOTA, NULL));
     }
-    CHECK_STATUS(status, ERR_NO_FREE_PE);
-    while (count > 0) {
-        vpe_destroy(&children[--count]);
+    for (uintptr_t i = 0; i < count; i++) {
+        CHECK_OK(vpe_run(&children[i], return_argument, (void *)i));
+        CHECK_EQUAL(finish_child(&children[i]), i);
     }
+}
+
+TEST(a_creation_that_fails_leaks_nothing)
+{
+    Placement port = { 1U << PE_HOST_PORT, PE_ANY, PE_ANY };
+    Selector quota = new_selector();
+    Vpe first;
+    Vpe second;
+
+    CHECK_STATUS(vpe_create(&first, "port", SEL_QUOTA, &port), ERR_NO_FREE_PE);
+    CHECK_OK(SYSCALL(derive_quota, .destination = quota, .quota = SEL_QUOTA,
+                     .memory = 4 << 20, .objects = 200, .vpes = 1,
+                     .rights = RIGHTS_ALL));
+    CHECK_OK(vpe_create(&first, "idle", quota, NULL));
+    CHECK_STATUS(vpe_create(&second, "idle", quota, NULL), ERR_VPE_QUOTA);
+    vpe_destroy(&first);
+    selector_free(quota, 1);
 }
 
 TEST(a_wait_can_time_out_and_be_taken_up_again)
@@ -245,11 +263,11 @@ static void check_end(Vpe *child, int signal, const char *words)
 {
     char expected[VPE_DESCRIPTION_SIZE];
     char text[VPE_DESCRIPTION_SIZE];
-    size_t length =
-        snprintf(expected, sizeof(expected), "child (VPE %u, PE %u): %s",
-                 child->info.id, child->info.pe, words);
+    size_t length;
 
     CHECK_EQUAL(finish_child(child), 128 + signal);
+    length = snprintf(expected, sizeof(expected), "child (VPE %u, PE %u): %s",
+                      child->info.id, child->info.pe, words);
     if (strstr(words, " at ")) {
         length += snprintf(expected + length, sizeof(expected) - length, "%#lx",
                            child->info.exit.instruction);
@@ -270,6 +288,17 @@ TEST(a_spinning_child_can_be_killed)
     CHECK_OK(clock_sleep(100 * MICROSECONDS));
     CHECK_OK(vpe_kill(&child, SIGTERM));
     check_end(&child, SIGTERM, "killed by signal 15");
+}
+
+TEST(a_vpe_that_was_stuck_counts_as_killed)
+{
+    VpeInfo info = { .id = 9, .pe = 4, .name = "a" };
+    char text[VPE_DESCRIPTION_SIZE];
+
+    info.exit.cause = EXIT_CAUSE_STUCK;
+    CHECK_EQUAL(vpe_exit_status(&info.exit), 128 + SIGKILL);
+    CHECK_STRING(vpe_describe_exit(&info, text, sizeof(text)),
+                 "a (VPE 9, PE 4): stuck: it did not give up its PE in time");
 }
 
 #define FAULT(name, instructions)                                  \

@@ -6,12 +6,29 @@
 
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/sysinfo.h>
 
 #include "probe.h"
 
 static void on_signal(int signal)
 {
+}
+
+/* Linux lets root undo it, and a test on the host may begin with any value. */
+static void niceness_only_rises(void)
+{
+    CHECK(getpriority(PRIO_PROCESS, 0) == 0);
+    CHECK(setpriority(PRIO_PROCESS, getpid(), 2) == 0);
+    CHECK(nice(3) == 5 && getpriority(PRIO_PROCESS, getpid()) == 5);
+    FAILS(setpriority(PRIO_PROCESS, 0, 4), EACCES);
+    FAILS(setpriority(PRIO_PROCESS, 0, -100), EACCES);
+    CHECK(getpriority(PRIO_PROCESS, 0) == 5);
+    CHECK(setpriority(PRIO_PROCESS, 0, 100) == 0);
+    CHECK(getpriority(PRIO_PROCESS, 0) == 19);
+    FAILS(getpriority(PRIO_PROCESS, getppid()), ENOSYS);
+    FAILS(setpriority(PRIO_USER, 0, 19), ENOSYS);
+    FAILS(getpriority(3, 0), EINVAL);
 }
 
 void probe_skerry(void)
@@ -25,6 +42,7 @@ void probe_skerry(void)
     CHECK(signal(SIGHUP, on_signal) != SIG_ERR);
     FAILS(raise(SIGHUP), ENOSYS);
     CHECK(close(fd) == 0);
+    niceness_only_rises();
 }
 
 static size_t free_memory(void)

@@ -6,7 +6,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 
+#include "skerry/await.h"
 #include "skerry/server.h"
 
 static void answer(Client *client, const Message *message)
@@ -40,12 +42,41 @@ static Status call(const char *name)
     return ERR_NONE;
 }
 
+static _Noreturn void spin(void)
+{
+    puts("spinning");
+    fflush(stdout);
+    for (;;) {
+        __asm__ volatile("");
+    }
+}
+
+static Status await_input(void)
+{
+    Await input = { AWAIT_FILE, .fd = FD_INPUT, .wanted = EVENT_READABLE };
+    char line[80];
+
+    puts(status_text(await_any(&input, 1, MILLISECONDS)));
+    fflush(stdout);
+    TRY(await_any(&input, 1, NO_TIME_LIMIT));
+    TRY(input.status);
+    printf("read %s", fgets(line, sizeof(line), stdin) ? line : "nothing\n");
+    return ERR_NONE;
+}
+
 static Status act(const char *part, const char *service)
 {
     if (strcmp(part, "fault") == 0) {
         __asm__ volatile("movb $0, 0x10");
     } else if (strcmp(part, "trap") == 0) {
         __builtin_trap();
+    } else if (strcmp(part, "spin") == 0) {
+        spin();
+    } else if (strcmp(part, "await") == 0) {
+        return await_input();
+    } else if (strcmp(part, "nice") == 0) {
+        printf("%d\n", getpriority(PRIO_PROCESS, 0));
+        return ERR_NONE;
     } else if (strcmp(part, "serve") == 0) {
         return serve(service);
     } else if (strcmp(part, "call") == 0) {

@@ -1,0 +1,166 @@
+/*
+ * The library's calls for priorities, yielding and gangs
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "skerry/schedule.h"
+
+#include <sched.h>
+
+#include "skerry/process.h"
+#include "tests/guest/children.h"
+
+static ScheduleInfo schedule_of(Selector vpe)
+{
+    ScheduleInfo info;
+
+    CHECK_OK(schedule_inspect(vpe, &info));
+    return info;
+}
+
+static int return_priority(void *argument)
+{
+    unsigned priority;
+
+    CHECK_OK(schedule_own_priority(&priority));
+    return (int)priority;
+}
+
+static void create_on(Vpe *child, unsigned pe)
+{
+    CHECK_OK(vpe_create(child, "child", SEL_QUOTA,
+                        &(Placement){ PE_KINDS_X86, PE_ANY, pe }));
+    give_output(child);
+}
+
+static int lower_self(void *argument)
+{
+    CHECK_OK(schedule_set_priority(SEL_VPE, 3));
+    CHECK_STATUS(schedule_set_priority(SEL_VPE, 4), ERR_PRIORITY_TOO_HIGH);
+    return return_priority(NULL);
+}
+
+TEST(a_child_gets_its_parents_priority_and_no_higher)
+{
+    Vpe child;
+
+    CHECK_EQUAL(return_priority(NULL), PRIORITY_PROGRAM);
+    create_child(&child);
+    CHECK_EQUAL(schedule_of(child.selector).priority, PRIORITY_PROGRAM);
+    CHECK_STATUS(schedule_set_priority(child.selector, PRIORITY_PROGRAM + 1),
+                 ERR_PRIORITY_TOO_HIGH);
+    CHECK_STATUS(schedule_set_priority(child.selector, PRIORITIES),
+                 ERR_BAD_ARGUMENT);
+    CHECK_OK(vpe_run(&child, lower_self, NULL));
+    CHECK_EQUAL(finish_child(&child), 3);
+}
+
+static int run_process(VpeFunction *function)
+{
+    VpeInfo info;
+    Vpe vpe;
+
+    CHECK_OK(process_create(&vpe, "process", PROCESS_NEW_JOB, NULL));
+    CHECK_OK(process_give_session(&vpe));
+    CHECK_OK(vpe_load_clone(&vpe, function, NULL));
+    CHECK_OK(process_start(&vpe));
+    CHECK_OK(process_wait(vpe.info.id, 0, &info));
+    return vpe_exit_status(&info.exit);
+}
+
+static int lower_self_and_run_process(void *argument)
+{
+    CHECK_EQUAL(lower_self(NULL), 3);
+    return run_process(return_priority);
+}
+
+TEST(a_process_gets_its_creators_priority_and_not_the_servers)
+{
+    CHECK_EQUAL(run_process(return_priority), PRIORITY_PROGRAM);
+    CHECK_EQUAL(run_process(lower_self_and_run_process), 3);
+}
+
+static int spin(void *argument)
+{
+    for (;;) {
+        __asm__ volatile("");
+    }
+    return 0;
+}
+
+/* These few calls take far less than a slice, so only the yields can switch. */
+static int yield_to_a_spinner(void *by_posix)
+{
+    const uint64_t yields = 4;
+    uint64_t before;
+    Vpe spinner;
+
+    create_on(&spinner, schedule_of(SEL_VPE).pe);
+    CHECK_OK(vpe_run(&spinner, spin, NULL));
+    while (schedule_of(spinner.selector).switches < 2) {
+        schedule_yield();
+    }
+    before = schedule_of(SEL_VPE).switches;
+    for (unsigned i = 0; i < yields; i++) {
+        if (by_posix) {
+            CHECK_EQUAL(sched_yield(), 0);
+        } else {
+            schedule_yield();
+        }
+    }
+    CHECK(schedule_of(SEL_VPE).switches - before >= yields);
+    return 0;
+}
+
+TEST(a_yield_gives_the_core_to_an_equal)
+{
+    for (uintptr_t by_posix = 0; by_posix < 2; by_posix++) {
+        Vpe child;
+
+        create_on(&child, schedule_of(SEL_VPE).pe);
+        CHECK(schedule_of(child.selector).is_pinned);
+        CHECK_OK(vpe_run(&child, yield_to_a_spinner, (void *)by_posix));
+        CHECK_EQUAL(finish_child(&child), 0);
+    }
+}
+
+static bool group_has_another_pe(unsigned number)
+{
+    unsigned count = 0;
+    PeInfo own;
+    PeInfo pe;
+
+    CHECK_OK(SYSCALL_QUERY(list_pes, &own, .quota = SEL_QUOTA, .pe = number));
+    for (uint64_t i = 0;
+         SYSCALL_QUERY(list_pes, &pe, .quota = SEL_QUOTA, .pe = i) == ERR_NONE;
+         i++) {
+        count += pe.description.group == own.description.group;
+    }
+    return count > 1;
+}
+
+TEST(a_gang_needs_a_pe_for_each_member)
+{
+    Vpe first;
+    Vpe second;
+
+    create_child(&first);
+    create_child(&second);
+    CHECK_EQUAL(schedule_of(first.selector).gang, 0);
+    if (group_has_another_pe(second.info.pe)) {
+        CHECK_OK(schedule_join_gang(second.selector, first.selector));
+        CHECK(schedule_of(first.selector).gang != 0);
+        CHECK_EQUAL(schedule_of(second.selector).gang,
+                    schedule_of(first.selector).gang);
+        CHECK_STATUS(schedule_join_gang(second.selector, first.selector),
+                     ERR_ALREADY_IN_GANG);
+    } else {
+        CHECK_STATUS(schedule_join_gang(second.selector, first.selector),
+                     ERR_GANG_TOO_LARGE);
+    }
+    CHECK_OK(vpe_run(&first, return_priority, NULL));
+    CHECK_OK(vpe_run(&second, return_priority, NULL));
+    CHECK_EQUAL(finish_child(&first), PRIORITY_PROGRAM);
+    CHECK_EQUAL(finish_child(&second), PRIORITY_PROGRAM);
+}
