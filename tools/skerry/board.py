@@ -28,6 +28,16 @@ MIN_ENDPOINTS, MAX_ENDPOINTS = 8, 64
 MIN_HEADERS, MAX_HEADERS = 64, 4096
 MAX_NAME_LENGTH = 23
 
+# The kernel's settings that are durations, with their limits in nanoseconds
+DURATIONS = {"slice": (10**4, 10**9), "idle_delay": (1, 10**9)}
+MIN_VPES, MAX_VPES = 2, 1024
+HEADERS_PER_VPE = 2  # in the kernel's DTU
+
+# The swap of a board that does not say. With no paged core to share instead,
+# it has to take every VPE: this is 320 scratchpads of 128 MiB.
+DEFAULT_SWAP = 8 << 30
+DEFAULT_SWAP_WITHOUT_PAGING = 40 << 30
+
 # What the servers and the kernel's own tables need beside the modules
 SPARE_DRAM = 32 * MIB
 
@@ -80,8 +90,18 @@ def _group(name: str, kind: str, size: int, table: Table, least_memory: int) -> 
 
 
 def _kernel(table: Table) -> Group:
-    table.allow("memory", "endpoints", "headers")
+    table.allow("memory", "endpoints", "headers", *DURATIONS, "vpes", "swap")
     return _group("kernel", "spm", 1, table, MIN_KERNEL_SCRATCHPAD)
+
+
+def _vpes(table: Table, headers: int) -> int:
+    most = headers // HEADERS_PER_VPE
+    vpes = table.integer("vpes", MIN_VPES, MAX_VPES, default=min(most, MAX_VPES))
+    if vpes > most:
+        raise table.error(
+            "vpes", f"is {vpes}, but the kernel's {headers} headers allow only {most}"
+        )
+    return vpes
 
 
 def _user_group(groups: Table, name: str) -> Group:
@@ -144,6 +164,17 @@ class Board:
             raise self._count_error(
                 f"the board has {total} user PEs, but {MAX_USER_PES} is the most"
             )
+        if not self.cores:
+            raise self._count_error("a board needs at least one x86 core")
+
+        kernel = table.table("kernel")
+        self.vpes = _vpes(kernel, self.kernel.headers)
+        self.swap = self._swap(kernel)
+        self._durations = {
+            key: kernel.duration(key, *limits)
+            for key, limits in DURATIONS.items()
+            if key in kernel
+        }
 
     @property
     def cores(self) -> int:
@@ -151,17 +182,48 @@ class Board:
 
     @property
     def has_paged_cores(self) -> bool:
-        return any(group.kind == "paged" and group.size for group in self.groups)
+        return bool(self._groups_of("paged"))
+
+    def _groups_of(self, kind: str) -> list[Group]:
+        return [group for group in self.groups if group.kind == kind and group.size]
+
+    def _swap(self, kernel: Table) -> int:
+        room = MAX_DRAM - self.dram
+        if "swap" in kernel:
+            swap = _pages(kernel, "swap", 0, MAX_DRAM)
+        elif self.has_paged_cores:
+            swap = min(room, DEFAULT_SWAP)
+        else:
+            swap = min(room, DEFAULT_SWAP_WITHOUT_PAGING)
+        if swap > room:
+            raise kernel.error(
+                "swap",
+                f"is {format_size(swap)}, but dram leaves only {format_size(room)} "
+                f"of the {format_size(MAX_DRAM)} that a machine can have",
+            )
+        return swap if self._groups_of("spm") else 0
+
+    def _scratchpad_places(self) -> int:
+        """How many VPEs the scratchpad cores take. Each group has equal swap."""
+        groups = self._groups_of("spm")
+        return sum(
+            max(group.size, self.swap // len(groups) // group.memory)
+            for group in groups
+        )
 
     def _flat_memory(self, programs: int) -> int:
-        """The DRAM that the first programs take, by being on paged cores."""
+        """The DRAM that the first programs take, by being on paged cores.
+
+        They take the free cores in order, and then share the paged ones.
+        """
         cores = [
             group.memory + PAGING_DRAM if group.kind == "paged" else 0
             for group in self.groups
             if group.kind in X86_KINDS
             for _ in range(group.size)
         ]
-        return sum(cores[:programs])
+        sharing = max(0, programs - len(cores))
+        return sum(cores[:programs]) + sharing * max(cores)
 
     def _set_cores(self, cores: int) -> None:
         """Take cores away from the last groups, or add them to the first."""
@@ -178,12 +240,18 @@ class Board:
         largest = max(self.groups, key=lambda group: group.size)
         return self._table.table("pe").table(largest.name).error("count", cause)
 
-    def require_cores(self, programs: Sequence[str]) -> None:
-        if self.cores < len(programs):
-            raise self._count_error(
-                f"too few cores to boot: {', '.join(programs)} need one each, "
-                f"{len(programs)} in all, and the board has {self.cores}"
+    def require_vpes(self, programs: Sequence[str]) -> None:
+        kernel = self._table.table("kernel")
+        needed = f"{', '.join(programs)} are {len(programs)}"
+        if self.vpes < len(programs):
+            raise kernel.error("vpes", f"is {self.vpes}, but {needed}")
+        places = self._scratchpad_places()
+        if not self.has_paged_cores and places < len(programs):
+            cause = (
+                f"too few cores to boot: {needed} programs, and with "
+                f"{format_size(self.swap)} of kernel.swap the cores take {places}"
             )
+            raise self._count_error(cause)
         first = next(g for g in self.groups if g.kind in X86_KINDS and g.size)
         if first.memory < MIN_BOOT_SCRATCHPAD:
             least = format_size(MIN_BOOT_SCRATCHPAD)
@@ -208,7 +276,9 @@ class Board:
             )
 
     def qemu_options(self) -> list[str]:
-        options = ["-m", qemu_size(self.dram)]
+        settings = {**self._durations, "vpes": self.vpes, "swap": self.swap}
+        line = " ".join(f"{name}={value}" for name, value in settings.items())
+        options = ["-append", line, "-m", qemu_size(self.dram + self.swap)]
         for group in (self.kernel, *self.groups):
             if group.size:
                 options += ["-device", group.device()]

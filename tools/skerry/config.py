@@ -14,15 +14,34 @@ from typing import NamedTuple, TypeVar
 from .errors import SkerryError
 
 MAX_FILE_SIZE = 1 << 20
-UNITS = {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10, "B": 1}
 
 T = TypeVar("T")
 
 
+class _Quantity(NamedTuple):
+    """What is written as a whole number and a unit."""
+
+    description: str
+    units: dict[str, int]  # the largest first
+
+    def format(self, value: int) -> str:
+        """Use the largest unit that keeps the value exact."""
+        unit = next(name for name, factor in self.units.items() if value % factor == 0)
+        return f"{value // self.units[unit]} {unit}"
+
+
+_SIZE = _Quantity(
+    'a size like "64MiB", in B, KiB, MiB or GiB',
+    {"GiB": 1 << 30, "MiB": 1 << 20, "KiB": 1 << 10, "B": 1},
+)
+_DURATION = _Quantity(
+    'a duration like "500us", in ns, us, ms or s',
+    {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1},
+)
+
+
 def format_size(size: int) -> str:
-    """Spell a size in the largest unit that keeps it exact."""
-    unit = next(name for name, factor in UNITS.items() if size % factor == 0)
-    return f"{size // UNITS[unit]} {unit}"
+    return _SIZE.format(size)
 
 
 def _describe(value: object) -> str:
@@ -99,16 +118,11 @@ class Table:
         """Get a number of bytes, written like "64MiB"."""
         if default is not None and key not in self:
             return default
-        expected = 'a size like "64MiB", in B, KiB, MiB or GiB'
-        text = self._get(key, str, expected, None)
-        match = re.fullmatch(r"\s*([0-9]{1,20})\s*([KMG]iB|B)\s*", text)
-        if not match:
-            raise self.error(key, f'is "{text}", but must be {expected}')
-        size = int(match[1]) * UNITS[match[2]]
-        if not low <= size <= high:
-            limits = f"from {format_size(low)} to {format_size(high)}"
-            raise self.error(key, f"is {text}, but must be {limits}")
-        return size
+        return self._quantity(key, _SIZE, low, high)
+
+    def duration(self, key: str, low: int, high: int) -> int:
+        """Get a number of nanoseconds, written like "500us"."""
+        return self._quantity(key, _DURATION, low, high)
 
     def text(self, key: str, default: str | None = None) -> str:
         return self._get(key, str, "a string", default)
@@ -151,6 +165,17 @@ class Table:
         # The second test keeps true and false from passing as numbers.
         if not isinstance(value, kind) or type(value) is not kind:
             raise self.error(key, f"is {_describe(value)}, but must be {expected}")
+        return value
+
+    def _quantity(self, key: str, quantity: _Quantity, low: int, high: int) -> int:
+        text = self._get(key, str, quantity.description, None)
+        match = re.fullmatch(r"\s*([0-9]{1,20})\s*([A-Za-z]+)\s*", text)
+        if not match or match[2] not in quantity.units:
+            raise self.error(key, f'is "{text}", but must be {quantity.description}')
+        value = int(match[1]) * quantity.units[match[2]]
+        if not low <= value <= high:
+            limits = f"from {quantity.format(low)} to {quantity.format(high)}"
+            raise self.error(key, f"is {text}, but must be {limits}")
         return value
 
     def _list(self, key: str, kind: type[T], expected: str) -> list[T]:

@@ -40,7 +40,7 @@ class Launch:
         (scratch / "manifest").write_bytes(programs.encode(line))
         adds = [copy for text in options.add for copy in parse_add(text)]
         gets = [copy for text in options.get for copy in parse_get(text)]
-        self._board.require_cores(["init", *(each.name for each in programs.programs)])
+        self._board.require_vpes(["init", *(each.name for each in programs.programs)])
 
         self.products = build.update("system")
         self._modules = {

@@ -23,10 +23,10 @@ class Parser(argparse.ArgumentParser):
         raise SkerryError(f"{message} (see `{self.prog} --help`)")
 
 
-def _whole_number(high: int) -> Callable[[str], int]:
+def whole_number(low: int, high: int) -> Callable[[str], int]:
     def convert(text: str) -> int:
-        if not re.fullmatch(r"[0-9]{1,20}", text) or int(text) > high:
-            cause = f'"{text}" is not a whole number from 0 to {high}'
+        if not re.fullmatch(r"[0-9]{1,20}", text) or not low <= int(text) <= high:
+            cause = f'"{text}" is not a whole number from {low} to {high}'
             raise argparse.ArgumentTypeError(cause)
         return int(text)
 
@@ -69,11 +69,11 @@ def add_machine_options(parser: Parser) -> None:
     add(
         "--cores",
         metavar="N",
-        type=_whole_number(MAX_USER_PES),
-        help="the number of x86 user cores",
+        type=whole_number(1, MAX_USER_PES),
+        help="the number of x86 user cores, which programs share if need be",
     )
     add("--manifest", metavar="FILE.toml", default="default", help="what init starts")
-    add("--seed", metavar="N", type=_whole_number(MAX_SEED), help="a repeatable run")
+    add("--seed", metavar="N", type=whole_number(0, MAX_SEED), help="a repeatable run")
     add("--timeout", metavar="S", type=_seconds, help="end after S seconds, with 124")
     add(
         "--print-command",
