@@ -37,6 +37,9 @@
 /* A write of up to this many bytes to a pipe is never split. */
 #define PIPE_ATOMIC_SIZE 4096
 
+/* Nor is one of up to this many to a regular file. */
+#define FILE_ATOMIC_SIZE (4U << 20)
+
 /* A writer never waits while a pipe holds fewer unread bytes than this. */
 #define PIPE_CAPACITY 65536
 
@@ -136,6 +139,7 @@ _Static_assert(sizeof(FileRequest) == 48, "FileRequest has no padding");
 #define REPLY_COMMITTED 1U /* the commit was made, whatever the status */
 #define REPLY_KEEP 2U      /* the window may stay open between transfers */
 #define REPLY_MORE 4U      /* more can be read at once after the window */
+#define REPLY_COPIED 8U    /* a COMMIT's bytes end at `position` */
 
 /* The data follows. */
 typedef struct FileReply {
@@ -143,7 +147,7 @@ typedef struct FileReply {
     uint16_t flags;
     uint16_t value;
     uint64_t offset;   /* of the window, in the endpoint's region */
-    uint64_t size;     /* of the window */
+    uint64_t size;     /* of the window; after an error, what was committed */
     uint64_t position; /* of the window, in the file */
 } FileReply;
 _Static_assert(sizeof(FileReply) == 32, "FileReply has no padding");

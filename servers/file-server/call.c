@@ -38,8 +38,33 @@ Status call_argument(const FileCall *call, void *argument, size_t size)
     return ERR_NONE;
 }
 
+/* Only the first in a line waits for the resource, so a crowd costs nothing. */
+static bool call_is_behind(const FileCall *call)
+{
+    return call->in_line.previous != NULL;
+}
+
+Status call_join_line(FileCall *call, List *line)
+{
+    if (!link_is_listed(&call->in_line)) {
+        list_append(line, &call->in_line);
+    }
+    return call_is_behind(call) ? ERR_WOULD_BLOCK : ERR_NONE;
+}
+
+void call_leave_line(FileCall *call)
+{
+    FileCall *next = LIST_ELEMENT(call->in_line.next, FileCall, in_line);
+
+    if (next && !call_is_behind(call)) {
+        list_append(&runnable, &next->link);
+    }
+    link_remove(&call->in_line);
+}
+
 static void call_forget(FileCall *call)
 {
+    call_leave_line(call);
     link_remove(&call->link);
     if (call->handle && call->handle->mover == call) {
         call->handle->mover = NULL;
@@ -101,6 +126,9 @@ static unsigned handle_events(Handle *handle, unsigned wanted)
 {
     unsigned events = file_backend->events(handle, wanted);
 
+    if (handle->portion.size > 0) {
+        events |= EVENT_READABLE;
+    }
     if (file_backend->interrupts &&
         *file_backend->interrupts != handle->interrupts) {
         events |= EVENT_INTERRUPT;
@@ -171,12 +199,12 @@ static Status call_perform(FileCall *call)
 /* Waiting */
 
 /* As in POSIX, OPEN_NONBLOCK means nothing to a file that can seek. */
-static bool call_may_wait(const FileCall *call)
+bool call_may_wait(const FileCall *call)
 {
     if (call->request->flags & REQUEST_NO_WAIT) {
         return false;
     }
-    return !call->handle || file_backend->size ||
+    return !call->handle || !files_are_streams() ||
            !(call->file->flags & OPEN_NONBLOCK);
 }
 
@@ -184,12 +212,12 @@ static void call_try(FileCall *call)
 {
     Status status = call_perform(call);
 
-    if (status == ERR_BUSY ||
-        (status == ERR_WOULD_BLOCK && call_may_wait(call))) {
+    if (status != ERR_BUSY &&
+        !(status == ERR_WOULD_BLOCK && call_may_wait(call))) {
+        call_answer(call, status);
+    } else if (!call_is_behind(call)) {
         list_append(call->handle ? &call->file->resource->waiters : &polls,
                     &call->link);
-    } else {
-        call_answer(call, status);
     }
 }
 

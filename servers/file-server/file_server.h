@@ -5,7 +5,8 @@
  * server supplies a FileBackend, which knows only where its data is.
  *
  * Nothing here blocks. A step that has to wait returns ERR_WOULD_BLOCK and is
- * tried again, from its beginning, whenever its resource has changed.
+ * tried again, from its beginning, whenever its resource has changed. No step
+ * waits for another client to finish with a window: see shared.c.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -30,12 +31,16 @@ typedef struct OpenFile {
     unsigned flags;   /* the access mode and OPEN_STATUS_MASK */
     unsigned holders; /* handles, and sessions that have it as their root */
     uint64_t offset;
-    Handle *turn; /* whose window is at the offset; the others wait */
+    Handle *turn; /* whose window is at the offset */
+
+    /* Requests that wait their turn to read, and to have a buffer copied */
+    List readers;
+    List writers;
 } OpenFile;
 
 /* Bytes of one of the server's memory capabilities */
 typedef struct Region {
-    Selector memory;
+    MemoryGate *memory;
     uint64_t address;
     uint64_t size;
 } Region;
@@ -55,8 +60,17 @@ typedef struct Window {
     Handle **claim;    /* see Offer */
     bool is_at_offset; /* it has nothing to do with the file's offset */
     bool is_kept;      /* the client was told that it may keep it */
-    bool is_fresh;     /* nothing of it has been committed */
     bool is_lost;      /* it was taken back */
+    bool is_private;   /* it is in a buffer of the client's own */
+
+    /* For reading */
+    bool is_set_aside; /* it is the start of the handle's portion */
+    bool has_more;
+    uint64_t wanted; /* by the whole transfer */
+
+    /* For writing to a buffer */
+    uint64_t delivered;
+    uint64_t in_flight; /* after that, and the backend is busy with it */
 } Window;
 
 /*
@@ -85,11 +99,24 @@ typedef struct FileCall {
     size_t result_size;
     bool is_committing; /* too late to cancel it */
     Link link;
+    Link in_line; /* the file's readers or writers */
 } FileCall;
 
 struct Handle {
+    FileClient *client;
     OpenFile *file;
     Window window;
+    bool has_lost; /* a window for writing, so the next is a private one */
+
+    /*
+     * What has left the file for this reader, and it has yet to commit. For a
+     * file that can seek, it has no memory and its address is a position.
+     */
+    Region portion;
+
+    MemoryGate buffer; /* for when the session's page will not do */
+    uint64_t buffer_size;
+
     Endpoint *endpoint;  /* the one that shows memory for it, if any */
     FileCall *mover;     /* the request that is busy with its window, if any */
     uint64_t interrupts; /* the backend's count, when it last took one */
@@ -104,6 +131,8 @@ struct FileClient {
     uint32_t lowest_free; /* no free handle lies below it */
     Endpoint endpoints[FILE_MAX_ENDPOINTS];
     FileCall calls[FILE_CREDITS];
+    Region page; /* its private buffer; empty until it needs one */
+    Handle *page_user;
 };
 
 /* A backend's answer to NEXT_IN or NEXT_OUT */
@@ -116,7 +145,7 @@ typedef struct Offer {
     Handle **claim;
 
     bool has_more;
-    bool is_brief; /* it must not be kept */
+    bool is_brief; /* others need it too, so it must not be kept */
 } Offer;
 
 typedef struct FileBackend {
@@ -187,9 +216,12 @@ void resource_changed(Resource *resource);
 /* Tries them. Only code that runs outside of any request need call this. */
 void file_server_resume(void);
 
+/* Makes a reader's window its own, so that others can read on behind it. */
+void handle_set_aside(Handle *handle);
+
 /*
  * Makes sure that a handle, or all of a resource's, can no longer reach memory.
- * A region of NULL is all there is.
+ * A region of NULL is all there is, but for a private buffer being written.
  */
 void handle_take_back(Handle *handle, const Region *region);
 void resource_take_back(Resource *resource, const Region *region);

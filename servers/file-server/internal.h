@@ -9,7 +9,34 @@
 
 #include "servers/file-server/file_server.h"
 
+/* As many as fit a DTU with 1,024 headers */
+#define MAX_CLIENTS 320
+
 extern const FileBackend *file_backend;
+
+/* Pipes and the terminal are; regular files are not. */
+static inline bool files_are_streams(void)
+{
+    return !file_backend->size;
+}
+
+/* buffer.c */
+
+Status buffers_start(void);
+
+/* Memory that no other session reaches. It may be smaller than wanted. */
+Status buffer_find(Handle *handle, uint64_t wanted, Region *buffer);
+
+void buffer_release(Handle *handle);
+void buffer_release_page(FileClient *client);
+
+/* Copies `size` bytes between the starts of two regions. */
+Status region_copy(Region to, Region from, uint64_t size);
+
+static inline Region region_after(Region region, uint64_t size)
+{
+    return (Region){ region.memory, region.address + size, region.size - size };
+}
 
 /* call.c */
 
@@ -21,6 +48,21 @@ void calls_refuse(FileClient *client, const Handle *handle);
 /* Drops all of the client's requests unanswered. */
 void calls_forget(FileClient *client);
 
+bool call_may_wait(const FileCall *call);
+
+/* ERR_WOULD_BLOCK until the requests that were in the line before have left */
+Status call_join_line(FileCall *call, List *line);
+void call_leave_line(FileCall *call);
+
+/* shared.c */
+
+/* These fill in an offer, and what the window has to remember of it. */
+Status shared_offer_input(FileCall *call, Offer *offer, Window *window);
+Status shared_offer_output(FileCall *call, Offer *offer, Window *window);
+
+/* Copies the start of a private window to the file. It can be repeated. */
+Status shared_deliver(FileCall *call, uint64_t used);
+
 /* window.c */
 
 Status window_next(FileCall *call, Direction direction);
@@ -29,6 +71,12 @@ Status window_seek(FileCall *call);
 
 /* Ends the window, and commits nothing. */
 void window_close(Handle *handle);
+
+void window_claim(Handle *handle, Handle **claim);
+void window_unclaim(Window *window);
+
+/* Has the handle's endpoint, if it has one, show nothing. */
+void handle_hide(Handle *handle);
 
 /* Gives up the capability, which invalidates what the endpoint shows. */
 void endpoint_drop(Endpoint *endpoint);

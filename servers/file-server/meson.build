@@ -2,8 +2,10 @@ file_server = declare_dependency(
     dependencies: native,
     link_with: static_library(
         'file-server',
+        'buffer.c',
         'call.c',
         'session.c',
+        'shared.c',
         'window.c',
         dependencies: native.partial_dependency(
             compile_args: true,

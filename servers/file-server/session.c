@@ -11,9 +11,6 @@
 #include "servers/file-server/internal.h"
 #include "skerry/capability.h"
 
-/* As many as fit a DTU with 1,024 headers */
-#define MAX_CLIENTS 320
-
 #define FIRST_HANDLE_CAPACITY 8
 
 const FileBackend *file_backend;
@@ -80,6 +77,7 @@ static Status handle_add(FileClient *client, OpenFile *file, uint32_t *number)
     if (!handle) {
         return ERR_NO_MEMORY;
     }
+    handle->client = client;
     handle->file = file;
     if (file_backend->interrupts) {
         handle->interrupts = *file_backend->interrupts;
@@ -106,8 +104,9 @@ void handle_close(FileClient *client, uint32_t number)
     OpenFile *file = handle->file;
 
     calls_refuse(client, handle);
-    handle_take_back(handle, NULL);
+    handle_hide(handle);
     window_close(handle);
+    buffer_release(handle);
     link_remove(&handle->link);
     free(handle);
     client->handles[number] = NULL;
@@ -131,6 +130,7 @@ static void client_release(FileClient *client)
         }
     }
     free(client->handles);
+    buffer_release_page(client);
     if (client->root) {
         open_file_release(client->root);
     }
@@ -324,6 +324,7 @@ void file_server_run(const FileBackend *backend)
         .credits = FILE_CREDITS,
         .message_size = sizeof(FileRequest) + backend->max_data,
         .state_size = sizeof(FileClient),
+        .start = buffers_start,
         .open = on_open,
         .obtain = on_obtain,
         .delegate = on_delegate,

@@ -1,9 +1,8 @@
 /*
  * Windows: NEXT_IN, NEXT_OUT, COMMIT and SEEK (thesis 4.3.2)
  *
- * Whoever has a window at an open file's offset has its turn, and the other
- * holders wait. A NEXT that commits one window is tried before they are, so a
- * transfer that spans several windows is not interleaved with theirs.
+ * A window that nobody else needs lies on the file itself, and the client may
+ * keep it. All others are the business of shared.c.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -70,7 +69,7 @@ static Status endpoint_show(Endpoint *endpoint, Handle *handle,
         endpoint_hide(handle->endpoint);
     }
     TRY(SYSCALL(activate, .target = endpoint->capability,
-                .endpoint = DTU_NO_ENDPOINT, .gate = region->memory,
+                .endpoint = DTU_NO_ENDPOINT, .gate = region->memory->selector,
                 .offset = region->address, .size = region->size,
                 .rights = direction));
     endpoint_unlink(endpoint);
@@ -83,7 +82,22 @@ static Status endpoint_show(Endpoint *endpoint, Handle *handle,
 
 /* Taking back */
 
-static void window_unclaim(Window *window)
+void handle_hide(Handle *handle)
+{
+    if (handle->endpoint) {
+        endpoint_hide(handle->endpoint);
+    }
+}
+
+void window_claim(Handle *handle, Handle **claim)
+{
+    handle->window.claim = claim;
+    if (claim) {
+        *claim = handle;
+    }
+}
+
+void window_unclaim(Window *window)
 {
     if (window->claim) {
         *window->claim = NULL;
@@ -95,6 +109,9 @@ void handle_take_back(Handle *handle, const Region *region)
 {
     Window *window = &handle->window;
 
+    if (window->is_private && window->direction == DIRECTION_OUT) {
+        return;
+    }
     if (handle->endpoint &&
         (!region || region_overlaps(&handle->endpoint->shown, region))) {
         endpoint_hide(handle->endpoint);
@@ -102,6 +119,7 @@ void handle_take_back(Handle *handle, const Region *region)
     if (window->direction != DIRECTION_NONE &&
         (!region || region_overlaps(&window->region, region))) {
         window->is_lost = true;
+        handle->has_lost |= window->direction == DIRECTION_OUT;
         window_unclaim(window);
         resource_changed(handle->file->resource);
     }
@@ -134,24 +152,37 @@ static Status window_advance(Handle *handle, uint64_t used)
 {
     Window *window = &handle->window;
 
+    if (!window->is_lost) {
+        TRY(file_backend->commit(handle, used));
+    } else if (window->direction == DIRECTION_OUT) {
+        return ERR_WINDOW_LOST;
+    }
+    window->region = region_after(window->region, used);
+    window->position += used;
+    if (!window->is_at_offset) {
+        handle->file->offset = window->position;
+    }
+    return ERR_NONE;
+}
+
+static Status window_use(FileCall *call, uint64_t used)
+{
+    Handle *handle = call->handle;
+    const Window *window = &handle->window;
+
     if (used > window->region.size) {
         return ERR_OUT_OF_BOUNDS;
     }
     if (used == 0) {
         return ERR_NONE;
     }
-    if (!window->is_lost) {
-        TRY(file_backend->commit(handle, used));
-    } else if (window->direction == DIRECTION_OUT) {
-        return ERR_WINDOW_LOST;
+    if (window->is_set_aside) {
+        handle->portion = region_after(handle->portion, used);
+        return ERR_NONE;
     }
-    window->region.address += used;
-    window->region.size -= used;
-    window->position += used;
-    if (!window->is_at_offset) {
-        handle->file->offset = window->position;
-    }
-    return ERR_NONE;
+    return window->is_private && window->direction == DIRECTION_OUT
+               ? shared_deliver(call, used)
+               : window_advance(handle, used);
 }
 
 /* A call that waits and is tried again commits only once. */
@@ -162,16 +193,15 @@ static Status call_commit(FileCall *call, uint64_t used, bool keep)
     if (call->reply.flags & REPLY_COMMITTED) {
         return ERR_NONE;
     }
-    Status status = window_advance(handle, used);
+    Status status = window_use(call, used);
     call->is_committing = status == ERR_BUSY;
-    if (call->is_committing) {
+    if (status == ERR_BUSY || status == ERR_WOULD_BLOCK) {
         return status;
     }
     if (status == ERR_NONE) {
         call->reply.flags |= REPLY_COMMITTED;
     }
     if (status == ERR_NONE && keep && handle->window.is_kept) {
-        handle->window.is_fresh = false;
         resource_changed(handle->file->resource);
     } else {
         window_close(handle);
@@ -212,48 +242,64 @@ static Status next_decode(const FileCall *call, Direction direction)
     if (!(request->flags & REQUEST_AT_OFFSET)) {
         return ERR_NONE;
     }
-    if (!file_backend->size) {
+    if (files_are_streams()) {
         return ERR_NOT_SEEKABLE;
     }
     return request->offset < 0 ? ERR_BAD_ARGUMENT : ERR_NONE;
 }
 
-static Status window_open(FileCall *call, Direction direction,
-                          const Offer *offer)
+static Status window_open(FileCall *call, const Offer *offer, Window *window)
 {
     Handle *handle = call->handle;
     Endpoint *endpoint = &call->client->endpoints[call->request->endpoint];
-    bool is_at_offset = call->request->flags & REQUEST_AT_OFFSET;
 
-    TRY(endpoint_show(endpoint, handle, direction, offer));
-    handle->window = (Window){
-        .direction = direction,
-        .region = offer->piece,
-        .position = offer->position,
-        .claim = offer->claim,
-        .is_at_offset = is_at_offset,
-        .is_kept =
-            !offer->is_brief && (is_at_offset || call->file->holders == 1),
-        .is_fresh = true,
-    };
-    if (offer->claim) {
-        *offer->claim = handle;
-    }
-    if (!is_at_offset) {
+    TRY(endpoint_show(endpoint, handle, window->direction, offer));
+    window->region = offer->piece;
+    window->position = offer->position;
+    window->has_more = offer->has_more;
+    window->is_kept &= !offer->is_brief;
+    handle->window = *window;
+    window_claim(handle, offer->claim);
+    if (window->direction == DIRECTION_IN && !window->is_at_offset &&
+        !window->is_set_aside) {
         call->file->turn = handle;
     }
-    call->reply.flags |= (handle->window.is_kept ? REPLY_KEEP : 0) |
-                         (offer->has_more ? REPLY_MORE : 0);
+    call->reply.flags |=
+        (window->is_kept ? REPLY_KEEP : 0) | (offer->has_more ? REPLY_MORE : 0);
     call->reply.offset = offer->piece.address - endpoint->shown.address;
     call->reply.size = offer->piece.size;
     return ERR_NONE;
+}
+
+static Status offer_output(FileCall *call, Offer *offer, Window *window)
+{
+    if (window->is_kept && !call->handle->has_lost) {
+        TRY(file_backend->offer(call->handle, DIRECTION_OUT,
+                                call->request->size, offer));
+        if (!offer->is_brief) {
+            return ERR_NONE;
+        }
+    }
+    return shared_offer_output(call, offer, window);
+}
+
+static Status offer_input(FileCall *call, Offer *offer, Window *window)
+{
+    if (window->is_at_offset) {
+        return file_backend->offer(call->handle, DIRECTION_IN,
+                                   call->request->size, offer);
+    }
+    return shared_offer_input(call, offer, window);
 }
 
 Status window_next(FileCall *call, Direction direction)
 {
     const FileRequest *request = call->request;
     Handle *handle = call->handle;
-    Offer offer = { .position = request->offset };
+    bool is_at_offset = request->flags & REQUEST_AT_OFFSET;
+    Window window = { .direction = direction,
+                      .is_at_offset = is_at_offset,
+                      .is_kept = is_at_offset || call->file->holders == 1 };
 
     TRY(call_become_mover(call));
     TRY(next_decode(call, direction));
@@ -262,15 +308,14 @@ Status window_next(FileCall *call, Direction direction)
                         ? request->used
                         : handle->window.region.size,
                     false));
-    if (!(request->flags & REQUEST_AT_OFFSET)) {
-        if (call->file->turn) {
-            return ERR_WOULD_BLOCK;
-        }
-        offer.position = call->file->offset;
-    }
-    TRY(file_backend->offer(handle, direction, request->size, &offer));
+
+    Offer offer = { .position = is_at_offset ? (uint64_t)request->offset
+                                             : call->file->offset };
+
+    TRY(direction == DIRECTION_IN ? offer_input(call, &offer, &window)
+                                  : offer_output(call, &offer, &window));
     call->reply.position = offer.position;
-    return offer.piece.size ? window_open(call, direction, &offer) : ERR_NONE;
+    return offer.piece.size ? window_open(call, &offer, &window) : ERR_NONE;
 }
 
 /* Seeking */
@@ -297,13 +342,14 @@ Status window_seek(FileCall *call)
     uint64_t origin;
     int64_t position;
 
-    if (!file_backend->size) {
+    if (files_are_streams()) {
         return ERR_NOT_SEEKABLE;
     }
     TRY(call_become_mover(call));
     window_close(call->handle);
+    call->handle->portion = (Region){ 0 };
     if (file->turn) {
-        return ERR_WOULD_BLOCK;
+        handle_set_aside(file->turn);
     }
     TRY(seek_origin(file, call->request->argument, &origin));
     if (__builtin_add_overflow(origin, call->request->offset, &position) ||

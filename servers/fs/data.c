@@ -2,9 +2,8 @@
  * Windows on a file's data (thesis 4.4.3)
  *
  * A window is an extent of the file, or zeros for a hole, or the reservation
- * from which the file grows. Only one writer at a time has that. It is taken
- * from a writer that merely keeps it, and waited for while it is fresh; so each
- * of two writers commits before the other can take it away.
+ * from which the file grows. Only one writer at a time has that, and it is
+ * taken from that writer whenever another needs it.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -22,8 +21,7 @@ Status data_start(void)
 
 static Region region_of(const Node *node, DiskRange range)
 {
-    return (Region){ node->place.volume->memory.selector, range.address,
-                     range.size };
+    return (Region){ &node->place.volume->memory, range.address, range.size };
 }
 
 Status data_size(const OpenFile *file, uint64_t *size)
@@ -39,8 +37,8 @@ Status data_size(const OpenFile *file, uint64_t *size)
 /* It is brief because a writer may fill the hole at any time. */
 static void offer_zeros(uint64_t size, Offer *offer)
 {
-    offer->piece = (Region){ zeros.selector, 0, min_u64(size, ZEROS_SIZE) };
-    offer->whole = (Region){ zeros.selector, 0, ZEROS_SIZE };
+    offer->piece = (Region){ &zeros, 0, min_u64(size, ZEROS_SIZE) };
+    offer->whole = (Region){ &zeros, 0, ZEROS_SIZE };
     offer->is_brief = true;
 }
 
@@ -80,9 +78,6 @@ static Status offer_reservation(Node *node, uint64_t wanted, Offer *offer)
 {
     const DiskReservation *reservation = &node->reservation;
 
-    if (node->appender && node->appender->window.is_fresh) {
-        return ERR_WOULD_BLOCK;
-    }
     if (node->appender) {
         handle_take_back(node->appender, NULL);
     }
@@ -96,6 +91,15 @@ static Status offer_reservation(Node *node, uint64_t wanted, Offer *offer)
     return ERR_NONE;
 }
 
+/* Another writer could come between the two windows of an append, and tear it.
+ */
+static bool may_keep_reservation(const OpenFile *file, uint64_t wanted,
+                                 const Offer *offer)
+{
+    return file->holders == 1 && node_of(file)->writers == 1 &&
+           (offer->piece.size >= wanted || !(file->flags & OPEN_APPEND));
+}
+
 static Status offer_output(const OpenFile *file, uint64_t wanted, Offer *offer)
 {
     Node *node = node_of(file);
@@ -107,7 +111,9 @@ static Status offer_output(const OpenFile *file, uint64_t wanted, Offer *offer)
     TRY(disk_map(node->place.volume->disk, node->place.inode, offer->position,
                  &range));
     if (range.size == 0 || range.address == DISK_HOLE) {
-        return offer_reservation(node, wanted, offer);
+        TRY(offer_reservation(node, wanted, offer));
+        offer->is_brief = !may_keep_reservation(file, wanted, offer);
+        return ERR_NONE;
     }
     offer->piece = region_of(node, range);
     return ERR_NONE;

@@ -56,6 +56,7 @@ typedef struct Node {
     Resource resource;
     Place place;
     unsigned opens;
+    unsigned writers; /* those of them that can write */
     bool is_directory;
     bool is_orphan;
     DiskReservation reservation;
@@ -90,7 +91,7 @@ Status node_reserve(Node *node, uint64_t position, uint64_t size);
 /* Gives the reserved blocks back. */
 void node_release(Node *node);
 
-/* The same for all nodes that are not about to use theirs. False for none. */
+/* The same for all nodes. False if none had any. */
 bool nodes_make_room(void);
 
 /* data.c */

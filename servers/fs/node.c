@@ -59,6 +59,7 @@ Status node_open(Place place, bool is_directory, unsigned flags,
     node->opens++;
     opened->resource = &node->resource;
     opened->flags = flags & (OPEN_ACCESS_MASK | OPEN_STATUS_MASK);
+    node->writers += open_file_allows(opened, DIRECTION_OUT);
     *file = opened;
     return ERR_NONE;
 }
@@ -76,6 +77,7 @@ void node_close(OpenFile *file)
     if (open_file_allows(file, DIRECTION_OUT) && !node->appender) {
         node_release(node);
     }
+    node->writers -= open_file_allows(file, DIRECTION_OUT);
     leases_before_close(file);
     free(file);
     if (--node->opens > 0) {
@@ -127,7 +129,7 @@ void node_release(Node *node)
     }
     resource_take_back(
         &node->resource,
-        &(Region){ volume->memory.selector, range->address, range->size });
+        &(Region){ &volume->memory, range->address, range->size });
     disk_release(volume->disk, &node->reservation);
 }
 
@@ -137,8 +139,7 @@ bool nodes_make_room(void)
 
     for (size_t i = 0; i < NODE_BUCKETS; i++) {
         LIST_FOR_EACH (node, &buckets[i], Node, link) {
-            if (node->reservation.inode != 0 &&
-                !(node->appender && node->appender->window.is_fresh)) {
+            if (node->reservation.inode != 0) {
                 node_release(node);
                 has_released = true;
             }

@@ -1,7 +1,7 @@
 /*
  * The pipe server (thesis 4.5)
  *
- * Each end of a pipe is one open file, so its holders take turns. The server
+ * Each end of a pipe is one open file, however many hold it. The server
  * allocates the buffer, unlike in the thesis: a pipe must outlive its creator.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
@@ -60,8 +60,8 @@ static Status pipe_offer(Handle *handle, Direction direction, uint64_t wanted,
     } else {
         TRY(pipe_find_room(pipe, wanted, &span));
     }
-    offer->piece = (Region){ pipe->buffer.selector, span.start, span.size };
-    offer->whole = (Region){ pipe->buffer.selector, 0, RING_SIZE };
+    offer->piece = (Region){ &pipe->buffer, span.start, span.size };
+    offer->whole = (Region){ &pipe->buffer, 0, RING_SIZE };
     return ERR_NONE;
 }
 

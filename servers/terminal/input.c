@@ -145,7 +145,7 @@ static Status offer_bytes(uint64_t wanted, Offer *offer)
 Status input_offer(uint64_t wanted, Offer *offer)
 {
     if (stream->claimant) {
-        return ERR_WOULD_BLOCK;
+        handle_set_aside(stream->claimant);
     }
     wanted = wanted ? min_u64(wanted, HOST_MAX_READ) : HOST_MAX_READ;
     return stream->is_terminal ? offer_keys(wanted, offer)

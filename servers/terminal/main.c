@@ -219,8 +219,8 @@ static Status stream_start(HostChannel channel, const char *grant)
     HostReply reply;
 
     stream->channel = channel;
-    stream->buffer = (Region){ terminal.buffers.selector, channel * BUFFER_SIZE,
-                               BUFFER_SIZE };
+    stream->buffer =
+        (Region){ &terminal.buffers, channel * BUFFER_SIZE, BUFFER_SIZE };
     TRY(grant_find(grant, &stream->gate.selector));
     TRY(stream_describe(stream, &reply));
     stream->is_terminal = reply.value & HOST_IS_TERMINAL;

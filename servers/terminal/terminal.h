@@ -18,8 +18,8 @@ typedef struct Stream {
     HostChannel channel;
     SendGate gate;
     bool is_terminal;
-    Region buffer;    /* where its windows are */
-    Handle *claimant; /* who has the window */
+    Region buffer;    /* where its bytes are copied from and to */
+    Handle *claimant; /* whose bytes those are */
 } Stream;
 
 typedef struct Terminal {

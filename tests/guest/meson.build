@@ -39,6 +39,7 @@ executable(
     'file/pipes.c',
     'file/protocol.c',
     'file/raw.c',
+    'file/sharing.c',
     'file/support.c',
     dependencies: guest_harness,
 )

@@ -77,33 +77,6 @@ FILE_TEST(closing_with_a_reservation_open_drops_what_was_not_committed)
     raw_close(&raw);
 }
 
-FILE_TEST(a_fresh_reservation_is_waited_for_and_a_kept_one_is_taken)
-{
-    const unsigned flags = OPEN_WRITE | OPEN_CREATE | OPEN_APPEND;
-    Pending pending;
-
-    raw_open(&raw, "files");
-    raw_open(&second, "files");
-    raw_open_file(&raw, SCRATCH "/a", flags);
-    raw_open_file(&second, SCRATCH "/a", flags);
-    CHECK_OK(raw_next(&raw, FILE_NEXT_OUT, 0));
-    CHECK_OK(raw_put(&raw, "one"));
-    pending_send(&pending, &second,
-                 (FileRequest){ .operation = FILE_NEXT_OUT });
-    CHECK(pending_waits(&pending, &second));
-
-    CHECK_OK(
-        raw_call(&raw, (FileRequest){ FILE_COMMIT, REQUEST_KEEP, .used = 3 }));
-    CHECK_OK(pending_finish(&pending, &second));
-    CHECK_STATUS(raw_put(&raw, "lost"), ERR_NO_MEMORY_ENDPOINT);
-    CHECK_STATUS(raw_commit(&raw, 0, 4), ERR_WINDOW_LOST);
-    CHECK_OK(raw_put(&second, "two"));
-    CHECK_OK(raw_commit(&second, 0, 3));
-    CHECK_STRING(content_of("a"), "onetwo");
-    raw_close(&second);
-    raw_close(&raw);
-}
-
 FILE_TEST(a_window_is_taken_back_at_whichever_endpoint_it_was_shown)
 {
     make_file("a", "text");
@@ -181,25 +154,23 @@ FILE_TEST(committing_less_than_was_reserved_at_the_rings_end_loses_nothing)
     raw_close(&raw);
 }
 
-FILE_TEST(a_holder_that_dies_with_a_window_open_frees_the_others)
+FILE_TEST(a_holder_that_dies_with_a_window_open_has_moved_nothing)
 {
-    Pending pending;
-
     raw_make_pipe();
     raw_clone(&second, &raw, with_handle(WRITER));
     CHECK_OK(raw_next(&second, FILE_NEXT_OUT, 0));
     CHECK_OK(raw_put(&second, "never committed"));
-    pending_send(&pending, &raw,
-                 (FileRequest){ FILE_NEXT_OUT, .handle = WRITER });
-    CHECK(pending_waits(&pending, &raw));
+    CHECK_OK(raw_next(&raw, FILE_NEXT_OUT, WRITER));
     raw_close(&second);
-    CHECK_OK(pending_finish(&pending, &raw));
     CHECK_OK(raw_put(&raw, "ok"));
     CHECK_OK(raw_commit(&raw, WRITER, 2));
 
     raw_clone(&second, &raw, with_handle(READER));
     CHECK_OK(raw_next(&second, FILE_NEXT_IN, 0));
     raw_close(&second);
+
+    /* The kernel asks the server one thing at a time, so the CLOSE is first. */
+    CHECK_STATUS(raw_try_clone(&raw, "", 0), ERR_MALFORMED);
     CHECK_OK(raw_next(&raw, FILE_NEXT_IN, READER));
     CHECK_EQUAL(raw.reply.size, 2);
     CHECK_STRING(raw_get(&raw, 2), "ok");

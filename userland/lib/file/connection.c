@@ -81,6 +81,7 @@ Status connection_call(Connection *connection, const FileRequest *request,
                        FileReply *reply)
 {
     reply->flags = 0;
+    reply->size = 0;
     TRY(connection_open(connection));
     TRY(send_gate_call(&connection->session.gate, request, sizeof(*request),
                        reply, sizeof(*reply), NULL));

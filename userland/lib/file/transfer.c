@@ -3,7 +3,7 @@
  *
  * A window that the server lets us keep serves many calls. A read then costs
  * no message, and a write one commit. Any other window is closed before the
- * call returns, because the file's other holders wait for that.
+ * call returns.
  *
  * The server can take a window back at any moment. The DTU then refuses the
  * access, or the server the commit, and the step is repeated with a new one.
@@ -43,12 +43,12 @@ static uint64_t unreported(const File *file)
                : 0;
 }
 
-static Status file_commit(File *file, uint64_t used, bool keep)
+static Status window_commit(File *file, uint64_t used, bool keep,
+                            FileReply *reply)
 {
     FileRequest request = { FILE_COMMIT, .flags = keep ? REQUEST_KEEP : 0,
                             .handle = file->identity.handle, .used = used };
-    FileReply reply;
-    Status status = connection_call(file->connection, &request, &reply);
+    Status status = connection_call(file->connection, &request, reply);
 
     if (status == ERR_NONE && keep) {
         file->window.position += used;
@@ -60,10 +60,28 @@ static Status file_commit(File *file, uint64_t used, bool keep)
     return status;
 }
 
+static Status window_close(File *file)
+{
+    FileReply reply;
+
+    return window_commit(file, unreported(file), false, &reply);
+}
+
 static void transfer_advance(Transfer *transfer, size_t size)
 {
     transfer->done += size;
     *transfer->position += size;
+}
+
+/* A commit that fails may have taken a part of what was written. */
+static void transfer_count_written(Transfer *transfer, Status status,
+                                   const FileReply *reply)
+{
+    transfer_advance(transfer,
+                     status == ERR_NONE || reply->flags & REPLY_COMMITTED
+                         ? transfer->written
+                         : min_u64(reply->size, transfer->written));
+    transfer->written = 0;
 }
 
 static void transfer_take_window(Transfer *transfer, const FileReply *reply,
@@ -110,10 +128,7 @@ static Status transfer_next(Transfer *transfer, unsigned flags)
     file->window = (Window){ 0 };
 
     Status status = connection_call(file->connection, &request, &reply);
-    if (reply.flags & REPLY_COMMITTED) {
-        transfer_advance(transfer, transfer->written);
-    }
-    transfer->written = 0;
+    transfer_count_written(transfer, status, &reply);
     if (status == ERR_NONE) {
         transfer_take_window(transfer, &reply, endpoint);
     }
@@ -187,22 +202,24 @@ static Status transfer_read(Transfer *transfer)
 
     if (file->window.operation && !file->window.is_kept) {
         /* The bytes have been read, whatever the server says now. */
-        (void)file_commit(file, unreported(file), false);
+        (void)window_close(file);
     }
     return transfer->done > 0 ? ERR_NONE : status;
 }
 
 /* Writing */
 
-/* A commit counts from the window's start, and a pipe's short write is whole.
+/*
+ * A commit counts from the window's start. The server keeps a write whole, if
+ * it is asked for a window before any of it is committed.
  */
 static bool window_takes_write(const Transfer *transfer)
 {
     const File *file = transfer->file;
-    uint64_t needed = 1;
+    uint64_t needed = transfer->size - transfer->done;
 
     if (file->identity.kind == KIND_STREAM) {
-        needed = min_u64(transfer->size - transfer->done, PIPE_ATOMIC_SIZE);
+        needed = min_u64(needed, PIPE_ATOMIC_SIZE);
     }
     return transfer->written == 0 &&
            *transfer->position == file->window.position &&
@@ -212,12 +229,15 @@ static bool window_takes_write(const Transfer *transfer)
 static Status write_commit(Transfer *transfer)
 {
     File *file = transfer->file;
-    size_t written = transfer->written;
+    FileReply reply;
+    Status status =
+        window_commit(file, transfer->written, file->window.is_kept, &reply);
 
-    transfer->written = 0;
-    TRY(file_commit(file, written, file->window.is_kept));
-    transfer_advance(transfer, written);
-    return ERR_NONE;
+    transfer_count_written(transfer, status, &reply);
+    if (reply.flags & REPLY_COPIED) {
+        *transfer->position = reply.position;
+    }
+    return status;
 }
 
 static Status write_piece(Transfer *transfer)
@@ -239,7 +259,7 @@ static Status write_piece(Transfer *transfer)
         return ERR_WINDOW_LOST;
     }
     if (status != ERR_NONE) {
-        (void)file_commit(transfer->file, 0, false);
+        (void)window_close(transfer->file);
         return status;
     }
     transfer->written = size;
@@ -421,7 +441,7 @@ Status file_settle(File *file)
         TRY(seek_at_server(file, (int64_t)file->position, FROM_START));
         file->owns_position = false;
     } else if (file->window.operation) {
-        return file_commit(file, unreported(file), false);
+        return window_close(file);
     }
     return ERR_NONE;
 }

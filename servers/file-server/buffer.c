@@ -1,0 +1,128 @@
+/*
+ * Private buffers, which stand between a client and a file that others need
+ *
+ * Each session has a page, from memory that the server takes when it starts. So
+ * a short transfer needs no system call, and works when the quota has run out.
+ * For a longer one a handle gets memory of its own, until it is closed.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include "servers/file-server/internal.h"
+
+#define PAGE_BYTES ((uint64_t)PIPE_ATOMIC_SIZE)
+#define COPY_SIZE 65536
+
+static MemoryGate pages;
+static bool page_is_taken[MAX_CLIENTS];
+
+Status buffers_start(void)
+{
+    return memory_gate_create(&pages, MAX_CLIENTS * PAGE_BYTES,
+                              RIGHT_READ | RIGHT_WRITE);
+}
+
+static bool handle_fills(const Handle *handle, const MemoryGate *memory)
+{
+    return handle->window.region.memory == memory ||
+           (handle->portion.memory == memory && handle->portion.size > 0);
+}
+
+static Region take_page(Handle *handle)
+{
+    FileClient *client = handle->client;
+
+    if (client->page.size == 0) {
+        unsigned index = 0;
+
+        while (page_is_taken[index]) {
+            index++;
+        }
+        page_is_taken[index] = true;
+        client->page = (Region){ &pages, index * PAGE_BYTES, PAGE_BYTES };
+    }
+    client->page_user = handle;
+    return client->page;
+}
+
+/* A page that cannot be cleared must not reach another session. */
+void buffer_release_page(FileClient *client)
+{
+    const Region *page = &client->page;
+
+    if (page->size > 0) {
+        Status status = memory_gate_clear(&pages, page->address, page->size);
+
+        if (status != ERR_NONE) {
+            file_server_fail(file_backend->service, status);
+        }
+        page_is_taken[page->address / PAGE_BYTES] = false;
+    }
+}
+
+static void buffer_destroy(Handle *handle)
+{
+    if (handle->buffer_size > 0) {
+        handle_hide(handle);
+        memory_gate_destroy(&handle->buffer);
+        handle->buffer_size = 0;
+    }
+}
+
+void buffer_release(Handle *handle)
+{
+    buffer_destroy(handle);
+    if (handle->client->page_user == handle) {
+        handle->client->page_user = NULL;
+    }
+}
+
+static Status buffer_grow(Handle *handle, uint64_t wanted)
+{
+    uint64_t size = PAGE_BYTES;
+
+    if (handle_fills(handle, &handle->buffer)) {
+        return ERR_IN_USE;
+    }
+    if (handle->buffer_size >= wanted) {
+        return ERR_NONE;
+    }
+    while (size < wanted) {
+        size *= 2;
+    }
+    buffer_destroy(handle);
+    TRY(memory_gate_create(&handle->buffer, size, RIGHT_READ | RIGHT_WRITE));
+    handle->buffer_size = size;
+    return ERR_NONE;
+}
+
+Status buffer_find(Handle *handle, uint64_t wanted, Region *buffer)
+{
+    const Handle *user = handle->client->page_user;
+    bool page_is_free = !user || !handle_fills(user, &pages);
+
+    /* Staying with one buffer saves a change of the endpoint. */
+    if (!page_is_free || wanted > PAGE_BYTES || handle->buffer_size > 0) {
+        Status status = buffer_grow(handle, wanted);
+
+        if (status == ERR_NONE || !page_is_free) {
+            *buffer = (Region){ &handle->buffer, 0, handle->buffer_size };
+            return status;
+        }
+    }
+    *buffer = take_page(handle);
+    return ERR_NONE;
+}
+
+Status region_copy(Region to, Region from, uint64_t size)
+{
+    static uint8_t bytes[COPY_SIZE];
+
+    for (uint64_t done = 0; done < size; done += COPY_SIZE) {
+        size_t part = min_u64(size - done, COPY_SIZE);
+
+        TRY(memory_gate_read(from.memory, from.address + done, bytes, part));
+        TRY(memory_gate_write(to.memory, to.address + done, bytes, part));
+    }
+    return ERR_NONE;
+}
