@@ -16,7 +16,7 @@ Status external(RigElement *target, ExternalOpcode opcode, DtuExternal request)
     Status status;
 
     request.opcode = opcode;
-    request.element = target->dtu.element;
+    request.element = target->dtu.context ?: target->dtu.element;
     memcpy(rig_at(kernel, DATA), &request, sizeof(request));
     REGISTERS(kernel)->data_address = DATA;
     rig.latency = 0;

@@ -250,7 +250,7 @@ void rig_make_paged(RigElement *element, const RigElement *dram)
     element->dtu.is_paged = true;
 }
 
-bool rig_tick(void)
+static RigElement *next_to_ring(void)
 {
     RigElement *next = &rig.elements[0];
 
@@ -259,6 +259,18 @@ bool rig_tick(void)
             next = &rig.elements[i];
         }
     }
+    return next;
+}
+
+uint64_t rig_next_alarm(void)
+{
+    return next_to_ring()->alarm;
+}
+
+bool rig_tick(void)
+{
+    RigElement *next = next_to_ring();
+
     if (next->alarm == DTU_NEVER) {
         return false;
     }
@@ -279,10 +291,11 @@ Status rig_ring(RigElement *element, DtuSet set, unsigned word,
 Status rig_run(RigElement *element, DtuSet set, DtuOpcode opcode,
                unsigned endpoint)
 {
+    const DtuCommand *command = &element->dtu.state.commands[set];
     Status status = rig_ring(element, set, opcode, endpoint);
 
-    while (status == ERR_BUSY &&
-           element->dtu.state.commands[set].phase != PHASE_SLEEPING) {
+    while (status == ERR_BUSY && command->phase != PHASE_SLEEPING &&
+           !command->parked_for) {
         assert_true(rig_tick());
         status = (Status)element->registers[set].status;
     }

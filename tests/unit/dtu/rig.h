@@ -44,6 +44,7 @@ typedef struct RigElement {
 
     /* What the CU says when it is asked how long it has run */
     uint64_t time_run;
+    bool is_stubborn; /* it ignores a switch_request */
 } RigElement;
 
 typedef struct Rig {
@@ -78,13 +79,14 @@ RigElement *rig_find(unsigned element);
 
 /* Moves the clock to the next alarm and rings it. False if there is none. */
 bool rig_tick(void);
+uint64_t rig_next_alarm(void);
 
 static inline void *rig_at(const RigElement *element, uint64_t address)
 {
     return (void *)(element->memory + element->dtu.base + address);
 }
 
-/* Both return the status register, which rig_run() waits for unless asleep. */
+/* Both return the status; rig_run() waits for it, unless asleep or parked. */
 Status rig_ring(RigElement *element, DtuSet set, unsigned word,
                 unsigned endpoint);
 Status rig_run(RigElement *element, DtuSet set, DtuOpcode opcode,

@@ -10,8 +10,10 @@
 #include "kernel/kernel.h"
 #include "kernel/pe.h"
 #include "kernel/platform.h"
+#include "kernel/vpe.h"
 #include "machine.h"
 #include "util/elf.h"
+#include "util/format.h"
 #include "util/x86.h"
 
 #define KERNEL (&rig.elements[KERNEL_ELEMENT])
@@ -24,6 +26,9 @@ SyscallReply reply;
 
 /* The kernel has fetched a message, which its next step serves. */
 static bool has_fetched;
+
+/* Or it has learnt of an element that wants attention. */
+static bool has_report;
 
 DtuRegisters *platform_registers(void)
 {
@@ -38,6 +43,7 @@ Status platform_run(DtuOpcode opcode, unsigned endpoint)
     if (status == ERR_BUSY) {
         status = rig_ring(KERNEL, DTU_SET_PROGRAM, DTU_WAKE, 0);
     }
+    has_report = status == ERR_ATTENTION;
     has_fetched =
         status == ERR_NONE && (opcode == DTU_FETCH || opcode == DTU_SLEEP ||
                                opcode == DTU_REPLY_SLEEP);
@@ -69,7 +75,8 @@ static void add_pe(BootInfo *info, PeKind kind, uint64_t memory,
     info->pes[info->pe_count] = (PeDescription){
         .memory = memory,
         .kind = kind,
-        .group = info->pe_count < CORES ? info->pe_count > 0 : info->pe_count,
+        .group = info->pe_count < CORES ? min_u64(info->pe_count, 2)
+                                        : info->pe_count,
         .endpoints = CORE_ENDPOINTS,
         .headers = headers,
     };
@@ -105,14 +112,15 @@ static void add_module(BootInfo *info, RigElement *dram, const char *name,
     memcpy(rig_at(dram, module->address), &file, sizeof(file));
 }
 
-void machine_boot(uint64_t seed)
+static void boot(uint64_t seed, uint64_t swap)
 {
     static BootInfo info;
     RigElement *dram;
 
     rig_reset(seed);
     rig.noisy = seed != 0;
-    info = (BootInfo){ .magic = BOOT_MAGIC, .dram_size = DRAM_SIZE };
+    info = (BootInfo){ .magic = BOOT_MAGIC, .dram_size = DRAM_SIZE + swap };
+    format_text(info.command_line, sizeof(info.command_line), "swap=%lu", swap);
     add_pe(&info, PE_SPM, RIG_HOST_MEMORY, DTU_MIN_HEADERS);
     for (unsigned i = 0; i < CORES; i++) {
         add_pe(&info, PE_SPM, LAYOUT_MIN_SCRATCHPAD, CORE_HEADERS);
@@ -121,7 +129,7 @@ void machine_boot(uint64_t seed)
     for (unsigned i = 0; i < PAGED_CORES; i++) {
         add_pe(&info, PE_PAGED, RIG_HOST_MEMORY, CORE_HEADERS);
     }
-    dram = rig_add(DRAM_SIZE, 0, 0);
+    dram = rig_add(info.dram_size, 0, 0);
     for (unsigned i = 0; i < PAGED_CORES; i++) {
         rig_make_paged(&rig.elements[FIRST_PAGED + i], dram);
     }
@@ -131,6 +139,16 @@ void machine_boot(uint64_t seed)
 
     kernel_boot(&info);
     init = &rig.elements[1];
+}
+
+void machine_boot(uint64_t seed)
+{
+    boot(seed, 0);
+}
+
+void machine_boot_with_swap(uint64_t seed)
+{
+    boot(seed, 3ULL * SWAP_PLACES * LAYOUT_MIN_SCRATCHPAD);
 }
 
 int machine_set_up(void **state)
@@ -147,7 +165,10 @@ static void check_endpoint(const Binding *binding, const EndpointConfig *config)
         assert_int_equal(config->type, ENDPOINT_INVALID);
     } else if (gate->type == CAP_MEMORY) {
         assert_int_equal(config->type, ENDPOINT_MEMORY);
-        assert_int_equal(config->element, gate->memory.owner.element);
+        assert_int_equal(config->vpe, gate->memory.owner.vpe);
+        assert_true(config->vpe
+                        ? config->element < DTU_FIRST_CONTEXT
+                        : config->element == gate->memory.owner.element);
         assert_true(range_fits(config->memory.base - gate->memory.base,
                                config->memory.size, gate->memory.size));
         assert_false(config->memory.rights & ~gate->rights);
@@ -156,6 +177,7 @@ static void check_endpoint(const Binding *binding, const EndpointConfig *config)
 
         assert_int_equal(config->type, ENDPOINT_SEND);
         assert_int_equal(config->vpe, receiver->vpe->info.id);
+        assert_true(config->element < DTU_FIRST_CONTEXT);
         assert_int_equal(config->send.endpoint, receiver->endpoint);
     } else {
         assert_int_equal(config->type, ENDPOINT_RECEIVE);
@@ -226,31 +248,53 @@ static void check_grants(Core *core)
     }
 }
 
-/* Returns how many calls the kernel has open for the PE. */
-static unsigned check_pe(const Pe *pe)
+/* Returns how many calls the kernel has open for the VPE, which may be NULL. */
+static unsigned check_dtu(const Core *core, const Vpe *vpe)
 {
-    Core *core = &rig.elements[pe->number];
-    const Vpe *vpe = pe->vpe;
     unsigned first = vpe && vpe_has_core(vpe) ? EP_FIRST_FREE : 0;
+    const DtuState *state = &core->dtu.state;
 
-    assert_false(core->dtu.state.privileged);
-    assert_int_equal(core->dtu.state.vpe, vpe ? vpe->info.id : VPE_ID_NONE);
+    assert_false(state->privileged);
+    assert_int_equal(state->vpe, vpe ? vpe->info.id : VPE_ID_NONE);
     if (core->dtu.is_paged) {
-        assert_int_equal(core->running, vpe && vpe_is_alive(vpe));
+        assert_int_equal(state->started, vpe && vpe_is_alive(vpe));
     } else {
-        assert_int_equal(core->running, vpe && vpe->info.state == VPE_RUNNING);
+        assert_int_equal(state->started, vpe && vpe->info.state == VPE_RUNNING);
+    }
+    if (!core->dtu.context) {
+        assert_int_equal(core->running,
+                         state->started &&
+                             state->supervision.switch_phase != SWITCH_VACATED);
     }
     for (unsigned i = first; i < CORE_ENDPOINTS; i++) {
         check_endpoint(vpe ? &vpe->bindings[i] : NULL,
-                       &core->dtu.state.endpoints[i].config);
+                       &state->endpoints[i].config);
     }
     return vpe ? !!vpe->calls[0].message + !!vpe->calls[1].message : 0;
+}
+
+static unsigned check_dtus(void)
+{
+    unsigned open_calls = 0;
+
+    for (unsigned i = 1; pe_get(i); i++) {
+        open_calls += check_dtu(&rig.elements[i], pe_get(i)->vpe);
+    }
+    for (unsigned i = 0; i < DTU_MIN_HEADERS; i++) {
+        const Vpe *vpe = vpe_at(i);
+
+        if (rig.contexts[i]) {
+            open_calls +=
+                check_dtu(rig.contexts[i],
+                          vpe && vpe->element == vpe_context(vpe) ? vpe : NULL);
+        }
+    }
+    return open_calls;
 }
 
 bool machine_step(void)
 {
     const char *violation;
-    unsigned open_calls = 0;
     unsigned held_slots = 0;
 
     kernel_step();
@@ -258,21 +302,34 @@ bool machine_step(void)
     if (violation) {
         fail_msg("it does not hold that %s", violation);
     }
-    for (unsigned i = 1; pe_get(i); i++) {
-        open_calls += check_pe(pe_get(i));
-    }
     for (unsigned i = 0; i < DTU_MIN_HEADERS; i++) {
         held_slots += KERNEL->dtu.state.headers[i].state == SLOT_HELD;
     }
-    assert_int_equal(held_slots, open_calls + has_fetched);
-    return has_fetched || kernel_has_work() || KERNEL->dtu.state.unread ||
-           KERNEL->dtu.state.attention.words_in_use;
+    assert_int_equal(held_slots, check_dtus() + has_fetched);
+    return has_fetched || has_report || kernel_has_work() ||
+           KERNEL->dtu.state.unread || KERNEL->dtu.state.attention.words_in_use;
+}
+
+bool play_rctmux(Core *core)
+{
+    if (!core->running || core->is_stubborn ||
+        !core->registers[DTU_SET_HELPER].switch_request) {
+        return false;
+    }
+    (void)rig_ring(core, DTU_SET_HELPER, DTU_VACATE | DTU_NO_STALL, 0);
+    return true;
 }
 
 void machine_settle(void)
 {
-    while (machine_step()) {
-    }
+    bool is_busy;
+
+    do {
+        is_busy = machine_step();
+        for (unsigned i = 1; pe_get(i); i++) {
+            is_busy |= play_rctmux(&rig.elements[i]);
+        }
+    } while (is_busy);
     for (unsigned i = 0; i < PAGED_CORES; i++) {
         check_grants(&rig.elements[FIRST_PAGED + i]);
     }
@@ -393,6 +450,15 @@ void listen_on(Core *core, Selector gate, unsigned endpoint)
                    INBOX + endpoint * PAGE, 0, 0));
 }
 
+Status run_forwarded(Core *core, DtuOpcode opcode, unsigned endpoint)
+{
+    (void)rig_run(core, DTU_SET_PROGRAM, opcode, endpoint);
+    while (core->dtu.state.commands[DTU_SET_PROGRAM].parked_for &&
+           machine_step()) {
+    }
+    return (Status)core->registers[DTU_SET_PROGRAM].status;
+}
+
 Status access_on(Core *core, DtuOpcode opcode, unsigned endpoint,
                  uint64_t offset)
 {
@@ -403,7 +469,7 @@ Status access_on(Core *core, DtuOpcode opcode, unsigned endpoint,
     registers->offset = offset;
     registers->reply_endpoint = EP_REPLY;
     registers->reply_label = 0;
-    return rig_run(core, DTU_SET_PROGRAM, opcode, endpoint);
+    return run_forwarded(core, opcode, endpoint);
 }
 
 Status send_on(Core *core, unsigned endpoint)

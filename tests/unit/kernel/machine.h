@@ -39,12 +39,26 @@ extern Core *init;
 
 /* Any seed but 0 makes the DTUs take their time. */
 void machine_boot(uint64_t seed);
+
+/* The scratchpad cores form three groups: init's, the last, and those between.
+ * With swap, each can have so many VPEs. */
+#define SWAP_PLACES 24
+void machine_boot_with_swap(uint64_t seed);
+
 int machine_set_up(void **state);
 #define TEST(name) cmocka_unit_test_setup(name, machine_set_up)
 
 /* Returns whether the kernel has more to do. */
 bool machine_step(void);
+
+/* Steps, and vacates cores on request, until nothing is left to do. */
 void machine_settle(void);
+
+/* Returns whether the core was asked to vacate, and has. */
+bool play_rctmux(Core *core);
+
+/* Runs a command, and the kernel too if the command gets parked. */
+Status run_forwarded(Core *core, DtuOpcode opcode, unsigned endpoint);
 
 /* Puts a call into the kernel's buffer. The set chooses the channel. */
 Status post(Core *core, DtuSet set, const void *call, size_t size);

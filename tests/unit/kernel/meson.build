@@ -7,7 +7,15 @@ kernel_under_test = static_library(
     dependencies: [sanitized, cmocka],
 )
 
-foreach name : ['capabilities', 'mappings', 'random', 'services', 'vpes']
+foreach name : [
+    'capabilities',
+    'mappings',
+    'random',
+    'scheduling',
+    'services',
+    'switching',
+    'vpes',
+]
     program = executable(
         'kernel-' + name,
         'test_' + name + '.c',

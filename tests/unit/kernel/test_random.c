@@ -65,6 +65,7 @@ static uint64_t sensible_value(const Vpe *vpe, const char *argument)
         { "source", .types = ~empty },
         { "first", .types = empty | 1U << CAP_SESSION | 1U << CAP_SEND_GATE },
         { "vpe", .types = 1U << CAP_VPE },
+        { "member", .types = 1U << CAP_VPE },
         { "target", .types = 1U << CAP_VPE | 1U << CAP_ENDPOINT },
         { "capability", .types = 1U << CAP_VPE | 1U << CAP_SEND_GATE },
         { "gate", .types = 1U << CAP_RECEIVE_GATE | 1U << CAP_SEND_GATE |
