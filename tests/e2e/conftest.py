@@ -7,6 +7,9 @@ Commands start in the test's `tmp_path`, so relative host paths lie there.
     run("cat", "--seed", "1", stdin=b"x")     one shell line, with options
     terminal("run", "--disk", "a.disk")       any command, on a pseudo-terminal
     build_dir                                 Meson's build directory
+    launcher("run", "-c", "true")             a command line, to start by hand
+
+A test that uses one of them runs on each of its machines (machines.py).
 """
 
 import contextlib
@@ -23,6 +26,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
+
+from machines import Machine, is_long, machines_for
 
 ROOT = Path(__file__).resolve().parents[2]
 SKERRY = ROOT / "skerry"
@@ -142,6 +147,7 @@ class Terminal:
 Skerry = Callable[..., Result]
 Run = Callable[..., Result]
 OpenTerminal = Callable[..., Terminal]
+Launcher = Callable[..., list[Argument]]
 
 
 def execute(command: list[Argument], directory: Path, stdin: bytes = b"") -> Result:
@@ -167,9 +173,14 @@ def build_dir() -> Path:
 
 
 @pytest.fixture
-def skerry(tmp_path: Path) -> Skerry:
+def launcher(machine: Machine, tmp_path: Path) -> Launcher:
+    return lambda *arguments: [SKERRY, *machine.apply(arguments, tmp_path)]
+
+
+@pytest.fixture
+def skerry(launcher: Launcher, tmp_path: Path) -> Skerry:
     def command(*arguments: Argument, stdin: bytes = b"") -> Result:
-        return execute([SKERRY, *arguments], tmp_path, stdin)
+        return execute(launcher(*arguments), tmp_path, stdin)
 
     return command
 
@@ -183,19 +194,29 @@ def run(skerry: Skerry) -> Run:
 
 
 @pytest.fixture
-def terminal(tmp_path: Path) -> Iterator[OpenTerminal]:
+def terminal(launcher: Launcher, tmp_path: Path) -> Iterator[OpenTerminal]:
     with contextlib.ExitStack() as stack:
 
         def command(*arguments: Argument) -> Terminal:
-            opened = Terminal([SKERRY, *arguments], tmp_path)
+            opened = Terminal(launcher(*arguments), tmp_path)
             stack.callback(opened.close)
             return opened
 
         yield command
 
 
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--cores", type=int, help="as for `./skerry test`")
+    parser.addoption("--set", action="append", default=[], help="likewise")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "machine" in metafunc.fixturenames:
+        metafunc.parametrize("machine", machines_for(metafunc.definition), ids=str)
+
+
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    if os.environ.get("SKERRY_LONG") != "1":
+    if not is_long():
         items[:] = [item for item in items if not item.get_closest_marker("long")]
 
 

@@ -72,6 +72,34 @@ def test_extends_starts_beside_the_file_and_errors_name_the_base() -> None:
             BASE + 'kernel.memory = "8MiB"',
             "kernel.memory: is 8MiB, but must be from 80",
         ),
+        (BASE + "kernel.slice = 1", "kernel.slice: is 1, but must be a duration like"),
+        (BASE + 'kernel.slice = "0.5ms"', 'kernel.slice: is "0.5ms", but must be a'),
+        (BASE + 'kernel.slice = "1MiB"', 'kernel.slice: is "1MiB", but must be a'),
+        (
+            BASE + 'kernel.slice = "9us"',
+            "kernel.slice: is 9us, but must be from 10 us to 1 s",
+        ),
+        (
+            BASE + 'kernel.idle_delay = "0s"',
+            "kernel.idle_delay: is 0s, but must be from 1 ns",
+        ),
+        (
+            BASE + "kernel.vpes = 1025",
+            "kernel.vpes: is 1025, but must be from 2 to 1024",
+        ),
+        (
+            BASE + "kernel = { vpes = 33, headers = 64 }",
+            "kernel.vpes: is 33, but the kernel's 64 headers allow only 32",
+        ),
+        (BASE + 'kernel.swap = "1KiB"', "kernel.swap: is 1 KiB, not a multiple of 4"),
+        (
+            BASE + 'kernel.swap = "63GiB"',
+            "kernel.swap: is 63 GiB, but dram leaves only 62 GiB",
+        ),
+        (
+            BASE + "pe.core.count = 0\npe.large.count = 0",
+            "pe.core.count: a board needs at least one x86 core",
+        ),
         (BASE + 'files.tmp = "1MiB"', "files.tmp: unknown key"),
         (BASE + "pe.core.count = true", "pe.core.count: is true, but must be a whole"),
         (BASE + "pe.core.count = -1", "pe.core.count: is -1, but must be from 0"),
@@ -111,10 +139,54 @@ def test_a_mistake_in_a_setting_names_the_option(setting: str, message: str) -> 
 
 
 @pytest.mark.parametrize(
-    ("cores", "core", "large"), [(8, 8, 0), (25, 24, 1), (26, 24, 2), (40, 38, 2)]
+    ("cores", "core", "large"),
+    [(1, 1, 0), (8, 8, 0), (25, 24, 1), (26, 24, 2), (40, 38, 2)],
 )
 def test_cores_is_the_total_of_all_groups(cores: int, core: int, large: int) -> None:
     assert counts(Board("spm", cores=cores)) == {"core": core, "large": large}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "cores", "swap", "total"),
+    [
+        ("default", [], None, 8, 14),
+        ("default", [], 25, 0, 6),
+        ("default", ["kernel.swap=1GiB"], 25, 0, 6),
+        ("default", ["kernel.swap=1GiB"], 26, 1, 7),
+        ("default", ["dram=64GiB"], None, 0, 64),
+        ("spm", [], 4, 40, 42),
+        ("spm", ["dram=60GiB"], 4, 4, 64),
+    ],
+)
+def test_scratchpad_cores_get_swap_on_top_of_the_dram(
+    name: str, settings: list[str], cores: int | None, swap: int, total: int
+) -> None:
+    options = Board(name, settings, cores).qemu_options()
+    assert options[:4] == ["-append", f"vpes=1024 swap={swap << 30}", "-m", f"{total}G"]
+
+
+def test_the_kernel_gets_its_settings() -> None:
+    settings = ["kernel.slice=2ms", "kernel.idle_delay=30 us", "kernel.vpes=9"]
+    assert Board("default", settings, 1).qemu_options()[1] == (
+        "slice=2000000 idle_delay=30000 vpes=9 swap=0"
+    )
+
+
+@pytest.mark.parametrize(
+    ("cores", "settings", "flat"),
+    [
+        (None, [], 7),
+        (1, [], 7),
+        (None, ["pe.core.count=1"], 1),  # the others take the six scratchpads
+        (4, ["pe.core.count=1"], 4),
+    ],
+)
+def test_programs_that_share_a_paged_core_each_need_dram(
+    cores: int | None, settings: list[str], flat: int
+) -> None:
+    machine = Board("default", [*settings, "dram=32MiB"], cores)
+    with pytest.raises(SkerryError, match=f"need {32 + flat * (128 + 8)} MiB$"):
+        machine.require_dram(0, 7)
 
 
 def test_the_limits_are_those_of_the_abi() -> None:
@@ -139,7 +211,15 @@ def test_the_limits_are_those_of_the_abi() -> None:
     }
     assert limits == {name: defined(name) for name in limits}
 
+    rows = re.findall(r"X\((\w+), \d+, (\d+), (\w+),", text.split("KERNEL_SETTINGS")[1])
+    assert {name: (int(low), high) for name, low, high in rows[:4]} == {
+        **{name: (low, str(high)) for name, (low, high) in board.DURATIONS.items()},
+        "vpes": (board.MIN_VPES, str(board.MAX_VPES)),
+        "swap": (0, "BOOT_MAX_DRAM"),
+    }
 
+
+@pytest.mark.own_cores(reason="it counts them")
 def test_the_guest_sees_the_board(run: Run) -> None:
     Path("lab.toml").write_text(LAB)
     listing = run("lspe", "--board", "lab.toml", "--set", "pe.tiny.count=3").check()
@@ -150,7 +230,13 @@ def test_the_guest_sees_the_board(run: Run) -> None:
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        (["--cores", "5"], "--cores: too few cores to boot: init, "),
+        (["--cores", "0"], 'argument --cores: "0" is not a whole number from 1 to'),
+        (
+            ["--board=spm", "--cores=2", "--set=kernel.swap=640MiB"],
+            "--cores: too few cores to boot: init, terminal, fs, pipe, process, shell "
+            "are 6 programs, and with 640 MiB of kernel.swap the cores take 5\n",
+        ),
+        (["--set", "kernel.vpes=6"], "--set: kernel.vpes: is 6, but init, terminal,"),
         (["--set", "dram=1GiB"], "--set: dram: is 1 GiB, but files.home, files.root"),
         (["--set", "pe.core.memory=7MiB"], "--set: pe.core.memory: is 7 MiB, but init"),
         (["--board", "no.toml"], "no.toml: No such file or directory"),
@@ -164,6 +250,7 @@ def test_a_board_that_cannot_boot_is_refused(
     assert result.err.startswith(f"skerry: {message}")
 
 
+@pytest.mark.own_cores(reason="they are part of the board")
 def test_the_smallest_board_runs_a_command(run: Run) -> None:
     least = [
         *("pe.core.memory=8MiB", "pe.core.endpoints=8", "pe.core.headers=64"),
@@ -171,13 +258,14 @@ def test_the_smallest_board_runs_a_command(run: Run) -> None:
         *("files.home=1MiB", "files.root=1MiB", "dram=48MiB"),
     ]
     options = [f"--set={setting}" for setting in least]
-    smallest = ["--board", "spm", "--cores", "7"]
+    smallest = ["--board", "spm", "--cores", "1"]
     assert run("echo a > f; cat f", *smallest, *options).check() == "a\n"
-    paged = ["--cores", "8", "--set", "dram=162MiB"]
+    paged = ["--cores", "1", "--set", "dram=162MiB"]
     assert run("echo a > f; cat f", *options, *paged).check() == "a\n"
 
 
 @pytest.mark.long
+@pytest.mark.own_cores(reason="they are part of the board")
 def test_the_largest_board_boots(run: Run) -> None:
     assert run("echo booted", "--cores", "253").check() == "booted\n"
 

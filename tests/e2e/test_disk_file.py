@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import SKERRY, TIME_LIMIT, OpenTerminal, Run, Skerry, Terminal
+from conftest import TIME_LIMIT, Launcher, OpenTerminal, Run, Skerry, Terminal
 from skerry.machine import GRACE
 
 
@@ -100,6 +100,7 @@ def test_closing_the_terminal_saves(
     assert saved_note(skerry, tmp_path) == "saved\n"
 
 
+@pytest.mark.also_on_cores(1)
 def test_a_signal_to_the_launcher_saves(
     terminal: OpenTerminal, skerry: Skerry, tmp_path: Path
 ) -> None:
@@ -109,10 +110,12 @@ def test_a_signal_to_the_launcher_saves(
     assert saved_note(skerry, tmp_path) == "saved\n"
 
 
-def test_a_signal_to_the_whole_group_saves(skerry: Skerry, tmp_path: Path) -> None:
+def test_a_signal_to_the_whole_group_saves(
+    launcher: Launcher, skerry: Skerry, tmp_path: Path
+) -> None:
     line = "echo saved > note; echo ok; sleep 1000"
     with subprocess.Popen(
-        [SKERRY, "run", "--disk", "a.disk", "--timeout", str(TIME_LIMIT), "-c", line],
+        launcher("run", "--disk", "a.disk", "--timeout", str(TIME_LIMIT), "-c", line),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         cwd=tmp_path,

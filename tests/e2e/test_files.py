@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import SKERRY, TIME_LIMIT, OpenTerminal, Run, Terminal
+from conftest import TIME_LIMIT, Launcher, OpenTerminal, Run, Terminal
 from guest import run_guest_tests
 
 SEEDS = [
@@ -17,6 +17,7 @@ SEEDS = [
 ]
 
 
+@pytest.mark.also_on_cores(1)
 def test_files_and_pipes(run: Run, build_dir: Path) -> None:
     run_guest_tests(run, build_dir, "files", services="files,pipes")
 
@@ -34,11 +35,13 @@ def test_one_endpoint_serves_files_pipes_and_the_terminal(run: Run) -> None:
     assert result.check() == "29999\n"
 
 
-def test_input_that_nobody_asks_for_stays_with_the_host(tmp_path: Path) -> None:
+def test_input_that_nobody_asks_for_stays_with_the_host(
+    launcher: Launcher, tmp_path: Path
+) -> None:
     (tmp_path / "input").write_bytes(b"a\r\x03\x04rest")
     with (tmp_path / "input").open("rb", buffering=0) as stream:
         result = subprocess.run(
-            [SKERRY, "run", "-c", "test -t 0 || test -t 1 || dd bs=4 count=1"],
+            launcher("run", "-c", "test -t 0 || test -t 1 || dd bs=4 count=1"),
             stdin=stream,
             capture_output=True,
             timeout=TIME_LIMIT,
@@ -47,9 +50,9 @@ def test_input_that_nobody_asks_for_stays_with_the_host(tmp_path: Path) -> None:
         assert (result.stdout, stream.read()) == (b"a\r\x03\x04", b"rest")
 
 
-def test_a_closed_host_pipe_ends_the_writer() -> None:
+def test_a_closed_host_pipe_ends_the_writer(launcher: Launcher) -> None:
     with subprocess.Popen(
-        [SKERRY, "run", "--timeout", str(TIME_LIMIT), "-c", "yes"],
+        launcher("run", "--timeout", str(TIME_LIMIT), "-c", "yes"),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
     ) as process:
@@ -144,6 +147,7 @@ def check_size_and_device(console: Terminal) -> None:
 @pytest.mark.parametrize(
     "options", [(), pytest.param(("--seed", "1"), marks=pytest.mark.long)]
 )
+@pytest.mark.also_on_cores(1)
 def test_the_terminal(terminal: OpenTerminal, options: tuple[str, ...]) -> None:
     console = terminal("run", *options)
     console.expect()

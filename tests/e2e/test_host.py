@@ -24,6 +24,7 @@ def test_streams_pass_apart_and_byte_for_byte(run: Run) -> None:
     assert (result.status, result.stdout, result.err) == (42, data, 'é, "x"\n')
 
 
+@pytest.mark.also_on_cores(1, 2)
 def test_the_main_job_prints_what_the_host_prints(run: Run, tmp_path: Path) -> None:
     book = "".join(f"{word}, " * (3 * len(word)) for word in ["a", "be", "sea", "Deed"])
     (tmp_path / "book.txt").write_text(book * 50)

@@ -4,9 +4,12 @@
 import re
 from pathlib import Path
 
+import pytest
+
 from conftest import OpenTerminal, Skerry
 
 
+@pytest.mark.own_cores(reason="it counts GDB's threads")
 def test_a_script_stops_in_the_kernel_and_runs_on(
     skerry: Skerry, tmp_path: Path
 ) -> None:
@@ -38,7 +41,7 @@ def test_a_script_stops_in_the_kernel_and_runs_on(
 def test_gdb_and_the_guest_share_a_terminal(
     terminal: OpenTerminal, tmp_path: Path
 ) -> None:
-    session = terminal("debug", "--cores", "8", "--get", "note", "--", "-nx")
+    session = terminal("debug", "--get", "note", "--", "-nx")
     session.expect("(gdb) ")
     session.send("continue\r")
     session.expect()

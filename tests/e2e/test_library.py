@@ -44,10 +44,12 @@ def test_waits_and_priorities_under_seeds(run: Run, build_dir: Path, seed: int) 
     run_guest_tests(run, build_dir, SCHEDULING, *options)
 
 
+@pytest.mark.needs_groups(reason="it uses both kinds of core")
 def test_children_on_paged_cores(run: Run, build_dir: Path) -> None:
     run_guest_tests(run, build_dir, "paged_vpes")
 
 
+@pytest.mark.needs_groups(reason="it uses both kinds of core")
 def test_a_scratchpad_has_children_on_paged_cores(run: Run) -> None:
     line = "@spm /examples/pipe-to-child; @spm shell -c '@paged echo $0 | @spm cat' a"
     assert run(line).check() == "the child read: Hello through a pipe\na\n"

@@ -11,7 +11,7 @@ import time
 
 import pytest
 
-from conftest import ROOT, SKERRY, TIME_LIMIT, execute
+from conftest import ROOT, TIME_LIMIT, execute
 from guest import run_guest_tests
 
 # Shows the order of the stages, the clocks and the random numbers.
@@ -46,6 +46,7 @@ def test_a_paged_core_is_held_to_its_grants(run, build_dir, options):
     run_guest_tests(run, build_dir, "protection", *settings, *options)
 
 
+@pytest.mark.own_cores(reason="it follows packets between VPEs on cores of their own")
 def test_a_remote_read_that_faults_goes_as_in_the_thesis(command, build_dir, tmp_path):
     """Section 5.10, less steps 7 to 10: the kernel writes to the DRAM."""
     program = build_dir / "tests/guest/protection"
@@ -82,6 +83,7 @@ def test_a_remote_read_that_faults_goes_as_in_the_thesis(command, build_dir, tmp
     assert not any(f"element {kernel} to {target}:" in event for event in during)
 
 
+@pytest.mark.needs_groups(reason="it uses both kinds of core")
 def test_a_store_across_pages_drops_the_code_in_both(run, tmp_path):
     source = ROOT / "tests/e2e/self_modifying.c"
     execute(["musl-gcc", "-static", "-O1", source, "-o", "smc"], tmp_path).check()
@@ -133,10 +135,10 @@ def test_a_sleep_of_centuries_does_not_stop_the_seeded_clock(run):
     assert run(line, "--seed", "3").check() == "on time\n"
 
 
-def test_a_slow_reader_holds_the_writer_back_and_loses_nothing():
+def test_a_slow_reader_holds_the_writer_back_and_loses_nothing(launcher):
     line = "dd if=/dev/zero bs=64k count=16; echo done >&2"
     with subprocess.Popen(
-        [SKERRY, "run", "-c", line], stdout=subprocess.PIPE, stderr=subprocess.PIPE
+        launcher("run", "-c", line), stdout=subprocess.PIPE, stderr=subprocess.PIPE
     ) as process:
         first = os.read(process.stdout.fileno(), 1)
         time.sleep(0.1)

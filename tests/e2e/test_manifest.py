@@ -41,6 +41,7 @@ def test_the_shell_grants_a_service_of_the_manifest(run: Run) -> None:
     assert result.check().splitlines()[-1] == "9 from this client, 9 in all"
 
 
+@pytest.mark.needs_groups(reason="it names a group")
 def test_a_users_files_run_without_the_usual_servers(
     skerry: Skerry, tmp_path: Path, build_dir: Path
 ) -> None:

@@ -56,6 +56,7 @@ def test_mappings_behave_as_on_linux(
     assert guest.check() == "paging ok\n" * 2
 
 
+@pytest.mark.also_on_cores(2)
 def test_a_fault_ends_its_program_alone_and_is_named(
     run: Run, build_dir: Path, tmp_path: Path
 ) -> None:
@@ -70,6 +71,7 @@ def test_a_fault_ends_its_program_alone_and_is_named(
         assert re.search(rf"crash \(VPE \d+, PE \d+\): .*{cause}", message)
 
 
+@pytest.mark.needs_groups(reason="it counts from a scratchpad")
 def test_exhausted_memory_comes_back(run: Run, build_dir: Path) -> None:
     adds = [f"--add={build_dir}/tests/posix/{name}" for name in ("crash", "probe-musl")]
     # What lspe itself takes on a paged core depends on the frames that it gets.

@@ -28,6 +28,7 @@ def passed(groups: list[str]) -> str:
 
 
 @pytest.mark.parametrize("name", PROBES)
+@pytest.mark.needs_groups(reason="it uses both kinds of core")
 def test_system_calls_behave_as_on_linux(
     run: Run, build_dir: Path, tmp_path: Path, name: str
 ) -> None:
@@ -79,6 +80,7 @@ def test_programs_see_the_terminal(terminal: OpenTerminal) -> None:
     assert session.wait() == 0
 
 
+@pytest.mark.needs_groups(reason="it uses both kinds of core")
 def test_the_word_count_pipeline_matches_the_host(run: Run, tmp_path: Path) -> None:
     generator = random.Random(1)
     words = [
@@ -102,6 +104,7 @@ def test_the_word_count_pipeline_matches_the_host(run: Run, tmp_path: Path) -> N
     assert run(f"{WORD_COUNT}; {mixed}", "--add", "book.txt").check() == 2 * expected
 
 
+@pytest.mark.needs_groups(reason="it names two groups")
 def test_a_scratchpad_without_room_for_a_heap_is_refused(
     run: Run, tmp_path: Path
 ) -> None:

@@ -158,6 +158,7 @@ def test_what_cannot_run_gets_a_plain_message(run: Run, home: Path) -> None:
     assert err.splitlines() == [f"shell: {text}" for _, text in cases.values()]
 
 
+@pytest.mark.needs_groups(reason="it names three groups")
 def test_a_large_program_needs_a_large_scratchpad(run: Run, home: Path) -> None:
     out, err = run_without_leaks(
         run, "@small ./giant; echo $?; @large ./giant; echo $?; @paged ./giant; echo $?"
@@ -238,6 +239,7 @@ def test_a_service_is_reached_only_with_its_grant(run: Run, home: Path) -> None:
     ]
 
 
+@pytest.mark.own_cores(reason="each stage is to have its own")
 def test_ps_and_lspe_show_each_stage_on_its_own_pe(run: Run) -> None:
     output = run(
         "sleep 99 | @large tail & echo $$ $!; echo; ps; echo; lspe; echo\n"

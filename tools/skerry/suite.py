@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import build, packages, requirements
+from .board import MAX_USER_PES, Board
 from .errors import SkerryError
-from .options import Parser
+from .options import Parser, whole_number
 from .steps import locked, say
 
 LONG_TIMEOUT_FACTOR = 20
@@ -30,7 +31,7 @@ class Outcome(NamedTuple):
     report: str
 
 
-def _judge(record: dict[str, object], flags: str) -> Outcome:
+def _judge(record: dict[str, object], flags: list[str]) -> Outcome:
     """Read one record of Meson's log. A program that lists no cases is one."""
     name = str(record["name"]).rpartition(":")[2]
     lines = f"{record.get('stdout', '')}\n{record.get('stderr', '')}".splitlines()
@@ -48,7 +49,7 @@ def _judge(record: dict[str, object], flags: str) -> Outcome:
     report = [
         f"--- {name}: {record['result']}",
         *[line for line in lines if line and not PASSED.match(line)][-REPORT_LINES:],
-        *(f"again: ./skerry test {flags}{shlex.quote(p)}" for p in sorted(patterns)),
+        *(f"again: ./skerry test {shlex.join([*flags, p])}" for p in sorted(patterns)),
     ]
     return Outcome(passed, max(1, len(failures)), "\n".join(report) + "\n\n")
 
@@ -68,7 +69,9 @@ def _select(directory: Path, pattern: str) -> list[str]:
     return sorted(set(chosen))
 
 
-def _run_meson(directory: Path, pattern: str, is_long: bool) -> list[dict[str, object]]:
+def _run_meson(
+    directory: Path, pattern: str, is_long: bool, machine: list[str]
+) -> list[dict[str, object]]:
     program, _, case = pattern.partition("::")
     names = _select(directory, program)
     tools = packages.install_python(
@@ -79,8 +82,7 @@ def _run_meson(directory: Path, pattern: str, is_long: bool) -> list[dict[str, o
     if is_long:
         environment["SKERRY_LONG"] = "1"
         command.append(f"--timeout-multiplier={LONG_TIMEOUT_FACTOR}")
-    if case:
-        environment["PYTEST_ADDOPTS"] = shlex.join(["-k", case])
+    environment["PYTEST_ADDOPTS"] = shlex.join([*machine, "-k", case])
 
     log = directory / "meson-logs/testlog.json"
     with locked(directory / "test.lock"):
@@ -111,14 +113,37 @@ def main(arguments: list[str]) -> int:
         default="",
         help="a test program's name, or part of it; NAME::CASE picks end-to-end cases",
     )
-    parser.add_argument("--long", action="store_true", help="add the long sweeps")
+    parser.add_argument(
+        "--long",
+        action="store_true",
+        help="add the long sweeps, and run all end-to-end cases on 1 and 2 cores too",
+    )
+    parser.add_argument(
+        "--cores",
+        metavar="N",
+        type=whole_number(1, MAX_USER_PES),
+        help="run the end-to-end cases on N user cores only",
+    )
+    parser.add_argument(
+        "--set",
+        metavar="KEY=VALUE",
+        action="append",
+        default=[],
+        help="change a key of their boards, like kernel.slice=10us",
+    )
     options = parser.parse_args(arguments)
+
+    # A mistake is reported once, and not by every case.
+    Board("default", options.set, options.cores)
+    machine = [f"--cores={options.cores}"] if options.cores else []
+    machine += [f"--set={setting}" for setting in options.set]
 
     products = build.update("all", "meson-test-prereq")
     if not shutil.which("gdb"):
         packages.install_debian(requirements.DEBIAN_DEBUG)
-    records = _run_meson(products.directory, options.pattern, options.long)
-    outcomes = [_judge(record, "--long " if options.long else "") for record in records]
+    records = _run_meson(products.directory, options.pattern, options.long, machine)
+    flags = ["--long", *machine] if options.long else machine
+    outcomes = [_judge(record, flags) for record in records]
     passed = sum(outcome.passed for outcome in outcomes)
     failed = sum(outcome.failed for outcome in outcomes)
     if not passed and not failed:
