@@ -81,26 +81,40 @@ TEST(a_process_gets_its_creators_priority_and_not_the_servers)
     CHECK_EQUAL(run_process(lower_self_and_run_process), 3);
 }
 
+static MemoryGate rounds;
+
 static int spin(void *argument)
 {
-    for (;;) {
-        __asm__ volatile("");
+    for (uint64_t round = 1;; round++) {
+        CHECK_OK(memory_gate_write(&rounds, 0, &round, sizeof(round)));
     }
     return 0;
 }
 
-/* These few calls take far less than a slice, so only the yields can switch. */
+/* After two rounds it has all its pages, and never blocks again. */
+static void start_spinner(Vpe *spinner)
+{
+    uint64_t round = 0;
+
+    CHECK_OK(memory_gate_create(&rounds, sizeof(round), READ_WRITE));
+    create_on(spinner, schedule_of(SEL_VPE).pe);
+    CHECK_OK(vpe_delegate(spinner, rounds.selector, READ_WRITE));
+    CHECK_OK(vpe_run(spinner, spin, NULL));
+    while (round <= 2) {
+        CHECK_OK(clock_sleep(100 * MICROSECONDS));
+        CHECK_OK(memory_gate_read(&rounds, 0, &round, sizeof(round)));
+    }
+}
+
+/* These few calls take far less than a slice, so it is the yields that count.
+ */
 static int yield_to_a_spinner(void *by_posix)
 {
-    const uint64_t yields = 4;
+    const uint64_t yields = 8;
     uint64_t before;
     Vpe spinner;
 
-    create_on(&spinner, schedule_of(SEL_VPE).pe);
-    CHECK_OK(vpe_run(&spinner, spin, NULL));
-    while (schedule_of(spinner.selector).switches < 2) {
-        schedule_yield();
-    }
+    start_spinner(&spinner);
     before = schedule_of(SEL_VPE).switches;
     for (unsigned i = 0; i < yields; i++) {
         if (by_posix) {
