@@ -198,6 +198,9 @@ void dtu_reset_state(Dtu *dtu, uint32_t vpe)
     state->unread = 0;
     memset(state->commands, 0, sizeof(state->commands));
     memset(state->endpoints, 0, sizeof(state->endpoints));
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        *dtu->registers[set] = (DtuRegisters){ 0 };
+    }
     dtu->ops->wipe(dtu);
 }
 

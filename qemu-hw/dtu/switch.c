@@ -109,13 +109,12 @@ static void copy_state(Dtu *to, const Dtu *from)
 static void move_vpe(Dtu *to, Dtu *from)
 {
     uint32_t events = from->state.supervision.events;
-    DtuRegisters registers[DTU_SETS];
+    DtuRegisters registers[DTU_SETS]; /* a scratchpad has them within it */
 
     dtu_retract(from, events);
     copy_state(to, from);
     for (unsigned set = 0; set < DTU_SETS; set++) {
         registers[set] = *from->registers[set];
-        *from->registers[set] = (DtuRegisters){ 0 };
     }
     if (!from->is_paged) {
         from->ops->move(to, from);
