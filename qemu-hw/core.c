@@ -79,7 +79,8 @@ static void core_enter_long_mode(CPUX86State *env, uint64_t page_table)
     cpu_x86_update_cr4(env, CR4_PAE_MASK);
     cpu_load_efer(env, MSR_EFER_LME | MSR_EFER_NXE);
     env->cr[3] = page_table;
-    cpu_x86_update_cr0(env, CR0_PE_MASK | CR0_ET_MASK | CR0_PG_MASK);
+    cpu_x86_update_cr0(env,
+                       CR0_PE_MASK | CR0_ET_MASK | CR0_WP_MASK | CR0_PG_MASK);
     cpu_x86_load_seg_cache(env, R_CS, 0x08, 0, UINT32_MAX,
                            present | DESC_CS_MASK | DESC_R_MASK | DESC_L_MASK);
     cpu_x86_load_seg_cache(env, R_SS, 0x10, 0, UINT32_MAX,

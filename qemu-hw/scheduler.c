@@ -23,6 +23,9 @@
 
 #define SLICE_NS 1000000
 
+/* How late an alarm may ring while a core runs without ever falling asleep */
+#define ALARM_SLACK_NS 250000
+
 /* What a seed chooses from */
 #define MIN_SLICE_ORDER 8
 #define MAX_SLICE_ORDER 19
@@ -170,12 +173,12 @@ static void alarm_insert(Alarm *alarm)
     QTAILQ_INSERT_TAIL(&scheduler.alarms, alarm, entry);
 }
 
-/* The host's timer may ring too early, and is then set again. */
-static void arm_alarm_timer(uint64_t when)
+/* The kernel's core sleeps soon, and often cancels the alarm before that. */
+static bool can_wait(const Alarm *alarm)
 {
-    if (!scheduler.seeded && when < ALARM_HORIZON) {
-        timer_mod_anticipate_ns(scheduler.alarm_timer, (int64_t)when);
-    }
+    return !scheduler.seeded && alarm->when != ALARM_AT_ONCE &&
+           scheduler.executing && qemu_in_vcpu_thread() && scheduler.current &&
+           scheduler.current->is_favoured;
 }
 
 void alarm_set(Alarm *alarm, uint64_t when)
@@ -186,7 +189,7 @@ void alarm_set(Alarm *alarm, uint64_t when)
     if (when != ALARM_OFF) {
         alarm->when = when;
         alarm_insert(alarm);
-        if (alarm == QTAILQ_FIRST(&scheduler.alarms)) {
+        if (alarm == QTAILQ_FIRST(&scheduler.alarms) && !can_wait(alarm)) {
             scheduler_kick(NULL);
         }
     }
@@ -196,6 +199,21 @@ static bool scheduler_is_idle(void)
 {
     return !scheduler.current && list_is_empty(&scheduler.woken) &&
            list_is_empty(&scheduler.waiting);
+}
+
+/*
+ * The host's timer may ring too early, and is then set again. Each setting
+ * wakes QEMU's main loop, while cores that talk come by here anyway.
+ */
+static void arm_alarm_timer(uint64_t when)
+{
+    if (!scheduler.seeded && when < ALARM_HORIZON) {
+        uint64_t soonest =
+            scheduler_is_idle() ? 0 : scheduler_now() + ALARM_SLACK_NS;
+
+        timer_mod_anticipate_ns(scheduler.alarm_timer,
+                                (int64_t)MAX(when, soonest));
+    }
 }
 
 /* A seeded machine in which all cores sleep skips to its next alarm. */
@@ -259,7 +277,8 @@ static void slice_timer_rings(void *unused)
 {
     scheduler.slice_over = true;
     if (!list_is_empty(&scheduler.woken) ||
-        !list_is_empty(&scheduler.waiting)) {
+        !list_is_empty(&scheduler.waiting) ||
+        (scheduler.current && scheduler.current->is_favoured)) {
         scheduler_kick(NULL);
     } else if (scheduler.current) {
         /* It may wake another core without ever falling asleep itself. */

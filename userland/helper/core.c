@@ -4,13 +4,13 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <stdbool.h>
+
 #include "helper.h"
 #include "util/doorbell.h"
-#include "util/macros.h"
 
 #define CR0_MONITOR_COPROCESSOR (1U << 1)
 #define CR0_NUMERIC_ERROR (1U << 5)
-#define CR0_WRITE_PROTECT (1U << 16)
 #define CR4_SSE (3U << 9)
 #define CR4_FSGSBASE (1U << 16)
 
@@ -68,7 +68,7 @@ static void enable_features(void)
     uint64_t cr4;
 
     __asm__ volatile("mov %%cr0, %0; mov %%cr4, %1" : "=r"(cr0), "=r"(cr4));
-    cr0 |= CR0_MONITOR_COPROCESSOR | CR0_NUMERIC_ERROR | CR0_WRITE_PROTECT;
+    cr0 |= CR0_MONITOR_COPROCESSOR | CR0_NUMERIC_ERROR;
     cr4 |= CR4_SSE | CR4_FSGSBASE;
     __asm__ volatile("mov %0, %%cr0; mov %1, %%cr4" : : "r"(cr0), "r"(cr4));
 }
