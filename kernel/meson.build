@@ -17,6 +17,7 @@ kernel_sources = util_format + files(
     'panic.c',
     'pe.c',
     'pinned.c',
+    'placement.c',
     'pool.c',
     'quota.c',
     'ready.c',

@@ -10,6 +10,7 @@
 #include "call.h"
 #include "gang.h"
 #include "pe.h"
+#include "placement.h"
 #include "ready.h"
 #include "schedule.h"
 #include "settings.h"
@@ -125,25 +126,6 @@ static void claim(Pe *pe, Vpe *vpe, bool is_summoned)
     switcher_evict(pe);
 }
 
-/* What a VPE has to exceed to take a PE; nothing, if that has no use now */
-static int priority_of(const Pe *pe)
-{
-    if (pe->is_vacating) {
-        return pe->next ? pe->next->turn.priority : -1;
-    }
-    return vpe_is_alive(pe->vpe) ? pe->vpe->turn.priority : -1;
-}
-
-static bool is_asleep(const Pe *pe)
-{
-    return !pe->is_vacating && dtu_poll(pe->number, 0).is_blocked;
-}
-
-static bool is_idle(const Pe *pe)
-{
-    return is_asleep(pe) && !gang_is_busy(pe->vpe);
-}
-
 /* Brings the rest of a gang onto their PEs, where nothing more urgent runs. */
 static void summon_gang(const Vpe *vpe)
 {
@@ -156,7 +138,7 @@ static void summon_gang(const Vpe *vpe)
         if (!pe->vpe) {
             withdraw(mate);
             load(pe, mate, false);
-        } else if (priority_of(pe) <= mate->turn.priority || is_idle(pe)) {
+        } else if (pe_priority(pe) <= mate->turn.priority || pe_is_idle(pe)) {
             renew_slice(mate);
             claim(pe, mate, true);
         }
@@ -196,73 +178,12 @@ static void refill(Pe *pe, bool is_contested)
     }
 }
 
-/* The PEs that a VPE may run on, starting with the one that it was on last */
-static Pe *candidate(const Vpe *vpe, unsigned index)
-{
-    const PeGroup *group = vpe->group;
-
-    if (vpe->turn.home) {
-        return index == 0 ? vpe->turn.home : NULL;
-    }
-    if (index == group->pe_count) {
-        return NULL;
-    }
-    index += vpe->info.pe - group->pes->number;
-    return &group->pes[index % group->pe_count];
-}
-
-static Pe *find_unused(const Vpe *vpe)
-{
-    Pe *pe;
-
-    for (unsigned i = 0; (pe = candidate(vpe, i)); i++) {
-        if (!pe->vpe || priority_of(pe) < 0) {
-            break;
-        }
-    }
-    return pe;
-}
-
-/*
- * A PE with limits will say when it is idle. That of the VPE's partner need not
- * wait for this, but comes last: on two PEs they can talk without the kernel.
- */
-static Pe *find_idle(const Vpe *vpe)
-{
-    Pe *partner = NULL;
-    Pe *pe;
-
-    for (unsigned i = 0; (pe = candidate(vpe, i)); i++) {
-        if (pe == vpe->turn.partner) {
-            partner = pe;
-        } else if (!pe->is_limited && is_idle(pe)) {
-            return pe;
-        }
-    }
-    return partner && is_asleep(partner) ? partner : NULL;
-}
-
-static Pe *find_less_urgent(const Vpe *vpe)
-{
-    int lowest = vpe->turn.priority;
-    Pe *found = NULL;
-    Pe *pe;
-
-    for (unsigned i = 0; (pe = candidate(vpe, i)); i++) {
-        if (priority_of(pe) < lowest) {
-            lowest = priority_of(pe);
-            found = pe;
-        }
-    }
-    return found;
-}
-
 static void enqueue(Vpe *vpe)
 {
     Pe *pe;
 
     ready_insert(queue_of(vpe), vpe);
-    for (unsigned i = 0; (pe = candidate(vpe, i)); i++) {
+    for (unsigned i = 0; (pe = placement_candidate(vpe, i)); i++) {
         if (!pe->is_limited && !pe->is_vacating) {
             limit(pe);
         }
@@ -283,7 +204,7 @@ void schedule_step(void)
         return;
     }
     ready_remove(vpe);
-    pe = find_unused(vpe) ?: find_idle(vpe) ?: find_less_urgent(vpe);
+    pe = placement_find(vpe);
     vpe->turn.partner = NULL;
     if (!pe) {
         enqueue(vpe);
@@ -377,7 +298,7 @@ static bool hand_over(Pe *pe, unsigned least)
 void schedule_slice_over(Pe *pe)
 {
     if (hand_over(pe, pe->vpe->turn.priority) ||
-        (is_asleep(pe) && hand_over(pe, 0))) {
+        (pe_is_asleep(pe) && hand_over(pe, 0))) {
         return;
     }
     if (first_in_line(pe)) {
