@@ -75,7 +75,7 @@ _Static_assert(sizeof(BootModule) == 72, "BootModule has no padding");
     X(idle_delay, 20000, 1, 1000000000, \
       "How long a program that sleeps keeps a PE that others want.") \
     X(vpes, 1024, 2, 1024, "The most VPEs at a time.") \
-    X(swap, 0, 0, BOOT_MAX_DRAM, \
+    X(swap, 0, 0, 0x1000000000, \
       "The bytes at the end of the DRAM that keep suspended scratchpads.")
 /* clang-format on */
 

@@ -38,6 +38,20 @@ TABLES = [
         "DTU_EXTERNALS",
         '(NAME, name, number, text) (number, "`" #NAME "`", text)',
     ),
+    (
+        "dtu",
+        "Bit | Event | When",
+        "abi/external.h",
+        "DTU_EVENTS",
+        '(NAME, bit, text) (bit, "`" #NAME "`", text)',
+    ),
+    (
+        "machine",
+        "Setting | Default | Lowest | Highest | Meaning",
+        "abi/boot.h",
+        "KERNEL_SETTINGS",
+        '(name, initial, low, high, text) ("`" #name "`", initial, low, high, text)',
+    ),
     ("dtu", "Number | Error | Meaning", "abi/error.h", "DTU_ERRORS", ERROR_ROW),
     (
         "machine",
