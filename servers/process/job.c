@@ -1,9 +1,9 @@
 /*
  * How the server's quota is split among jobs
  *
- * A quota that is split off is lost to all others, used or not. So only a few
- * jobs at a time get one of their own, each a fraction of what is left, and any
- * further jobs share the remainder.
+ * A quota that is split off is lost to all others, used or not, and any job may
+ * turn out to be hundreds of VPEs. So there are only a few shares, all alike.
+ * Each but the last goes to one job at a time, and further jobs share the last.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -15,8 +15,8 @@
 #include "skerry/syscall.h"
 #include "util/macros.h"
 
-#define SEPARATE_JOBS 4
-#define JOB_FRACTION 4
+#define SHARES 3
+#define SEPARATE_JOBS (SHARES - 1)
 
 /* For the capabilities that the server holds of each process and session */
 #define OWN_OBJECTS_FRACTION 8
@@ -26,6 +26,7 @@
 
 static Job separate[SEPARATE_JOBS];
 static Job common;
+static Resources share;
 
 static Status unused_part(Selector quota, Resources *unused)
 {
@@ -80,36 +81,31 @@ Status jobs_init(void)
     if (has_paged_cores()) {
         part.memory /= 2;
     }
+    share = (Resources){
+        .memory = part.memory / SHARES,
+        .objects = part.objects / SHARES,
+        .vpes = (part.vpes + SHARES - 1) / SHARES,
+    };
     return split(SEL_QUOTA, part, &common.quota);
 }
 
-static Status give_quota(Job *job)
+/* The jobs without a share of their own may have used up a free one. */
+static Job *job_create(void)
 {
-    Resources part;
-
-    TRY(unused_part(common.quota, &part));
-    part.memory /= JOB_FRACTION;
-    part.objects /= JOB_FRACTION;
-    part.vpes = (part.vpes + JOB_FRACTION - 1) / JOB_FRACTION;
-    return split(common.quota, part, &job->quota);
-}
-
-static Status job_create(Job **job)
-{
-    for (unsigned index = 0; index < SEPARATE_JOBS; index++) {
-        if (separate[index].members == 0) {
-            *job = &separate[index];
-            return give_quota(*job);
+    for (Job *job = separate; job < separate + SEPARATE_JOBS; job++) {
+        if (job->members == 0) {
+            return split(common.quota, share, &job->quota) == ERR_NONE
+                       ? job
+                       : &common;
         }
     }
-    *job = &common;
-    return ERR_NONE;
+    return &common;
 }
 
 Status job_join(Job **job)
 {
     if (!*job) {
-        TRY(job_create(job));
+        *job = job_create();
     }
     if ((*job)->members == MAX_MEMBERS) {
         return ERR_TOO_MANY_PROCESSES;

@@ -3,6 +3,7 @@ e2e_tests = [
     'image_tool',
     'bench',
     'board',
+    'crowd',
     'disk_file',
     'files',
     'docs',

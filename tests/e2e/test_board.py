@@ -149,10 +149,10 @@ def test_cores_is_the_total_of_all_groups(cores: int, core: int, large: int) -> 
 @pytest.mark.parametrize(
     ("name", "settings", "cores", "swap", "total"),
     [
-        ("default", [], None, 8, 14),
-        ("default", [], 25, 0, 6),
-        ("default", ["kernel.swap=1GiB"], 25, 0, 6),
-        ("default", ["kernel.swap=1GiB"], 26, 1, 7),
+        ("default", [], None, 8, 15),
+        ("default", [], 25, 0, 7),
+        ("default", ["kernel.swap=1GiB"], 25, 0, 7),
+        ("default", ["kernel.swap=1GiB"], 26, 1, 8),
         ("default", ["dram=64GiB"], None, 0, 64),
         ("spm", [], 4, 40, 42),
         ("spm", ["dram=60GiB"], 4, 4, 64),

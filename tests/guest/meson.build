@@ -15,6 +15,7 @@ guest_harness = declare_dependency(
 guest_tests = [
     'await',
     'capabilities',
+    'crowd',
     'gates',
     'isolation',
     'protection',
