@@ -12,7 +12,7 @@
 
 #include "servers/file-server/internal.h"
 
-/* Requests whose resource has changed, and POLLs, which have several */
+/* Requests whose resource has changed, and POLLs that have several */
 static List runnable;
 static List polls;
 
@@ -208,6 +208,18 @@ bool call_may_wait(const FileCall *call)
            !(call->file->flags & OPEN_NONBLOCK);
 }
 
+static List *call_waiters(const FileCall *call)
+{
+    const FilePollEntry *entry = (const FilePollEntry *)call->data;
+    const Handle *handle = call->handle;
+
+    if (call->request->operation == FILE_POLL &&
+        call->data_size == sizeof(*entry)) {
+        handle = handle_find(call->client, entry->handle);
+    }
+    return handle ? &handle->file->resource->waiters : &polls;
+}
+
 static void call_try(FileCall *call)
 {
     Status status = call_perform(call);
@@ -216,8 +228,7 @@ static void call_try(FileCall *call)
         !(status == ERR_WOULD_BLOCK && call_may_wait(call))) {
         call_answer(call, status);
     } else if (!call_is_behind(call)) {
-        list_append(call->handle ? &call->file->resource->waiters : &polls,
-                    &call->link);
+        list_append(call_waiters(call), &call->link);
     }
 }
 
