@@ -27,6 +27,38 @@ def test_files_and_pipes_with_a_seed(run: Run, build_dir: Path, seed: str) -> No
     run_guest_tests(run, build_dir, "files", "--seed", seed, services="files,pipes")
 
 
+SHORT_SLICES = ("--set", "kernel.slice=10us")
+PREEMPTIONS = [
+    ("--seed", "1"),
+    pytest.param((), marks=pytest.mark.long),
+    pytest.param(SHORT_SLICES, marks=pytest.mark.long),
+    *(
+        pytest.param(("--seed", str(seed), *slices), marks=pytest.mark.long)
+        for seed in range(2, 8)
+        for slices in [(), SHORT_SLICES]
+    ),
+]
+
+
+@pytest.mark.own_cores(reason="priorities decide only on a shared core")
+@pytest.mark.parametrize("options", PREEMPTIONS, ids=" ".join)
+def test_a_preempted_client_holds_up_nobody(
+    run: Run, build_dir: Path, options: tuple[str, ...]
+) -> None:
+    program = f"{build_dir / 'tests/guest/inversion'}:inversion"
+    words = b"".join(b"%07d\n" % number for number in range(20000))
+    result = run("./inversion", "--cores", "1", "--add", program, *options, stdin=words)
+    lines = result.check().splitlines()
+    assert sum(line.startswith("ok ") for line in lines) == int(lines[0].split()[0]) > 0
+
+    (high,) = (int(line.split()[0]) for line in lines if line.endswith(" records"))
+    for letter, count in ("L", 40), ("H", high):
+        assert [line for line in lines if line.startswith(letter)] == [
+            f"{letter}{number:06} {letter * (number * 7919 % 72)}"
+            for number in range(count)
+        ]
+
+
 def test_one_endpoint_serves_files_pipes_and_the_terminal(run: Run) -> None:
     text = b"".join(b"%d\n" % number for number in range(30000))
     result = run(

@@ -45,6 +45,13 @@ executable(
     dependencies: guest_harness,
 )
 
+executable(
+    'inversion',
+    'file/inversion.c',
+    'file/support.c',
+    dependencies: guest_harness,
+)
+
 pager_support = files('file/raw.c', 'file/support.c', 'pager/support.c')
 executable(
     'paging',
