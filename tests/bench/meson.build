@@ -12,6 +12,7 @@ static_musl = declare_dependency(
 
 bench_programs = []
 foreach name, kind : {
+    'count-calls': native,
     'echo-client': native,
     'echo-server': native,
     'fork-exec': static_musl,
@@ -20,6 +21,7 @@ foreach name, kind : {
     'map-sparsely': static_musl,
     'pipe-ping-pong': static_musl,
     'read-file': static_musl,
+    'share-core': native,
     'small-program': static_musl,
     'start-process': native,
     'touch-pages': static_musl,

@@ -4,11 +4,12 @@
 import json
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import pytest
 
-from skerry import bench, bench_probes
+from skerry import bench, bench_counts, bench_probes
 from skerry.errors import SkerryError
 
 
@@ -92,6 +93,44 @@ def test_a_sparse_mapping_costs_the_host_what_is_touched(build_dir: Path) -> Non
     assert 9 < bench_probes.memory_growth(command) / 2**20 < 14
 
 
+def test_slices_of_1_ms_cost_at_most_3_percent(build_dir: Path) -> None:
+    in_turn, at_once = bench_counts.share_core(build_dir / "tests/bench", 1_500_000)
+    slices = in_turn.instructions // 1_000_000
+    assert slices >= 20
+    assert at_once.switches - in_turn.switches >= 0.8 * slices
+    assert at_once.instructions <= 1.03 * in_turn.instructions
+
+
+def test_the_kernel_hears_nothing_of_vpes_with_their_own_cores(build_dir: Path) -> None:
+    count = partial(bench_counts.kernel_calls, build_dir / "tests/bench")
+    assert count(round_trips=500) == 0
+    # The count does see those that share a core.
+    assert count("--cores=1", round_trips=50) >= 50
+
+
+def test_a_count_meets_its_target_up_to_the_limit() -> None:
+    counts = [bench.Count("a", "%", replay(value), 3) for value in (3, 3.01)]
+    lines = bench.count_table([*map(bench.count, counts)]).splitlines()
+    assert [" ".join(line.split()) for line in lines[1:]] == [
+        "a 3 % <= 3 % met",
+        "a 3.01 % <= 3 % MISSED",
+    ]
+
+
+def test_rows_are_chosen_by_name(
+    monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
+) -> None:
+    monkeypatch.setattr(bench, "kernel_calls", lambda _: 7)
+    assert bench.main(["calls", "--json"]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["baseline"], report["rows"]) == (None, [])
+    assert [(each["name"], each["value"]) for each in report["counts"]] == [
+        ("kernel calls", 7)
+    ]
+    with pytest.raises(SkerryError, match='no row matches "x y"; there are start to'):
+        bench.main(["calls", "x y"])
+
+
 @pytest.mark.long
 def test_every_row_is_measured_on_both_systems(
     monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
@@ -100,7 +139,8 @@ def test_every_row_is_measured_on_both_systems(
     monkeypatch.setattr(bench, "RUNS_FOR_A_LIMIT", 1)
     assert bench.main(["--json"]) == 0
 
-    rows = json.loads(capsys.readouterr().out)["rows"]
+    report = json.loads(capsys.readouterr().out)
+    rows = report["rows"]
     assert [row["name"] for row in rows] == [
         "start to exit",
         "round trip",
@@ -110,6 +150,11 @@ def test_every_row_is_measured_on_both_systems(
         "large program",
         "sparse mapping",
         "idle prompt",
+        "shared core",
+    ]
+    assert [(each["name"], each["met"]) for each in report["counts"]] == [
+        ("time slices", True),
+        ("kernel calls", True),
     ]
     for row in rows:
         assert len(row["skerry"]["samples"]) == len(row["linux"]["samples"]) == 1

@@ -1,15 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""`skerry bench`: Skerry beside Linux under QEMU. A benchmark is one `Row`."""
+"""`skerry bench`: Skerry beside Linux under QEMU.
 
+A benchmark is one `Row`, which is timed on both systems, or one `Count`.
+"""
+
+import contextlib
 import json
 import statistics
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 from . import build
+from .bench_counts import kernel_calls, slicing_overhead
 from .bench_linux import Linux
 from .bench_probes import (
     Shell,
@@ -18,7 +24,9 @@ from .bench_probes import (
     memory_growth,
     seconds_per_unit,
     shell,
+    skerry_run,
 )
+from .errors import SkerryError
 from .options import Parser
 from .paths import ROOT
 from .steps import Command, say
@@ -76,9 +84,49 @@ class Outcome:
     met: bool
 
 
-def skerry_run(line: str, *programs: Path) -> Command:
-    adds = [f"--add={program}" for program in programs]
-    return [ROOT / "skerry", "run", *adds, "-c", line]
+@dataclass(frozen=True)
+class Count:
+    """A figure that is exact, and has no counterpart on Linux."""
+
+    name: str
+    unit: str
+    take: Callable[[], float]
+    most: float
+
+
+@dataclass(frozen=True)
+class CountOutcome:
+    name: str
+    unit: str
+    value: float
+    target: str
+    met: bool
+
+
+T = TypeVar("T", Row, Count)
+
+
+class _Baseline(contextlib.ExitStack):
+    """Linux, which is fetched and booted only once a row needs it."""
+
+    def __init__(self, programs: Path) -> None:
+        super().__init__()
+        self._programs = programs
+
+    @cached_property
+    def linux(self) -> Linux:
+        scratch = self.enter_context(tempfile.TemporaryDirectory(prefix="skerry-"))
+        return Linux(self._programs / "linux-init", Path(scratch))
+
+    @cached_property
+    def shell(self) -> Shell:
+        files = [self._programs / name for name in LINUX_PROGRAMS]
+        command = self.linux.command(BUSYBOX, "sh", files)
+        return self.enter_context(shell(command, rb"/home # "))
+
+    def timing(self, name: str, *files: str) -> Callable[[], float]:
+        words = [f"/{name}", str(WORK_MILLISECONDS), *(f"/{file}" for file in files)]
+        return lambda: self.shell.seconds_per_unit(" ".join(words))
 
 
 def round_trips(programs: Path, milliseconds: int) -> Command:
@@ -86,67 +134,69 @@ def round_trips(programs: Path, milliseconds: int) -> Command:
     return skerry_run(line, programs / "echo-server", programs / "echo-client")
 
 
-def _timed_rows(linux: Shell, programs: Path) -> list[Row]:
+def _rows(baseline: _Baseline, programs: Path) -> list[Row]:
     def on_skerry(name: str, *files: str) -> Callable[[], float]:
         line = " ".join([f"./{name}", str(WORK_MILLISECONDS), *files])
         command = skerry_run(line, *(programs / file for file in (name, *files)))
         return partial(seconds_per_unit, command)
 
-    def on_linux(name: str, *files: str) -> Callable[[], float]:
-        words = [f"/{name}", str(WORK_MILLISECONDS), *(f"/{file}" for file in files)]
-        return partial(linux.seconds_per_unit, " ".join(words))
+    def alike(name: str, unit: str, program: str, factor: float) -> Row:
+        return Row(name, unit, on_skerry(program), baseline.timing(program), factor)
 
     def starting(name: str, program: str) -> Row:
         ours = on_skerry("start-process", program)
-        return Row(name, "us", ours, on_linux("fork-exec", program), factor=1)
+        return Row(name, "us", ours, baseline.timing("fork-exec", program), factor=1)
 
-    return [
-        Row(
-            "round trip",
-            "us",
-            partial(seconds_per_unit, round_trips(programs, WORK_MILLISECONDS)),
-            on_linux("pipe-ping-pong"),
-            factor=40,
-        ),
-        Row("read", "MiB/s", on_skerry("read-file"), on_linux("read-file"), factor=3),
-        Row(
-            "first touch",
-            "us",
-            on_skerry("touch-pages"),
-            on_linux("touch-pages"),
-            factor=2,
-        ),
-        starting("small program", "small-program"),
-        starting("large program", "large-program"),
-    ]
+    def talking(name: str, *options: str, factor: float) -> Row:
+        command = [*round_trips(programs, WORK_MILLISECONDS), *options]
+        ours = partial(seconds_per_unit, command)
+        return Row(name, "us", ours, baseline.timing("pipe-ping-pong"), factor)
 
-
-def _rows(linux: Linux, linux_shell: Shell, programs: Path) -> list[Row]:
     sparse = programs / "map-sparsely"
     return [
         Row(
             "start to exit",
             "ms",
             partial(lifetime, skerry_run("true")),
-            partial(lifetime, linux.command(), b"powering off"),
+            lambda: lifetime(baseline.linux.command(), b"powering off"),
             factor=8,
         ),
-        *_timed_rows(linux_shell, programs),
+        talking("round trip", factor=40),
+        alike("read", "MiB/s", "read-file", factor=3),
+        alike("first touch", "us", "touch-pages", factor=2),
+        starting("small program", "small-program"),
+        starting("large program", "large-program"),
         Row(
             "sparse mapping",
             "MiB",
             partial(memory_growth, skerry_run("./map-sparsely", sparse)),
-            partial(memory_growth, linux.command(sparse)),
+            lambda: memory_growth(baseline.linux.command(sparse)),
             limit=12,
         ),
         Row(
             "idle prompt",
             "%",
             partial(idle_share, [ROOT / "skerry", "run"], rb"skerry:.*\$ "),
-            linux_shell.idle_share,
+            lambda: baseline.shell.idle_share(),
             limit=1,
         ),
+        talking("shared core", "--cores=1", factor=2),
     ]
+
+
+def _counts(programs: Path) -> list[Count]:
+    return [
+        Count("time slices", "%", partial(slicing_overhead, programs), most=3),
+        Count("kernel calls", "calls", partial(kernel_calls, programs), most=0),
+    ]
+
+
+def _choose(wanted: list[str], names: list[str]) -> list[str]:
+    """The names that hold one of the wanted texts; all if there is none."""
+    for text in wanted:
+        if not any(text in name for name in names):
+            raise SkerryError(f'no row matches "{text}"; there are {", ".join(names)}')
+    return [name for name in names if any(text in name for text in wanted or [""])]
 
 
 def _figures(costs: list[float], unit: str) -> Figures:
@@ -173,6 +223,16 @@ def measure(row: Row) -> Outcome:
     return Outcome(row.name, row.unit, skerry, linux, ratio, target, met)
 
 
+def count(item: Count) -> CountOutcome:
+    value = item.take()
+    target = f"<= {item.most:g} {item.unit}"
+    return CountOutcome(item.name, item.unit, value, target, value <= item.most)
+
+
+def _verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
 def _number(value: float) -> str:
     return f"{value:.0f}" if value >= 100 else f"{value:.2f}"
 
@@ -186,35 +246,60 @@ def _cells(outcome: Outcome) -> list[str]:
         ),
         "-" if outcome.ratio is None else f"{outcome.ratio:.1f}x",
         outcome.target,
-        "met" if outcome.met else "MISSED",
+        _verdict(outcome.met),
     ]
 
 
-def table(outcomes: list[Outcome]) -> str:
-    lines = [["", "Skerry", "Linux", "ratio", "target", ""], *map(_cells, outcomes)]
+def _columns(lines: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
 
 
+def table(outcomes: list[Outcome]) -> str:
+    heading = ["", "Skerry", "Linux", "ratio", "target", ""]
+    return _columns([heading, *map(_cells, outcomes)])
+
+
+def count_table(outcomes: list[CountOutcome]) -> str:
+    lines = [
+        [each.name, f"{each.value:.3g} {each.unit}", each.target, _verdict(each.met)]
+        for each in outcomes
+    ]
+    return _columns([["", "with --seed 0", "target", ""], *lines])
+
+
+def _announced(items: list[T], chosen: list[str]) -> Iterator[T]:
+    for item in items:
+        if item.name in chosen:
+            say(f"measuring: {item.name}")
+            yield item
+
+
 def main(arguments: list[str]) -> int:
     parser = Parser("skerry bench", "Measure Skerry beside Linux under QEMU.")
+    parser.add_argument(
+        "rows", metavar="ROW", nargs="*", help="only the rows with this in their name"
+    )
     parser.add_argument("--json", action="store_true", help="print JSON, not a table")
-    options = parser.parse_args(arguments)
+    options = parser.parse_intermixed_args(arguments)
 
     programs = build.update("system", "bench-programs").directory / "tests/bench"
-    outcomes = []
-    with tempfile.TemporaryDirectory(prefix="skerry-") as scratch:
-        linux = Linux(programs / "linux-init", Path(scratch))
-        files = [programs / name for name in LINUX_PROGRAMS]
-        with shell(linux.command(BUSYBOX, "sh", files), rb"/home # ") as linux_shell:
-            for row in _rows(linux, linux_shell, programs):
-                say(f"measuring: {row.name}")
-                outcomes.append(measure(row))
+    with _Baseline(programs) as baseline:
+        rows, counts = _rows(baseline, programs), _counts(programs)
+        names = [row.name for row in rows] + [each.name for each in counts]
+        chosen = _choose(options.rows, names)
+        measured = [measure(row) for row in _announced(rows, chosen)]
+        beside = baseline.linux.describe() if measured else None
+    counted = [count(each) for each in _announced(counts, chosen)]
 
     if options.json:
-        report = {"baseline": linux.describe(), "rows": outcomes}
+        report = {"baseline": beside, "rows": measured, "counts": counted}
         print(json.dumps(report, default=vars, indent=2))
-    else:
-        print(table(outcomes))
-        print(f"\nMedian (best) of several runs, beside {linux.describe()}.")
+        return 0
+    parts = []
+    if measured:
+        parts += [table(measured), f"Median (best) of several runs, beside {beside}."]
+    if counted:
+        parts.append(count_table(counted))
+    print("\n\n".join(parts))
     return 0

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The ways to measure a command. All of them use the host's clocks."""
+"""The ways to measure a command. All times are those of the host's clocks."""
 
 import contextlib
 import ctypes
@@ -14,11 +14,17 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .errors import SkerryError
+from .paths import ROOT
 from .steps import Command
 
 TIME_LIMIT = 120
 SETTLING_SECONDS = 0.5
 IDLE_SECONDS = 1
+
+
+def skerry_run(line: str, *programs: Path) -> Command:
+    adds = [f"--add={program}" for program in programs]
+    return [ROOT / "skerry", "run", *adds, "-c", line]
 
 
 class _Run:
@@ -62,11 +68,13 @@ class _Run:
         """Type a line on the command's terminal."""
         os.write(self._reader, line.encode() + b"\r")
 
-    def finish(self) -> None:
+    def finish(self) -> bytes:
+        """Wait for a successful end, and return all the output."""
         while self._read():
             pass
         if self.process.wait() != 0:
             raise self._failure(f"ended with status {self.process.returncode}")
+        return self._output
 
 
 @contextlib.contextmanager
@@ -88,6 +96,11 @@ def _started(command: Command, *, on_terminal: bool = False) -> Iterator[_Run]:
                 os.killpg(process.pid, signal.SIGTERM)
             process.wait()
         os.close(reader)
+
+
+def output(command: Command) -> bytes:
+    with _started(command) as run:
+        return run.finish()
 
 
 def lifetime(command: Command, last_words: bytes = b"") -> float:
