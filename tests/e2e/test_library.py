@@ -110,6 +110,9 @@ def test_the_examples_run_on_the_smallest_pes(run: Run, board: str) -> None:
     assert result.status == 1
 
 
+@pytest.mark.own_cores(
+    reason="it counts the commands of all PEs, and a switch takes more"
+)
 def test_a_round_trip_costs_each_side_one_command(
     skerry: Skerry, tmp_path: Path
 ) -> None:

@@ -17,6 +17,14 @@ from guest import run_guest_tests
 # Shows the order of the stages, the clocks and the random numbers.
 RACE = "cat | sha256sum & date +%s & od -N8 -x /dev/urandom; time wait"
 
+HOSTILE = "a VPE that wrecks its helper is ended if others want its core"
+
+# A hostile core visits every frame, so there are few.
+FEW_FRAMES = [
+    *("--set=dram=512MiB", "--set=pe.core.memory=12MiB"),
+    *("--set=files.home=8MiB", "--set=files.root=16MiB"),
+]
+
 
 @pytest.fixture
 def command(skerry):
@@ -34,16 +42,28 @@ def without(command, word):
 
 
 @pytest.mark.parametrize("options", [[], ["--seed", "3"]], ids=str)
+@pytest.mark.own_cores(reason=HOSTILE)
 def test_ring_0_of_a_user_core_reaches_nothing(run, build_dir, options):
     run_guest_tests(run, build_dir, "isolation", "--board", "spm", *options)
 
 
 @pytest.mark.parametrize("options", [[], *(["--seed", n] for n in "123")], ids=str)
+@pytest.mark.own_cores(reason=HOSTILE)
 def test_a_paged_core_is_held_to_its_grants(run, build_dir, options):
-    # The hostile core visits every frame, so there are few.
-    small = ["dram=512MiB", "files.home=8MiB", "files.root=16MiB"]
-    settings = [f"--set={key}" for key in [*small, "pe.core.memory=12MiB"]]
-    run_guest_tests(run, build_dir, "protection", *settings, *options)
+    run_guest_tests(run, build_dir, "protection", *FEW_FRAMES, *options)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("options", [[], *(["--seed", n] for n in "123")], ids=str)
+def test_grants_and_remote_faults_hold_on_any_number_of_cores(run, build_dir, options):
+    cases = [
+        "ring_0_maps_all_dram_and_gets_only_its_own",
+        "more_transfers_fault_at_once_than_there_are_slots",
+        "a_remote_read_faults_in_an_untouched_page",
+    ]
+    add = ["--add", build_dir / "tests/guest/protection"]
+    output = run(f"./protection {' '.join(cases)}", *add, *FEW_FRAMES, *options).check()
+    assert re.findall(r"(?m)^ok (\w+)$", output) == cases
 
 
 @pytest.mark.own_cores(reason="it follows packets between VPEs on cores of their own")

@@ -156,8 +156,26 @@ TEST(a_vpe_takes_one_program_and_starts_once)
     CHECK(vpe_wait(&child) != ERR_NONE);
 }
 
+/* In the board's last group, which is not the first choice if it has several */
+static PeDescription last_core(void)
+{
+    PeDescription last = { 0 };
+    PeInfo pe;
+
+    for (uint64_t number = 0;
+         SYSCALL_QUERY(list_pes, &pe, .quota = SEL_QUOTA, .pe = number) ==
+         ERR_NONE;
+         number++) {
+        if (PE_KINDS_X86 >> pe.description.kind & 1) {
+            last = pe.description;
+        }
+    }
+    return last;
+}
+
 TEST(a_word_names_a_kind_or_a_group_of_pes)
 {
+    PeDescription wanted = last_core();
     Placement placement;
     PeInfo pe;
     Vpe child;
@@ -165,13 +183,13 @@ TEST(a_word_names_a_kind_or_a_group_of_pes)
     CHECK_OK(placement_parse("spm", &placement));
     CHECK_EQUAL(placement.kinds, 1U << PE_SPM);
     CHECK_STATUS(placement_parse("nonsense", &placement), ERR_NO_SUCH_PE);
-    CHECK_OK(placement_parse("large", &placement));
+    CHECK_OK(placement_parse(wanted.name, &placement));
     CHECK_OK(vpe_create(&child, "ééééééééééééééééé", SEL_QUOTA, &placement));
     CHECK_STRING(child.info.name, "ééééééééééééééé");
     CHECK_OK(
         SYSCALL_QUERY(list_pes, &pe, .quota = SEL_QUOTA, .pe = child.info.pe));
-    CHECK_STRING(pe.description.name, "large");
-    if (has_own_pager()) {
+    CHECK_STRING(pe.description.name, wanted.name);
+    if (has_own_pager() && wanted.kind == PE_SPM) {
         vpe_destroy(&child); /* we cannot be cloned to a scratchpad */
         return;
     }
