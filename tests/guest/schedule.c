@@ -106,8 +106,7 @@ static void start_spinner(Vpe *spinner)
     }
 }
 
-/* These few calls take far less than a slice, so it is the yields that count.
- */
+/* These few calls take far less than a slice: only the yields can switch. */
 static int yield_to_a_spinner(void *by_posix)
 {
     const uint64_t yields = 8;
