@@ -132,6 +132,22 @@ def test_a_program_may_share_a_larger_core(run: Run, tmp_path: Path) -> None:
     assert run("echo a | cat", "--board", "b.toml").check() == "a\n"
 
 
+@pytest.mark.own_cores(reason="is about one core")
+def test_init_names_a_stuck_program_and_saves_beside_a_spinning_server(
+    skerry: Skerry, tmp_path: Path, build_dir: Path
+) -> None:
+    actor = f'file = "{build_dir.absolute()}/tests/e2e/shell/actor", priority = 30'
+    (tmp_path / "m.toml").write_text(f"""extends = "default"
+        main = "actor"
+        program.shell.enabled = false
+        program.spinner = {{ {actor}, arguments = ["spin"], serves = "nothing" }}
+        program.actor = {{ {actor}, arguments = ["stick"] }}
+    """)
+    result = skerry("run", "--manifest", "m.toml", "--cores", "1")
+    assert result.status == 128 + signal.SIGKILL
+    assert re.fullmatch(r"init: actor \(VPE \d+, PE 1\): stuck: .*\n", result.err)
+
+
 def test_a_quota_holds(boot: Boot) -> None:
     result = boot(f"""main = "producer-consumer"
         {TERMINAL}

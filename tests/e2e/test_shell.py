@@ -308,6 +308,15 @@ def test_a_spinning_job_lets_the_next_one_finish(
     assert (result.status, result.out, result.err) == (143, "1000\nspinning\n", "")
 
 
+@pytest.mark.own_cores(reason="is about one core")
+def test_a_job_that_is_stuck_is_named(run: Run, home: Path) -> None:
+    line = "./actor spin > log & ./actor stick & wait $!"
+    result = run(line, "--add", "home:/home", "--cores", "1")
+    assert result.status == 137
+    report = r"actor \(VPE \d+, PE 1\): stuck: it did not give up its PE in time\n"
+    assert re.fullmatch(report, result.err)
+
+
 def enter(session: Terminal, keys: str) -> list[str]:
     """Type a line, and return the lines that appear before the next prompt."""
     session.send(keys + "\r")

@@ -10,6 +10,7 @@
 
 #include "skerry/await.h"
 #include "skerry/server.h"
+#include "util/x86.h"
 
 static void answer(Client *client, const Message *message)
 {
@@ -42,13 +43,35 @@ static Status call(const char *name)
     return ERR_NONE;
 }
 
-static _Noreturn void spin(void)
+__attribute__((naked)) static void loop(void)
+{
+    __asm__("1: jmp 1b");
+}
+
+static void spin(void)
 {
     puts("spinning");
     fflush(stdout);
-    for (;;) {
-        __asm__ volatile("");
-    }
+    loop();
+}
+
+/* Leads its own DTU's interrupt to a loop, so that its helper never answers. */
+static Status get_stuck(void)
+{
+    MemoryGate self = { .selector = SEL_MEMORY };
+    uint64_t entry = (uintptr_t)loop;
+    uint64_t gate = 0x8eULL << 40 | X86_KERNEL_CODE << 16 | (entry & 0xffff) |
+                    (entry & 0xffff0000) << 32;
+    TablePointer gates;
+
+    (void)*(volatile const char *)entry; /* it must not fault there */
+    __asm__("sidt %0" : "=m"(gates));
+    TRY(memory_gate_write(&self,
+                          (uintptr_t)gates.base +
+                              DTU_INTERRUPT_VECTOR * sizeof(InterruptGate),
+                          &gate, sizeof(gate)));
+    loop();
+    return ERR_NONE;
 }
 
 static Status await_input(void)
@@ -72,6 +95,8 @@ static Status act(const char *part, const char *service)
         __builtin_trap();
     } else if (strcmp(part, "spin") == 0) {
         spin();
+    } else if (strcmp(part, "stick") == 0) {
+        return get_stuck();
     } else if (strcmp(part, "await") == 0) {
         return await_input();
     } else if (strcmp(part, "nice") == 0) {
