@@ -21,9 +21,9 @@ def run_guest_tests(
     names = [names] if isinstance(names, str) else names
     arguments = list(options)
     for name in names:
-        arguments += ["--add", f"{build_dir / 'tests/guest' / name}:{name}"]
+        arguments += ["--add", f"{build_dir / 'tests/guest' / name}:{Path(name).name}"]
     grant = f"with {services} " if services else ""
-    line = "; ".join(f"{grant}./{name}" for name in names)
+    line = "; ".join(f"{grant}./{Path(name).name}" for name in names)
     result = run(line, *arguments)
 
     lines = result.out.splitlines()

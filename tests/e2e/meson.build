@@ -17,6 +17,7 @@ e2e_tests = [
     'pager',
     'shell',
     'posix',
+    'switching',
 ]
 
 foreach name : e2e_tests

@@ -69,3 +69,5 @@ executable(
     dependencies: guest_harness,
 )
 executable('saver', 'pager/saver.c', dependencies: native)
+
+subdir('switching')

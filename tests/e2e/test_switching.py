@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Context switching, from inside: the programs of tests/guest/switching/."""
+
+from pathlib import Path
+
+import pytest
+
+from conftest import Run
+from guest import run_guest_tests
+
+pytestmark = pytest.mark.own_cores(reason="each test chooses how crowded its PEs are")
+
+ANYWHERE = ["contexts", "sharing"]
+ON_A_STAGE = [*ANYWHERE, "placement"]
+
+KINDS = ["paged", "spm"]
+SLICES = ["10us", "13us", "37us", "200us"]
+IDLE_DELAYS = ["20us", "1ns", "3us"]
+
+
+def with_stage(kind: str) -> list[str]:
+    """A core for each server and the test, and two more for what it starts."""
+    settings = [
+        "pe.core.count=8",
+        "pe.large.count=0",
+        f"pe.stage.kind={kind}",
+        "pe.stage.count=2",
+        "pe.core.memory=8MiB",  # so that a clone fits the stage
+        "pe.stage.memory=8MiB",
+        "pe.small.count=0" if kind == "paged" else "kernel.swap=256MiB",
+    ]
+    return [*board_of(kind), *(f"--set={setting}" for setting in settings)]
+
+
+def board_of(kind: str) -> list[str]:
+    return ["--board", "default" if kind == "paged" else kind]
+
+
+def timing_of(seed: int | None) -> list[str]:
+    if seed is None:
+        return []
+    return [
+        f"--seed={seed}",
+        f"--set=kernel.slice={SLICES[seed % len(SLICES)]}",
+        f"--set=kernel.idle_delay={IDLE_DELAYS[seed % len(IDLE_DELAYS)]}",
+    ]
+
+
+def play(run: Run, build_dir: Path, names: list[str], *options: str) -> None:
+    run_guest_tests(run, build_dir, [f"switching/{name}" for name in names], *options)
+
+
+def test_vpes_share_paged_cores(run: Run, build_dir: Path) -> None:
+    play(run, build_dir, ON_A_STAGE, *with_stage("paged"), *timing_of(0))
+
+
+def test_vpes_share_scratchpads(run: Run, build_dir: Path) -> None:
+    play(run, build_dir, ["contexts"], *with_stage("spm"), *timing_of(0))
+
+
+@pytest.mark.long
+def test_each_vpe_gets_its_share(run: Run, build_dir: Path) -> None:
+    play(run, build_dir, ["shares"], *with_stage("paged"), "--seed=0")
+
+
+def test_the_latency_is_bounded(run: Run, build_dir: Path, tmp_path: Path) -> None:
+    # A job gets a quarter of the process server's VPEs.
+    (tmp_path / "m.toml").write_text(
+        'extends = "default"\nprogram.process.quota = "90%"'
+    )
+    options = ["--cores=1", "--seed=0", "--set=kernel.slice=10us", "--manifest=m.toml"]
+    play(run, build_dir, ["latency"], *options)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", [None, *range(24)])
+def test_vpes_share_a_stage_under_many_seeds(
+    run: Run, build_dir: Path, kind: str, seed: int | None
+) -> None:
+    play(run, build_dir, ON_A_STAGE, *with_stage(kind), *timing_of(seed))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("cores", [1, 2, 4])
+@pytest.mark.parametrize("seed", [None, *range(4)])
+def test_vpes_share_their_cores_with_the_servers(
+    run: Run, build_dir: Path, kind: str, cores: int, seed: int | None
+) -> None:
+    options = [*board_of(kind), f"--cores={cores}", *timing_of(seed)]
+    play(run, build_dir, ANYWHERE, *options)
