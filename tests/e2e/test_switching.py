@@ -63,12 +63,8 @@ def test_each_vpe_gets_its_share(run: Run, build_dir: Path) -> None:
     play(run, build_dir, ["shares"], *with_stage("paged"), "--seed=0")
 
 
-def test_the_latency_is_bounded(run: Run, build_dir: Path, tmp_path: Path) -> None:
-    # A job gets a quarter of the process server's VPEs.
-    (tmp_path / "m.toml").write_text(
-        'extends = "default"\nprogram.process.quota = "90%"'
-    )
-    options = ["--cores=1", "--seed=0", "--set=kernel.slice=10us", "--manifest=m.toml"]
+def test_the_latency_is_bounded(run: Run, build_dir: Path) -> None:
+    options = ["--cores=1", "--seed=0", "--set=kernel.slice=10us"]
     play(run, build_dir, ["latency"], *options)
 
 
