@@ -20,8 +20,8 @@ MACHINES = [
 ]
 NUMBERS = [str(number) for number in range(CROWD)]
 
-# Init, the five servers and the shell
-SYSTEM_VPES = 7
+# Init, the host port, the five servers and the shell
+SYSTEM_VPES = 8
 QUOTA_USED_UP = "cannot start: the quota of VPEs is used up"
 
 
