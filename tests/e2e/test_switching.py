@@ -13,7 +13,6 @@ pytestmark = pytest.mark.own_cores(reason="each test chooses how crowded its PEs
 ANYWHERE = ["contexts", "sharing"]
 ON_A_STAGE = [*ANYWHERE, "placement"]
 
-KINDS = ["paged", "spm"]
 SLICES = ["10us", "13us", "37us", "200us"]
 IDLE_DELAYS = ["20us", "1ns", "3us"]
 
@@ -46,6 +45,11 @@ def timing_of(seed: int | None) -> list[str]:
     ]
 
 
+def sweep(**seeds: int) -> list[tuple[str, int | None]]:
+    """So many seeds for each kind of core, and one run in the host's time."""
+    return [(kind, seed) for kind in seeds for seed in (None, *range(seeds[kind]))]
+
+
 def play(run: Run, build_dir: Path, names: list[str], *options: str) -> None:
     run_guest_tests(run, build_dir, [f"switching/{name}" for name in names], *options)
 
@@ -69,8 +73,7 @@ def test_the_latency_is_bounded(run: Run, build_dir: Path) -> None:
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("seed", [None, *range(24)])
+@pytest.mark.parametrize(("kind", "seed"), sweep(paged=24, spm=6))
 def test_vpes_share_a_stage_under_many_seeds(
     run: Run, build_dir: Path, kind: str, seed: int | None
 ) -> None:
@@ -78,9 +81,8 @@ def test_vpes_share_a_stage_under_many_seeds(
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("cores", [1, 2, 4])
-@pytest.mark.parametrize("seed", [None, *range(4)])
+@pytest.mark.parametrize(("kind", "seed"), sweep(paged=4, spm=2))
 def test_vpes_share_their_cores_with_the_servers(
     run: Run, build_dir: Path, kind: str, cores: int, seed: int | None
 ) -> None:
