@@ -93,7 +93,6 @@ def test_a_main_program_that_faults_is_named(boot: Boot, build_dir: Path) -> Non
     assert re.fullmatch(report + r"\w+ \(null pointer\)\n", result.err)
 
 
-@pytest.mark.also_on_cores(1)
 def test_programs_get_their_priorities(run: Run, tmp_path: Path) -> None:
     (tmp_path / "m.toml").write_text("""extends = "default"
         program.shell.priority = 9
@@ -122,6 +121,7 @@ def test_a_program_that_serves_nothing_has_priority_16(
 
 
 @pytest.mark.own_cores(reason="counts the cores")
+@pytest.mark.long
 def test_a_program_may_share_a_larger_core(run: Run, tmp_path: Path) -> None:
     (tmp_path / "b.toml").write_text("""extends = "default"
         pe.core.count = 1
@@ -133,6 +133,7 @@ def test_a_program_may_share_a_larger_core(run: Run, tmp_path: Path) -> None:
 
 
 @pytest.mark.own_cores(reason="is about one core")
+@pytest.mark.long
 def test_init_names_a_stuck_program_and_saves_beside_a_spinning_server(
     skerry: Skerry, tmp_path: Path, build_dir: Path
 ) -> None:

@@ -185,6 +185,7 @@ def test_without_a_free_pe_nothing_of_a_pipeline_runs(run: Run, home: Path) -> N
     ]
 
 
+@pytest.mark.long
 def test_past_the_limit_of_vpes_nothing_of_a_pipeline_runs(
     run: Run, home: Path
 ) -> None:
@@ -273,7 +274,6 @@ def test_ps_and_lspe_show_a_shared_core(run: Run) -> None:
     assert re.search(r"^  1  core .* lspe \+7 suspended$", lspe, re.MULTILINE)
 
 
-@pytest.mark.also_on_cores(1)
 def test_a_command_gets_its_priority_and_its_pe(run: Run, home: Path) -> None:
     own = "ps | awk '$5 == \"ps\" { print $7 }'"
     write(home / "own", own, 0o755)
@@ -296,7 +296,9 @@ def test_a_command_gets_its_priority_and_its_pe(run: Run, home: Path) -> None:
 
 
 @pytest.mark.own_cores(reason="is about one core")
-@pytest.mark.parametrize("board", ["default", "spm"])
+@pytest.mark.parametrize(
+    "board", ["default", pytest.param("spm", marks=pytest.mark.long)]
+)
 def test_a_spinning_job_lets_the_next_one_finish(
     run: Run, home: Path, board: str
 ) -> None:
