@@ -9,15 +9,25 @@
  */
 
 #include "servers/file-server/internal.h"
+#include "skerry/syscall.h"
 
 #define PAGE_BYTES ((uint64_t)PIPE_ATOMIC_SIZE)
+#define PAGES_FRACTION 8
 #define COPY_SIZE 65536
 
 static MemoryGate pages;
 static bool page_is_taken[MAX_CLIENTS];
 
+/* With a small quota there are no pages, as they would take most of it. */
 Status buffers_start(void)
 {
+    QuotaInfo quota;
+
+    TRY(SYSCALL_QUERY(inspect_quota, &quota, .quota = SEL_QUOTA));
+    if ((quota.limit.memory - quota.used.memory) / PAGES_FRACTION <
+        MAX_CLIENTS * PAGE_BYTES) {
+        return ERR_NONE;
+    }
     return memory_gate_create(&pages, MAX_CLIENTS * PAGE_BYTES,
                               RIGHT_READ | RIGHT_WRITE);
 }
@@ -80,6 +90,7 @@ void buffer_release(Handle *handle)
 static Status buffer_grow(Handle *handle, uint64_t wanted)
 {
     uint64_t size = PAGE_BYTES;
+    MemoryGate larger;
 
     if (handle_fills(handle, &handle->buffer)) {
         return ERR_IN_USE;
@@ -90,8 +101,9 @@ static Status buffer_grow(Handle *handle, uint64_t wanted)
     while (size < wanted) {
         size *= 2;
     }
+    TRY(memory_gate_create(&larger, size, RIGHT_READ | RIGHT_WRITE));
     buffer_destroy(handle);
-    TRY(memory_gate_create(&handle->buffer, size, RIGHT_READ | RIGHT_WRITE));
+    handle->buffer = larger;
     handle->buffer_size = size;
     return ERR_NONE;
 }
@@ -99,12 +111,15 @@ static Status buffer_grow(Handle *handle, uint64_t wanted)
 Status buffer_find(Handle *handle, uint64_t wanted, Region *buffer)
 {
     const Handle *user = handle->client->page_user;
-    bool page_is_free = !user || !handle_fills(user, &pages);
+    bool page_is_free = pages.selector && !(user && handle_fills(user, &pages));
 
     /* Staying with one buffer saves a change of the endpoint. */
     if (!page_is_free || wanted > PAGE_BYTES || handle->buffer_size > 0) {
         Status status = buffer_grow(handle, wanted);
 
+        if (status != ERR_NONE && !page_is_free) {
+            status = buffer_grow(handle, PAGE_BYTES);
+        }
         if (status == ERR_NONE || !page_is_free) {
             *buffer = (Region){ &handle->buffer, 0, handle->buffer_size };
             return status;

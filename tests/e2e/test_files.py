@@ -59,6 +59,16 @@ def test_a_preempted_client_holds_up_nobody(
         ]
 
 
+def test_a_shared_pipe_needs_little_more_memory_than_its_ring(
+    run: Run, tmp_path: Path
+) -> None:
+    (tmp_path / "small.toml").write_text(
+        'extends = "default"\n[program.pipe]\nquota = { memory = "144KiB" }\n'
+    )
+    line = "seq 30000 > a; shell -c 'dd if=a bs=64k status=none; true' | cmp - a"
+    assert run(line, "--board", "spm", "--manifest", "small.toml").check() == ""
+
+
 def test_one_endpoint_serves_files_pipes_and_the_terminal(run: Run) -> None:
     text = b"".join(b"%d\n" % number for number in range(30000))
     result = run(
