@@ -97,15 +97,17 @@ void skerry_element_move(SkerryElement *to, uint64_t to_address,
     }
     for (uint64_t page = find_next_bit(from->stored, end, from_address / PAGE);
          page < end; page = find_next_bit(from->stored, end, page + 1)) {
-        const uint8_t *bytes = from->bytes + page * PAGE;
+        uint8_t *bytes = from->bytes + page * PAGE;
 
         clear_bit((long)page, from->stored);
         if (!buffer_is_zero(bytes, PAGE)) {
             skerry_element_store(to, to_address + (page * PAGE - from_address),
                                  bytes, PAGE);
+            /* The host keeps the page: the next switch is likely to need it. */
+            memset(bytes, 0, PAGE);
         }
     }
-    skerry_element_clear(from, from_address, size);
+    drop_translated_code(from, from_address, size);
 }
 
 void skerry_element_track_writes(SkerryElement *element)

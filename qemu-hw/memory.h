@@ -22,7 +22,7 @@ void skerry_element_store(SkerryElement *element, uint64_t address,
 void skerry_element_clear(SkerryElement *element, uint64_t address,
                           uint64_t size);
 
-/* Copies the used pages of a range onto zeros, and clears the whole range. */
+/* Copies the used pages of a range onto zeros, and leaves zeros behind. */
 void skerry_element_move(SkerryElement *to, uint64_t to_address,
                          SkerryElement *from, uint64_t from_address,
                          uint64_t size);

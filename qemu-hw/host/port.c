@@ -323,24 +323,38 @@ static void channel_serve(Channel *channel)
     }
 }
 
-static bool waits_for_host(const SkerryHostPort *port)
+/* A seeded machine stands still then, so that the host decides no order. */
+static bool waits_for_host(const SkerryHostPort *port, HostChannel channel)
 {
-    return has_output(port) ||
-           (!counts_keys(port) &&
-            !list_is_empty(&port->channels[HOST_STDIN].requests));
+    return scheduler_is_seeded() && !port->button && channel <= HOST_STDERR &&
+           !(channel == HOST_STDIN && counts_keys(port)) &&
+           !list_is_empty(&port->channels[channel].requests);
+}
+
+/* Returns whether it has stopped at a channel that waits for the host. */
+static bool serve_channels(SkerryHostPort *port)
+{
+    for (unsigned i = 1; i <= HOST_CHANNELS; i++) {
+        HostChannel channel = i % HOST_CHANNELS; /* the input comes last */
+
+        channel_serve(&port->channels[channel]);
+        if (waits_for_host(port, channel)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void port_work(Alarm *alarm)
 {
     SkerryHostPort *port = container_of(alarm, SkerryHostPort, work);
+    bool must_wait;
 
     /* An event of the host alone must not show in the DTU's trace. */
     if (port->has_mail && !port_is_stalled(port)) {
         port_fetch_all(port);
     }
-    for (unsigned i = 0; i < HOST_CHANNELS; i++) {
-        channel_serve(&port->channels[i]);
-    }
+    must_wait = serve_channels(port);
     if (port_is_stalled(port)) {
         (void)port_command(port, DTU_STALL, 0);
         return;
@@ -348,9 +362,7 @@ static void port_work(Alarm *alarm)
     if (port->parent_obj.registers[DTU_SET_PROGRAM].release) {
         (void)port_command(port, DTU_CLOCK, 0); /* any command will do */
     }
-    scheduler_freeze(
-        port->powered_off ||
-        (scheduler_is_seeded() && !port->button && waits_for_host(port)));
+    scheduler_freeze(port->powered_off || must_wait);
 }
 
 static void port_request_work(SkerryHostPort *port)
