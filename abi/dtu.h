@@ -85,7 +85,10 @@ typedef enum DtuSet {
     X(VACATE, vacate, 22, "none", \
       "Answers a switch_request: the CU's state is saved, and it stops.") \
     X(SET_ALERT, set_alert, 23, "offset", \
-      "Asks for its own attention at that time since boot.")
+      "Asks for its own attention at that time since boot.") \
+    X(NOTE, note, 24, "endpoint, data_address, data_size, offset, reply_label", \
+      "Shows the four words to whoever observes the machine from outside. " \
+      "`endpoint` is their kind.")
 /* clang-format on */
 
 #define DTU_COMMAND_ENUMERATOR(NAME, name, number, reads, text) \

@@ -8,6 +8,7 @@
  */
 
 #include "abi/host.h"
+#include "abi/note.h"
 #include "dtu.h"
 #include "panic.h"
 #include "pe.h"
@@ -58,6 +59,8 @@ void panic(const char *format, ...)
         va_start(arguments, format);
         format_text_list(reason, sizeof(reason), format, arguments);
         va_end(arguments);
+        note_fill(platform_registers(), platform_address(reason), 0, 0, 0);
+        (void)platform_run(DTU_NOTE, NOTE_PANIC);
         if (port) {
             report(port, reason);
         }

@@ -35,6 +35,10 @@ struct SkerryCore {
     Runner runner;
     bool started;
 
+    /* For whom the probe has last set the breakpoints, and which ones */
+    uint32_t probed_vpe;
+    uint64_t probed_version;
+
     /* The machine-check registers at power-on, which a reset does not restore
      */
     uint64_t mcg_ctl;

@@ -16,11 +16,15 @@
 #include "contexts.h"
 #include "element.h"
 #include "memory.h"
+#include "observe.h"
 #include "trace.h"
 
 /* The PEs and the DRAM */
 static SkerryElement *elements[BOOT_MAX_PES + 1];
 static unsigned element_count;
+
+NotifierList skerry_packet_observers;
+NotifierList skerry_note_observers;
 
 unsigned skerry_element_count(void)
 {
@@ -84,6 +88,10 @@ static Status op_transmit(Dtu *dtu, DtuPacket *packet)
                       : skerry_context(packet->element);
     Status status = target ? dtu_receive(target, packet) : ERR_NO_ELEMENT;
 
+    if (unlikely(!QLIST_EMPTY(&skerry_packet_observers.notifiers))) {
+        notifier_list_notify(&skerry_packet_observers,
+                             &(ObservedPacket){ dtu, target, packet, status });
+    }
     if (trace_event_get_state_backends(TRACE_DTU_PACKET)) {
         trace_dtu_packet(dtu->element, packet->element,
                          packet_names[packet->type], packet->size,
@@ -183,6 +191,16 @@ static const char *command_name(DtuOpcode opcode)
 
 static void op_completed(Dtu *dtu, DtuSet set, DtuOpcode opcode, Status status)
 {
+    if (unlikely(opcode == DTU_NOTE)) {
+        const DtuCommand *note = &dtu->state.commands[set];
+
+        notifier_list_notify(
+            &skerry_note_observers,
+            &(ObservedNote){ dtu,
+                             note->endpoint,
+                             { note->address, note->size, note->offset,
+                               note->reply_label } });
+    }
     if (trace_event_get_state_backends(TRACE_DTU_COMPLETED)) {
         trace_dtu_completed(dtu->element, set, command_name(opcode),
                             dtu->state.commands[set].endpoint,

@@ -16,6 +16,9 @@ specific_ss.add(
         'machine.c',
         'memory.c',
         'pe-group.c',
+        'probe/access.c',
+        'probe/control.c',
+        'probe/link.c',
         'scheduler.c',
     ),
 )

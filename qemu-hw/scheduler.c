@@ -40,10 +40,11 @@ static struct {
     uint64_t epoch;
     uint64_t idle_time; /* what a seeded machine has skipped */
     bool frozen;
+    const SchedulerDebugger *debugger;
 
     Runner *current; /* awake, and in neither queue */
     bool executing;
-    Runner *metered; /* the one that is executing, if its time is counted */
+    Runner *entered; /* the one that was picked last */
     uint64_t entered_at;
     Runner *favourite; /* woken, and yet to run */
     bool may_overrun;  /* it runs, and has not passed the end of a slice yet */
@@ -122,6 +123,20 @@ void scheduler_freeze(bool frozen)
     }
 }
 
+void scheduler_set_debugger(const SchedulerDebugger *debugger)
+{
+    scheduler.debugger = debugger;
+    /* first_cpu: NOLINTNEXTLINE(bugprone-sizeof-expression) */
+    if (debugger && first_cpu) {
+        scheduler_kick(NULL);
+    }
+}
+
+static bool debugger_holds(void)
+{
+    return scheduler.debugger && scheduler.debugger->poll();
+}
+
 void runner_set_awake(Runner *runner, bool awake)
 {
     if (runner->awake == awake) {
@@ -132,6 +147,9 @@ void runner_set_awake(Runner *runner, bool awake)
         list_append(&scheduler.woken, &runner->link);
         if (runner->is_favoured && !scheduler.noise) {
             scheduler.favourite = runner;
+            if (scheduler.executing) {
+                scheduler_kick(NULL);
+            }
         }
     } else if (runner == scheduler.current) {
         scheduler.current = NULL;
@@ -306,10 +324,16 @@ static void renew_slice(void)
 }
 
 /* A debugger may hold some cores while it steps another. */
+static bool can_run(const Runner *runner)
+{
+    return cpu_can_run(runner->cpu) &&
+           (!scheduler.debugger || scheduler.debugger->may_run(runner));
+}
+
 static Runner *first_that_can_run(const List *queue)
 {
     LIST_FOR_EACH (runner, queue, Runner, link) {
-        if (cpu_can_run(runner->cpu)) {
+        if (can_run(runner)) {
             return runner;
         }
     }
@@ -338,7 +362,7 @@ static void choose_favourite(void)
 {
     Runner *favourite = scheduler.favourite;
 
-    if (favourite && favourite->awake && cpu_can_run(favourite->cpu)) {
+    if (favourite && favourite->awake && can_run(favourite)) {
         hand_over_to(favourite);
         scheduler.may_overrun = true;
     }
@@ -369,46 +393,60 @@ static int64_t instruction_budget(void)
 
 static bool current_can_run(void)
 {
-    return scheduler.current && cpu_can_run(scheduler.current->cpu);
+    return scheduler.current && can_run(scheduler.current);
 }
 
-static CPUState *scheduler_pick(TCGScheduler *hooks, int64_t *budget)
+static bool choose_runner(void)
 {
-    ring_alarms();
     if (scheduler.frozen) {
-        return NULL;
+        return false;
     }
     renew_slice();
     choose_favourite();
     if (!current_can_run()) {
         choose_next_runner();
-        if (!current_can_run()) {
-            return NULL;
+    }
+    return current_can_run();
+}
+
+static CPUState *scheduler_pick(TCGScheduler *hooks, int64_t *budget)
+{
+    if (debugger_holds()) {
+        return NULL;
+    }
+    ring_alarms();
+    if (debugger_holds() || !choose_runner()) {
+        if (scheduler.debugger) {
+            scheduler.debugger->nothing_to_run();
         }
+        return NULL;
     }
     if (scheduler.seeded) {
         *budget = instruction_budget();
     }
-    if (scheduler.current->is_metered) {
-        scheduler.metered = scheduler.current;
-        scheduler.entered_at = scheduler_now();
+    scheduler.entered = scheduler.current;
+    scheduler.entered_at =
+        scheduler.current->is_metered ? scheduler_now() : ALARM_OFF;
+    if (scheduler.debugger) {
+        scheduler.debugger->enter(scheduler.current);
     }
     scheduler.executing = true;
     return scheduler.current->cpu;
 }
 
-static void scheduler_ran(TCGScheduler *hooks)
+static bool scheduler_ran(TCGScheduler *hooks, bool trapped)
 {
     Runner *runner = scheduler.current;
 
     scheduler.executing = false;
-    if (scheduler.metered) {
-        scheduler.metered->time_run += scheduler_now() - scheduler.entered_at;
-        scheduler.metered = NULL;
+    if (scheduler.entered_at != ALARM_OFF) {
+        scheduler.entered->time_run += scheduler_now() - scheduler.entered_at;
     }
     if (runner && runner->cpu->halted && !cpu_has_work(runner->cpu)) {
         runner_set_awake(runner, false);
     }
+    return trapped && scheduler.debugger &&
+           scheduler.debugger->trapped(scheduler.entered);
 }
 
 void scheduler_init(bool seeded, uint64_t seed)

@@ -52,6 +52,21 @@ void runner_hurry(Runner *runner);
  */
 uint64_t runner_take_time(Runner *runner);
 
+/* All are called on the vCPU thread, between two runs of a core. */
+typedef struct SchedulerDebugger {
+    /* Returns whether the machine is held: nothing runs, and no time passes. */
+    bool (*poll)(void);
+    bool (*may_run)(const Runner *runner);
+    void (*nothing_to_run)(void);
+
+    void (*enter)(Runner *runner);
+    /* The core has trapped for a debugger. Returns whether for this one. */
+    bool (*trapped)(Runner *runner);
+} SchedulerDebugger;
+
+/* NULL while it has nothing to do, so that it costs nothing */
+void scheduler_set_debugger(const SchedulerDebugger *debugger);
+
 #define ALARM_AT_ONCE 0
 #define ALARM_HORIZON (1ULL << 62) /* no time from here on ever comes */
 #define ALARM_WHEN_IDLE (UINT64_MAX - 1)

@@ -44,6 +44,13 @@ x86_exception_stubs: \
         jmp common; \
         .set vector, vector + 1; \
     .endr
+
+/* At `common`: lets a debugger unwind into the code that was interrupted. */
+#define X86_CFI_EXCEPTION_FRAME \
+    .cfi_signal_frame; \
+    .cfi_def_cfa %rsp, 7 * 8; \
+    .cfi_offset %rip, -5 * 8; \
+    .cfi_offset %rsp, -2 * 8
 /* clang-format on */
 
 #else

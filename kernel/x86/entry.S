@@ -10,6 +10,7 @@
 #define TABLE (X86_PAGE_PRESENT | X86_PAGE_WRITABLE)
 #define STACK_SIZE 0x8000
 
+        .cfi_sections .debug_frame
         .text
         .globl kernel_entry
 kernel_entry:
@@ -30,8 +31,12 @@ kernel_entry:
 
         X86_EXCEPTION_STUBS(exception)
 exception:
+        .cfi_startproc
+        X86_CFI_EXCEPTION_FRAME
         mov %rsp, %rdi
         call kernel_exception
+        ud2
+        .cfi_endproc
 
         .data
         .balign 4096

@@ -151,6 +151,12 @@ static void run_set_alert(Dtu *dtu, DtuCommand *command, uint64_t timeout)
                  dtu->state.privileged ? ERR_NONE : ERR_NOT_PRIVILEGED);
 }
 
+static void run_note(Dtu *dtu, DtuCommand *command, uint64_t timeout)
+{
+    /* All that there is to it is that it shows when it ends. */
+    dtu_complete(dtu, command, ERR_NONE);
+}
+
 #define HANDLER_ENTRY(NAME, name, number, reads, text) [number] = run_##name,
 static Handler *const handlers[] = { DTU_COMMANDS(HANDLER_ENTRY) };
 

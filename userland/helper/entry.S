@@ -9,14 +9,30 @@
 #define FLAGS_INTERRUPTS_ON 0x202
 #define STACK_SIZE 0x1000
 
+#define FUNCTION(name) .globl name; .type name, @function; name: .cfi_startproc
+#define END(name) .cfi_endproc; .size name, . - name
+
+        .cfi_sections .debug_frame
         .text
 
+/* Says to a debugger what was pushed, or popped again. */
+        .macro save register
+        push %\register
+        .cfi_adjust_cfa_offset 8
+        .cfi_rel_offset %\register, 0
+        .endm
+        .macro restore register
+        pop %\register
+        .cfi_adjust_cfa_offset -8
+        .cfi_same_value %\register
+        .endm
+
 /* After a reset: RDI and RSI are the arguments of core_set_up(). */
-        .globl helper_entry
-helper_entry:
-        mov suspended_stack, %rsp
+FUNCTION(helper_entry)
+        .cfi_undefined %rip
+        mov helper_suspended_stack, %rsp
         test %rsp, %rsp
-        jnz resume
+        jnz rctmux_resume
         mov $helper_stack_top, %esp
         call core_set_up
         mov %rax, %rcx
@@ -26,46 +42,59 @@ helper_entry:
         xor %\register, %\register
         .endr
         sysretq
+END(helper_entry)
 
 /* Stops the core. It returns after a reset, on this PE or on another. */
-        .globl rctmux_vacate
-rctmux_vacate:
+FUNCTION(rctmux_vacate)
         .irp register, rbx, rbp, r12, r13, r14, r15
-        push %\register
+        save \register
         .endr
-        mov %rsp, suspended_stack
+        mov %rsp, helper_suspended_stack
         mov %rdi, LAYOUT_DTU_HELPER + LAYOUT_DTU_DOORBELL_OFFSET
 1:      jmp 1b
-resume:
+rctmux_resume:
         .irp register, r15, r14, r13, r12, rbp, rbx
-        pop %\register
+        restore \register
         .endr
         ret
+END(rctmux_vacate)
 
 /* SYSCALL goes straight back to ring 3, into the POSIX layer. */
-        .globl helper_reflect_syscall
-helper_reflect_syscall:
+FUNCTION(helper_reflect_syscall)
+        .cfi_signal_frame
+        .cfi_def_cfa %rsp, 0
+        .cfi_register %rip, %rcx
         mov %rcx, LAYOUT_HELPER_PAGE + HELPER_PAGE_SYSCALL_RETURN
         mov LAYOUT_HELPER_PAGE + HELPER_PAGE_SYSCALL_ENTRY, %rcx
+        .cfi_undefined %rip
         sysretq
+END(helper_reflect_syscall)
 
+/*
+ * C would keep six of these registers by itself. With all in one place, at the
+ * top of the stack, a debugger finds the program's state without unwinding.
+ */
         X86_EXCEPTION_STUBS(trap)
-trap:
-        .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
-        push %\register
+FUNCTION(trap)
+        X86_CFI_EXCEPTION_FRAME
+        .irp register, r15, r14, r13, r12, r11, r10, r9, r8, rbp, rdi, rsi, rdx, rcx, rbx, rax
+        save \register
         .endr
-        lea 9 * 8(%rsp), %rdi
+        lea 15 * 8(%rsp), %rdi
         cld
         call helper_trap
-        .irp register, r11, r10, r9, r8, rdi, rsi, rdx, rcx, rax
-        pop %\register
+        .irp register, rax, rbx, rcx, rdx, rsi, rdi, rbp, r8, r9, r10, r11, r12, r13, r14, r15
+        restore \register
         .endr
         add $16, %rsp
+        .cfi_adjust_cfa_offset -16
         iretq
+END(trap)
 
         .bss
         .balign 16
-suspended_stack:
+        .globl helper_suspended_stack
+helper_suspended_stack:
         .skip 16
         .skip STACK_SIZE
         .globl helper_stack_top

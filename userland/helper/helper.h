@@ -29,7 +29,24 @@
 #define HELPER_PAGE ((HelperPage *)LAYOUT_HELPER_PAGE)
 #define REGISTERS ((DtuRegisters *)LAYOUT_DTU_HELPER)
 
+/* What RCTMux keeps beside the helper's stack */
+typedef struct SavedCore {
+    _Alignas(16) uint8_t x87_and_sse[512]; /* as FXSAVE writes it */
+    uint64_t page_table;
+    uint64_t fs_base;
+    uint64_t gs_base;
+    uint16_t ds, es, fs, gs;
+} SavedCore;
+
+/* The top of the helper's stack, while it serves a trap of the program */
+typedef struct TrapFrame {
+    uint64_t rax, rbx, rcx, rdx, rsi, rdi, rbp;
+    uint64_t r8, r9, r10, r11, r12, r13, r14, r15;
+    ExceptionFrame exception;
+} TrapFrame;
+
 /* entry.S */
+extern uint64_t helper_suspended_stack; /* not zero while the core is saved */
 extern char helper_stack_top[];
 void helper_reflect_syscall(void);
 void rctmux_vacate(uint64_t command_word);

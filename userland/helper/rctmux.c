@@ -10,41 +10,34 @@
 
 #include "helper.h"
 
-#define FXSAVE_SIZE 512
-
-static struct {
-    _Alignas(16) uint8_t x87_and_sse[FXSAVE_SIZE];
-    uint64_t page_table;
-    uint64_t fs_base;
-    uint64_t gs_base;
-    uint16_t ds, es, fs, gs;
-} saved;
+static SavedCore rctmux_saved;
 
 static void save_core(void)
 {
-    saved.page_table = x86_page_table();
-    __asm__ volatile("fxsave64 %0" : "=m"(saved.x87_and_sse));
+    rctmux_saved.page_table = x86_page_table();
+    __asm__ volatile("fxsave64 %0" : "=m"(rctmux_saved.x87_and_sse));
     __asm__ volatile("rdfsbase %0; rdgsbase %1"
-                     : "=r"(saved.fs_base), "=r"(saved.gs_base));
+                     : "=r"(rctmux_saved.fs_base), "=r"(rctmux_saved.gs_base));
     __asm__ volatile("mov %%ds, %0; mov %%es, %1; mov %%fs, %2; mov %%gs, %3"
-                     : "=m"(saved.ds), "=m"(saved.es), "=m"(saved.fs),
-                       "=m"(saved.gs));
+                     : "=m"(rctmux_saved.ds), "=m"(rctmux_saved.es),
+                       "=m"(rctmux_saved.fs), "=m"(rctmux_saved.gs));
 }
 
 /* Loading a selector changes its base, so the bases come last. */
 static void restore_core(void)
 {
-    core_resume(saved.page_table);
-    __asm__ volatile("fxrstor64 %0" : : "m"(saved.x87_and_sse));
-    if (saved.ds | saved.es | saved.fs | saved.gs) {
+    core_resume(rctmux_saved.page_table);
+    __asm__ volatile("fxrstor64 %0" : : "m"(rctmux_saved.x87_and_sse));
+    if (rctmux_saved.ds | rctmux_saved.es | rctmux_saved.fs | rctmux_saved.gs) {
         __asm__ volatile(
             "mov %0, %%ds; mov %1, %%es; mov %2, %%fs; mov %3, %%gs"
             :
-            : "m"(saved.ds), "m"(saved.es), "m"(saved.fs), "m"(saved.gs));
+            : "m"(rctmux_saved.ds), "m"(rctmux_saved.es), "m"(rctmux_saved.fs),
+              "m"(rctmux_saved.gs));
     }
     __asm__ volatile("wrfsbase %0; wrgsbase %1"
                      :
-                     : "r"(saved.fs_base), "r"(saved.gs_base));
+                     : "r"(rctmux_saved.fs_base), "r"(rctmux_saved.gs_base));
 }
 
 void rctmux_poll(void)
@@ -53,5 +46,6 @@ void rctmux_poll(void)
         save_core();
         rctmux_vacate(DTU_VACATE | DTU_NO_STALL);
         restore_core();
+        helper_suspended_stack = 0;
     }
 }

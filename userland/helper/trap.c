@@ -7,6 +7,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "abi/note.h"
 #include "abi/syscall.h"
 #include "helper.h"
 #include "util/doorbell.h"
@@ -17,6 +18,8 @@ void helper_report_fault(uint64_t vector, uint64_t error_code, uint64_t address,
     FaultCall call = { SYSCALL_FAULT, vector, error_code, address,
                        instruction };
 
+    note_fill(REGISTERS, vector, error_code, address, instruction);
+    (void)helper_run(DTU_NOTE, NOTE_FAULT);
     REGISTERS->data_address = (uint64_t)&call;
     REGISTERS->data_size = sizeof(call);
     REGISTERS->reply_endpoint = DTU_NO_ENDPOINT;

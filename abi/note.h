@@ -1,0 +1,29 @@
+/*
+ * Notes: what software shows to a debugger or a trace, by the DTU's NOTE
+ *
+ * A note changes nothing in the machine, and nobody need be looking.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef ABI_NOTE_H
+#define ABI_NOTE_H
+
+#include "abi/dtu.h"
+
+typedef enum NoteKind {
+    NOTE_FAULT = 1, /* the arguments of the FAULT call that follows */
+    NOTE_ABORT,     /* the signal by which a program is about to end itself */
+    NOTE_PANIC,     /* where the reason is, in the kernel's scratchpad */
+} NoteKind;
+
+static inline void note_fill(DtuRegisters *registers, uint64_t first,
+                             uint64_t second, uint64_t third, uint64_t fourth)
+{
+    registers->data_address = first;
+    registers->data_size = second;
+    registers->offset = third;
+    registers->reply_label = fourth;
+}
+
+#endif

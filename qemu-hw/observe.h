@@ -1,0 +1,34 @@
+/*
+ * What can be seen of the machine from outside
+ *
+ * An observer is called on the vCPU thread, inside a DTU's step, and must not
+ * call back into a DTU. With none, all this costs one test for each packet.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef SKERRY_OBSERVE_H
+#define SKERRY_OBSERVE_H
+
+#include "qemu/notify.h"
+
+#include "dtu/dtu.h"
+
+/* A packet that has crossed the interconnect. Either end may be a context. */
+typedef struct ObservedPacket {
+    const Dtu *from;
+    const Dtu *to; /* NULL if there is no such element */
+    const DtuPacket *packet;
+    Status status;
+} ObservedPacket;
+
+typedef struct ObservedNote {
+    const Dtu *from;
+    unsigned kind;
+    uint64_t words[4];
+} ObservedNote;
+
+extern NotifierList skerry_packet_observers;
+extern NotifierList skerry_note_observers;
+
+#endif
