@@ -55,6 +55,12 @@ typedef struct StartRange {
     uint32_t is_file; /* a private mapping of one; else anonymous memory */
 } StartRange;
 
+/* By which a debugger tells the file that a VPE runs, whatever its name is */
+typedef struct ProgramIdentity {
+    uint64_t file_size;
+    uint64_t build_id; /* the start of its GNU note; zero if it has none */
+} ProgramIdentity;
+
 typedef struct StartHeader {
     /* Of a foreign program, for the POSIX layer beside it */
     uint64_t entry;
@@ -87,6 +93,7 @@ typedef struct StartHeader {
     uint32_t grant_count;
     Grant grants[START_MAX_GRANTS];
     StartRange ranges[START_MAX_RANGES];
+    ProgramIdentity identity;
 } StartHeader;
 _Static_assert(sizeof(StartHeader) <= LAYOUT_PAGE_SIZE, "it has one page");
 

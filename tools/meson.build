@@ -5,6 +5,29 @@ foreach name, program : boot_programs
     system += program
 endforeach
 
+# What the debugger knows of the system's types and symbols
+layout_types = executable(
+    'layout-types',
+    'layout_types.c',
+    c_args: ['-g', '-fno-eliminate-unused-debug-types'],
+    dependencies: freestanding,
+    link_args: '-Wl,--entry=0',
+)
+layouts = custom_target(
+    output: 'layouts.json',
+    command: [skerry, 'internal', 'layouts', '@OUTPUT@', layout_types, kernel_elf, helper_elf],
+    depend_files: files('skerry/debugger/layouts_build.py'),
+    build_by_default: true,
+)
+system += layouts
+
+root_programs = []
+foreach path, file : root_files
+    if path.startswith('bin/') or path.startswith('examples/')
+        root_programs += [path, file.full_path()]
+    endif
+endforeach
+
 qemu_path = get_option('qemu')
 if qemu_path == ''
     qemu = custom_target(
@@ -41,6 +64,9 @@ configure_file(
         'qemu': qemu_path,
         'kernel': kernel_elf.full_path(),
         'helper': helper_elf.full_path(),
+        'layouts': layouts.full_path(),
+        'posix_layer': root_files['lib/posix'].full_path(),
+        'root_programs': '\n'.join(root_programs + ['bin/busybox', '/bin/busybox']),
         'image_tool': image_tool.full_path(),
         'root_image': root_image.full_path(),
         'home_image': home_image.full_path(),

@@ -22,6 +22,13 @@ def _root_image(tool: str, output: str, busybox: str, *pairs: str) -> None:
     root_image.build(tool, output, busybox, files)
 
 
+def _layouts(output: str, types: str, kernel: str, helper: str) -> None:
+    packages.make_importable(requirements.PYTHON_ELF)
+    from .debugger import layouts_build
+
+    layouts_build.build(Path(output), Path(types), Path(kernel), Path(helper))
+
+
 def _pytest(file: str) -> None:
     python = str(packages.install_python(requirements.PYTHON_TEST) / "python")
     command = [python, "-X", f"pycache_prefix={BUILD}/pycache", "-m", "pytest"]
@@ -43,6 +50,7 @@ def _clang_tidy(*files: str) -> None:
 STEPS: dict[str, Callable[..., None]] = {
     "qemu": _qemu,
     "root-image": _root_image,
+    "layouts": _layouts,
     "pytest": _pytest,
     "install-linters": _install_linters,
     "clang-tidy": _clang_tidy,

@@ -48,6 +48,7 @@ class Launch:
             "manifest": scratch / "manifest",
             **programs.modules(self.products.directory),
         }
+        self._adds = adds
         self.volumes = Volumes(self.products, self._board)
         self._board.require_dram(
             sum(file.stat().st_size for file in self._modules.values())
@@ -55,6 +56,25 @@ class Launch:
             1 + len(programs.programs),
         )
         self.volumes.prepare(options.disk, adds, gets, scratch)
+
+    def executables(self) -> list[tuple[str, Path]]:
+        """The names and host files of what may run in the machine, init first."""
+        from .debugger.programs import executables_in
+
+        booted = [
+            (name.removeprefix("program/"), file)
+            for name, file in self._modules.items()
+            if name == "init" or name.startswith("program/")
+        ]
+        added = [
+            each for copy in self._adds for each in executables_in(Path(copy.host))
+        ]
+        pairs = self.products.arguments("root_programs")
+        installed = [
+            (Path(guest).name, Path(host))
+            for guest, host in zip(pairs[::2], pairs[1::2], strict=True)
+        ]
+        return booted + added + installed
 
     def command(self, status_fd: int | None = None) -> list[str]:
         command = [str(self.products.path("qemu"))]

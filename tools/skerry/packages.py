@@ -60,3 +60,11 @@ def install_python(requirements: Sequence[str]) -> Path:
             for pin in missing:
                 stamps[pin].write()
     return venv / "bin"
+
+
+def make_importable(requirements: Sequence[str]) -> None:
+    """Let this Python, which runs outside the venv, import `requirements`."""
+    version = "python{}.{}".format(*sys.version_info)
+    directory = install_python(requirements).parent / "lib" / version / "site-packages"
+    if str(directory) not in sys.path:
+        sys.path.append(str(directory))

@@ -16,6 +16,7 @@ DEBIAN_BENCH = ("qemu-system-x86",)
 DEBIAN_DEBUG = ("gdb",)
 DEBIAN_LINT = ("clang-format-14", "clang-tidy-14", "git")
 
-PYTHON_BUILD = ("meson==1.13.1", "pycotap==1.3.1")
+PYTHON_ELF = ("pyelftools==0.33",)
+PYTHON_BUILD = ("meson==1.13.1", "pycotap==1.3.1", *PYTHON_ELF)
 PYTHON_TEST = ("pytest==9.2.0",)
 PYTHON_LINT = ("mypy==2.5.0", "ruff==0.17.8")

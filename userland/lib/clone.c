@@ -89,6 +89,7 @@ Status vpe_load_clone(Vpe *vpe, VpeFunction *function, void *argument)
     TRY(START_INFO->header.pager_endpoint ? share_memory(vpe)
                                           : copy_memory(vpe));
     vpe->start.strings_size = START_INFO->header.strings_size;
+    vpe->start.identity = START_INFO->header.identity;
     vpe->entry = (uintptr_t)clone_entry;
     return ERR_NONE;
 }

@@ -8,6 +8,7 @@
 
 #define MODE_ANY_EXECUTE 0111
 #define SEGMENT_GNU_STACK 0x6474e551
+#define NOTE_GNU_BUILD_ID 3
 
 /* Notes beyond this much of a segment are not searched. */
 #define NOTES_SIZE 512
@@ -86,23 +87,36 @@ void executable_close(Executable *executable)
     }
 }
 
-static bool has_native_note(const uint8_t *notes, size_t size, size_t alignment)
+static bool is_note(const NoteHeader *note, const uint8_t *name,
+                    const char *wanted, uint32_t type)
 {
+    return note->type == type && note->name_size == strlen(wanted) + 1 &&
+           memcmp(name, wanted, note->name_size) == 0;
+}
+
+static void take_notes(Executable *executable, const uint8_t *notes,
+                       size_t size, size_t alignment)
+{
+    uint64_t *build_id = &executable->build_id;
     NoteHeader note;
 
     for (uint64_t at = 0; range_fits(at, sizeof(note), size);) {
+        const uint8_t *name = notes + at + sizeof(note);
+
         memcpy(&note, notes + at, sizeof(note));
-        at += sizeof(note);
-        if (note.type == NATIVE_NOTE_TYPE &&
-            note.name_size == sizeof(NATIVE_NOTE_NAME) &&
-            range_fits(at, note.name_size, size) &&
-            memcmp(notes + at, NATIVE_NOTE_NAME, note.name_size) == 0) {
-            return true;
+        if (!range_fits(at + sizeof(note), note.name_size, size)) {
+            return;
         }
-        at = align_up(at + note.name_size, alignment);
+        at = align_up(at + sizeof(note) + note.name_size, alignment);
+        if (is_note(&note, name, NATIVE_NOTE_NAME, NATIVE_NOTE_TYPE)) {
+            executable->is_native = true;
+        } else if (is_note(&note, name, "GNU", NOTE_GNU_BUILD_ID) &&
+                   note.description_size >= sizeof(*build_id) &&
+                   range_fits(at, sizeof(*build_id), size)) {
+            memcpy(build_id, notes + at, sizeof(*build_id));
+        }
         at = align_up(at + note.description_size, alignment);
     }
-    return false;
 }
 
 static Status parse_notes(Executable *executable, const ElfSegment *segment)
@@ -114,9 +128,7 @@ static Status parse_notes(Executable *executable, const ElfSegment *segment)
         return ERR_DAMAGED_ELF;
     }
     TRY(executable_read(executable, segment->offset, notes, size));
-    if (has_native_note(notes, size, segment->alignment == 8 ? 8 : 4)) {
-        executable->is_native = true;
-    }
+    take_notes(executable, notes, size, segment->alignment == 8 ? 8 : 4);
     return ERR_NONE;
 }
 
@@ -184,6 +196,7 @@ Status executable_parse(Executable *executable, uint64_t low, uint64_t high)
     executable->entry = header->entry + bias;
     executable->segments_address = 0;
     executable->end = 0;
+    executable->build_id = 0;
     executable->is_native = false;
     executable->executes_stack = false;
     for (unsigned index = 0; index < header->segment_count; index++) {

@@ -36,6 +36,7 @@ typedef struct Executable {
     uint64_t entry;
     uint64_t segments_address;
     uint64_t end;
+    uint64_t build_id;
     bool is_native;
     bool executes_stack;
 } Executable;

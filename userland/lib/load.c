@@ -188,6 +188,7 @@ static Status load(Vpe *vpe, Executable *program, const Invocation *invocation)
     vpe->start.segment_count =
         program->segments_address ? program->header.segment_count : 0;
     vpe->start.end = program->end;
+    vpe->start.identity = (ProgramIdentity){ program->size, program->build_id };
     vpe->entry = entry;
     return ERR_NONE;
 }

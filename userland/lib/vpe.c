@@ -6,7 +6,10 @@
  * SPDX-License-Identifier: MIT
  */
 
+#include "abi/note.h"
 #include "userland/lib/internal.h"
+
+#define SIGNAL_ABRT 6
 
 #define KIND_NAME_ENTRY(NAME, number, text) [number] = (text),
 static const char *const kind_names[] = { PE_KINDS(KIND_NAME_ENTRY) };
@@ -234,6 +237,8 @@ Status vpe_seal(Vpe *vpe)
     TRY(memory_gate_write(&vpe->memory, LAYOUT_START_INFO, start,
                           offsetof(StartHeader, grants) +
                               start->grant_count * sizeof(Grant)));
+    TRY(memory_gate_write(&vpe->memory, (uintptr_t)&START_INFO->header.identity,
+                          &start->identity, sizeof(start->identity)));
     vpe->info.state = VPE_RUNNING;
     return ERR_NONE;
 }
@@ -304,6 +309,10 @@ void vpe_exit(int code)
 
 void vpe_exit_by_signal(unsigned signal)
 {
+    if (signal == SIGNAL_ABRT) {
+        note_fill(REGISTERS, signal, 0, 0, 0);
+        (void)doorbell_run(REGISTERS, DTU_NOTE, NOTE_ABORT);
+    }
     (void)SYSCALL(kill_vpe, .vpe = SEL_VPE, .code = signal);
     __builtin_trap();
 }

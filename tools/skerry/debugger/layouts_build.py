@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Writes layouts.json from the build's DWARF, so that no layout is stated twice."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from elftools.dwarf.die import DIE
+from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
+
+SIGNED_ENCODINGS = (5, 6)  # DW_ATE_signed and DW_ATE_signed_char
+
+
+def _get(die: DIE, attribute: str, default: Any = None) -> Any:
+    found = die.attributes.get(f"DW_AT_{attribute}")
+    value = default if found is None else found.value
+    return value.decode() if isinstance(value, bytes) else value
+
+
+def _target(die: DIE) -> int | None:
+    """A type is known by the offset of its entry."""
+    while "DW_AT_type" in die.attributes:
+        die = die.get_DIE_from_attribute("DW_AT_type")
+        if die.tag not in ("DW_TAG_typedef", "DW_TAG_const_type"):
+            return int(die.offset)
+    return None
+
+
+def _fields(die: DIE, start: int = 0) -> dict[str, tuple[int, int | None]]:
+    fields: dict[str, tuple[int, int | None]] = {}
+    for member in die.iter_children():
+        offset = start + _get(member, "data_member_location", 0)
+        if name := _get(member, "name"):
+            fields[name] = (offset, _target(member))
+        else:
+            fields |= _fields(member.get_DIE_from_attribute("DW_AT_type"), offset)
+    return fields
+
+
+def _describe(die: DIE) -> dict[str, Any] | None:
+    size = _get(die, "byte_size", 0)
+    match die.tag:
+        case "DW_TAG_base_type":
+            kind = "char" if _get(die, "name") == "char" else "integer"
+            signed = _get(die, "encoding") in SIGNED_ENCODINGS
+            return {"kind": kind, "size": size, "signed": signed}
+        case "DW_TAG_enumeration_type":
+            values = {
+                _get(e, "name"): _get(e, "const_value") for e in die.iter_children()
+            }
+            return {"kind": "integer", "size": size, "signed": False, "values": values}
+        case "DW_TAG_pointer_type":
+            return {"kind": "pointer", "size": size, "to": _target(die)}
+        case "DW_TAG_structure_type" | "DW_TAG_union_type":
+            return {"kind": "struct", "size": size, "fields": _fields(die)}
+        case "DW_TAG_array_type":
+            counts = [_get(r, "upper_bound", -1) + 1 for r in die.iter_children()]
+            return {"kind": "array", "counts": counts, "of": _target(die)}
+    return None
+
+
+def _symbols(path: Path) -> dict[str, tuple[int, int]]:
+    with path.open("rb") as file:
+        table = ELFFile(file).get_section_by_name(".symtab")
+        assert isinstance(table, SymbolTableSection)
+        return {s.name: (s["st_value"], s["st_size"]) for s in table.iter_symbols()}
+
+
+def build(output: Path, types_file: Path, kernel: Path, helper: Path) -> None:
+    types, names = {}, {}
+    with types_file.open("rb") as file:
+        for unit in ELFFile(file).get_dwarf_info().iter_CUs():
+            for die in unit.iter_DIEs():
+                if die.tag == "DW_TAG_typedef":
+                    names[_get(die, "name")] = _target(die)
+                elif description := _describe(die):
+                    types[die.offset] = description
+    symbols = {"kernel": _symbols(kernel), "helper": _symbols(helper)}
+    output.write_text(json.dumps({"types": types, "names": names, "symbols": symbols}))

@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The kernel's VPEs and PEs, as they are while the machine is held."""
+
+from functools import cached_property
+from typing import Any
+
+from .layouts import Layouts, Reader
+from .memory import AddressSpace, KernelSpace, PagedSpace, Scratchpad, cached
+from .probe import Probe
+
+KERNEL_ELEMENT = 0
+
+
+class Vpe:
+    """`record` is the kernel's struct Vpe."""
+
+    def __init__(self, system: "System", record: Any, index: int) -> None:
+        self._system = system
+        self._context = system.layouts["DTU_FIRST_CONTEXT"] + index
+        self.record = record
+        self.id: int = record.info.id
+        self.name: str = record.info.name
+
+    def __str__(self) -> str:
+        return f"{self.name} (VPE {self.id})"
+
+    def _is(self, state: str) -> bool:
+        return bool(self.record.info.state == self._system.layouts[state])
+
+    @property
+    def is_started(self) -> bool:
+        return self._is("VPE_RUNNING")
+
+    @property
+    def is_alive(self) -> bool:
+        return self.is_started or self._is("VPE_CREATED")
+
+    @property
+    def kind(self) -> str:
+        """Like "paged" or "host-port"."""
+        name = self._system.layouts.enumerators("PeKind")[self.record.info.kind]
+        return name.removeprefix("PE_").lower().replace("_", "-")
+
+    @property
+    def has_core(self) -> bool:
+        return self.kind in ("paged", "spm")
+
+    @cached_property
+    def element(self) -> int | None:
+        """Its PE or its context, by the DTUs: the kernel may be in mid-switch."""
+        system = self._system
+        for element in (self.record.info.pe, self._context, *range(system.dram)):
+            if system.dtu(element).vpe == self.id:
+                return int(element)
+        return None
+
+    @property
+    def is_suspended(self) -> bool:
+        return self.element == self._context
+
+    @property
+    def dtu(self) -> Any:
+        """Its DtuState, or None if it has none yet or any more."""
+        return None if self.element is None else self._system.dtu(self.element)
+
+    @cached_property
+    def memory(self) -> AddressSpace:
+        system, element = self._system, self.element
+        if element is None:
+            return AddressSpace(system.probe)
+        if self.kind == "paged":
+            root = self.record.space.root
+            return PagedSpace(system.probe, system.layouts, element, system.dram, root)
+        size = self.record.info.memory_size
+        if self.is_suspended:
+            base = system.probe.swap_address(element)
+            return Scratchpad(system.probe, system.dram, base, size)
+        return Scratchpad(system.probe, element, 0, size)
+
+    def value(self, name: str, address: int) -> Any:
+        """What lies at an address of its own, as the type of that name."""
+        return self._system.layouts.value(name, self.memory.read, address)
+
+
+class System:
+    """It keeps what it has read, so make a new one after the machine has run."""
+
+    def __init__(self, probe: Probe, layouts: Layouts) -> None:
+        self.probe = probe
+        self.layouts = layouts
+        self.description = probe.ask("describe")
+        self.dram: int = self.description["elements"] - 1
+        self.kernel_memory = KernelSpace(probe, layouts, KERNEL_ELEMENT)
+        self._dtus: dict[int, Reader] = {}
+
+    def kernel_array(self, symbol: str, name: str, count: int) -> list[Any]:
+        """The first values of that type at a symbol of the kernel."""
+        return self._array(self.layouts.symbol("kernel", symbol).start, name, count)
+
+    def _array(self, address: int, name: str, count: int) -> list[Any]:
+        size, read = self.layouts.size(name), self.kernel_memory.read
+        return [
+            self.layouts.value(name, read, address + i * size) for i in range(count)
+        ]
+
+    def dtu(self, element: int) -> Any:
+        """The DtuState of an element or a context."""
+        if element not in self._dtus:
+            limit = self.layouts.size("DtuState")
+            self._dtus[element] = cached(
+                lambda at, size: self.probe.dtu_state(
+                    element, at, min(size, limit - at)
+                )
+            )
+        return self.layouts.value("DtuState", self._dtus[element], 0)
+
+    @cached_property
+    def pes(self) -> list[Any]:
+        """The kernel's struct Pe for each; none before it has booted."""
+        (count,) = self.kernel_array("pe_count", "uint32_t", 1)
+        return self.kernel_array("pes", "Pe", min(count, self.dram))
+
+    @cached_property
+    def vpes(self) -> dict[int, Vpe]:
+        """By rising id, also those that have ended and are not yet revoked."""
+        (pool,) = self.kernel_array("vpe_pool", "Pool", 1)
+        records = self._array(pool.entries, "Vpe", min(pool.touched, pool.capacity))
+        found = [Vpe(self, each, i) for i, each in enumerate(records) if each.info.id]
+        return {vpe.id: vpe for vpe in sorted(found, key=lambda vpe: vpe.id)}
