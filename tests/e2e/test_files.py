@@ -17,7 +17,6 @@ SEEDS = [
 ]
 
 
-@pytest.mark.also_on_cores(1)
 def test_files_and_pipes(run: Run, build_dir: Path) -> None:
     run_guest_tests(run, build_dir, "files", services="files,pipes")
 
@@ -69,6 +68,7 @@ def test_a_shared_pipe_needs_little_more_memory_than_its_ring(
     assert run(line, "--board", "spm", "--manifest", "small.toml").check() == ""
 
 
+@pytest.mark.also_on_cores(1)
 def test_one_endpoint_serves_files_pipes_and_the_terminal(run: Run) -> None:
     text = b"".join(b"%d\n" % number for number in range(30000))
     result = run(
