@@ -211,11 +211,12 @@ def test_the_limits_are_those_of_the_abi() -> None:
     }
     assert limits == {name: defined(name) for name in limits}
 
-    rows = re.findall(r"X\((\w+), \d+, (\d+), (\w+),", text.split("KERNEL_SETTINGS")[1])
-    assert {name: (int(low), high) for name, low, high in rows[:4]} == {
-        **{name: (low, str(high)) for name, (low, high) in board.DURATIONS.items()},
-        "vpes": (board.MIN_VPES, str(board.MAX_VPES)),
-        "swap": (0, "BOOT_MAX_DRAM"),
+    settings = text.partition("#define KERNEL_SETTINGS")[2].partition("\n\n")[0]
+    rows = re.findall(r"X\((\w+), \w+, (\w+), (\w+),", settings)
+    assert {name: (int(low, 0), int(high, 0)) for name, low, high in rows} == {
+        **board.DURATIONS,
+        "vpes": (board.MIN_VPES, board.MAX_VPES),
+        "swap": (0, board.MAX_DRAM),
     }
 
 
@@ -236,7 +237,10 @@ def test_the_guest_sees_the_board(run: Run) -> None:
             "--cores: too few cores to boot: init, terminal, fs, pipe, process, shell "
             "are 6 programs, and with 640 MiB of kernel.swap the cores take 5\n",
         ),
-        (["--set", "kernel.vpes=6"], "--set: kernel.vpes: is 6, but init, terminal,"),
+        (
+            ["--set", "kernel.vpes=7"],
+            "--set: kernel.vpes: is 7, but the host port, init,",
+        ),
         (["--set", "dram=1GiB"], "--set: dram: is 1 GiB, but files.home, files.root"),
         (["--set", "pe.core.memory=7MiB"], "--set: pe.core.memory: is 7 MiB, but init"),
         (["--board", "no.toml"], "no.toml: No such file or directory"),

@@ -242,14 +242,15 @@ class Board:
 
     def require_vpes(self, programs: Sequence[str]) -> None:
         kernel = self._table.table("kernel")
-        needed = f"{', '.join(programs)} are {len(programs)}"
-        if self.vpes < len(programs):
-            raise kernel.error("vpes", f"is {self.vpes}, but {needed}")
+        names = ", ".join(programs)
+        if self.vpes < (vpes := len(programs) + 1):
+            cause = f"is {self.vpes}, but the host port, {names} are {vpes}"
+            raise kernel.error("vpes", cause)
         places = self._scratchpad_places()
         if not self.has_paged_cores and places < len(programs):
             cause = (
-                f"too few cores to boot: {needed} programs, and with "
-                f"{format_size(self.swap)} of kernel.swap the cores take {places}"
+                f"too few cores to boot: {names} are {len(programs)} programs, and "
+                f"with {format_size(self.swap)} of kernel.swap the cores take {places}"
             )
             raise self._count_error(cause)
         first = next(g for g in self.groups if g.kind in X86_KINDS and g.size)
