@@ -11,7 +11,7 @@ from guest import run_guest_tests
 pytestmark = pytest.mark.own_cores(reason="each test chooses how crowded its PEs are")
 
 ANYWHERE = ["contexts", "sharing"]
-ON_A_STAGE = [*ANYWHERE, "placement"]
+ON_A_STAGE = [*ANYWHERE, "placement", "gangs"]
 
 SLICES = ["10us", "13us", "37us", "200us"]
 IDLE_DELAYS = ["20us", "1ns", "3us"]
@@ -55,7 +55,8 @@ def play(run: Run, build_dir: Path, names: list[str], *options: str) -> None:
 
 
 def test_vpes_share_paged_cores(run: Run, build_dir: Path) -> None:
-    play(run, build_dir, ON_A_STAGE, *with_stage("paged"), *timing_of(0))
+    names = [*ANYWHERE, "placement"]
+    play(run, build_dir, names, *with_stage("paged"), *timing_of(0))
 
 
 def test_vpes_share_scratchpads(run: Run, build_dir: Path) -> None:

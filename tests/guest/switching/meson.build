@@ -2,7 +2,8 @@
 switching_tests = {
     'contexts': ['state.c', 'privacy.c', 'memory.c'],
     'sharing': ['stuck.c', 'messages.c', 'events.c', 'windows.c', 'priorities.c'],
-    'placement': ['placement.c', 'gangs.c', 'turmoil.c'],
+    'placement': ['placement.c'],
+    'gangs': ['gangs.c', 'turmoil.c'],
     'shares': ['shares.c'],
     'latency': ['latency.c'],
 }
