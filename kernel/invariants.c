@@ -279,15 +279,10 @@ static void check_binding(const Binding *binding)
     }
 }
 
-static bool may_run_on(const Vpe *vpe, const Pe *pe)
-{
-    return vpe->turn.home ? vpe->turn.home == pe : vpe->group == pe->group;
-}
-
 static void check_waiting(const Vpe *vpe)
 {
     FOR_EACH_PE_OF (pe, vpe->group) {
-        if (may_run_on(vpe, pe) && !pe->is_vacating) {
+        if (vpe_may_run_on(vpe, pe) && !pe->is_vacating) {
             expect(pe->vpe && pe->is_limited,
                    "a PE that is waited for will report when it can be had");
             expect(!pe->vpe || pe->vpe->turn.gang_next ||
@@ -301,24 +296,27 @@ static void check_turn(const Vpe *vpe)
 {
     const Turn *turn = &vpe->turn;
     const Pe *pe = pe_get(vpe->element);
+    const Vpe *behind = LIST_ELEMENT(turn->in_queue.next, Vpe, turn.in_queue);
     unsigned claims = 0;
 
     FOR_EACH_PE_OF (other, vpe->group) {
         claims += other->next == vpe;
         expect(!other->next ||
-                   (other->is_vacating && may_run_on(other->next, other)),
+                   (other->is_vacating && vpe_may_run_on(other->next, other)),
                "a PE is vacated for the VPE that is to get it");
     }
     expect(pe ? pe->vpe == vpe && pe->group == vpe->group
               : vpe->element == vpe_context(vpe),
            "a VPE is alone on a PE of its group, or in its context");
-    expect(!pe || may_run_on(vpe, pe) || pe->is_vacating,
+    expect(!pe || vpe_may_run_on(vpe, pe) || pe->is_vacating,
            "a pinned VPE runs nowhere else");
     expect((turn->state == TURN_ON_PE) == (pe != NULL) &&
                (turn->state == TURN_READY) == link_is_listed(&turn->in_queue) &&
                (turn->state == TURN_NEXT) == claims &&
                (turn->state == TURN_BLOCKED || !turn->timer_position),
            "a VPE is in the one place that its state says");
+    expect(!behind || behind->turn.ticket >= turn->ticket,
+           "equals wait in the order of their tickets");
     expect(vpe_is_alive(vpe) || pe || turn->state == TURN_BLOCKED,
            "a VPE that has ended waits for no PE");
     expect(turn->priority == turn->own_priority ||

@@ -285,6 +285,11 @@ static inline bool vpe_is_suspended(const Vpe *vpe)
     return vpe->element >= DTU_FIRST_CONTEXT;
 }
 
+static inline bool vpe_may_run_on(const Vpe *vpe, const Pe *pe)
+{
+    return vpe->turn.home ? vpe->turn.home == pe : vpe->group == pe->group;
+}
+
 static inline bool vpe_has_core(const Vpe *vpe)
 {
     return PE_KINDS_X86 & 1U << vpe->info.kind;

@@ -2,8 +2,8 @@
  * Queues of VPEs that wait for a PE
  *
  * There is a list for each priority, and a bitmap of those that are not empty,
- * so each operation takes the same few instructions however many VPEs there
- * are.
+ * so making a VPE ready and choosing one take the same few instructions however
+ * many there are.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -17,7 +17,10 @@
 int64_t ready_ticket_for_front(void);
 int64_t ready_ticket_for_back(void);
 
-/* Puts it at whichever end of its list suits its ticket. */
+/*
+ * A list is in the order of its tickets. Only a VPE that brings an old one
+ * along, from another priority or queue, has to look for its place.
+ */
 void ready_insert(ReadyQueue *queue, Vpe *vpe);
 
 /* Takes it out of the queue that it is in, if any. */

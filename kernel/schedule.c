@@ -241,24 +241,6 @@ void schedule_refresh(Vpe *vpe)
     }
 }
 
-/* Has a VPE that waits in a queue look for a PE again. */
-static void offer_again(Vpe *vpe)
-{
-    if (vpe->turn.state == TURN_READY) {
-        ready_remove(vpe);
-        ready_insert(&newcomers, vpe);
-    }
-}
-
-void schedule_addressed(Vpe *target, const Vpe *sender)
-{
-    schedule_refresh(target);
-    if (target->turn.state == TURN_READY) {
-        target->turn.partner = pe_get(sender->element);
-        offer_again(target);
-    }
-}
-
 static void give_up_if_wanted(Pe *pe)
 {
     Vpe *rival = first_in_line(pe);
@@ -267,6 +249,19 @@ static void give_up_if_wanted(Pe *pe)
         claim(pe, rival, false);
     } else if (pe->is_limited) {
         lift_limits(pe);
+    }
+}
+
+void schedule_addressed(Vpe *target, const Vpe *sender)
+{
+    Pe *pe = pe_get(sender->element);
+
+    schedule_refresh(target);
+    if (target->turn.queue == &newcomers) {
+        target->turn.partner = pe;
+    } else if (target->turn.state == TURN_READY && pe &&
+               vpe_may_run_on(target, pe) && pe_is_asleep(pe)) {
+        give_up_if_wanted(pe);
     }
 }
 
@@ -370,13 +365,12 @@ void schedule_pin(Vpe *vpe, Pe *home)
     }
     vpe->turn.home = home;
     home->pinned_count++;
-    if (vpe->turn.state == TURN_NEXT) {
+    if (vpe->turn.state == TURN_NEXT || vpe->turn.state == TURN_READY) {
         withdraw(vpe);
         ready_insert(&newcomers, vpe);
     } else if (vpe->turn.state == TURN_ON_PE && home->vpe != vpe) {
         switcher_evict(pe_get(vpe->element));
     }
-    offer_again(vpe);
 }
 
 static void change_priority(Vpe *vpe, unsigned priority)

@@ -6,7 +6,7 @@
  * them takes its next VPE; that is how VPEs migrate, and how an idle PE steals
  * work. Each PE has a second for the VPEs that are pinned to it.
  *
- * Nothing here takes longer for there being more VPEs that are ready.
+ * Waking a VPE and switching to it take no longer for more being ready.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

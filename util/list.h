@@ -41,11 +41,14 @@ static inline void list_append(List *list, Link *link)
     list->last = link;
 }
 
-static inline void list_prepend(List *list, Link *link)
+/* `previous` is in the list, or NULL for its front. */
+static inline void list_insert_after(List *list, Link *previous, Link *link)
 {
-    *link = (Link){ .next = list->first, .list = list };
-    *(list->first ? &list->first->previous : &list->last) = link;
-    list->first = link;
+    Link **place = previous ? &previous->next : &list->first;
+
+    *link = (Link){ .next = *place, .previous = previous, .list = list };
+    *(link->next ? &link->next->previous : &list->last) = link;
+    *place = link;
 }
 
 /* Takes a link out of the list that it is in, if any. */
