@@ -20,7 +20,7 @@ static void withdraw(Access *access)
     Vpe *target = target_of(access);
 
     link_remove(&access->in_target);
-    if (target && list_is_empty(&target->accessors)) {
+    if (target) {
         schedule_disinherit(target);
     }
 }
@@ -72,9 +72,10 @@ void forward_retry_accesses(Vpe *target, uint64_t refused)
 
         link = link->next;
         if (!relay(access, target->info.id, refused)) {
-            withdraw(access);
+            link_remove(&access->in_target);
         }
     }
+    schedule_disinherit(target);
 }
 
 /* Its DTU translates nothing any more, so each access to it fails now. */

@@ -391,12 +391,18 @@ static void change_priority(Vpe *vpe, unsigned priority)
 
 void schedule_inherit(Vpe *vpe, const Vpe *waiter)
 {
-    change_priority(vpe, max_u64(vpe->turn.priority, waiter->turn.priority));
+    change_priority(vpe,
+                    max_u64(vpe->turn.priority, waiter->turn.own_priority));
 }
 
 void schedule_disinherit(Vpe *vpe)
 {
-    change_priority(vpe, vpe->turn.own_priority);
+    unsigned priority = vpe->turn.own_priority;
+
+    LIST_FOR_EACH (access, &vpe->accessors, Access, in_target) {
+        priority = max_u64(priority, access->accessor->turn.own_priority);
+    }
+    change_priority(vpe, priority);
 }
 
 Status sys_set_priority(Call *call, const SetPriorityCall *arguments)
@@ -410,10 +416,7 @@ Status sys_set_priority(Call *call, const SetPriorityCall *arguments)
     }
 
     vpe->turn.own_priority = arguments->priority;
-    change_priority(vpe,
-                    list_is_empty(&vpe->accessors)
-                        ? arguments->priority
-                        : max_u64(arguments->priority, vpe->turn.priority));
+    schedule_disinherit(vpe);
     return ERR_NONE;
 }
 

@@ -25,8 +25,13 @@ void schedule_dismiss(Vpe *vpe, Pe *freed);
 
 void schedule_pin(Vpe *vpe, Pe *home);
 
-/* A VPE that another one waits for runs with that one's priority at least. */
+/*
+ * A VPE that another one waits for runs with that one's priority at least. What
+ * was lent is not lent on, or VPEs that wait for each other could keep it.
+ */
 void schedule_inherit(Vpe *vpe, const Vpe *waiter);
+
+/* Takes back all that none of its accessors still lends. */
 void schedule_disinherit(Vpe *vpe);
 
 /* Makes a VPE ready if it is blocked. */

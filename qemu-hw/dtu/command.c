@@ -27,7 +27,9 @@ void dtu_complete(Dtu *dtu, DtuCommand *command, Status status)
     DtuSet set = dtu_set_of(dtu, command);
 
     command->phase = PHASE_IDLE;
-    command->parked_for = VPE_ID_NONE;
+    if (command->parked_for) {
+        dtu_unpark(dtu, command);
+    }
     dtu->registers[set]->status = status;
     dtu->ops->completed(dtu, set, command->opcode, status);
     if (dtu->state.stalled_on == set) {

@@ -91,6 +91,7 @@ void dtu_fail_transfer(Dtu *dtu, DtuCommand *command, Status status);
 /* park.c: commands whose target is away */
 Status dtu_dispatch(Dtu *dtu, DtuCommand *command, DtuPacket *packet);
 void dtu_park(Dtu *dtu, DtuCommand *command, uint32_t vpe);
+void dtu_unpark(Dtu *dtu, DtuCommand *command);
 Status external_relay(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
 
 /* supervise.c: what a DTU reports */

@@ -21,6 +21,13 @@ void dtu_park(Dtu *dtu, DtuCommand *command, uint32_t vpe)
     }
 }
 
+/* The supervisor may be helping the command along, and has to know its end. */
+void dtu_unpark(Dtu *dtu, DtuCommand *command)
+{
+    command->parked_for = VPE_ID_NONE;
+    dtu_report(dtu, DTU_EVENT_PARKED);
+}
+
 /* Sends one of a command's packets. */
 Status dtu_dispatch(Dtu *dtu, DtuCommand *command, DtuPacket *packet)
 {
@@ -69,6 +76,7 @@ Status external_relay(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
         return ERR_NONE;
     }
     if (relay->element == DTU_NO_ELEMENT) {
+        command->parked_for = VPE_ID_NONE;
         dtu_fail_transfer(dtu, command, ERR_WRONG_VPE);
         return ERR_NONE;
     }
