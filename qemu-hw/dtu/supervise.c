@@ -93,7 +93,7 @@ void dtu_watch_cu(Dtu *dtu)
     }
 }
 
-/* The limit that counts down now: the slice rests during a switch. */
+/* The limit whose end would be reported now */
 static uint64_t time_left(const Dtu *dtu)
 {
     const DtuSupervision *supervision = &dtu->state.supervision;
@@ -117,7 +117,8 @@ void dtu_meter_cu(Dtu *dtu)
                 min_u64(left, DTU_QUANTUM_NS));
 
     supervision->metered_at = now;
-    *(is_switching ? &supervision->patience : &supervision->slice) -= spent;
+    supervision->slice -= min_u64(spent, supervision->slice);
+    supervision->patience -= min_u64(spent, supervision->patience);
     if (left > 0 && spent == left) {
         dtu_report(dtu, is_switching ? DTU_EVENT_STUCK : DTU_EVENT_SLICE_OVER);
     }
