@@ -208,8 +208,7 @@ typedef struct Turn {
     TurnState state;
     uint8_t priority; /* its own, or a higher one that it has inherited */
     uint8_t own_priority;
-    uint8_t
-        passed_over; /* times that a gang has jumped the queue ahead of it */
+    uint8_t passed_over; /* for gangs, since it last had a whole slice */
     bool is_server;
     bool has_yielded;
     Pe *home;       /* NULL unless it is pinned */

@@ -20,7 +20,10 @@
 /* A switch that moves a scratchpad takes so much longer, and so do slices. */
 #define SCRATCHPAD_SLICES 32
 
-/* How often gangs may take a PE ahead of the VPE whose turn it is */
+/*
+ * How often gangs may take a PE from the VPE whose turn it is, or ahead of it,
+ * before that gets a whole slice
+ */
 #define MOST_PASSED_OVER 2
 
 /* VPEs that are ready, and have not been offered a PE yet */
@@ -107,7 +110,9 @@ static void load(Pe *pe, Vpe *vpe, bool is_contested)
 {
     switcher_restore(pe, vpe);
     vpe->turn.state = TURN_ON_PE;
-    vpe->turn.passed_over = 0;
+    if (vpe->turn.gang_next) {
+        vpe->turn.passed_over = 0; /* or two gangs would fall out of step */
+    }
     if (is_contested || first_in_line(pe)) {
         limit(pe);
     }
@@ -126,6 +131,20 @@ static void claim(Pe *pe, Vpe *vpe, bool is_summoned)
     switcher_evict(pe);
 }
 
+static bool is_owed_a_slice(const Vpe *vpe)
+{
+    return vpe->turn.passed_over >= MOST_PASSED_OVER;
+}
+
+static bool gives_way_to(const Pe *pe, const Vpe *mate)
+{
+    if (pe_priority(pe) == mate->turn.priority &&
+        !is_owed_a_slice(pe->is_vacating ? pe->next : pe->vpe)) {
+        return true;
+    }
+    return pe_priority(pe) < mate->turn.priority || pe_is_idle(pe);
+}
+
 /* Brings the rest of a gang onto their PEs, where nothing more urgent runs. */
 static void summon_gang(const Vpe *vpe)
 {
@@ -138,7 +157,7 @@ static void summon_gang(const Vpe *vpe)
         if (!pe->vpe) {
             withdraw(mate);
             load(pe, mate, false);
-        } else if (pe_priority(pe) <= mate->turn.priority || pe_is_idle(pe)) {
+        } else if (gives_way_to(pe, mate)) {
             renew_slice(mate);
             claim(pe, mate, true);
         }
@@ -150,7 +169,11 @@ static bool keeps_claim(const Pe *pe, Vpe *rival)
 {
     if (pe->is_summoned && rival &&
         rival->turn.priority == pe->next->turn.priority) {
-        return rival->turn.passed_over++ < MOST_PASSED_OVER;
+        if (is_owed_a_slice(rival)) {
+            return false;
+        }
+        rival->turn.passed_over++;
+        return true;
     }
     return ready_better(pe->next, rival) == pe->next;
 }
@@ -273,7 +296,7 @@ void schedule_idle(Pe *pe)
     }
     give_up_if_wanted(pe);
     FOR_EACH_MATE (mate, pe->vpe) {
-        if (mate->turn.state == TURN_ON_PE && !mate->turn.home->is_vacating) {
+        if (mate->turn.home->vpe == mate && !mate->turn.home->is_vacating) {
             give_up_if_wanted(mate->turn.home);
         }
     }
@@ -304,6 +327,22 @@ void schedule_slice_over(Pe *pe)
     }
 }
 
+/* `left` is what remains of the slice of the VPE that is leaving the PE. */
+static void settle_slice(const Pe *pe, Turn *turn, uint64_t left)
+{
+    if (turn->has_yielded || left == 0) {
+        turn->passed_over = 0;
+        left = 0;
+    } else if (pe->next && pe->is_summoned &&
+               pe->next->turn.priority == turn->priority) {
+        turn->passed_over +=
+            !turn->gang_next && turn->passed_over < MOST_PASSED_OVER;
+        left = 0;
+    }
+    turn->slice = left;
+    turn->has_yielded = false;
+}
+
 void schedule_vacated(Pe *pe)
 {
     Vpe *vpe = pe->vpe;
@@ -312,14 +351,7 @@ void schedule_vacated(Pe *pe)
 
     switcher_save(pe);
     report = dtu_poll(vpe->element, 0);
-    if (vpe->turn.has_yielded ||
-        (pe->next && pe->is_summoned &&
-         pe->next->turn.priority == vpe->turn.priority)) {
-        vpe->turn.slice = 0;
-    } else if (was_limited) {
-        vpe->turn.slice = report.slice;
-    }
-    vpe->turn.has_yielded = false;
+    settle_slice(pe, &vpe->turn, was_limited ? report.slice : vpe->turn.slice);
     vpe->turn.state = TURN_BLOCKED;
     block_or_wake(vpe, &report);
     refill(pe, true);
