@@ -32,16 +32,22 @@ static int set_up(void **state)
     return 0;
 }
 
-static Child create(uint64_t group, uint64_t pe, unsigned priority)
+static Child create_of_kind(PeKind kind, uint64_t group, uint64_t pe,
+                            unsigned priority)
 {
     Child child = { .selector = next_selector };
 
     next_selector += 2;
     assert_ok(CALL(init, CREATE_VPE, CreateVpe, child.selector,
-                   child.selector + 1, SEL_QUOTA, 1U << PE_SPM, group, pe));
+                   child.selector + 1, SEL_QUOTA, 1U << kind, group, pe));
     child.id = reply.vpe.id;
     assert_ok(CALL(init, SET_PRIORITY, SetPriority, child.selector, priority));
     return child;
+}
+
+static Child create(uint64_t group, uint64_t pe, unsigned priority)
+{
+    return create_of_kind(PE_SPM, group, pe, priority);
 }
 
 static Child start(Child child)
@@ -297,6 +303,141 @@ static void a_full_swap_refuses_one_more_vpe(void **state)
     assert_true(runs(start_alone(LOW)));
 }
 
+static void begin_write(Core *core, DtuSet set, uint64_t timeout)
+{
+    core->registers[set] = (DtuRegisters){ .data_address = INBOX,
+                                           .data_size = 1,
+                                           .offset = OUTBOX,
+                                           .timeout = timeout };
+    (void)rig_ring(core, set, DTU_WRITE, EP_FIRST_FREE);
+    machine_settle();
+}
+
+static void open_memory(Selector accessor, Child target)
+{
+    assert_ok(CALL(init, ACTIVATE, Activate, accessor, EP_FIRST_FREE,
+                   target.selector + 1, 0, INBOX, RIGHT_WRITE));
+}
+
+static void a_waiting_vpe_keeps_its_place_whatever_is_done_to_it(void **state)
+{
+    Child equals[5];
+
+    for (unsigned i = 0; i < LENGTH_OF(equals); i++) {
+        equals[i] = start_alone(MIDDLE);
+    }
+    for (unsigned i = 0; i < 2 * LENGTH_OF(equals); i++) {
+        Child later = equals[(i + 2 + i / 2 % 2) % LENGTH_OF(equals)];
+
+        assert_true(runs(equals[i % LENGTH_OF(equals)]));
+        if (i % 2 == 0) {
+            open_memory(SEL_VPE, later);
+            begin_write(init, DTU_SET_PROGRAM, 0);
+        } else {
+            assert_ok(
+                CALL(init, SET_PRIORITY, SetPriority, later.selector, LOW));
+            assert_ok(
+                CALL(init, SET_PRIORITY, SetPriority, later.selector, MIDDLE));
+        }
+        pass_slice();
+    }
+}
+
+/* Its VMA never answers. */
+static Child create_on_paged_core(unsigned priority)
+{
+    return create_of_kind(PE_PAGED, FIRST_PAGED, PE_ANY, priority);
+}
+
+static void a_priority_is_lent_only_while_the_lender_waits(void **state)
+{
+    const uint64_t patience = 10 * settings.slice;
+    Child other = create_on_paged_core(MIDDLE);
+    Child target = create_on_paged_core(LOW);
+    Child humble = start_alone(LOW + 1);
+
+    open_memory(humble.selector, target);
+    open_memory(SEL_VPE, target);
+    begin_write(core_of(humble), DTU_SET_PROGRAM, 0);
+    assert_true(runs(other));
+
+    begin_write(init, DTU_SET_PROGRAM, patience);
+    assert_true(runs(target));
+    pass(patience);
+    assert_status(init->registers[DTU_SET_PROGRAM].status, ERR_TIMED_OUT);
+    assert_int_equal(vpe_find(target.id)->turn.priority, LOW + 1);
+    assert_true(runs(other));
+
+    assert_ok(revoke_one(init, target.selector + 1));
+    assert_int_equal(vpe_find(target.id)->turn.priority, LOW);
+}
+
+static void the_time_that_a_vpe_takes_to_vacate_is_its_own(void **state)
+{
+    Child slow = start_alone(MIDDLE);
+    Child other = start_alone(MIDDLE);
+    Core *core = core_of(slow);
+    Child urgent;
+
+    core->is_stubborn = true;
+    urgent = start_alone(HIGH);
+    pass_slice();
+    core->is_stubborn = false;
+    machine_settle();
+    assert_ok(CALL(init, KILL_VPE, KillVpe, urgent.selector, 9));
+    assert_true(runs(other));
+}
+
+static void join(Child child, Child member)
+{
+    assert_ok(CALL(init, JOIN_GANG, JoinGang, child.selector, member.selector));
+}
+
+/* One member is preempted all the time, and each return summons the other. */
+static void a_restless_gang_leaves_a_loner_its_share(void **state)
+{
+    Child restless = create(GROUP, 2, MIDDLE);
+    Child mate = create(GROUP, 3, MIDDLE);
+    Child loner = start(create(GROUP, 3, MIDDLE));
+    Child urgent = start(create(GROUP, 2, LOW));
+    unsigned turns = 0;
+
+    join(mate, restless);
+    start(restless);
+    start(mate);
+    for (unsigned i = 0; i < 100; i++) {
+        assert_ok(CALL(init, SET_PRIORITY, SetPriority, urgent.selector, HIGH));
+        assert_ok(CALL(init, SET_PRIORITY, SetPriority, urgent.selector, LOW));
+        turns += runs(loner);
+        pass(4 * settings.slice);
+    }
+    assert_in_range(turns, 20, 50);
+}
+
+static void an_idle_gang_gives_up_no_pe_but_its_own(void **state)
+{
+    Child member = start(create(GROUP, 2, MIDDLE));
+    Child moving = start(create(GROUP, PE_ANY, MIDDLE));
+    Child bystanders[GROUP_SIZE - 2];
+
+    for (unsigned i = 0; i < LENGTH_OF(bystanders); i++) {
+        bystanders[i] = start(create(GROUP, PE_ANY, HIGH));
+    }
+    create(GROUP, inspect(moving).pe, LOW);
+    start(create(GROUP, PE_ANY, LOW));
+    core_of(moving)->is_stubborn = true;
+    fall_asleep(moving, 0);
+    join(moving, member);
+    start(create(GROUP, PE_ANY, LOW));
+    start(create(GROUP, PE_ANY, LOW));
+    fall_asleep(member, 0);
+    pass(settings.idle_delay);
+    assert_false(runs(member));
+    for (unsigned i = 0; i < LENGTH_OF(bystanders); i++) {
+        assert_int_equal(inspect(bystanders[i]).switches, 0);
+    }
+}
+
 #define CASE(name) cmocka_unit_test_setup(name, set_up)
 
 int main(void)
@@ -313,6 +454,11 @@ int main(void)
         CASE(gangs_run_together_and_leave_a_loner_its_turn),
         CASE(a_gang_needs_a_pe_for_each_member),
         CASE(a_full_swap_refuses_one_more_vpe),
+        CASE(a_waiting_vpe_keeps_its_place_whatever_is_done_to_it),
+        CASE(a_priority_is_lent_only_while_the_lender_waits),
+        CASE(the_time_that_a_vpe_takes_to_vacate_is_its_own),
+        CASE(a_restless_gang_leaves_a_loner_its_share),
+        CASE(an_idle_gang_gives_up_no_pe_but_its_own),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -19,6 +19,7 @@
 #define PLAYERS 18
 #define CALLS_EACH 6
 #define MOST_MOVES 400000
+#define MOST_ROUNDS_TO_REST 4000
 #define EP_IN EP_FIRST_FREE
 #define EP_OUT (EP_FIRST_FREE + 1)
 #define EP_NEIGHBOUR (EP_FIRST_FREE + 2)
@@ -214,6 +215,23 @@ static bool is_over(void)
     return true;
 }
 
+/* Once all sleep, nothing is switched any more: gangs stop summoning too. */
+static void come_to_rest(void)
+{
+    bool is_busy = true;
+
+    for (unsigned rounds = 0; is_busy; rounds++) {
+        assert_true(rounds < MOST_ROUNDS_TO_REST);
+        is_busy = machine_step();
+        for (Core *core = &rig.elements[2]; core <= &rig.elements[CORES];
+             core++) {
+            is_busy |= core->running && !core->stalled;
+            move_core(core);
+        }
+        is_busy = is_busy || rig_tick();
+    }
+}
+
 static void check_mailboxes(void)
 {
     for (unsigned i = 0; i < PLAYERS; i++) {
@@ -251,6 +269,7 @@ static void play(uint64_t seed)
             move_core(&rig.elements[2 + rig_random(CORES - 1)]);
         }
     }
+    come_to_rest();
     check_mailboxes();
     collect_replies();
     assert_ok(CALL(init, REVOKE, Revoke, SEL, 4 * PLAYERS, 0));
@@ -266,7 +285,8 @@ static void every_call_arrives_once_and_everybody_gets_on(void **state)
         play(strtoull(chosen, NULL, 0));
         return;
     }
-    for (uint64_t seed = 1; seed <= (getenv("SKERRY_LONG") ? 300 : 10); seed++) {
+    for (uint64_t seed = 1; seed <= (getenv("SKERRY_LONG") ? 300 : 10);
+         seed++) {
         play(seed);
     }
 }
