@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "abi/protocol.h"
 #include "servers/file-server/internal.h"
 #include "skerry/capability.h"
 
@@ -314,6 +315,16 @@ void file_server_fail(const char *what, Status status)
 {
     fprintf(stderr, "%s: %s\n", what, status_text(status));
     exit(EXIT_FAILURE);
+}
+
+#define DECLARE_OPERATION(NAME, name, number, reads, text) \
+    PROTOCOL_OPERATION(number, NAME, FileRequest, FileReply)
+
+PROTOCOL(file)
+{
+    PROTOCOL_NUMBER_IN(FileRequest, operation);
+    PROTOCOL_STATUS_IN(FileReply, status);
+    FILE_OPERATIONS(DECLARE_OPERATION)
 }
 
 void file_server_run(const FileBackend *backend)

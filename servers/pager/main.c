@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "abi/protocol.h"
 #include "servers/pager/pager.h"
 #include "skerry/server.h"
 
@@ -254,6 +255,19 @@ static void on_message(Client *session, const Message *message)
 
     reply.status = for_client(perform(session->state, message, &reply, &size));
     server_reply(message, &reply, size);
+}
+
+PROTOCOL(pager)
+{
+    PROTOCOL_NUMBER_IN(PagerRequest, operation);
+    PROTOCOL_STATUS_IN(PagerReply, status);
+    PROTOCOL_OPERATION(PAGER_FAULT, FAULT, PageFault, PagerReply);
+    PROTOCOL_OPERATION(PAGER_MAP, MAP, PagerRequest, PagerReply);
+    PROTOCOL_OPERATION(PAGER_UNMAP, UNMAP, PagerRequest, PagerReply);
+    PROTOCOL_OPERATION(PAGER_PROTECT, PROTECT, PagerRequest, PagerReply);
+    PROTOCOL_OPERATION(PAGER_MOVE, MOVE, PagerRequest, PagerReply);
+    PROTOCOL_OPERATION(PAGER_DISCARD, DISCARD, PagerRequest, PagerReply);
+    PROTOCOL_OPERATION(PAGER_USAGE, USAGE, PagerRequest, PagerReply);
 }
 
 int main(void)

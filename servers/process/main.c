@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "abi/protocol.h"
 #include "servers/process/table.h"
 
 /* Running processes, and sessions. Their slots fill most of 1024 headers. */
@@ -189,6 +190,19 @@ static void handle_end(uint64_t id, const Notice *notice)
     } else {
         try_to_end_wait(process->keeper);
     }
+}
+
+PROTOCOL(process)
+{
+    PROTOCOL_NUMBER_IN(ProcessRequest, operation);
+    PROTOCOL_STATUS_IN(ProcessReply, status);
+    PROTOCOL_OPERATION(PROCESS_START, START, ProcessRequest, ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_DISCARD, DISCARD, ProcessRequest, ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_WAIT, WAIT, ProcessRequest, ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_CANCEL_WAIT, CANCEL_WAIT, ProcessRequest,
+                       ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_KILL, KILL, ProcessRequest, ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_MAP, MAP, ProcessRequest, ProcessReply);
 }
 
 int main(void)

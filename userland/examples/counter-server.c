@@ -8,8 +8,16 @@
 
 #include <err.h>
 
+#include "abi/protocol.h"
 #include "counter.h"
 #include "skerry/server.h"
+
+/* For --trace and GDB. Requests have no number, so each is operation 0. */
+PROTOCOL(counter)
+{
+    PROTOCOL_STATUS_IN(CounterReply, status);
+    PROTOCOL_OPERATION(0, ADD, int64_t, CounterReply);
+}
 
 static int64_t total;
 
