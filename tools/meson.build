@@ -15,7 +15,11 @@ layout_types = executable(
 )
 layouts = custom_target(
     output: 'layouts.json',
-    command: [skerry, 'internal', 'layouts', '@OUTPUT@', layout_types, kernel_elf, helper_elf],
+    command: [
+        [skerry, 'internal', 'layouts', '@OUTPUT@', layout_types],
+        [kernel_elf, helper_elf],
+        [boot_programs['pipe'], boot_programs['process'], boot_programs['terminal']],
+    ],
     depend_files: files('skerry/debugger/layouts_build.py'),
     build_by_default: true,
 )

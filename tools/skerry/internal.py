@@ -22,11 +22,11 @@ def _root_image(tool: str, output: str, busybox: str, *pairs: str) -> None:
     root_image.build(tool, output, busybox, files)
 
 
-def _layouts(output: str, types: str, kernel: str, helper: str) -> None:
+def _layouts(*files: str) -> None:
     packages.make_importable(requirements.PYTHON_ELF)
     from .debugger import layouts_build
 
-    layouts_build.build(Path(output), Path(types), Path(kernel), Path(helper))
+    layouts_build.build(*map(Path, files))
 
 
 def _pytest(file: str) -> None:

@@ -21,8 +21,16 @@ LONGEST_LIST = 1 << 18
 
 
 class Layouts:
-    def __init__(self, path: Path) -> None:
-        content = json.loads(path.read_bytes())
+    """`servers` has the layouts of each standard server whose state is read."""
+
+    def __init__(self, source: Path | dict[str, Any]) -> None:
+        content = (
+            source if isinstance(source, dict) else json.loads(source.read_bytes())
+        )
+        self.servers = {
+            name: Layouts(each) for name, each in content.get("servers", {}).items()
+        }
+        self.identity = tuple(content.get("identity", ()))  # a server's program's
         self._types: dict[str, Type] = content["types"]
         self._names: dict[str, int] = content["names"]
         self._symbols: dict[str, dict[str, list[int]]] = content["symbols"]
@@ -37,7 +45,7 @@ class Layouts:
         return self._constants[name]
 
     def type(self, key: str | int) -> Type:
-        """By the name of its typedef, or as another type refers to it."""
+        """By the name of a typedef or variable, or as another type refers to it."""
         return self._types[str(self._names[key] if isinstance(key, str) else key)]
 
     def enumerators(self, name: str) -> dict[int, str]:

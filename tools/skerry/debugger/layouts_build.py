@@ -2,6 +2,7 @@
 """Writes layouts.json from the build's DWARF, so that no layout is stated twice."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,13 @@ from elftools.dwarf.die import DIE
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
+from .programs import read_program
+
 SIGNED_ENCODINGS = (5, 6)  # DW_ATE_signed and DW_ATE_signed_char
+NAMING_TAGS = ("DW_TAG_typedef", "DW_TAG_variable")
+
+# Where the standard servers keep their sessions, pipes and processes
+SERVER_SOURCES = ("server.c", "main.c", "table.c")
 
 
 def _get(die: DIE, attribute: str, default: Any = None) -> Any:
@@ -67,14 +74,33 @@ def _symbols(path: Path) -> dict[str, tuple[int, int]]:
         return {s.name: (s["st_value"], s["st_size"]) for s in table.iter_symbols()}
 
 
-def build(output: Path, types_file: Path, kernel: Path, helper: Path) -> None:
+def _types(path: Path, sources: Collection[str] = ()) -> dict[str, Any]:
+    """Of a whole program, or of those of its source files that have these names."""
     types, names = {}, {}
-    with types_file.open("rb") as file:
+    with path.open("rb") as file:
         for unit in ELFFile(file).get_dwarf_info().iter_CUs():
-            for die in unit.iter_DIEs():
-                if die.tag == "DW_TAG_typedef":
+            top = unit.get_top_DIE()
+            if sources and Path(_get(top, "name", "")).name not in sources:
+                continue
+            for die in top.iter_children():
+                if die.tag in NAMING_TAGS and _get(die, "name"):
                     names[_get(die, "name")] = _target(die)
                 elif description := _describe(die):
                     types[die.offset] = description
-    symbols = {"kernel": _symbols(kernel), "helper": _symbols(helper)}
-    output.write_text(json.dumps({"types": types, "names": names, "symbols": symbols}))
+    return {"types": types, "names": names}
+
+
+def _server(path: Path) -> dict[str, Any]:
+    program, content = read_program(path.name, path), _types(path, SERVER_SOURCES)
+    assert program
+    variables = {n: s for n, s in _symbols(path).items() if n in content["names"]}
+    return content | {"identity": program.identity, "symbols": {"server": variables}}
+
+
+def build(
+    output: Path, types_file: Path, kernel: Path, helper: Path, *servers: Path
+) -> None:
+    content = _types(types_file)
+    content["symbols"] = {"kernel": _symbols(kernel), "helper": _symbols(helper)}
+    content["servers"] = {path.name: _server(path) for path in servers}
+    output.write_text(json.dumps(content))

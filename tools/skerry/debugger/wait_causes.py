@@ -1,0 +1,311 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What a VPE that is stalled in its DTU waits for.
+
+A sleep ends with the first of several things, so the answer is a list. Each kind
+of wait is a function from a Stall to Waits: to add a kind, add one to KINDS.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from . import objects, wait_servers
+from .buffers import Slot, bits, slots_at
+from .layouts import elements
+from .probe import AccessError
+from .system import System, Vpe
+from .wait import KERNEL, Wait, wait_on
+from .wording import counted, duration, enumerator, listing, rights, word
+
+NEVER = (1 << 64) - 1
+
+
+class Scene:
+    """What is looked up once for all VPEs."""
+
+    def __init__(self, system: System) -> None:
+        self.system = system
+        self._buffers: dict[tuple[Vpe | None, int], dict[int, list[Slot]]] = {}
+        self._servers: dict[Vpe, wait_servers.Server | None] = {}
+
+    def requests(self, sender: Vpe, receiver: Vpe | None, endpoint: int) -> list[Slot]:
+        """The sender's messages at a receive endpoint that want a reply."""
+        if (receiver, endpoint) not in self._buffers:
+            by_sender = self._buffers[receiver, endpoint] = {}
+            if receiver is None or (
+                receiver.dtu and receiver.dtu.receiving >> endpoint & 1
+            ):
+                for slot in slots_at(self.system, receiver, endpoint):
+                    if path := slot.return_path:
+                        by_sender.setdefault(path.vpe, []).append(slot)
+        return self._buffers[receiver, endpoint].get(sender.id, [])
+
+    def server(self, vpe: Vpe) -> wait_servers.Server | None:
+        if vpe not in self._servers:
+            self._servers[vpe] = wait_servers.recognize(self.system, vpe)
+        return self._servers[vpe]
+
+    @cached_property
+    def watches(self) -> dict[int, list[Any]]:
+        """The capabilities that are being watched, by their holder's id."""
+        (pool,) = self.system.kernel_array("receive_gate_pool", "Pool", 1)
+        gates = self.system.kernel_array(
+            "receive_gate_pool_entries", "ReceiveGate", min(pool.touched, pool.capacity)
+        )
+        found: dict[int, list[Any]] = {}
+        for watched in (*(vpe.record for vpe in self.system.vpes.values()), *gates):
+            for cap in elements(watched.watchers, "Cap", "watch"):
+                found.setdefault(cap.holder.info.id, []).append(cap)
+        return found
+
+
+@dataclass
+class Stall:
+    """A VPE, and the DtuCommand that its core waits for."""
+
+    scene: Scene
+    vpe: Vpe
+
+    def __post_init__(self) -> None:
+        self.system, self.layouts = self.scene.system, self.scene.system.layouts
+        self.set: int = self.vpe.dtu.stalled_on
+        self.command = self.vpe.dtu.commands[self.set]
+        self.is_asleep = self.command.phase == self.layouts["PHASE_SLEEPING"]
+        self.mask: int = self.command.wait_mask if self.is_asleep else 0
+        self.endpoints = self.vpe.dtu.endpoints[: self.vpe.record.info.endpoints]
+        # The library goes on only when a blocking call has its own answer.
+        self.is_call = (
+            self.command.opcode == self.layouts["DTU_CALL"]
+            and self.mask == 1 << self.command.reply_endpoint
+        )
+
+    def send_endpoints(self) -> Iterator[tuple[int, Any]]:
+        """Those that bear on this sleep, each with its number."""
+        for number, endpoint in enumerate(self.endpoints if self.is_asleep else []):
+            if self.is_call and number != self.command.endpoint:
+                continue
+            if endpoint.config.type == self.layouts["ENDPOINT_SEND"]:
+                yield number, endpoint
+
+    def watched(self, kind: str) -> list[Any]:
+        return [
+            cap
+            for cap in self.scene.watches.get(self.vpe.id, [])
+            if cap.type == self.layouts[kind]
+            and self.mask >> cap.watch_endpoint & 1
+            and not self.is_call
+        ]
+
+    def gates(self) -> Iterator[tuple[int, Any]]:
+        """The capabilities of the receive gates that it sleeps on."""
+        bindings = self.vpe.record.bindings
+        for number in bits(self.mask):
+            if gate := bindings[number].gate:
+                yield number, gate
+
+    @property
+    def is_serving(self) -> bool:
+        """Whether it is a server that would take a new request."""
+        return bool(self.vpe.record.turn.is_server and any(self.gates()))
+
+
+def _unanswered(slot: Slot, what: str) -> str:
+    if slot.is_unread:
+        progress = "has not read"
+    elif slot.is_being_answered or slot.receiver is None:
+        progress = "is working on"
+    else:
+        progress = "has fetched and kept"
+    return (
+        f"an answer from {slot.receiver or 'the kernel'}, which {progress} its {what}"
+    )
+
+
+def _service_call(stall: Stall, call: Any, name: str) -> Wait:
+    service, selector = call.service, call.words[1]
+    if service.server:
+        server = service.server.holder
+        is_asked = service.asked == call.errand
+        turn = "has been asked about" if is_asked else "has others to answer before"
+        text = f"an answer from {objects.name_of(server)}, which {turn} its {name}"
+        return Wait(text, (server.info.id,))
+    title = objects.grant_names(stall.system, stall.vpe).get(selector)
+    text = f"a server for its {name} of " + (f'"{title}"' if title else "a service")
+    cap = objects.table_of(stall.vpe).get(selector)
+    copies = objects.relatives(stall.system, cap, "CAP_SERVICE") if cap else []
+    able = [each for each in copies if each.rights & stall.layouts["RIGHT_SERVE"]]
+    # Whoever made the service has the right too, but as a rule has passed it on.
+    deputies = objects.holders(stall.system, [c for c in able if not c.is_root] or able)
+    return wait_on(f"{text}, which {listing(deputies, 'or')} may serve", deputies)
+
+
+def _system_call(stall: Stall, slot: Slot) -> Wait:
+    opcode = int.from_bytes(slot.payload[:8], "little")
+    name = enumerator(stall.layouts, "SyscallOpcode", opcode, "SYSCALL_")
+    for call in stall.vpe.record.calls:
+        if call.message == slot.id and call.service:
+            return _service_call(stall, call, name)
+    return Wait(_unanswered(slot, name), (KERNEL,))
+
+
+def _host_request(stall: Stall, slot: Slot) -> Wait:
+    layouts = stall.layouts
+    request = layouts.unpack("HostRequest", slot.payload)
+    if request.operation == layouts["HOST_AWAIT_BUTTON"]:
+        return Wait("the host to end the machine")
+    operation = enumerator(layouts, "HostOperation", request.operation, "HOST_")
+    channel = word(layouts, "HostChannel", request.channel, "HOST_")
+    return Wait(f"the host to answer its {operation} of {channel}", is_open=True)
+
+
+def _page_fault(stall: Stall, slot: Slot, pager: Vpe) -> Wait:
+    fault = stall.layouts.unpack("PageFault", slot.payload)
+    access = rights(stall.layouts, fault.access)
+    what = f"page fault at {fault.address:#x} ({access})"
+    return wait_on(_unanswered(slot, what), [pager])
+
+
+def _request(stall: Stall, slot: Slot) -> list[Wait]:
+    receiver = slot.receiver
+    if receiver is None:
+        return [_system_call(stall, slot)]
+    if receiver.kind == "host-port":
+        return [_host_request(stall, slot)]
+    if stall.set == stall.layouts["DTU_SET_HELPER"]:
+        return [_page_fault(stall, slot, receiver)]
+    # A server's memory may be in any state, and the plain answer is true too.
+    with suppress(AccessError):
+        server = None if slot.is_unread else stall.scene.server(receiver)
+        if server and (waits := server.explain(slot, stall.vpe)):
+            return waits
+    return [wait_on(_unanswered(slot, "message"), [receiver])]
+
+
+def _receiver(stall: Stall, endpoint: Any) -> Vpe | None:
+    """Of a send endpoint. The kernel's DTU has an id that no VPE has."""
+    return stall.system.vpes.get(endpoint.config.vpe)
+
+
+def answers(stall: Stall) -> Iterator[Wait]:
+    for number, endpoint in stall.send_endpoints():
+        if not endpoint.replies_due or not endpoint.waiting_sets >> stall.set & 1:
+            continue
+        receiver = _receiver(stall, endpoint)
+        sent = stall.scene.requests(stall.vpe, receiver, endpoint.config.send.endpoint)
+        sent = [
+            slot
+            for slot in sent
+            if slot.return_path.send_endpoint == number
+            and slot.return_path.generation == endpoint.generation
+            and (
+                not stall.is_call or slot.return_path.label == stall.command.reply_label
+            )
+        ]
+        for slot in sent:
+            if stall.mask >> slot.return_path.reply_endpoint & 1:
+                yield from _request(stall, slot)
+        if len(sent) < (1 if stall.is_call else endpoint.replies_due):
+            who = receiver or "the kernel"
+            yield Wait(f"an answer that cannot come: {who} has dropped its message")
+
+
+def credits(stall: Stall) -> Iterator[Wait]:
+    """A DTU forgets a refusal, so this is said of any endpoint that would refuse.
+
+    The answers that bring credits back are waits of their own.
+    """
+    for number, endpoint in stall.send_endpoints():
+        config, receiver = endpoint.config.send, _receiver(stall, endpoint)
+        if config.credits or stall.is_call or not receiver:
+            continue
+        spent = f"it has spent {counted(config.max_credits, 'credit')}"
+        text = f"a credit to send to {receiver} on endpoint {number}: {spent}"
+        yield Wait(text if endpoint.replies_due else f"{text}, and no answer is due")
+
+
+def ends(stall: Stall) -> Iterator[Wait]:
+    ids = sorted({cap.vpe.info.id for cap in stall.watched("CAP_VPE")})
+    if vpes := [stall.system.vpes[each] for each in ids if each in stall.system.vpes]:
+        are_children = all(vpe.record.info.parent == stall.vpe.id for vpe in vpes)
+        whose = "its child " if are_children else ""
+        yield wait_on(f"{whose}{listing(vpes, 'or')} to end", vpes, is_for_end=True)
+
+
+def activations(stall: Stall) -> Iterator[Wait]:
+    for cap in stall.watched("CAP_SEND_GATE"):
+        gate = objects.parent_of(objects.root_of(cap))
+        copies = objects.relatives(stall.system, gate, "CAP_RECEIVE_GATE")
+        owners = objects.holders(stall.system, copies)
+        owners = [each for each in owners if each is not stall.vpe] or owners
+        text = f"to activate the receive gate of its send gate {cap.selector}"
+        yield wait_on(f"{listing(owners, 'or')} {text}", owners)
+
+
+def messages(stall: Stall) -> Iterator[Wait]:
+    if stall.is_serving:
+        yield Wait("a request from a client", is_open=True)
+        return
+    watches = stall.scene.watches.get(stall.vpe.id, [])
+    for number, gate in stall.gates():
+        copies = objects.relatives(stall.system, gate, "CAP_SEND_GATE")
+        # A gate can be activated for a VPE that holds no capability for it.
+        users = [cap.send_gate.binding for cap in copies if cap.is_root]
+        ids = {vpe.id for vpe in objects.holders(stall.system, copies)}
+        ids |= {binding.vpe.info.id for binding in users if binding}
+        senders = [
+            stall.system.vpes[each]
+            for each in sorted(ids - {stall.vpe.id})
+            if each in stall.system.vpes
+        ]
+        text = f"a message on endpoint {number}"
+        if senders:
+            yield wait_on(f"{text}, which {listing(senders, 'or')} can send", senders)
+        elif all(cap.watch_endpoint != number for cap in watches):
+            yield Wait(f"{text}, to which no other VPE has a send gate")
+
+
+def transfers(stall: Stall) -> Iterator[Wait]:
+    command, system = stall.command, stall.system
+    if stall.is_asleep:
+        return
+    name = enumerator(stall.layouts, "DtuOpcode", command.opcode, "DTU_")
+    page = f"{command.missed & ~0xFFF:#x}"
+    if command.parked_for:
+        target = objects.name_by_id(system, command.parked_for)
+        if stall.vpe.record.accesses[stall.set].in_target.list:
+            text = f"{target} to translate {page} for its {name}, which is parked"
+            yield Wait(text, (command.parked_for,))
+        else:
+            yield Wait(f"the kernel to forward its {name} to {target}", (KERNEL,))
+    elif command.due == NEVER and command.missed_at != stall.vpe.element:
+        owner = stall.endpoints[command.endpoint].config.vpe
+        target = objects.name_by_id(system, owner)
+        yield Wait(f"{target} to translate {page} for its {name}", (owner,))
+    else:
+        yield Wait(f"its DTU to finish a {name}", is_open=True)
+
+
+def timers(stall: Stall) -> Iterator[Wait]:
+    """The helper masks interrupts, so the DTU's timer wakes only a program."""
+    is_program = stall.set == stall.layouts["DTU_SET_PROGRAM"]
+    timer = stall.vpe.dtu.timer if is_program else NEVER
+    if (when := min(stall.command.deadline, timer)) != NEVER:
+        left = max(0, when - stall.system.description["time"])
+        yield Wait(f"a timer, with {duration(left)} to go", is_open=True)
+
+
+KINDS: list[Callable[[Stall], Iterator[Wait]]] = [
+    answers,
+    credits,
+    ends,
+    activations,
+    messages,
+    transfers,
+    timers,
+]
+
+
+def waits_of(stall: Stall) -> list[Wait]:
+    return list(dict.fromkeys(wait for kind in KINDS for wait in kind(stall)))

@@ -1,0 +1,183 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Who waits for whom and why, with the cycles among them.
+
+A VPE goes on as soon as any one of its waits ends. So a cycle is a deadlock only
+if no wait of its members leads to a VPE that can go on, or to the world outside.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from . import objects
+from .probe import AccessError
+from .system import KERNEL_ELEMENT, System, Vpe
+from .wait import KERNEL, Wait
+from .wait_causes import Scene, Stall, waits_of
+from .wording import listing, printable
+
+
+@dataclass
+class Party:
+    """A VPE or the kernel. It has either `waits` or a `state`."""
+
+    name: str
+    state: str = ""  # follows its name
+    waits: list[Wait] = field(default_factory=list)
+    is_idle: bool = False  # worth a line only if somebody waits for it
+
+    @property
+    def awaited(self) -> set[int]:
+        return {each for wait in self.waits for each in wait.on}
+
+    def lines(self) -> list[str]:
+        if len(self.waits) > 1:
+            texts = [f"    {wait.text}" for wait in self.waits]
+            return [f"{self.name} waits for one of:", *texts]
+        state = f"waits for {self.waits[0].text}" if self.waits else self.state
+        return [f"{self.name} {state}"]
+
+
+def _kernel(system: System) -> Party:
+    if system.dtu(KERNEL_ELEMENT).waiting:
+        return Party("The kernel", "has nothing to do", is_idle=True)
+    return Party("The kernel", f"runs on PE {KERNEL_ELEMENT}")
+
+
+def _ready(system: System, vpe: Vpe) -> str:
+    turn, group = vpe.record.turn, vpe.record.group
+    if turn.state != system.layouts["TURN_READY"]:
+        return "is ready, and waits for the kernel to give it a PE"
+    pes = [turn.home] if turn.home else [pe for pe in system.pes if pe.group == group]
+    rivals = [
+        f"{objects.name_of(pe.vpe)} has PE {pe.number} at {pe.vpe.turn.priority}"
+        for pe in pes
+        if pe.vpe
+    ]
+    state = f"is ready at priority {turn.priority}"
+    return f"{state}, but {listing(rivals)}" if rivals else state
+
+
+def _party(scene: Scene, vpe: Vpe) -> Party:
+    system, name = scene.system, str(vpe)
+    if not vpe.is_alive:
+        wait = Wait("the kernel to release what it held: it has ended", (KERNEL,))
+        return Party(name, waits=[wait])
+    if not vpe.has_core or not vpe.dtu:
+        return Party(name, "runs no program", is_idle=True)
+    dtu = vpe.dtu
+    is_stalled = dtu.waiting and dtu.commands[dtu.stalled_on].phase
+    waits = waits_of(stall := Stall(scene, vpe)) if is_stalled else []
+    # Until its start, the helper of a paged VPE serves its creator's accesses.
+    if not vpe.is_started and not waits and (is_stalled or not dtu.started):
+        parent = vpe.record.info.parent
+        text = f"its start; {objects.name_by_id(system, parent)} has created it"
+        return Party(name, waits=[Wait(text, is_open=True)])
+    if is_stalled:
+        nothing = Wait("nothing that could wake it")
+        return Party(name, waits=waits or [nothing], is_idle=stall.is_serving)
+    if vpe.is_suspended:
+        return Party(name, _ready(system, vpe))
+    return Party(name, f"runs on PE {vpe.element}")
+
+
+def _parties(system: System) -> dict[int, Party]:
+    scene, parties = Scene(system), {KERNEL: _kernel(system)}
+    for vpe in system.vpes.values():
+        if vpe.record.info.state == system.layouts["VPE_DEAD"]:
+            continue
+        try:
+            parties[vpe.id] = _party(scene, vpe)
+        except AccessError as error:
+            parties[vpe.id] = Party(str(vpe), f"cannot be examined: {error}")
+    return parties
+
+
+Graph = dict[int, list[int]]
+
+
+def _search(graph: Graph, starts: Iterable[int]) -> dict[int, int]:
+    """All that are a step or more away, each with the one before it on the way."""
+    before: dict[int, int] = {}
+    queue = deque(starts)
+    while queue:
+        node = queue.popleft()
+        for following in graph[node]:
+            if following not in before:
+                before[following] = node
+                queue.append(following)
+    return before
+
+
+def _reversed(graph: Graph) -> Graph:
+    result: Graph = {node: [] for node in graph}
+    for node, targets in graph.items():
+        for target in targets:
+            result[target].append(node)
+    return result
+
+
+def _cycles(graph: Graph) -> Iterator[tuple[list[int], set[int]]]:
+    """For each set in which all wait for all: a shortest ring, and the set."""
+    backwards, seen = _reversed(graph), set[int]()
+    for start in graph:
+        if start in seen or start not in (before := _search(graph, [start])):
+            continue
+        ring = [start]
+        while before[ring[-1]] != start:
+            ring.append(before[ring[-1]])
+        members = before.keys() & _search(backwards, [start]).keys()
+        seen |= members
+        yield [start, *reversed(ring)], members
+
+
+def _cycle_lines(parties: dict[int, Party], graph: Graph) -> dict[str, set[int]]:
+    free = [
+        number
+        for number, party in parties.items()
+        if not party.waits or any(wait.is_open for wait in party.waits)
+    ]
+    hopeful = {*free, *_search(_reversed(graph), free)}
+    found = {}
+    for ring, members in _cycles(graph):
+        title = "Cycle, with a way out" if ring[0] in hopeful else "Deadlock"
+        line = f"{title}: {' -> '.join(parties[each].name for each in ring)}"
+        if rest := sorted(members - set(ring)):
+            line += f", with {listing(parties[each].name for each in rest)}"
+        found[line] = members
+    return found
+
+
+def _needed(parties: dict[int, Party], starts: set[int]) -> set[int]:
+    """All whose work these wait for, directly or through others."""
+    graph = {
+        number: [
+            each
+            for wait in party.waits
+            for each in wait.on
+            if each in parties and not wait.is_for_end
+        ]
+        for number, party in parties.items()
+    }
+    return set(_search(graph, starts))
+
+
+def describe_waits(system: System) -> list[str]:
+    """Lines: one for each VPE, with a star if it is in a cycle, then the cycles."""
+    if not system.vpes:
+        return ["The kernel has not started a VPE yet."]
+    parties = _parties(system)
+    graph = {n: sorted(party.awaited & parties.keys()) for n, party in parties.items()}
+    cycles = _cycle_lines(parties, graph)
+    in_cycle = set[int]().union(*cycles.values())
+    shown = {number for number, party in parties.items() if not party.is_idle}
+    shown |= in_cycle | _needed(parties, shown)
+    lines = [
+        f"{'*' if number in in_cycle and not index else ' '} {line}"
+        for number in sorted(shown)
+        for index, line in enumerate(parties[number].lines())
+    ]
+    idle = [p.name for n, p in parties.items() if n not in shown and p.waits]
+    if idle:
+        lines.append(f"Idle servers: {', '.join(idle)}")
+    return [printable(line) for line in (*lines, *cycles)]
