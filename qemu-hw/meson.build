@@ -11,6 +11,7 @@ specific_ss.add(
         'element.c',
         'host/console.c',
         'host/disk.c',
+        'host/keys.c',
         'host/port.c',
         'host/stream.c',
         'machine.c',

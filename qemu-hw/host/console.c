@@ -20,6 +20,8 @@ static struct {
     volatile sig_atomic_t signal;
     void (*pressed)(void *opaque, int signal);
     void *opaque;
+    bool is_watched;
+    struct sigaction end_at_once; /* QEMU's own */
 } button;
 
 static void console_restore(void)
@@ -74,20 +76,29 @@ static void button_notified(EventNotifier *notifier)
     }
 }
 
+static void quit_signal_handler(int signal, siginfo_t *info, void *context)
+{
+    if (!button.is_watched || info->si_code != SI_KERNEL) {
+        button.end_at_once.sa_sigaction(signal, info, context);
+    }
+}
+
 static void button_take_signals(void *unused)
 {
     const struct sigaction action = { .sa_handler = button_signal_handler };
-    struct sigaction end_at_once;
+    const struct sigaction quit = { .sa_sigaction = quit_signal_handler,
+                                    .sa_flags = SA_SIGINFO };
 
-    sigaction(SIGTERM, &action, &end_at_once);
-    sigaction(SIGQUIT, &end_at_once, NULL);
+    sigaction(SIGTERM, &action, &button.end_at_once);
+    sigaction(SIGQUIT, &quit, NULL);
     sigaction(SIGHUP, &action, NULL);
     sigaction(SIGINT, &action, NULL);
 }
 
 void host_console_watch_signals(void (*pressed)(void *opaque, int signal),
-                                void *opaque)
+                                void *opaque, bool is_watched)
 {
+    button.is_watched = is_watched;
     button.pressed = pressed;
     button.opaque = opaque;
     event_notifier_init(&button.notifier, false);

@@ -17,9 +17,10 @@ void host_console_size(uint32_t *rows, uint32_t *columns);
 
 /*
  * SIGHUP, SIGINT and SIGTERM then call `pressed` from the main loop, and end
- * nothing. SIGQUIT ends QEMU as they would have.
+ * nothing. SIGQUIT ends QEMU as they would have. If `is_watched`, one that
+ * comes from the terminal is left to the watcher, which gets it too.
  */
 void host_console_watch_signals(void (*pressed)(void *opaque, int signal),
-                                void *opaque);
+                                void *opaque, bool is_watched);
 
 #endif

@@ -25,6 +25,7 @@
 #include "abi/host.h"
 #include "console.h"
 #include "disk.h"
+#include "keys.h"
 #include "stream.h"
 
 #define TYPE_SKERRY_HOST_PORT "skerry-host-port"
@@ -57,6 +58,7 @@ struct SkerryHostPort {
     SkerryElement parent_obj;
 
     int32_t status_fd;
+    int32_t watcher; /* the process for which Ctrl-\ is meant, or zero */
     Channel channels[HOST_CHANNELS];
     bool is_terminal;
     int button; /* the signal that pressed it */
@@ -158,7 +160,7 @@ static void port_describe(const SkerryHostPort *port, unsigned channel,
         reply->value = HOST_ATTACHED;
     }
     if (channel <= HOST_STDERR && port->is_terminal &&
-        isatty(port->channels[channel].stream.fd)) {
+        (channel == HOST_STDIN || isatty(port->channels[channel].stream.fd))) {
         reply->value |= HOST_IS_TERMINAL;
         host_console_size(&reply->rows, &reply->columns);
     }
@@ -483,13 +485,18 @@ static void port_realize(DeviceState *device, Error **errp)
     port->exit.notify = port_discard_drafts;
     qemu_add_exit_notifier(&port->exit);
     port->is_terminal = host_console_claim();
-    host_console_watch_signals(port_button_pressed, port);
+    host_console_watch_signals(port_button_pressed, port, port->watcher > 0);
+    if (port->is_terminal && port->watcher > 0) {
+        port->channels[HOST_STDIN].stream.fd =
+            host_keys_filter(port->watcher, errp);
+    }
 }
 
 static const Property port_properties[] = {
     DEFINE_PROP_STRING("disk0", SkerryHostPort, channels[HOST_DISK0].disk.path),
     DEFINE_PROP_STRING("disk1", SkerryHostPort, channels[HOST_DISK1].disk.path),
     DEFINE_PROP_INT32("status-fd", SkerryHostPort, status_fd, -1),
+    DEFINE_PROP_INT32("watcher", SkerryHostPort, watcher, 0),
 };
 
 /* Half-done reads and writes of the host's files are in no state that moves. */
