@@ -439,7 +439,9 @@ static bool scheduler_ran(TCGScheduler *hooks, bool trapped)
     Runner *runner = scheduler.current;
 
     scheduler.executing = false;
-    if (scheduler.entered_at != ALARM_OFF) {
+    /* The host's time for single steps would use up a slice in the helper. */
+    if (scheduler.entered_at != ALARM_OFF &&
+        (scheduler.seeded || !scheduler.entered->cpu->singlestep_enabled)) {
         scheduler.entered->time_run += scheduler_now() - scheduler.entered_at;
     }
     if (runner && runner->cpu->halted && !cpu_has_work(runner->cpu)) {

@@ -4,18 +4,15 @@
 import re
 from pathlib import Path
 
-import pytest
-
 from conftest import OpenTerminal, Skerry
 
 
-@pytest.mark.own_cores(reason="it counts GDB's threads")
 def test_a_script_stops_in_the_kernel_and_runs_on(
     skerry: Skerry, tmp_path: Path
 ) -> None:
     script = [
         "print/x $pc == (long)kernel_entry - 0xffffffff80000000",
-        "print $_inferior_thread_count",
+        "print $_inferior",
         "break sys_create_vpe",
         "continue",
         "backtrace",
@@ -24,12 +21,12 @@ def test_a_script_stops_in_the_kernel_and_runs_on(
     ]
     (tmp_path / "a script").write_text("\n".join(script))
     result = skerry(
-        *("debug", "--cores", "8", "-c", "cat > note", "--get", "note"),
+        *("debug", "-c", "cat > note", "--get", "note"),
         *("--", "-nx", "-batch", "-x", "a script"),
         stdin=b"for the guest\n",
     )
     assert result.status == 0, result.err
-    assert "$1 = 0x1\n$2 = 9\n" in result.out
+    assert "$1 = 0x1\n$2 = 1\n" in result.out
     frames = re.findall(r"^#\d+ +(?:0x\w+ in )?(\w+) \(.*kernel/", result.out, re.M)
     assert (frames[0], frames[-2:]) == (
         "sys_create_vpe",

@@ -2,28 +2,31 @@
 """`skerry debug`: the machine under GDB, stopped before its first instruction.
 
 GDB and the guest share the user's terminal. The guest gets a pseudo-terminal of
-its own, whose output is copied from here; gdb-scripts/console.py passes keys to
-it while the machine runs.
+its own, whose output is copied from here; gdb-scripts/skerry_gdb/console.py passes
+keys to it while the machine runs.
 """
 
 import contextlib
 import os
+import re
 import shutil
 import signal
-import socket
 import subprocess
 import termios
 import threading
-from pathlib import Path
+from typing import NoReturn
 
-from . import launch, packages, requirements
-from .errors import EXIT_FAILURE
+from . import attach, launch, packages, requirements
+from .errors import EXIT_FAILURE, SkerryError
 from .machine import GRACE, ChildSetup, Machine, terminal_restored
-from .options import Parser, add_machine_options
+from .options import Parser, add_machine_options, whole_number
 from .paths import ROOT
 from .steps import say
 
 BATCH_OPTIONS = {"-batch", "--batch", "-batch-silent", "--batch-silent"}
+INTERPRETER_OPTION = re.compile(r"--?(i|interpreter|ui)(=.*)?")
+
+MAX_PROCESS_ID = 2**31 - 1
 
 
 def _copy(source: int, target: int) -> None:
@@ -34,47 +37,18 @@ def _copy(source: int, target: int) -> None:
                 data = data[os.write(target, data) :]
 
 
-class _Relay:
-    """Connects GDB to QEMU's stub.
-
-    QEMU announces the machine's end and leaves at once. Connected directly, GDB
-    would fail whenever its acknowledgement came too late.
-    """
-
-    def __init__(self, scratch: Path) -> None:
-        # The directory is private. This name for it is short enough for a
-        # socket, and has nothing that GDB would read as a host or a command.
-        self.address = f"/proc/{os.getpid()}/fd/{os.open(scratch, os.O_PATH)}/gdb"
-        self.was_used = False
-        self._stub, self.qemu_end = socket.socketpair()
-        self._listener = socket.socket(socket.AF_UNIX)
-        self._listener.bind(self.address)
-        self._listener.listen()
-
-    def start(self) -> None:
-        self.qemu_end.close()
-        threading.Thread(target=self._serve, daemon=True).start()
-
-    def _serve(self) -> None:
-        with self._listener:
-            self._gdb, _ = self._listener.accept()
-        self.was_used = True
-        ends = [self._gdb.fileno(), self._stub.fileno()]
-        threading.Thread(target=_copy, args=ends, daemon=True).start()
-        _copy(*reversed(ends))
-        with contextlib.suppress(OSError):
-            self._gdb.shutdown(socket.SHUT_WR)
-
-
 class _Console:
     """The standard streams that QEMU gets."""
 
-    def __init__(self, is_batch: bool) -> None:
+    def __init__(self, arguments: list[str]) -> None:
+        is_batch = not BATCH_OPTIONS.isdisjoint(arguments)
+        # An editor takes all on GDB's standard output for GDB's own.
+        has_editor = any(map(INTERPRETER_OPTION.fullmatch, arguments))
         self.master: int | None = None
-        self.stdout: int | None = None
+        self.stdout: int | None = 2 if has_editor else None
         self.stdin: int | None = None if is_batch else subprocess.DEVNULL
         self._copier: threading.Thread | None = None
-        if os.isatty(0) and os.isatty(1):
+        if os.isatty(0) and os.isatty(1) and not has_editor:
             self.master, slave = os.openpty()
             termios.tcsetwinsize(slave, termios.tcgetwinsize(1))
             self.stdin = self.stdout = slave
@@ -90,25 +64,36 @@ class _Console:
             self._copier.join()
 
 
-def _start_gdb(
-    prepared: launch.Launch, address: str, master: int | None, arguments: list[str]
-) -> "subprocess.Popen[bytes]":
-    command = [
+def _gdb_command(address: str) -> list[str]:
+    return [
         "gdb",
         "-quiet",
-        f"-se={prepared.products.path('kernel')}",
-        # Without a connection, GDB would turn to the host's processes.
-        "-iex=set auto-connect-native-target off",
-        f"-ex=target remote {address}",
+        f"-x={ROOT / 'gdb-scripts/start.py'}",
+        f"-ex=python import skerry_gdb; skerry_gdb.connect.connect({address!r})",
     ]
+
+
+def _start_gdb(
+    machine: Machine, master: int | None, arguments: list[str]
+) -> "subprocess.Popen[bytes]":
+    command = _gdb_command(machine.attendant.address)
+    descriptors = [machine.attendant.directory]
     if master is not None:
-        script = ROOT / "gdb-scripts/console.py"
-        command += [f"-x={script}", f"-ex=python GuestConsole({master})"]
+        command.append(f"-ex=python skerry_gdb.console.GuestConsole({master})")
+        descriptors.append(master)
     return subprocess.Popen(
         [*command, *arguments],
-        pass_fds=[] if master is None else [master],
+        pass_fds=descriptors,
         preexec_fn=ChildSetup(signal.SIGTERM),
     )
+
+
+def _attach(launcher: int | None, arguments: list[str]) -> NoReturn:
+    socket = attach.find_socket(launcher)
+    directory = os.open(socket.parent, os.O_PATH)
+    os.set_inheritable(directory, True)
+    command = _gdb_command(f"/proc/self/fd/{directory}/{socket.name}")
+    os.execvp(command[0], [*command, *arguments])
 
 
 def _end_gdb(gdb: "subprocess.Popen[bytes]") -> None:
@@ -122,26 +107,22 @@ def _end_gdb(gdb: "subprocess.Popen[bytes]") -> None:
 
 
 def _debug(prepared: launch.Launch, timeout: float | None, arguments: list[str]) -> int:
-    console = _Console(not BATCH_OPTIONS.isdisjoint(arguments))
-    relay = _Relay(prepared.scratch)
-    stub = relay.qemu_end.fileno()
+    console = _Console(arguments)
     machine = Machine(
         prepared,
         timeout,
-        ["-S", "-chardev", f"socket,id=gdb,fd={stub}", "-gdb", "chardev:gdb"],
-        [stub],
-        console.stdin,
-        console.stdout,
+        hold=True,
+        stdin=console.stdin,
+        stdout=console.stdout,
         own_session=True,  # Ctrl-C is for GDB
     )
-    gdb = _start_gdb(prepared, relay.address, console.master, arguments)
-    relay.start()
+    gdb = _start_gdb(machine, console.master, arguments)
     console.start()
 
     cut_short = machine.watch(gdb, ignore_interrupt=True)
     if cut_short is not None:
         _end_gdb(gdb)
-    if not relay.was_used:
+    if not machine.attendant.was_attached:
         machine.process.kill()
     answered = machine.power_off()
     console.drain()
@@ -150,8 +131,8 @@ def _debug(prepared: launch.Launch, timeout: float | None, arguments: list[str])
     status = cut_short or (gdb.returncode if gdb.returncode >= 0 else EXIT_FAILURE)
     if machine.guest_status() is not None:
         return prepared.finish(status)
-    # GDB's `kill` ends QEMU with 0.
-    if answered and relay.was_used and machine.process.returncode and not cut_short:
+    was_ended = machine.attendant.has_killed or not machine.attendant.was_attached
+    if answered and not was_ended and machine.process.returncode and not cut_short:
         say(machine.describe_end())
         return EXIT_FAILURE
     return status
@@ -160,12 +141,26 @@ def _debug(prepared: launch.Launch, timeout: float | None, arguments: list[str])
 def main(arguments: list[str]) -> int:
     parser = Parser(
         "skerry debug",
-        "Start the machine under GDB, with the kernel's symbols.",
+        "Start the machine under GDB, with the symbols of all that runs in it.",
         "%(prog)s [OPTION]... [-- GDB's options]",
     )
     add_machine_options(parser)
+    parser.add_argument(
+        "--attach",
+        metavar="PID",
+        nargs="?",
+        const=0,
+        type=whole_number(1, MAX_PROCESS_ID),
+        help="join a machine that `skerry run` has started, and leave it running",
+    )
     end = arguments.index("--") if "--" in arguments else len(arguments)
     options = parser.parse_args(arguments[:end])
+    if options.attach is not None:
+        defaults = vars(parser.parse_args([])) | {"attach": options.attach}
+        if vars(options) != defaults:
+            raise SkerryError(
+                "--attach: the machine runs already, and takes no options"
+            )
     if options.print_command:
         launch.print_command(
             options, "-S", "-gdb", "unix:gdb.socket,server=on,wait=off"
@@ -173,5 +168,7 @@ def main(arguments: list[str]) -> int:
         return 0
     if not shutil.which("gdb"):
         packages.install_debian(requirements.DEBIAN_DEBUG)
+    if options.attach is not None:
+        _attach(options.attach or None, arguments[end + 1 :])
     with launch.prepared(options) as prepared, terminal_restored():
         return _debug(prepared, options.timeout, arguments[end + 1 :])

@@ -13,10 +13,11 @@ import signal
 import subprocess
 import termios
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from signal import SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM
 
+from .attendant import Attendant
 from .errors import EXIT_FAILURE, EXIT_TIMEOUT
 from .launch import Launch
 from .steps import say
@@ -64,14 +65,13 @@ class ChildSetup:
 
 
 class Machine:
-    """A running QEMU."""
+    """A running QEMU. With `hold`, it waits for GDB before its first instruction."""
 
     def __init__(
         self,
         launch: Launch,
         timeout: float | None,
-        extra: Sequence[str] = (),
-        descriptors: Sequence[int] = (),
+        hold: bool = False,
         stdin: int | None = None,
         stdout: int | None = None,
         own_session: bool = False,
@@ -87,17 +87,19 @@ class Machine:
         }
         signal.pthread_sigmask(signal.SIG_BLOCK, self._signals)
 
+        self.attendant = Attendant(launch, hold)
         self._status_pipe, status_fd = os.pipe()
         locks = [volume.lock for volume in self._volumes if volume.lock is not None]
         self.process = subprocess.Popen(
-            [*launch.command(status_fd), *extra],
+            [*launch.command(status_fd), *self.attendant.options],
             stdin=stdin,
             stdout=stdout,
-            pass_fds=[status_fd, *locks, *descriptors],
+            pass_fds=[status_fd, *locks, self.attendant.descriptor],
             start_new_session=own_session,
             preexec_fn=ChildSetup(SIGQUIT),
         )
         os.close(status_fd)
+        self.attendant.start(self.process)
 
     def _next_signal(self, deadline: float | None) -> int | None:
         if deadline is None:

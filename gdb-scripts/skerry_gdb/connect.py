@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Connects GDB to a machine, and gives each inferior the rest of its symbols."""
+
+import gdb
+
+from . import machine
+
+SETTINGS = [
+    # Without a connection, GDB would turn to the host's processes.
+    "auto-connect-native-target off",
+    "sysroot",  # the programs' files are the host's
+    "exec-file-mismatch off",
+    "schedule-multiple on",  # the machine runs as a whole
+    "breakpoint always-inserted on",  # a watchpoint stays with its VPE
+    "displaced-stepping off",
+    "print thread-events off",
+    "print inferior-events off",
+]
+
+
+def _add_symbols(inferior: gdb.Inferior) -> None:
+    files = machine.files()
+    program = files["programs"].get(str(inferior.pid))
+    # GDB asks for the layout of the registers only for the first inferior.
+    commands = ["unset tdesc filename"]
+    if program and program["bias"]:
+        commands.append(
+            f"symbol-file -o {program['bias']} {machine.quoted(program['path'])}"
+        )
+    if program:
+        commands.append(f"add-symbol-file {machine.quoted(files['helper'])}")
+    if not program or not program["is_native"]:
+        commands.append(f"add-symbol-file {machine.quoted(files['posix_layer'])}")
+    inferior.threads()[0].switch()
+    for command in commands:
+        gdb.execute(command, to_string=True)
+
+
+def disconnect() -> None:
+    """Leave all inferiors at once. The machine runs on."""
+    if left := [each for each in gdb.inferiors() if each.pid and each.threads()]:
+        left[0].threads()[0].switch()
+        gdb.execute("disconnect", to_string=True)
+
+
+def _on_exit(_event: gdb.ExitedEvent) -> None:
+    """GDB ends, kills or detaches one inferior, but they are all one machine."""
+    gdb.events.exited.disconnect(_on_exit)
+    gdb.events.before_prompt.connect(disconnect)
+
+
+def connect(address: str) -> None:
+    for setting in SETTINGS:
+        gdb.execute(f"set {setting}", to_string=True)
+    with gdb.with_parameter("suppress-cli-notifications", True):
+        gdb.execute(f"target extended-remote {address}", to_string=True)
+    for inferior in gdb.inferiors():
+        if inferior.pid != machine.KERNEL_PROCESS:
+            _add_symbols(inferior)
+    machine.select(None)
+    gdb.events.exited.connect(_on_exit)
+    gdb.execute(f"define hook-quit\npython {__name__}.disconnect()\nend")

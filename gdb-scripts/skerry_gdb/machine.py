@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The machine that GDB is connected to, and its VPEs among GDB's threads."""
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+
+import gdb
+
+from skerry.debugger.layouts import Layouts
+from skerry.debugger.probe import Message, Probe
+from skerry.debugger.system import System, Vpe
+
+KERNEL_PROCESS = 1
+
+
+def quoted(path: str) -> str:
+    """As one word of a command that takes a file."""
+    return re.sub(r"""([\s\\"'~])""", r"\\\1", path)
+
+
+def ask(request: Message) -> Message:
+    """A request to the stub (tools/skerry/debugger/stub.py), or through it."""
+    connection = next((each.connection for each in gdb.inferiors() if each.pid), None)
+    if not isinstance(connection, gdb.RemoteTargetConnection):
+        raise gdb.GdbError("The machine is not running.")
+    reply = connection.send_packet("qskerry:" + json.dumps(request).encode().hex())
+    if not reply or not reply.startswith(b"="):
+        raise gdb.GdbError("The machine has ended.")
+    return dict(json.loads(bytes.fromhex(reply[1:].decode())))
+
+
+@cache
+def files() -> Message:
+    """The host's files: of each process's program, the helper, and so on."""
+    return ask({"do": "files"})
+
+
+@cache
+def _layouts() -> Layouts:
+    return Layouts(Path(files()["layouts"]))
+
+
+def system() -> System:
+    """As the machine is now."""
+    return System(Probe(ask), _layouts())
+
+
+def selected_vpe(machine: System) -> Vpe | None:
+    """None for the kernel."""
+    thread = gdb.selected_thread()
+    if thread is None or thread.ptid[0] == KERNEL_PROCESS:
+        return None
+    if thread.ptid[1] not in machine.vpes:
+        raise gdb.GdbError(f"No VPE runs {thread.name} now; see `info vpes'.")
+    return machine.vpes[thread.ptid[1]]
+
+
+def find_vpe(machine: System, text: str) -> Vpe:
+    """By its id or its name, which needs no quotes whatever is in it."""
+    text = text.strip()
+    found = [vpe for vpe in machine.vpes.values() if str(vpe.id) == text]
+    found = found or [vpe for vpe in machine.vpes.values() if vpe.name == text]
+    found = [vpe for vpe in found if vpe.is_alive] or found
+    if not found:
+        raise gdb.GdbError(f'There is no VPE "{text}"; see `info vpes\'.')
+    if len(found) > 1:
+        ids = ", ".join(str(vpe.id) for vpe in found)
+        raise gdb.GdbError(f'Several VPEs are called "{text}": give one of {ids}.')
+    return found[0]
+
+
+def thread_of(vpe: Vpe | None) -> gdb.InferiorThread:
+    """Of a VPE, or of the kernel for None."""
+    # A VPE's thread moves to its program when it starts. GDB may keep the old
+    # one for a while, in the last inferior.
+    for inferior in sorted(gdb.inferiors(), key=lambda each: each.pid):
+        for thread in inferior.threads():
+            process, number, _ = thread.ptid
+            if (process == KERNEL_PROCESS) == (vpe is None) and (
+                vpe is None or (number == vpe.id and vpe.is_alive)
+            ):
+                return thread
+    cause = "runs no program" if vpe and vpe.is_alive else "has ended"
+    raise gdb.GdbError(f"{vpe or 'The kernel'} {cause}.")
+
+
+def select(vpe: Vpe | None) -> None:
+    thread_of(vpe).switch()
+
+
+def program_of(vpe: Vpe) -> Path | None:
+    if not (vpe.has_core and vpe.is_started):
+        return None
+    program = files()["programs"].get(str(thread_of(vpe).ptid[0]))
+    return Path(program["path"]) if program else None

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""A running machine, with the host's files that belong to it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+
+from ..build import Products
+from .layouts import Layouts
+from .probe import Link
+from .programs import Catalogue
+from .system import System
+
+
+class Target:
+    def __init__(
+        self,
+        link: Link,
+        products: Products,
+        executables: Callable[[], list[tuple[str, Path]]],
+    ) -> None:
+        self.link = link
+        self.kernel = products.path("kernel")
+        self.helper = products.path("helper")
+        self.posix_layer = products.path("posix_layer")
+        self.layouts_file = products.path("layouts")
+        self.layouts = Layouts(self.layouts_file)
+        self._executables = executables
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.layouts, self._executables())
+
+    def system(self) -> System:
+        return System(self.link, self.layouts)
