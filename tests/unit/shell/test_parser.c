@@ -22,7 +22,11 @@ static void describe_word(Text *text, const char *role, const Word *word)
 
 static void describe_stage(Text *text, const Stage *stage)
 {
-    static const char *const prefixes[] = { "pe:", "with:", "serve:" };
+    static const char *const prefixes[] = {
+        [PREFIX_PLACE] = "place:",       [PREFIX_PE] = "pe:",
+        [PREFIX_PRIORITY] = "priority:", [PREFIX_WITH] = "with:",
+        [PREFIX_SERVE] = "serve:",
+    };
     static const char *const arrows[] = { "<", ">", ">>", "&" };
 
     text_append(text, " (");
@@ -152,11 +156,13 @@ static void a_lone_carriage_return_needs_quotes(void **state)
 static void special_words_count_only_before_the_command(void **state)
 {
     assert_parsed("x=1 @spm with a,b serve $s y= p x=2 @q with time if",
-                  "( pe:spm with:a,b serve:{s} set:x=1 set:y= "
+                  "( place:spm with:a,b serve:{s} set:x=1 set:y= "
                   "p x=2 @q with time if ) ;");
     assert_parsed("'x'=1; \\@a; 'if'; 1x=2; @$k a",
                   "( 'x'=1 ) ; ( '@'a ) ; ( 'if' ) ; ( 1x=2 ) ; "
-                  "( pe:{k} a ) ;");
+                  "( place:{k} a ) ;");
+    assert_parsed("@pe=3 @priority=$p a @pe=4",
+                  "( pe:3 priority:{p} a @pe=4 ) ;");
 }
 
 static void nothing_is_read_past_the_line(void **state)
