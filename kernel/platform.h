@@ -11,6 +11,10 @@
 
 #include "abi/dtu.h"
 
+#if !__STDC_HOSTED__
+#include "x86/platform.h"
+#else
+
 DtuRegisters *platform_registers(void);
 Status platform_run(DtuOpcode opcode, unsigned endpoint);
 
@@ -19,5 +23,7 @@ uint64_t platform_address(const void *pointer);
 const void *platform_pointer(uint64_t address);
 
 _Noreturn void platform_halt(void);
+
+#endif
 
 #endif

@@ -8,32 +8,6 @@
 #include "kernel/kernel.h"
 #include "kernel/panic.h"
 #include "kernel/platform.h"
-#include "util/doorbell.h"
-
-DtuRegisters *platform_registers(void)
-{
-    return (DtuRegisters *)(KERNEL_BASE + LAYOUT_DTU_PROGRAM);
-}
-
-Status platform_run(DtuOpcode opcode, unsigned endpoint)
-{
-    return doorbell_run(platform_registers(), opcode, endpoint);
-}
-
-uint64_t platform_address(const void *pointer)
-{
-    return (uint64_t)pointer - KERNEL_BASE;
-}
-
-const void *platform_pointer(uint64_t address)
-{
-    return (const void *)(KERNEL_BASE + address);
-}
-
-void platform_halt(void)
-{
-    x86_halt();
-}
 
 void kernel_exception(const ExceptionFrame *frame)
 {
