@@ -15,7 +15,16 @@ typedef enum NoteKind {
     NOTE_FAULT = 1, /* the arguments of the FAULT call that follows */
     NOTE_ABORT,     /* the signal by which a program is about to end itself */
     NOTE_PANIC,     /* where the reason is, in the kernel's scratchpad */
+
+    /* A name fills the four words, with zeros after it if it is shorter. */
+    NOTE_VPE_NAME = 8, /* of the NOTE_VPE that follows */
+    NOTE_VPE,          /* the kernel's: a new VPE's id, and its context */
+    NOTE_PROGRAM, /* a VPE's id, and the ProgramIdentity that it will run */
+    NOTE_REGION_BEGIN, /* its name */
+    NOTE_REGION_END,
 } NoteKind;
+
+#define NOTE_WORDS 4
 
 static inline void note_fill(DtuRegisters *registers, uint64_t first,
                              uint64_t second, uint64_t third, uint64_t fourth)

@@ -4,9 +4,11 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "abi/note.h"
 #include "dtu.h"
 #include "panic.h"
 #include "platform.h"
+#include "util/string.h"
 
 /* Pointed anew at whatever the kernel has to reach */
 #define KERNEL_EP_SCRATCH 1
@@ -150,6 +152,18 @@ void dtu_set_alert(uint64_t when)
     platform_registers()->offset = when;
     require(platform_run(DTU_SET_ALERT, 0), "setting the alert of",
             KERNEL_ELEMENT);
+}
+
+void dtu_note_vpe(const VpeInfo *info, unsigned context)
+{
+    uint64_t name[NOTE_WORDS];
+
+    _Static_assert(sizeof(name) == sizeof(info->name), "a name is one note");
+    memcpy(name, info->name, sizeof(name));
+    note_fill(platform_registers(), name[0], name[1], name[2], name[3]);
+    (void)platform_run(DTU_NOTE, NOTE_VPE_NAME);
+    note_fill(platform_registers(), info->id, context, 0, 0);
+    (void)platform_run(DTU_NOTE, NOTE_VPE);
 }
 
 void dtu_attach_dram(unsigned element, uint64_t size)

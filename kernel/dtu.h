@@ -11,6 +11,7 @@
 #define KERNEL_DTU_H
 
 #include "abi/external.h"
+#include "abi/syscall.h"
 #include "util/macros.h"
 
 /* The kernel's receive endpoint, which all system calls go to */
@@ -53,6 +54,9 @@ void dtu_swap(ExternalOpcode opcode, unsigned element, DtuSwap swap);
 uint64_t dtu_now(void);
 /* Has KERNEL_ELEMENT want attention at that time. */
 void dtu_set_alert(uint64_t when);
+
+/* Tells a trace what the id of a new VPE stands for. */
+void dtu_note_vpe(const VpeInfo *info, unsigned context);
 
 /* Keeps an endpoint for the DRAM, where page tables are. */
 void dtu_attach_dram(unsigned element, uint64_t size);

@@ -21,6 +21,7 @@ core_sources = files(
     'space.c',
     'start.c',
     'syscall.c',
+    'trace.c',
     'vpe.c',
 )
 subdir('file')

@@ -239,6 +239,9 @@ Status vpe_seal(Vpe *vpe)
                               start->grant_count * sizeof(Grant)));
     TRY(memory_gate_write(&vpe->memory, (uintptr_t)&START_INFO->header.identity,
                           &start->identity, sizeof(start->identity)));
+    note_fill(REGISTERS, start->id, start->identity.file_size,
+              start->identity.build_id, 0);
+    (void)doorbell_run(REGISTERS, DTU_NOTE, NOTE_PROGRAM);
     vpe->info.state = VPE_RUNNING;
     return ERR_NONE;
 }

@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+#include "skerry/trace.h"
 #include "userland/shell/lexer.h"
 
 #define HELP_COLUMN 28
@@ -164,6 +165,25 @@ static int builtin_history(Command *command)
     return STATUS_SUCCESS;
 }
 
+static int builtin_region(Command *command)
+{
+    char **words = command->arguments.items;
+    Status (*mark)(const char *name) = NULL;
+
+    if (command->arguments.count == 3 && strcmp(words[1], "begin") == 0) {
+        mark = trace_region_begin;
+    } else if (command->arguments.count == 3 && strcmp(words[1], "end") == 0) {
+        mark = trace_region_end;
+    } else {
+        return builtin_usage(command);
+    }
+    if (mark(words[2]) != ERR_NONE) {
+        return command_fail(command, STATUS_MISUSE,
+                            "region: a name has 1 to 32 bytes");
+    }
+    return STATUS_SUCCESS;
+}
+
 static const Builtin builtins[] = {
     { "cd", builtin_cd, "[DIRECTORY | -]", "change the directory", false },
     { "pwd", builtin_pwd, "[-P]", "print it", false },
@@ -177,6 +197,8 @@ static const Builtin builtins[] = {
     { "wait", builtin_wait, "[ID | %JOB]...", "wait for them", false },
     { "kill", builtin_kill, "[-SIGNAL] ID | %JOB...", "end them", true },
     { "history", builtin_history, "", "list the lines typed so far", true },
+    { "region", builtin_region, "begin | end NAME",
+      "mark it for --stats and --trace", false },
     { "help", builtin_help, "", "print this page", false },
     { ":", builtin_nothing, "", "do nothing", false },
     { "exit", builtin_exit, "[STATUS]", "leave the shell; so does Ctrl-D",
