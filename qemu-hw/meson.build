@@ -21,5 +21,7 @@ specific_ss.add(
         'probe/control.c',
         'probe/link.c',
         'scheduler.c',
+        'tracer/counts.c',
+        'tracer/tracer.c',
     ),
 )

@@ -31,4 +31,7 @@ typedef struct ObservedNote {
 extern NotifierList skerry_packet_observers;
 extern NotifierList skerry_note_observers;
 
+/* With a seed only: the Runner that is about to execute instructions */
+extern NotifierList skerry_turn_observers;
+
 #endif

@@ -19,6 +19,7 @@
 #include "system/cpus.h"
 #include "system/tcg-scheduler.h"
 
+#include "observe.h"
 #include "scheduler.h"
 
 #define SLICE_NS 1000000
@@ -59,6 +60,8 @@ static struct {
     QEMUTimer *alarm_timer;
 } scheduler = { .alarms = QTAILQ_HEAD_INITIALIZER(scheduler.alarms) };
 
+NotifierList skerry_turn_observers;
+
 bool scheduler_is_seeded(void)
 {
     return scheduler.seeded;
@@ -68,6 +71,11 @@ uint64_t scheduler_now(void)
 {
     return scheduler.seeded ? icount_get_raw() + scheduler.idle_time
                             : qemu_clock_get_ns(QEMU_CLOCK_VIRTUAL);
+}
+
+uint64_t scheduler_idle_time(void)
+{
+    return scheduler.idle_time;
 }
 
 uint64_t scheduler_epoch(void)
@@ -423,6 +431,7 @@ static CPUState *scheduler_pick(TCGScheduler *hooks, int64_t *budget)
     }
     if (scheduler.seeded) {
         *budget = instruction_budget();
+        notifier_list_notify(&skerry_turn_observers, scheduler.current);
     }
     scheduler.entered = scheduler.current;
     scheduler.entered_at =

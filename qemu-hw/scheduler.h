@@ -20,6 +20,9 @@ bool scheduler_is_seeded(void);
 uint64_t scheduler_now(void);
 uint64_t scheduler_epoch(void);
 
+/* How much of that time a seeded machine has skipped, while all cores slept */
+uint64_t scheduler_idle_time(void);
+
 /* The noise that a seed other than 0 adds to the interconnect */
 uint64_t scheduler_latency(void);
 uint64_t scheduler_packet_size(uint64_t remaining);

@@ -15,6 +15,7 @@
 #include "kernel/pool.h"
 #include "kernel/x86/core.h"
 #include "qemu-hw/dtu/state.h"
+#include "qemu-hw/tracer/record.h"
 #include "userland/helper/helper.h"
 
 /* A macro leaves no trace in DWARF, but an enumerator does. */

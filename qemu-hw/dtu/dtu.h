@@ -49,8 +49,9 @@ typedef struct DtuPacket {
     uint64_t label;
     DtuReturnPath sender; /* for a REPLY, that of the message it answers */
 
-    uint64_t value;    /* the result of an EXTERNAL */
-    DtuReport *report; /* and that of a POLL */
+    /* The result of an EXTERNAL. For observers, the MessageId of a REPLY. */
+    uint64_t value;
+    DtuReport *report; /* the result of a POLL */
 } DtuPacket;
 
 typedef struct DtuOps {

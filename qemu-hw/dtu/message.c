@@ -149,6 +149,7 @@ static Status reply_step(Dtu *dtu, DtuCommand *command)
         .endpoint = sender.reply_endpoint,
         .label = sender.label,
         .sender = sender,
+        .value = command->message,
     };
 
     TRY(transmit_payload(dtu, command, &packet));

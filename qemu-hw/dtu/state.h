@@ -33,7 +33,7 @@ typedef struct DtuEndpoint {
     /* A receive endpoint: a stack of free slots and a queue of unread ones */
     uint16_t first_free;
     uint16_t first_unread;
-    uint16_t last_unread;
+    uint16_t last_unread; /* stays the last to arrive when it is fetched */
 } DtuEndpoint;
 
 /* Where the reply to a message goes, and where its credit */

@@ -1,0 +1,22 @@
+/*
+ * What the parts of the tracer share. All is called with the BQL held.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef TRACER_TRACER_H
+#define TRACER_TRACER_H
+
+#include "record.h"
+
+/* Sets the record's time. */
+void tracer_write(Record *record, const void *data);
+
+void counts_init(void);
+void counts_add_packet(const Record *packet);
+void counts_add_save(unsigned pe, uint32_t vpe);
+
+/* Writes what has been counted since the last time. */
+void counts_flush(void);
+
+#endif
