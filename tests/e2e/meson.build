@@ -18,7 +18,10 @@ e2e_tests = [
     'shell',
     'posix',
     'switching',
+    'tracing',
 ]
+
+traced = executable('traced', 'traced.c', dependencies: native)
 
 foreach name : e2e_tests
     test(
@@ -27,7 +30,7 @@ foreach name : e2e_tests
         args: ['internal', 'pytest', files(f'test_@name@.py')],
         # The guest's memory must stay untouched until it is used.
         env: {'SKERRY_BUILD': meson.project_build_root(), 'MALLOC_PERTURB_': '0'},
-        depends: system + bench_programs,
+        depends: system + bench_programs + traced,
         suite: 'e2e',
         timeout: 600,
     )

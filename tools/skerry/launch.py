@@ -8,12 +8,16 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from . import build, manifest
 from .board import Board, qemu_size
-from .errors import EXIT_FAILURE
+from .errors import EXIT_FAILURE, SkerryError
 from .paths import BUILD
 from .volumes import Volumes, parse_add, parse_get
+
+if TYPE_CHECKING:
+    from .tracing.recorder import Recorder
 
 
 def _escape(value: str | Path) -> str:
@@ -26,10 +30,17 @@ def _module(name: str, file: Path, size: int | None = None) -> list[str]:
     return ["-device", device if size is None else f"{device},size={qemu_size(size)}"]
 
 
+def _wants_recorder(options: Namespace) -> bool:
+    if options.trace is None and (options.trace_kind or options.trace_vpe):
+        raise SkerryError("--trace-kind and --trace-vpe need --trace")
+    return options.trace is not None or options.stats is not None
+
+
 class Launch:
     """A machine that is ready to start. Mistakes in the options come up first."""
 
     def __init__(self, options: Namespace, scratch: Path) -> None:
+        wants_recorder = _wants_recorder(options)
         self.scratch = scratch
         self._seed: int | None = options.seed
         self._board = Board(options.board, options.set, options.cores)
@@ -56,6 +67,15 @@ class Launch:
             1 + len(programs.programs),
         )
         self.volumes.prepare(options.disk, adds, gets, scratch)
+        self.recorder = self._start_recorder(options) if wants_recorder else None
+
+    def _start_recorder(self, options: Namespace) -> "Recorder":
+        from . import packages, requirements
+
+        packages.make_importable(requirements.PYTHON_ELF)
+        from .tracing.recorder import Recorder
+
+        return Recorder(options, self.products, self.executables(), self.scratch)
 
     def executables(self) -> list[tuple[str, Path]]:
         """The names and host files of what may run in the machine, init first."""
@@ -93,6 +113,9 @@ class Launch:
         if status_fd is not None:
             port += f",status-fd={status_fd}"
         command += ["-device", port]
+        if self.recorder:
+            tracer = f"skerry-tracer,file={_escape(self.recorder.pipe)}"
+            command += ["-device", tracer + self.recorder.device_options()]
 
         for name, file in self._modules.items():
             command += _module(name, file)
@@ -103,19 +126,26 @@ class Launch:
     def finish(self, status: int) -> int:
         """Fetch what `--get` names. That it failed never hides the line's failure."""
         complete = self.volumes.fetch()
+        if self.recorder and not self.recorder.finish():
+            complete = False
         return status if complete or status != 0 else EXIT_FAILURE
 
 
 @contextlib.contextmanager
 def prepared(options: Namespace) -> Iterator[Launch]:
     with tempfile.TemporaryDirectory(prefix="skerry-") as scratch:
-        yield Launch(options, Path(scratch).absolute())
+        launch = Launch(options, Path(scratch).absolute())
+        yield launch
+        if launch.recorder:
+            launch.recorder.finish()
 
 
 def print_command(options: Namespace, *extra: str) -> None:
     """Print a command for the shell. Its files stay, under build/commands/."""
     import shlex
 
+    if _wants_recorder(options):
+        raise SkerryError("--print-command: QEMU alone cannot write --trace or --stats")
     kept = BUILD / "commands"
     kept.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix="", dir=kept))

@@ -2,6 +2,7 @@
 """Argument parsing, and the options that `run` and `debug` share."""
 
 import argparse
+import os
 import re
 from collections.abc import Callable
 from typing import NoReturn
@@ -11,6 +12,8 @@ from .errors import SkerryError
 
 MAX_SEED = 2**63 - 1
 MAX_TIMEOUT = 10**9
+MAX_VPE_NAME = 31
+TRACE_KINDS = ("message", "syscall", "transfer", "fault", "switch", "region")
 
 
 class Parser(argparse.ArgumentParser):
@@ -38,6 +41,43 @@ def _seconds(text: str) -> float:
         cause = f'"{text}" is not a number of seconds above 0, like 30 or 0.5'
         raise argparse.ArgumentTypeError(cause)
     return float(text)
+
+
+def _trace_kinds(text: str) -> list[str]:
+    for kind in (kinds := text.split(",")):
+        if kind not in TRACE_KINDS:
+            cause = f'"{kind}" is none of {", ".join(TRACE_KINDS)}'
+            raise argparse.ArgumentTypeError(cause)
+    return kinds
+
+
+def _vpe_name(text: str) -> str:
+    if not 0 < len(os.fsencode(text)) <= MAX_VPE_NAME:
+        cause = f'"{text}" is no VPE\'s id, nor a name of 1 to {MAX_VPE_NAME} bytes'
+        raise argparse.ArgumentTypeError(cause)
+    return text
+
+
+def _add_trace_options(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--trace", metavar="FILE", help="record events; FILE.json opens in Perfetto")
+    add(
+        "--trace-kind",
+        metavar="KIND[,KIND]",
+        type=_trace_kinds,
+        action="extend",
+        default=[],
+        help=f"only these of {', '.join(TRACE_KINDS)}",
+    )
+    add(
+        "--trace-vpe",
+        metavar="NAME|ID",
+        type=_vpe_name,
+        action="append",
+        default=[],
+        help="only the events of this VPE; may be repeated",
+    )
+    add("--stats", metavar="FILE", help="write counts for each PE and VPE, as JSON")
 
 
 def add_machine_options(parser: Parser) -> None:
@@ -75,6 +115,7 @@ def add_machine_options(parser: Parser) -> None:
     add("--manifest", metavar="FILE.toml", default="default", help="what init starts")
     add("--seed", metavar="N", type=whole_number(0, MAX_SEED), help="a repeatable run")
     add("--timeout", metavar="S", type=_seconds, help="end after S seconds, with 124")
+    _add_trace_options(parser)
     add(
         "--print-command",
         action="store_true",

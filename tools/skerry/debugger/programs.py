@@ -128,9 +128,12 @@ class Catalogue:
             identity = (start.identity.file_size, start.identity.build_id)
         except AccessError:
             return None
-        # Without an identity, or a build id in it, the name has to decide.
+        return self.find(vpe.name, identity)
+
+    def find(self, name: str, identity: tuple[int, int]) -> Program | None:
+        """Without an identity, or a build id in it, the VPE's name has to decide."""
         alike = [p for p in self.programs if p.identity == identity]
         named = [
-            p for p in (alike if any(identity) else self.programs) if p.name == vpe.name
+            p for p in (alike if any(identity) else self.programs) if p.name == name
         ]
         return next(iter(named or alike), None)

@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Adds up the tracer's counters, for the whole run and for each region."""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+from ..debugger.layouts import Layouts
+from .records import Numbers, Record, text_of
+from .vpes import Directory, Party
+
+COUNTERS = (
+    "messages_sent",
+    "messages_received",
+    "bytes_sent",
+    "bytes_received",
+    "bytes_read",
+    "bytes_written",
+    "syscalls",
+    "page_faults",
+    "exceptions",
+    "switches",
+    "instructions",
+)
+
+# What the hardware's counters amount to under this kernel
+MEANINGS = {
+    "messages_to_privileged": "syscalls",
+    "other_messages_of_helper": "page_faults",
+    "saves": "switches",
+}
+
+
+class Span:
+    """The run, or all the stays in one region."""
+
+    def __init__(self) -> None:
+        self.entries = self.depth = self.time = self.idle = 0
+        self.total: Counter[str] = Counter()
+        self.pes: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self.vpes: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
+
+
+class Stats:
+    def __init__(self, layouts: Layouts, directory: Directory, seeded: bool) -> None:
+        self._layouts, self._directory, self._seeded = layouts, directory, seeded
+        self._counts = Numbers(layouts, "RecordCounts")
+        self._time = self._idle = 0
+        self._run = Span()
+        self._regions: defaultdict[str, Span] = defaultdict(Span)
+        self._open = {self._run}
+
+    def add_vpe(self, vpe: Party) -> None:
+        """The run lists it even if it never does a thing."""
+        self._run.vpes[vpe.id, vpe.name] = Counter()
+
+    def add(self, record: Record) -> None:
+        if record.type == self._layouts["RECORD_COUNTS"]:
+            counts = self._counts.of(record.data).items()
+            self._count(record, {MEANINGS.get(name, name): n for name, n in counts})
+        elif record.type == self._layouts["RECORD_CLOCK"]:
+            for span in self._open:
+                span.time += record.time - self._time
+                span.idle += record.detail - self._idle
+            self._time, self._idle = record.time, record.detail
+        elif record.type == self._layouts["RECORD_NOTE"]:
+            self._take_note(record)
+
+    def _count(self, record: Record, counts: dict[str, int]) -> None:
+        party = self._directory.party(record.vpe, record.pe)
+        for span in self._open:
+            span.total.update(counts)
+            span.pes[record.pe].update(counts)
+            if party.id or party is self._directory.kernel:
+                span.vpes[party.id, party.name].update(counts)
+
+    def _take_note(self, note: Record) -> None:
+        name = text_of(note.data)
+        if note.detail == self._layouts["NOTE_FAULT"]:
+            self._count(note, {"exceptions": 1})
+        elif note.detail == self._layouts["NOTE_REGION_BEGIN"]:
+            region = self._regions[name]
+            region.entries += 1
+            region.depth += 1
+            self._open.add(region)
+        elif note.detail == self._layouts["NOTE_REGION_END"]:
+            self._leave(self._regions.get(name))
+
+    def _leave(self, region: Span | None) -> None:
+        if region and region.depth:
+            region.depth -= 1
+            if not region.depth:
+                self._open.remove(region)
+
+    def _counters(self, counts: Counter[str]) -> dict[str, int | None]:
+        result: dict[str, int | None] = {name: counts[name] for name in COUNTERS}
+        return result if self._seeded else result | {"instructions": None}
+
+    def _describe(self, span: Span) -> dict[str, Any]:
+        return {
+            "time_ns": span.time,
+            "idle_ns": span.idle if self._seeded else None,
+            "total": self._counters(span.total),
+            "pes": [
+                pe | self._counters(span.pes[pe["pe"]]) for pe in self._directory.pes
+            ],
+            "vpes": [
+                {"id": number, "name": name} | self._counters(counts)
+                for (number, name), counts in sorted(span.vpes.items())
+            ],
+        }
+
+    def result(self) -> dict[str, Any]:
+        regions = {
+            name: {"entries": span.entries, "ended": not span.depth}
+            | self._describe(span)
+            for name, span in self._regions.items()
+        }
+        return {"run": self._describe(self._run), "regions": regions}

@@ -1,0 +1,81 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""What the ids in a trace stand for, as the records have told so far."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..debugger.layouts import Layouts
+from ..debugger.protocols import Operation
+from ..debugger.system import KERNEL_ELEMENT
+from .records import NOTE_WORDS, Record, text_of
+
+
+def quoted(text: str) -> str:
+    """As one word on one line."""
+    if re.fullmatch(r"[\w./+-]+", text):
+        return text
+    return json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+@dataclass(eq=False)
+class Party:
+    """A VPE, the kernel, or an element without either. Those have the id 0."""
+
+    name: str
+    id: int = 0
+    identity: tuple[int, int] | None = None  # of its program's file
+
+    # By MessageId, so there are never more than its DTU has slots.
+    requests: dict[int, tuple[str, Operation | None]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.label = f"{quoted(self.name)}({self.id})" if self.id else self.name
+
+
+class Directory:
+    """A VPE is forgotten when a new one gets its context, so this stays small."""
+
+    def __init__(self, layouts: Layouts) -> None:
+        self._layouts = layouts
+        self.kernel = Party("kernel")
+        self._dram = Party("dram")
+        self._vpes: dict[int, Party] = {}
+        self._id_in_context: dict[int, int] = {}
+        self._next_name = ""
+        self.pes: list[dict[str, Any]] = []
+
+    def add_pe(self, record: Record) -> None:
+        description = self._layouts.unpack("PeDescription", record.data)
+        kind = self._layouts.enumerators("PeKind")[description.kind]
+        self.pes.append(
+            {
+                "pe": record.pe,
+                "group": description.name,
+                "kind": kind.removeprefix("PE_").lower().replace("_", "-"),
+            }
+        )
+
+    def party(self, vpe: int, pe: int) -> Party:
+        if vpe:
+            return self._vpes.get(vpe) or Party("?", vpe)
+        if pe == KERNEL_ELEMENT:
+            return self.kernel
+        return self._dram if pe == len(self.pes) else Party(f"pe{pe}")
+
+    def take_note(self, note: Record) -> Party | None:
+        """Return the VPE that it announces, if any. Only the kernel can do that."""
+        layouts = self._layouts
+        is_kernels = note.flags & layouts["RECORD_FROM_PRIVILEGED"]
+        vpe, second, third, _ = NOTE_WORDS.unpack(note.data)
+        if note.detail == layouts["NOTE_PROGRAM"] and vpe in self._vpes:
+            self._vpes[vpe].identity = (second, third)
+        elif note.detail == layouts["NOTE_VPE_NAME"] and is_kernels:
+            self._next_name = text_of(note.data)
+        elif note.detail == layouts["NOTE_VPE"] and is_kernels:
+            self._vpes.pop(self._id_in_context.get(second, 0), None)
+            self._id_in_context[second] = vpe
+            self._vpes[vpe] = Party(self._next_name, vpe)
+            return self._vpes[vpe]
+        return None
