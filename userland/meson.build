@@ -36,7 +36,8 @@ native = declare_dependency(
     include_directories: native_include,
     compile_args: native_compile_args,
     sources: native_libraries,
-    link_args: native_link_args,
+    # Whole files go into the DRAM, of which a small board has little.
+    link_args: native_link_args + '-Wl,--compress-debug-sections=zlib',
 )
 
 # The library and the POSIX layer without a C library, for foreign programs
