@@ -46,7 +46,7 @@ def disconnect() -> None:
 def _on_exit(_event: gdb.ExitedEvent) -> None:
     """GDB ends, kills or detaches one inferior, but they are all one machine."""
     gdb.events.exited.disconnect(_on_exit)
-    gdb.events.before_prompt.connect(disconnect)
+    gdb.events.before_prompt.connect(lambda *_: disconnect())
 
 
 def connect(address: str) -> None:
