@@ -93,5 +93,7 @@ def select(vpe: Vpe | None) -> None:
 def program_of(vpe: Vpe) -> Path | None:
     if not (vpe.has_core and vpe.is_started):
         return None
-    program = files()["programs"].get(str(thread_of(vpe).ptid[0]))
+    # Not by its thread: GDB would list all threads anew for each question.
+    process = ask({"do": "process", "vpe": vpe.id})["process"]
+    program = files()["programs"].get(str(process))
     return Path(program["path"]) if program else None

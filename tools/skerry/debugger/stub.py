@@ -272,6 +272,9 @@ class Stub:
         request = json.loads(bytes.fromhex(text))
         if request["do"] in READ_ONLY_REQUESTS:
             reply = self._target.link.exchange(request)
+        elif request["do"] == "process":
+            thread = self._processes.thread_of(self._control.system, request["vpe"])
+            reply = {"process": thread.process}
         elif request["do"] == "follow":
             reply = {"delivery": self._control.delivery}
             self._control.followed, self._control.delivery = request["vpe"], None
@@ -290,6 +293,7 @@ class Stub:
         }
         return {
             "programs": programs,
+            "kernel": str(self._target.kernel),
             "helper": str(self._target.helper),
             "posix_layer": str(self._target.posix_layer),
             "spare_symbols": str(self._target.layouts_file.with_name("layout-types")),
