@@ -1,3 +1,5 @@
+subdir('inspect')
+
 # Each NAME is a file test_NAME.py, and one test to Meson.
 e2e_tests = [
     'image_tool',
@@ -10,6 +12,7 @@ e2e_tests = [
     'host',
     'host_debug',
     'host_setup',
+    'inspect',
     'library',
     'machine',
     'manifest',
@@ -30,7 +33,7 @@ foreach name : e2e_tests
         args: ['internal', 'pytest', files(f'test_@name@.py')],
         # The guest's memory must stay untouched until it is used.
         env: {'SKERRY_BUILD': meson.project_build_root(), 'MALLOC_PERTURB_': '0'},
-        depends: system + bench_programs + traced,
+        depends: system + bench_programs + traced + [inspect_scene],
         suite: 'e2e',
         timeout: 600,
     )

@@ -3,10 +3,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
-from .system import Vpe
+from .system import System, Vpe
 
 KERNEL = 0  # among the ids of VPEs
+NEVER = (1 << 64) - 1  # DTU_NEVER
 
 
 @dataclass(frozen=True)
@@ -19,3 +21,13 @@ class Wait:
 
 def wait_on(text: str, vpes: Iterable[Vpe], is_for_end: bool = False) -> Wait:
     return Wait(text, tuple(vpe.id for vpe in vpes), is_for_end=is_for_end)
+
+
+def is_blocked(system: System, dtu: Any) -> bool:
+    """Whether its core waits for more than a transfer that merely takes its time."""
+    command = dtu.commands[dtu.stalled_on]
+    if not dtu.waiting or command.phase == system.layouts["PHASE_IDLE"]:
+        return False
+    return bool(
+        command.phase == system.layouts["PHASE_SLEEPING"] or command.due == NEVER
+    )

@@ -16,17 +16,18 @@ from .buffers import Slot, bits, slots_at
 from .layouts import elements
 from .probe import AccessError
 from .system import System, Vpe
-from .wait import KERNEL, Wait, wait_on
+from .wait import KERNEL, NEVER, Wait, wait_on
 from .wording import counted, duration, enumerator, listing, rights, word
 
-NEVER = (1 << 64) - 1
+# Names a request by its protocol if it can, as channels.Declarations.operation does.
+Namer = Callable[[Slot], str | None]
 
 
 class Scene:
     """What is looked up once for all VPEs."""
 
-    def __init__(self, system: System) -> None:
-        self.system = system
+    def __init__(self, system: System, name: Namer) -> None:
+        self.system, self.name = system, name
         self._buffers: dict[tuple[Vpe | None, int], dict[int, list[Slot]]] = {}
         self._servers: dict[Vpe, wait_servers.Server | None] = {}
 
@@ -132,13 +133,14 @@ def _service_call(stall: Stall, call: Any, name: str) -> Wait:
         text = f"an answer from {objects.name_of(server)}, which {turn} its {name}"
         return Wait(text, (server.info.id,))
     title = objects.grant_names(stall.system, stall.vpe).get(selector)
-    text = f"a server for its {name} of " + (f'"{title}"' if title else "a service")
+    subject = f'"{title}"' if title else f"at selector {selector}"
     cap = objects.table_of(stall.vpe).get(selector)
     copies = objects.relatives(stall.system, cap, "CAP_SERVICE") if cap else []
     able = [each for each in copies if each.rights & stall.layouts["RIGHT_SERVE"]]
     # Whoever made the service has the right too, but as a rule has passed it on.
     deputies = objects.holders(stall.system, [c for c in able if not c.is_root] or able)
-    return wait_on(f"{text}, which {listing(deputies, 'or')} may serve", deputies)
+    text = f"{listing(deputies, 'or')} to start serving the service {subject}"
+    return wait_on(text, deputies)
 
 
 def _system_call(stall: Stall, slot: Slot) -> Wait:
@@ -180,7 +182,8 @@ def _request(stall: Stall, slot: Slot) -> list[Wait]:
         server = None if slot.is_unread else stall.scene.server(receiver)
         if server and (waits := server.explain(slot, stall.vpe)):
             return waits
-    return [wait_on(_unanswered(slot, "message"), [receiver])]
+    what = stall.scene.name(slot) or "message"
+    return [wait_on(_unanswered(slot, what), [receiver])]
 
 
 def _receiver(stall: Stall, endpoint: Any) -> Vpe | None:
@@ -243,21 +246,23 @@ def activations(stall: Stall) -> Iterator[Wait]:
         yield wait_on(f"{listing(owners, 'or')} {text}", owners)
 
 
+def _senders(system: System, gate: Any) -> list[Vpe]:
+    """A send gate is on one endpoint at a time; until then any holder may use it."""
+    ids = set()
+    for cap in objects.relatives(system, gate, "CAP_SEND_GATE"):
+        binding = cap.send_gate.binding
+        ids.add((binding.vpe if binding else cap.holder).info.id)
+    return [system.vpes[each] for each in sorted(ids & system.vpes.keys())]
+
+
 def messages(stall: Stall) -> Iterator[Wait]:
     if stall.is_serving:
         yield Wait("a request from a client", is_open=True)
         return
     watches = stall.scene.watches.get(stall.vpe.id, [])
     for number, gate in stall.gates():
-        copies = objects.relatives(stall.system, gate, "CAP_SEND_GATE")
-        # A gate can be activated for a VPE that holds no capability for it.
-        users = [cap.send_gate.binding for cap in copies if cap.is_root]
-        ids = {vpe.id for vpe in objects.holders(stall.system, copies)}
-        ids |= {binding.vpe.info.id for binding in users if binding}
         senders = [
-            stall.system.vpes[each]
-            for each in sorted(ids - {stall.vpe.id})
-            if each in stall.system.vpes
+            each for each in _senders(stall.system, gate) if each is not stall.vpe
         ]
         text = f"a message on endpoint {number}"
         if senders:
@@ -279,12 +284,12 @@ def transfers(stall: Stall) -> Iterator[Wait]:
             yield Wait(text, (command.parked_for,))
         else:
             yield Wait(f"the kernel to forward its {name} to {target}", (KERNEL,))
-    elif command.due == NEVER and command.missed_at != stall.vpe.element:
+    elif command.missed_at != stall.vpe.element:
         owner = stall.endpoints[command.endpoint].config.vpe
         target = objects.name_by_id(system, owner)
         yield Wait(f"{target} to translate {page} for its {name}", (owner,))
     else:
-        yield Wait(f"its DTU to finish a {name}", is_open=True)
+        yield Wait(f"its helper to translate {page} for its {name}", is_open=True)
 
 
 def timers(stall: Stall) -> Iterator[Wait]:

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from . import objects
 from .probe import AccessError
 from .system import KERNEL_ELEMENT, System, Vpe
-from .wait import KERNEL, Wait
-from .wait_causes import Scene, Stall, waits_of
-from .wording import listing, printable
+from .wait import KERNEL, Wait, is_blocked
+from .wait_causes import Namer, Scene, Stall, waits_of
+from .wording import NO_VPES, listing, printable
 
 
 @dataclass
@@ -39,7 +39,7 @@ class Party:
 
 
 def _kernel(system: System) -> Party:
-    if system.dtu(KERNEL_ELEMENT).waiting:
+    if is_blocked(system, system.dtu(KERNEL_ELEMENT)):
         return Party("The kernel", "has nothing to do", is_idle=True)
     return Party("The kernel", f"runs on PE {KERNEL_ELEMENT}")
 
@@ -66,13 +66,12 @@ def _party(scene: Scene, vpe: Vpe) -> Party:
     if not vpe.has_core or not vpe.dtu:
         return Party(name, "runs no program", is_idle=True)
     dtu = vpe.dtu
-    is_stalled = dtu.waiting and dtu.commands[dtu.stalled_on].phase
+    is_stalled = is_blocked(system, dtu)
     waits = waits_of(stall := Stall(scene, vpe)) if is_stalled else []
     # Until its start, the helper of a paged VPE serves its creator's accesses.
     if not vpe.is_started and not waits and (is_stalled or not dtu.started):
-        parent = vpe.record.info.parent
-        text = f"its start; {objects.name_by_id(system, parent)} has created it"
-        return Party(name, waits=[Wait(text, is_open=True)])
+        # Whoever holds a capability for it can start it, so this leads to nobody.
+        return Party(name, "has not been started")
     if is_stalled:
         nothing = Wait("nothing that could wake it")
         return Party(name, waits=waits or [nothing], is_idle=stall.is_serving)
@@ -81,8 +80,8 @@ def _party(scene: Scene, vpe: Vpe) -> Party:
     return Party(name, f"runs on PE {vpe.element}")
 
 
-def _parties(system: System) -> dict[int, Party]:
-    scene, parties = Scene(system), {KERNEL: _kernel(system)}
+def _parties(system: System, name: Namer) -> dict[int, Party]:
+    scene, parties = Scene(system, name), {KERNEL: _kernel(system)}
     for vpe in system.vpes.values():
         if vpe.record.info.state == system.layouts["VPE_DEAD"]:
             continue
@@ -162,11 +161,11 @@ def _needed(parties: dict[int, Party], starts: set[int]) -> set[int]:
     return set(_search(graph, starts))
 
 
-def describe_waits(system: System) -> list[str]:
+def describe_waits(system: System, name: Namer = lambda _: None) -> list[str]:
     """Lines: one for each VPE, with a star if it is in a cycle, then the cycles."""
     if not system.vpes:
-        return ["The kernel has not started a VPE yet."]
-    parties = _parties(system)
+        return [NO_VPES]
+    parties = _parties(system, name)
     graph = {n: sorted(party.awaited & parties.keys()) for n, party in parties.items()}
     cycles = _cycle_lines(parties, graph)
     in_cycle = set[int]().union(*cycles.values())

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from .layouts import Layouts
 
+NO_VPES = "The kernel has not started a VPE yet."
 MOST_LISTED = 6
 RIGHTS = ("read", "write", "execute", "serve", "open", "inspect")
 
@@ -36,9 +37,9 @@ def duration(nanoseconds: int) -> str:
 
 def size(count: int) -> str:
     """In the largest unit that is exact."""
-    for unit, length in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
-        if count and count % length == 0:
-            return f"{count // length} {unit}"
+    for unit, shift in (("TiB", 40), ("GiB", 30), ("MiB", 20), ("KiB", 10)):
+        if count and count % (1 << shift) == 0:
+            return f"{count >> shift} {unit}"
     return counted(count, "byte")
 
 

@@ -1,0 +1,245 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The `info` commands. They parse their arguments, and skerry.debugger reports."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import gdb
+
+from skerry.debugger import capabilities, channels, objects, overview, page_walk, waits
+from skerry.debugger.probe import AccessError
+from skerry.debugger.system import System, Vpe
+
+from . import machine, payload
+
+KERNEL = "kernel"
+ADDRESS_LIMIT = 1 << 64
+
+
+def _declarations() -> channels.Declarations:
+    return channels.Declarations(Path(machine.files()["kernel"]), machine.program_of)
+
+
+def _vpe_or_kernel(system: System, text: str) -> Vpe | None:
+    if not text:
+        return machine.selected_vpe(system)
+    return None if text == KERNEL else machine.find_vpe(system, text)
+
+
+def _holder(system: System, text: str) -> Vpe:
+    if vpe := _vpe_or_kernel(system, text):
+        return vpe
+    raise gdb.GdbError("The kernel holds no capabilities: name a VPE, or select one.")
+
+
+@contextmanager
+def _selecting(vpe: Vpe | None) -> Iterator[None]:
+    """For a while, unless it has no thread; the selected frame is kept too."""
+    thread, frame = gdb.selected_thread(), gdb.selected_frame()
+    try:
+        with suppress(gdb.GdbError):
+            if machine.thread_of(vpe) is not thread:
+                machine.select(vpe)
+        yield
+    finally:
+        if gdb.selected_thread() is not thread:
+            thread.switch()
+            frame.select()
+
+
+def _evaluate(expression: str, vpe: Vpe | None) -> int:
+    """With that VPE's symbols. An array or a function stands for its address."""
+    with _selecting(vpe):
+        value = gdb.parse_and_eval(expression)
+        if value.type.strip_typedefs().code in (
+            gdb.TYPE_CODE_ARRAY,
+            gdb.TYPE_CODE_FUNC,
+        ):
+            return int(value.address or 0)
+        return int(value)
+
+
+def _completions(candidates: list[str], text: str, word: str | None) -> list[str]:
+    """GDB replaces only the last word, and a name may have a dash or a space."""
+    start = len(text) - len(word or "")
+    return sorted({each[start:] for each in candidates if each.startswith(text)})
+
+
+def _vpe_names(text: str, word: str | None) -> list[str]:
+    try:
+        names = [vpe.name for vpe in machine.system().vpes.values()]
+    except (gdb.GdbError, AccessError):
+        return []
+    return _completions([*names, KERNEL], text, word)
+
+
+class Info(gdb.Command):
+    """One that takes no argument, unless it says otherwise."""
+
+    name = ""
+    takes_argument = False
+
+    def __init__(self) -> None:
+        super().__init__(f"info {self.name}", gdb.COMMAND_STATUS)
+
+    def report(self, system: System, argument: str) -> list[str]:
+        raise NotImplementedError
+
+    def complete(self, text: str, word: str | None) -> list[str] | int:
+        return _vpe_names(text, word) if self.takes_argument else []
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        if argument and not self.takes_argument:
+            raise gdb.GdbError(f"info {self.name} takes no argument.")
+        try:
+            lines = self.report(machine.system(), argument.strip())
+        except AccessError as error:
+            raise gdb.GdbError(f"The machine's state is unreadable: {error}.") from None
+        except gdb.error as error:
+            raise gdb.GdbError(str(error)) from None
+        gdb.write("".join(f"{line}\n" for line in lines))
+
+
+class InfoIn(Info):
+    """One whose argument is EXPRESSION [in VPE]."""
+
+    takes_argument = True
+
+    def complete(self, text: str, word: str | None) -> list[str] | int:
+        _, found, name = text.partition(" in ")
+        return _vpe_names(name, word) if found else gdb.COMPLETE_EXPRESSION
+
+    def split(self, argument: str, what: str) -> tuple[str, str]:
+        expression, _, name = argument.partition(" in ")
+        if not expression or expression.startswith("in "):
+            raise gdb.GdbError(f"Usage: info {self.name} {what} [in VPE]")
+        return expression.strip(), name.strip()
+
+
+class InfoPes(Info):
+    """List the processing elements, and the VPE that is on each.
+    Usage: info pes
+    A PE is running, waiting in its DTU, switching to another VPE, or free."""
+
+    name = "pes"
+
+    def report(self, system: System, argument: str) -> list[str]:
+        return overview.describe_pes(system)
+
+
+class InfoVpes(Info):
+    """List the VPEs, with a star at the selected one.
+    Usage: info vpes
+    One that has a PE is running or waiting. One that is suspended is ready or blocked.
+    See also `vpe' and `info waits'."""
+
+    name = "vpes"
+
+    def report(self, system: System, argument: str) -> list[str]:
+        selected = None
+        with suppress(gdb.GdbError):
+            selected = machine.selected_vpe(system)
+        return overview.describe_vpes(system, selected.id if selected else None)
+
+
+class InfoWaits(Info):
+    """Say who waits for whom, and why.
+    Usage: info waits
+    A star marks the VPEs that are in a cycle, and the cycles come last. One is called a
+    deadlock if nothing outside it can end it. Idle servers share one line."""
+
+    name = "waits"
+
+    def report(self, system: System, argument: str) -> list[str]:
+        return waits.describe_waits(system, _declarations().operation)
+
+
+class InfoCaps(Info):
+    """List the capabilities of a VPE.
+    Usage: info caps [VPE]
+    VPE is a name or an id, and the selected one by default. GRANT is the name under
+    which its parent gave the capability. See also `info derivation'."""
+
+    name = "caps"
+    takes_argument = True
+
+    def report(self, system: System, argument: str) -> list[str]:
+        return capabilities.describe_caps(system, _holder(system, argument))
+
+
+class InfoDerivation(InfoIn):
+    """Show where a capability comes from, and all that derive from it.
+    Usage: info derivation SELECTOR [in VPE]
+    SELECTOR is the name of a grant, or an expression like 8 or gate.selector. A star
+    marks the capability. Revoking it would delete all that are listed below it."""
+
+    name = "derivation"
+
+    def report(self, system: System, argument: str) -> list[str]:
+        expression, name = self.split(argument, "SELECTOR")
+        vpe = _holder(system, name)
+        grants = {text: n for n, text in objects.grant_names(system, vpe).items()}
+        selector = grants.get(expression) or _evaluate(expression, vpe)
+        if cap := objects.table_of(vpe).get(selector):
+            return capabilities.describe_derivation(system, cap)
+        raise gdb.GdbError(f"{vpe} has no capability at selector {selector}.")
+
+
+class InfoEndpoints(Info):
+    """List the endpoints that are set up in a VPE's DTU.
+    Usage: info endpoints [VPE | kernel]
+    VPE is a name or an id, and the selected one by default. SELECTOR is the capability
+    that an endpoint was set up from, and PROTOCOL is what its receiver has declared."""
+
+    name = "endpoints"
+    takes_argument = True
+
+    def report(self, system: System, argument: str) -> list[str]:
+        vpe = _vpe_or_kernel(system, argument)
+        return channels.describe_endpoints(system, vpe, _declarations())
+
+
+class InfoMessages(Info):
+    """Decode the messages that lie in receive buffers, unread or fetched and kept.
+    Usage: info messages [VPE | kernel]
+    With a VPE's name or id, only those to it and from it. A message is shown by the
+    PROTOCOL of its server (abi/protocol.h), and as bytes if that declares none."""
+
+    name = "messages"
+    takes_argument = True
+
+    def report(self, system: System, argument: str) -> list[str]:
+        party = None
+        if argument:
+            vpe = _vpe_or_kernel(system, argument)
+            party = vpe.id if vpe else 0
+        return channels.describe_messages(
+            system, party, _declarations(), payload.decode
+        )
+
+
+class InfoPage(InfoIn):
+    """Walk the page tables for an address.
+    Usage: info page ADDRESS [in VPE]
+    ADDRESS is an expression, like &total or $sp. The walk ends with the page's rights,
+    and with whether its frame is granted: the DTU checks that, whatever the tables say.
+    For a scratchpad, it says where the address is now."""
+
+    name = "page"
+
+    def report(self, system: System, argument: str) -> list[str]:
+        expression, name = self.split(argument, "ADDRESS")
+        vpe = _vpe_or_kernel(system, name)
+        address = _evaluate(expression, vpe) % ADDRESS_LIMIT
+        return page_walk.describe_page(system, vpe, address)
+
+
+InfoPes()
+InfoVpes()
+InfoWaits()
+InfoCaps()
+InfoDerivation()
+InfoEndpoints()
+InfoMessages()
+InfoPage()

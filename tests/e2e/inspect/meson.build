@@ -1,0 +1,1 @@
+inspect_scene = executable('scene', 'scene.c', dependencies: native)
