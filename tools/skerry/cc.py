@@ -17,7 +17,8 @@ def _links(arguments: list[str]) -> bool:
 def main(arguments: list[str]) -> int:
     products = build.update("native-libraries")
     # Ours come last, so that the user's headers and libraries are found first.
-    command = ["gcc", *arguments, *products.arguments("native_cc_args")]
+    # Backtraces and GDB need -g, which changes no code. A -g0 of the user's wins.
+    command = ["gcc", "-g", *arguments, *products.arguments("native_cc_args")]
     if _links(arguments):
         command += ["-x", "none", *products.arguments("native_libraries")]
         command += products.arguments("native_link_args")
