@@ -32,6 +32,7 @@ from machines import Machine, is_long, machines_for
 ROOT = Path(__file__).resolve().parents[2]
 SKERRY = ROOT / "skerry"
 PROMPT = re.compile(rb"skerry:[^\r\n]*\$ ")
+BACKTRACE = re.compile(r"skerry: backtrace of (.*):\n((?:  .*\n)+)")
 
 # Reached only by a hang, however loaded the host is.
 TIME_LIMIT = 120
@@ -59,6 +60,13 @@ class Result:
         """Assert success with nothing on stderr, and return the output."""
         assert (self.status, self.err) == (0, ""), self.out
         return self.out
+
+
+def without_backtraces(text: str, count: int) -> str:
+    """Assert that there are so many, and return the rest."""
+    rest, found = BACKTRACE.subn("", text)
+    assert found == count, text
+    return rest
 
 
 def _kill_group(process: subprocess.Popen[bytes]) -> None:

@@ -2,6 +2,7 @@
 """`skerry run` and `skerry cc`: streams, statuses, copies, signals and limits."""
 
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -103,7 +104,8 @@ def test_a_printed_command_runs_later_and_repeats(run: Run, tmp_path: Path) -> N
 
 def test_a_timeout_is_124(run: Run) -> None:
     result = run("sleep 1000", "--timeout", "0.3")
-    assert (result.status, result.err) == (124, "skerry: timed out after 0.3 s\n")
+    assert result.status == 124
+    assert re.fullmatch(r"skerry: timed out after 0\.3 s\n(  .*\n)*", result.err)
 
 
 def test_a_killed_qemu_is_125_and_the_terminal_is_restored(

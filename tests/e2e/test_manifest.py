@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, Result, Run, Skerry
+from conftest import ROOT, Result, Run, Skerry, without_backtraces
 
 sys.path.insert(0, str(ROOT / "tools"))
 
@@ -90,7 +90,8 @@ def test_a_main_program_that_faults_is_named(boot: Boot, build_dir: Path) -> Non
     """)
     assert result.status == 128 + signal.SIGSEGV
     report = r"init: actor \(VPE \d+, PE \d+\): write to unmapped address 0x10 at "
-    assert re.fullmatch(report + r"\w+ \(null pointer\)\n", result.err)
+    err = without_backtraces(result.err, 1)
+    assert re.fullmatch(report + r"\w+ \(null pointer\)\n", err)
 
 
 def test_programs_get_their_priorities(run: Run, tmp_path: Path) -> None:

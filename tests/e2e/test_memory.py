@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run, execute
+from conftest import Run, execute, without_backtraces
 from guest import run_guest_tests
 
 # How tests/posix/crash.c ends, and what the shell then says
@@ -67,7 +67,8 @@ def test_a_fault_ends_its_program_alone_and_is_named(
 
     guest = run("; ".join(f"./crash {how}; echo $?" for how in FAULTS), "--add", crash)
     assert guest.out == "139\n" * len(FAULTS)
-    for message, cause in zip(guest.err.splitlines(), FAULTS.values(), strict=True):
+    messages = without_backtraces(guest.err, len(FAULTS)).splitlines()
+    for message, cause in zip(messages, FAULTS.values(), strict=True):
         assert re.search(rf"crash \(VPE \d+, PE \d+\): .*{cause}", message)
 
 
@@ -81,7 +82,8 @@ def test_exhausted_memory_comes_back(run: Run, build_dir: Path) -> None:
     guest = run(line, *adds, *LITTLE_MEMORY)
     before, status, after = guest.out.lstrip().split("=\n")
     assert (status, after) == ("137\n", before)
-    assert re.fullmatch(r"\ncrash \(VPE .*\): out of memory.*\n", guest.err)
+    err = without_backtraces(guest.err, 1)
+    assert re.fullmatch(r"\ncrash \(VPE .*\): out of memory.*\n", err)
 
 
 def test_mappings_in_a_native_program(run: Run, build_dir: Path) -> None:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import OpenTerminal, Run, Terminal, execute
+from conftest import OpenTerminal, Run, Terminal, execute, without_backtraces
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 UP, LEFT = "\x1b[A", "\x1b[D"
@@ -108,6 +108,7 @@ def test_a_fault_is_named_wherever_it_happens(run: Run, home: Path) -> None:
         "./actor fault & wait $!; echo $?",
     )
     assert out == "139\n4\n139\n"
+    err = without_backtraces(err, 3)
     who = r"actor \(VPE \d+, PE \d+\): "
     fault = who + r"write to unmapped address 0x10 at 0x4\w{5} \(null pointer\)\n"
     assert re.fullmatch(fault + who + r"illegal instruction at 0x4\w{5}\n" + fault, err)

@@ -16,8 +16,10 @@ from typing import TYPE_CHECKING
 
 from . import packages, requirements
 from .launch import Launch
+from .steps import report
 
 if TYPE_CHECKING:
+    from .debugger.crashes import CrashReporter
     from .debugger.stub import Stub
     from .debugger.target import Target
 
@@ -42,6 +44,7 @@ class Attendant:
             "-device",
             f"skerry-probe,chardev=probe,notes={NOTES},hold={'on' if hold else 'off'}",
         ]
+        self._awaits_gdb = hold
         self.was_attached = False
         self.has_killed = False
         self._stub: Stub | None = None
@@ -73,6 +76,27 @@ class Attendant:
         return Target(
             Link(self._probe), self._launch.products, self._launch.executables
         )
+
+    @cached_property
+    def _crashes(self) -> "CrashReporter":
+        from .debugger.crashes import CrashReporter
+
+        return CrashReporter(self.target)
+
+    def waits(self) -> list[str]:
+        """Lines that say who waits for whom; none if the machine is not running."""
+        from .debugger.probe import AccessError, MachineEndedError
+        from .debugger.waits import describe_waits
+
+        if self._awaits_gdb and not self.was_attached:
+            return []
+        try:
+            with self.held() as target:
+                return describe_waits(target.system())
+        except AccessError as error:
+            return [f"The kernel's records cannot be read: {error}"]
+        except MachineEndedError:
+            return []
 
     @contextlib.contextmanager
     def held(self) -> Iterator["Target"]:
@@ -126,9 +150,14 @@ class Attendant:
         if self._stub and self._stub.has_machine:
             self._stub.go_on()
             return
-        while link.events:
-            link.events.popleft()
-        link.ask("go")
+        while True:
+            while link.events:
+                if (event := link.events.popleft())["event"] == "note":
+                    report(self._crashes.describe(event))
+            link.ask("go")
+            # The next event can come with that answer, and then nothing wakes us.
+            if not link.events:
+                return
 
     def _hear_gdb(self) -> None:
         if self._stub is None:

@@ -16,7 +16,7 @@ import termios
 import threading
 from typing import NoReturn
 
-from . import attach, launch, packages, requirements
+from . import attach, debug_host, launch, packages, requirements
 from .errors import EXIT_FAILURE, SkerryError
 from .machine import GRACE, ChildSetup, Machine, terminal_restored
 from .options import Parser, add_machine_options, whole_number
@@ -41,12 +41,12 @@ class _Console:
     """The standard streams that QEMU gets."""
 
     def __init__(self, arguments: list[str]) -> None:
-        is_batch = not BATCH_OPTIONS.isdisjoint(arguments)
+        self.is_batch = not BATCH_OPTIONS.isdisjoint(arguments)
         # An editor takes all on GDB's standard output for GDB's own.
         has_editor = any(map(INTERPRETER_OPTION.fullmatch, arguments))
         self.master: int | None = None
         self.stdout: int | None = 2 if has_editor else None
-        self.stdin: int | None = None if is_batch else subprocess.DEVNULL
+        self.stdin: int | None = None if self.is_batch else subprocess.DEVNULL
         self._copier: threading.Thread | None = None
         if os.isatty(0) and os.isatty(1) and not has_editor:
             self.master, slave = os.openpty()
@@ -73,19 +73,43 @@ def _gdb_command(address: str) -> list[str]:
     ]
 
 
-def _start_gdb(
-    machine: Machine, master: int | None, arguments: list[str]
-) -> "subprocess.Popen[bytes]":
-    command = _gdb_command(machine.attendant.address)
-    descriptors = [machine.attendant.directory]
-    if master is not None:
-        command.append(f"-ex=python skerry_gdb.console.GuestConsole({master})")
-        descriptors.append(master)
-    return subprocess.Popen(
-        [*command, *arguments],
-        pass_fds=descriptors,
-        preexec_fn=ChildSetup(signal.SIGTERM),
-    )
+class _Gdb:
+    """A running GDB. `command` has it import the package skerry_gdb."""
+
+    def __init__(
+        self,
+        command: list[str],
+        arguments: list[str],
+        console: _Console,
+        *descriptors: int,
+    ) -> None:
+        pipe, self._dismissal = os.pipe()
+        descriptors += (pipe,)
+        dismissal = f"skerry_gdb.dismissal.Dismissal({pipe}, {console.is_batch})"
+        command = [*command, f"-ex=python {dismissal}"]
+        if (master := console.master) is not None:
+            command.append(f"-ex=python skerry_gdb.console.GuestConsole({master})")
+            descriptors += (master,)
+        self.process = subprocess.Popen(
+            [*command, *arguments],
+            pass_fds=descriptors,
+            preexec_fn=ChildSetup(signal.SIGTERM),
+        )
+        os.close(pipe)
+        console.start()
+
+    def end(self) -> None:
+        """Given the chance, it detaches, and the guest can answer the power button."""
+        os.close(self._dismissal)
+        try:
+            self.process.wait(GRACE)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+    @property
+    def status(self) -> int:
+        return self.process.returncode if self.process.returncode >= 0 else EXIT_FAILURE
 
 
 def _attach(launcher: int | None, arguments: list[str]) -> NoReturn:
@@ -96,14 +120,26 @@ def _attach(launcher: int | None, arguments: list[str]) -> NoReturn:
     os.execvp(command[0], [*command, *arguments])
 
 
-def _end_gdb(gdb: "subprocess.Popen[bytes]") -> None:
-    # Given the chance, GDB detaches, and the guest can answer the power button.
-    gdb.terminate()
-    try:
-        gdb.wait(GRACE)
-    except subprocess.TimeoutExpired:
-        gdb.kill()
-        gdb.wait()
+def _finish(
+    prepared: launch.Launch,
+    machine: Machine,
+    console: _Console,
+    gdb: _Gdb,
+    cut_short: int | None,
+    was_ended: bool,
+) -> int:
+    """Once GDB has gone. `was_ended` says that QEMU was killed on purpose."""
+    answered = machine.power_off()
+    console.drain()
+
+    machine.report(cut_short, answered)
+    status = cut_short or gdb.status
+    if machine.guest_status() is not None:
+        return prepared.finish(status)
+    if answered and not was_ended and machine.process.returncode and not cut_short:
+        say(machine.describe_end())
+        return EXIT_FAILURE
+    return status
 
 
 def _debug(prepared: launch.Launch, timeout: float | None, arguments: list[str]) -> int:
@@ -116,26 +152,37 @@ def _debug(prepared: launch.Launch, timeout: float | None, arguments: list[str])
         stdout=console.stdout,
         own_session=True,  # Ctrl-C is for GDB
     )
-    gdb = _start_gdb(machine, console.master, arguments)
-    console.start()
-
-    cut_short = machine.watch(gdb, ignore_interrupt=True)
-    if cut_short is not None:
-        _end_gdb(gdb)
+    command = _gdb_command(machine.attendant.address)
+    gdb = _Gdb(command, arguments, console, machine.attendant.directory)
+    cut_short = machine.watch(gdb.process, ignore_interrupt=True)
+    machine.note_waits(cut_short)
+    gdb.end()
     if not machine.attendant.was_attached:
         machine.process.kill()
-    answered = machine.power_off()
-    console.drain()
-
-    machine.report(cut_short, answered)
-    status = cut_short or (gdb.returncode if gdb.returncode >= 0 else EXIT_FAILURE)
-    if machine.guest_status() is not None:
-        return prepared.finish(status)
     was_ended = machine.attendant.has_killed or not machine.attendant.was_attached
-    if answered and not was_ended and machine.process.returncode and not cut_short:
-        say(machine.describe_end())
-        return EXIT_FAILURE
-    return status
+    return _finish(prepared, machine, console, gdb, cut_short, was_ended)
+
+
+def _debug_host(
+    prepared: launch.Launch, timeout: float | None, arguments: list[str]
+) -> int:
+    console = _Console(arguments)
+    machine = Machine(
+        prepared,
+        timeout,
+        stdin=console.stdin,
+        stdout=console.stdout,
+        own_session=True,
+        setup=debug_host.TracedSetup,
+    )
+    debug_host.leave_stopped(machine.process)
+    gdb = _Gdb(debug_host.gdb_command(machine.process), arguments, console)
+    cut_short = machine.watch(gdb.process, ignore_interrupt=True)
+    gdb.end()
+    debug_host.await_power_button(machine.process)
+    machine.note_waits(cut_short)
+    was_killed = machine.process.poll() == -signal.SIGKILL
+    return _finish(prepared, machine, console, gdb, cut_short, was_killed)
 
 
 def main(arguments: list[str]) -> int:
@@ -153,6 +200,9 @@ def main(arguments: list[str]) -> int:
         type=whole_number(1, MAX_PROCESS_ID),
         help="join a machine that `skerry run` has started, and leave it running",
     )
+    parser.add_argument(
+        "--host", action="store_true", help="debug QEMU itself, and not the guest"
+    )
     end = arguments.index("--") if "--" in arguments else len(arguments)
     options = parser.parse_args(arguments[:end])
     if options.attach is not None:
@@ -162,13 +212,13 @@ def main(arguments: list[str]) -> int:
                 "--attach: the machine runs already, and takes no options"
             )
     if options.print_command:
-        launch.print_command(
-            options, "-S", "-gdb", "unix:gdb.socket,server=on,wait=off"
-        )
+        stub = ["-S", "-gdb", "unix:gdb.socket,server=on,wait=off"]
+        launch.print_command(options, *([] if options.host else stub))
         return 0
     if not shutil.which("gdb"):
         packages.install_debian(requirements.DEBIAN_DEBUG)
     if options.attach is not None:
         _attach(options.attach or None, arguments[end + 1 :])
     with launch.prepared(options) as prepared, terminal_restored():
-        return _debug(prepared, options.timeout, arguments[end + 1 :])
+        debug = _debug_host if options.host else _debug
+        return debug(prepared, options.timeout, arguments[end + 1 :])

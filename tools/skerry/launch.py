@@ -94,7 +94,12 @@ class Launch:
             (Path(guest).name, Path(host))
             for guest, host in zip(pairs[::2], pairs[1::2], strict=True)
         ]
-        return booted + added + installed
+        # The host's own files come first, since those are what users know.
+        on_disk = self.scratch / "disk"
+        if self.volumes.home.lock is not None and not on_disk.exists():
+            on_disk.mkdir()
+            self.volumes.home.extract_executables(on_disk)
+        return booted + added + installed + list(executables_in(on_disk))
 
     def command(self, status_fd: int | None = None) -> list[str]:
         command = [str(self.products.path("qemu"))]
@@ -111,7 +116,7 @@ class Launch:
             if volume.is_saved:
                 port += f",disk{number}={_escape(volume.image)}"
         if status_fd is not None:
-            port += f",status-fd={status_fd}"
+            port += f",status-fd={status_fd},watcher={os.getpid()}"
         command += ["-device", port]
         if self.recorder:
             tracer = f"skerry-tracer,file={_escape(self.recorder.pipe)}"

@@ -3,7 +3,8 @@
 
 A signal or a time limit presses the machine's power button, so that the guest
 can save its files; only a guest that does not answer is killed. Signals stay
-blocked from QEMU's start on, and are taken one by one.
+blocked from QEMU's start on, and are taken one by one. SIGQUIT, which is the key
+Ctrl-\\, only asks who waits for whom.
 """
 
 import contextlib
@@ -12,6 +13,7 @@ import os
 import signal
 import subprocess
 import termios
+import threading
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -20,7 +22,7 @@ from signal import SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM
 from .attendant import Attendant
 from .errors import EXIT_FAILURE, EXIT_TIMEOUT
 from .launch import Launch
-from .steps import say
+from .steps import report, say
 
 # Seconds that the guest has to power off, and that a save may stand still
 GRACE = 5
@@ -75,12 +77,14 @@ class Machine:
         stdin: int | None = None,
         stdout: int | None = None,
         own_session: bool = False,
+        setup: type[ChildSetup] = ChildSetup,
     ) -> None:
         self._volumes = launch.volumes.both
         self._started = time.time()
         self._timeout = timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
-        self._signals = {SIGCHLD} | {
+        self._last_waits: list[str] = []
+        self._signals = {SIGCHLD, SIGQUIT} | {
             number
             for number in (SIGHUP, SIGINT, SIGTERM)
             if signal.getsignal(number) != signal.SIG_IGN
@@ -96,7 +100,7 @@ class Machine:
             stdout=stdout,
             pass_fds=[status_fd, *locks, self.attendant.descriptor],
             start_new_session=own_session,
-            preexec_fn=ChildSetup(SIGQUIT),
+            preexec_fn=setup(SIGQUIT),
         )
         os.close(status_fd)
         self.attendant.start(self.process)
@@ -118,8 +122,41 @@ class Machine:
                     return None
             elif number is None:
                 return EXIT_TIMEOUT
+            elif number == SIGQUIT:
+                self._show_waits()
             elif not (number == SIGINT and ignore_interrupt):
                 return 128 + number
+
+    def note_waits(self, cut_short: int | None) -> None:
+        """Before the power button ends them, for `report` to explain a timeout."""
+        if cut_short == EXIT_TIMEOUT:
+            self._last_waits = self._waits()
+
+    def _waits(self) -> list[str]:
+        """Never waits long itself, though QEMU may be stuck or stopped."""
+        lines: list[str] = []
+        look = threading.Thread(
+            target=lambda: lines.extend(self.attendant.waits()), daemon=True
+        )
+        look.start()
+        deadline = self._clock() + GRACE
+        while look.is_alive() and not self._is_stopped() and self._clock() < deadline:
+            look.join(0.1)
+        return lines
+
+    def _is_stopped(self) -> bool:
+        with contextlib.suppress(OSError):
+            status = Path(f"/proc/{self.process.pid}/stat").read_bytes()
+            return status.rpartition(b")")[2].split()[0] == b"T"
+        return False
+
+    def _show_waits(self) -> None:
+        if os.isatty(2):
+            # The cursor is wherever the guest has left it.
+            with contextlib.suppress(OSError):
+                os.write(2, b"\r\n")
+        lines = self._waits()
+        report(["who waits for whom:", *lines] if lines else ["QEMU does not answer"])
 
     def _is_saving(self) -> bool:
         # An older draft is what a killed run has left, or a save that is stuck.
@@ -166,6 +203,6 @@ class Machine:
     def report(self, cut_short: int | None, answered: bool) -> None:
         """Tell the user what `watch` and `power_off` have returned."""
         if cut_short == EXIT_TIMEOUT:
-            say(f"timed out after {self._timeout:g} s")
+            report([f"timed out after {self._timeout:g} s", *self._last_waits])
         if not answered:
             say(f"the guest did not power off within {GRACE} s, and was killed")

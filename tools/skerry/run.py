@@ -15,6 +15,7 @@ def _run(prepared: launch.Launch, timeout: float | None) -> int:
     with terminal_restored():
         machine = Machine(prepared, timeout)
         cut_short = machine.watch(machine.process)
+        machine.note_waits(cut_short)
         if cut_short is not None:
             interrupted = cut_short == 128 + signal.SIGINT
             answered = machine.power_off(

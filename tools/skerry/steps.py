@@ -29,6 +29,20 @@ def say(message: str) -> None:
         os.write(2, os.fsencode(f"skerry: {message}\n"))
 
 
+def report(lines: Sequence[str]) -> None:
+    """Say the first line, and indent the others. The terminal may be a raw one."""
+    import termios
+
+    end = "\n"
+    with contextlib.suppress(termios.error):
+        translating = termios.OPOST | termios.ONLCR
+        end = end if termios.tcgetattr(2)[1] & translating == translating else "\r\n"
+    data = os.fsencode(f"skerry: {f'{end}  '.join(lines)}{end}" if lines else "")
+    with contextlib.suppress(OSError):
+        while data:
+            data = data[os.write(2, data) :]
+
+
 @contextlib.contextmanager
 def locked(path: Path) -> Iterator[None]:
     """Keep other Skerry processes out of whatever `path` guards."""

@@ -32,6 +32,11 @@ METADATA_MINIMUM = 256 << 10
 # How the image tool's messages end when a volume is too small
 LACKS_ROOM = re.compile(r"(no space left on device|has room for \d+ KiB)$")
 
+# In the image tool's listing: a file that its owner may execute, and an escape
+LISTED_EXECUTABLE = re.compile(rb"^-..x\S+ +\d+ \S+ \S+ (.*)$", re.MULTILINE)
+LISTED_CONTROL = re.compile(rb"\\(0[0-3][0-7]|177)")
+MOST_EXECUTABLES = 1000
+
 
 def volume_size(room: int) -> int:
     metadata = max(room // METADATA_SHARE, METADATA_MINIMUM)
@@ -208,6 +213,19 @@ class Volume:
 
     def extract(self, copy: Copy) -> None:
         self._tool("extract", copy.guest, copy.host)
+
+    def extract_executables(self, directory: Path) -> None:
+        """For their symbols. One that cannot be had is merely left out."""
+        tool = self._products.path("image_tool")
+        image: list[str | Path] = ["--at", self._at, "--", self.image]
+        listing = subprocess.run([tool, "ls", *image, self._at], capture_output=True)
+        pairs: list[str | Path] = []
+        for listed in LISTED_EXECUTABLE.findall(listing.stdout)[:MOST_EXECUTABLES]:
+            name = LISTED_CONTROL.sub(lambda code: bytes([int(code[1], 8)]), listed)
+            guest = os.fsdecode(name)
+            pairs += [guest, directory / guest.lstrip("/")]
+        if pairs:
+            subprocess.run([tool, "extract", *image, *pairs], capture_output=True)
 
 
 def _lock_disk(path: Path, name: str) -> int:

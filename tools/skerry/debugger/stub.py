@@ -65,8 +65,11 @@ class Stub:
 
     def go_on(self) -> None:
         """After an event, or a hold of somebody else's."""
-        if not self._control.stop and (stop := self._control.go_on()):
-            self._announce(stop)
+        while not self._control.stop:
+            if stop := self._control.go_on():
+                self._announce(stop)
+            elif not self._target.link.events:  # one can come with the last answer
+                return
 
     def machine_ended(self, status: int) -> None:
         if self.has_machine and not self._control.stop:

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Quits GDB when the launcher closes a pipe, at a timeout or a signal.
+
+SIGTERM would not do: it has GDB try to detach from a target that still runs, and
+interrupts GDB's Python while that shuts down.
+"""
+
+import os
+import signal
+import threading
+
+import gdb
+
+
+class Dismissal:
+    def __init__(self, pipe: int, is_batch: bool) -> None:
+        self._pipe, self._is_batch = pipe, is_batch
+        self._is_running = self._is_dismissed = False
+        gdb.events.cont.connect(self._note)
+        gdb.events.stop.connect(self._note)
+        gdb.events.exited.connect(self._note)
+        # GDB's signals must reach its main thread.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        threading.Thread(target=self._await, daemon=True).start()
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+    def _note(self, event: object) -> None:
+        self._is_running = isinstance(event, gdb.ContinueEvent)
+        self._post()
+
+    def _await(self) -> None:
+        os.read(self._pipe, 1)
+        self._is_dismissed = True
+        self._post()
+
+    def _post(self) -> None:
+        # A stopped script ends by itself, and GDB crashes on what is left posted.
+        if self._is_dismissed and (self._is_running or not self._is_batch):
+            gdb.post_event(self._leave)
+
+    def _leave(self) -> None:
+        if self._is_running:
+            gdb.execute("interrupt")
+        elif not self._is_batch:
+            self._is_dismissed = False  # leaving makes events too
+            gdb.execute("set confirm off")
+            gdb.execute("quit")
