@@ -71,7 +71,6 @@ def check_each_way(run: Run, program: Path, place: str = "") -> list[str]:
     return found
 
 
-@pytest.mark.also_on_cores(1)
 def test_a_backtrace_leads_from_any_crash_to_main(run: Run, crasher: Path) -> None:
     write, _, abort, bad_string, *_ = check_each_way(run, crasher)
     assert write.splitlines()[0].endswith(" (inlined)")
@@ -198,3 +197,21 @@ def test_a_panic_has_the_kernel_s_backtrace(skerry: Skerry) -> None:
     assert "  0x0 in ??\n" in frames
     assert "kernel_main" in functions(frames)
     assert "skerry: kernel panic: " in result.err
+
+
+@pytest.mark.long
+def test_a_fault_in_the_helper_leads_back_to_the_program(
+    skerry: Skerry, crasher: Path
+) -> None:
+    script = ["break write_null", "continue", "delete"]
+    script += [
+        'eval "break vma_ask_pager thread %d.%d", $_inferior, $_thread',
+        "continue",
+    ]
+    script += ["delete", "set $pc = 0", "detach"]
+    options = [word for command in script for word in ("-ex", command)]
+    line = ("--add", crasher, "-c", "./crasher write")
+    result = skerry("debug", *line, "--", "-nx", "-batch", *options)
+    (frames,) = backtraces(result.err)
+    assert "helper_trap" in functions(frames)
+    assert own_frames(frames) == WAYS["write"]

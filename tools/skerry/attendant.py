@@ -86,13 +86,12 @@ class Attendant:
     def waits(self) -> list[str]:
         """Lines that say who waits for whom; none if the machine is not running."""
         from .debugger.probe import AccessError, MachineEndedError
-        from .debugger.waits import describe_waits
 
         if self._awaits_gdb and not self.was_attached:
             return []
         try:
             with self.held() as target:
-                return describe_waits(target.system())
+                return target.waits()
         except AccessError as error:
             return [f"The kernel's records cannot be read: {error}"]
         except MachineEndedError:

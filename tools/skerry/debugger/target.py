@@ -6,10 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 from ..build import Products
+from .channels import Declarations
 from .layouts import Layouts
 from .probe import Link
 from .programs import Catalogue
-from .system import System
+from .system import System, Vpe
+from .waits import describe_waits
 
 
 class Target:
@@ -33,3 +35,11 @@ class Target:
 
     def system(self) -> System:
         return System(self.link, self.layouts)
+
+    def file_of(self, vpe: Vpe) -> Path | None:
+        program = self.catalogue.run_by(vpe)
+        return program.path if program else None
+
+    def waits(self) -> list[str]:
+        declarations = Declarations(self.kernel, self.file_of)
+        return describe_waits(self.system(), declarations.operation)
