@@ -232,6 +232,22 @@ def test_a_kernel_that_is_stopped_in_a_call_is_waited_for(gdb):
 
 
 @pytest.mark.long
+def test_a_kernel_that_is_stopped_in_mid_change_is_shown_as_it_is(tmp_path):
+    looks = [*LOOKS, "info page 0x400000 in 1", "info caps 1", "info derivation 0 in 1"]
+    places = ["space_create", "cap_create_root", "binding_create", "dtu_evict"]
+    places += ["dtu_swap", "cap_delete", "send_notice", "vpe_destroy"]
+    stops = {f"tbreak {place}": looks for place in places}
+    gdb = debug(tmp_path, ["--seed=1", "--cores=1", "-c", "ls | cat"], stops, "kill")
+    assert len(re.findall("hit Temporary breakpoint", gdb.output)) == len(places)
+    assert (
+        gdb("info page 0x400000 in 1", "tbreak space_create") == "init has no memory.\n"
+    )
+    for (stop, command), answer in gdb.answers.items():
+        if "has no capability at selector 0" not in answer:
+            assert not re.search("error|examined|Deadlock", answer), (stop, command)
+
+
+@pytest.mark.long
 def test_the_terminal_is_waited_for(terminal, scene, tmp_path):
     script = write_script(tmp_path, {"tbreak settled": ["info waits"]}, "kill")
     session = terminal("debug", f"--add={scene}", "-c", "cat | ./scene 1", *script)

@@ -91,9 +91,15 @@ def _locate(system: System, vpe: Vpe | None, address: int) -> str:
     )
 
 
+def _has_memory(vpe: Vpe) -> bool:
+    """The kernel may have been stopped before it has made the tables."""
+    has_tables = vpe.kind != "paged" or vpe.record.space.root != 0
+    return vpe.is_alive and vpe.element is not None and has_tables
+
+
 def describe_page(system: System, vpe: Vpe | None, address: int) -> list[str]:
     """For a VPE, or the kernel for None."""
-    if vpe and (not vpe.is_alive or vpe.element is None):
+    if vpe and not _has_memory(vpe):
         lines = [f"{vpe} has no memory."]
     elif vpe and isinstance(vpe.memory, PagedSpace):
         lines = _walk(system, vpe, vpe.memory, address)

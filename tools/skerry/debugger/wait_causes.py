@@ -16,7 +16,7 @@ from .buffers import Slot, bits, slots_at
 from .layouts import elements
 from .probe import AccessError
 from .system import System, Vpe
-from .wait import KERNEL, NEVER, Wait, wait_on
+from .wait import KERNEL, NEVER, Wait, is_blocked, wait_on
 from .wording import counted, duration, enumerator, listing, rights, word
 
 # Names a request by its protocol if it can, as channels.Declarations.operation does.
@@ -115,10 +115,10 @@ class Stall:
 def _unanswered(slot: Slot, what: str) -> str:
     if slot.is_unread:
         progress = "has not read"
-    elif slot.is_being_answered or slot.receiver is None:
-        progress = "is working on"
+    elif slot.receiver and is_blocked(slot.system, slot.receiver.dtu):
+        progress = "is answering" if slot.is_being_answered else "has fetched and kept"
     else:
-        progress = "has fetched and kept"
+        progress = "is working on"
     return (
         f"an answer from {slot.receiver or 'the kernel'}, which {progress} its {what}"
     )

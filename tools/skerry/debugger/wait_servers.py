@@ -123,7 +123,8 @@ class PipeServer(FileServer):
             ]
         if users:
             return [wait_on(f"{text}, which only it can {verb} itself", users)]
-        return [wait_on(f"{text}, whose other end {self.vpe} is to close", [self.vpe])]
+        # A session is being handed over, or the server has yet to hear of its end.
+        return [wait_on(f"{text}, whose other end is with {self.vpe}", [self.vpe])]
 
 
 class TerminalServer(FileServer):

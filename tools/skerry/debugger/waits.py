@@ -58,6 +58,15 @@ def _ready(system: System, vpe: Vpe) -> str:
     return f"{state}, but {listing(rivals)}" if rivals else state
 
 
+def _unexplained(stall: Stall) -> Wait:
+    if not stall.mask:
+        return Wait("an interrupt, and has set no timer")
+    # The kernel forgets a watch just before it sends the notice.
+    if not _kernel(stall.system).is_idle:
+        return Wait("a message, which only the kernel may be about to send", (KERNEL,))
+    return Wait("a message that nobody owes it")
+
+
 def _party(scene: Scene, vpe: Vpe) -> Party:
     system, name = scene.system, str(vpe)
     if not vpe.is_alive:
@@ -73,8 +82,9 @@ def _party(scene: Scene, vpe: Vpe) -> Party:
         # Whoever holds a capability for it can start it, so this leads to nobody.
         return Party(name, "has not been started")
     if is_stalled:
-        nothing = Wait("nothing that could wake it")
-        return Party(name, waits=waits or [nothing], is_idle=stall.is_serving)
+        return Party(
+            name, waits=waits or [_unexplained(stall)], is_idle=stall.is_serving
+        )
     if vpe.is_suspended:
         return Party(name, _ready(system, vpe))
     return Party(name, f"runs on PE {vpe.element}")
