@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from . import objects
 from .probe import AccessError
 from .system import KERNEL_ELEMENT, System, Vpe
 from .wait import KERNEL, Wait, is_blocked
@@ -49,10 +48,12 @@ def _ready(system: System, vpe: Vpe) -> str:
     if turn.state != system.layouts["TURN_READY"]:
         return "is ready, and waits for the kernel to give it a PE"
     pes = [turn.home] if turn.home else [pe for pe in system.pes if pe.group == group]
+    # A VPE runs as soon as it is restored, before the kernel has noted that.
+    users = {pe.number: system.vpes.get(system.dtu(pe.number).vpe) for pe in pes}
     rivals = [
-        f"{objects.name_of(pe.vpe)} has PE {pe.number} at {pe.vpe.turn.priority}"
-        for pe in pes
-        if pe.vpe
+        f"{user} has PE {number} at {user.record.turn.priority}"
+        for number, user in users.items()
+        if user
     ]
     state = f"is ready at priority {turn.priority}"
     return f"{state}, but {listing(rivals)}" if rivals else state
