@@ -175,7 +175,10 @@ typedef enum CapType {
     X(INSPECT_SCHEDULE, inspect_schedule, InspectSchedule, 36, 0, \
       "Returns a ScheduleInfo.") \
     X(LIST_SCHEDULE, list_schedule, ListSchedule, 37, 0, \
-      "Returns the ScheduleInfo of the VPE with that id.")
+      "Returns the ScheduleInfo of the VPE with that id.") \
+    X(INSPECT_CLIENT, inspect_client, InspectClient, 38, 0, \
+      "For a server: returns the ScheduleInfo of the VPE that waits for its " \
+      "`ANSWER`.")
 
 #define NOOP_ARGUMENTS(A)
 #define CREATE_RECEIVE_GATE_ARGUMENTS(A) A(destination) A(slots) A(slot_size)
@@ -219,6 +222,7 @@ typedef enum CapType {
 #define JOIN_GANG_ARGUMENTS(A) A(vpe) A(member)
 #define INSPECT_SCHEDULE_ARGUMENTS(A) A(vpe)
 #define LIST_SCHEDULE_ARGUMENTS(A) A(quota) A(id)
+#define INSPECT_CLIENT_ARGUMENTS(A) A(service)
 
 /* SYSCALL_NOOP and so on */
 #define SYSCALL_ENUMERATOR(NAME, name, Name, number, data, text) \

@@ -10,6 +10,7 @@
 #include "memory.h"
 #include "pe.h"
 #include "pool.h"
+#include "service.h"
 #include "vpe.h"
 
 Status sys_inspect_cap(Call *call, const InspectCapCall *arguments)
@@ -136,6 +137,15 @@ Status sys_list_schedule(Call *call, const ListScheduleCall *arguments)
         return refuse(call, &arguments->id, ERR_NO_SUCH_VPE);
     }
     describe_schedule(call, vpe);
+    return ERR_NONE;
+}
+
+Status sys_inspect_client(Call *call, const InspectClientCall *arguments)
+{
+    const Vpe *client;
+
+    TRY(decode_client(call, &arguments->service, &client));
+    describe_schedule(call, client);
     return ERR_NONE;
 }
 

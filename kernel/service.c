@@ -243,6 +243,20 @@ static Status decode_served(Call *call, const uint64_t *selector, Cap **cap)
     return ERR_NONE;
 }
 
+Status decode_client(Call *call, const uint64_t *service, const Vpe **client)
+{
+    const Call *asked;
+    Cap *cap;
+
+    TRY(decode_served(call, service, &cap));
+    asked = call_of(cap->service->asked);
+    if (!asked) {
+        return refuse(call, service, ERR_NO_REQUEST);
+    }
+    *client = asked->caller;
+    return ERR_NONE;
+}
+
 Status sys_create_session(Call *call, const CreateSessionCall *arguments)
 {
     Session *session;

@@ -22,6 +22,9 @@ void session_cap_deleted(const Cap *cap);
 /* Takes a call out of its service's queue, if it is in one. */
 void service_cancel(Call *call);
 
+/* The VPE whose request the caller, as that service's server, has to answer */
+Status decode_client(Call *call, const uint64_t *service, const Vpe **client);
+
 static inline Service *session_service(const Session *session)
 {
     return CONTAINER_OF(session->root->in_parent.list, Cap, children)->service;
