@@ -3,8 +3,8 @@
  *
  * A process is a VPE that the server owns, so it can outlive its creator. Its
  * id is the VPE's. The session that created it may start it and wait for it,
- * and that session and those of its ancestors may kill it. It begins with the
- * priority zero, which its creator raises through the VPE's capability.
+ * and that session and those of its ancestors may kill it. It begins with its
+ * creator's priority, or the server's if that is lower.
  *
  * SPDX-License-Identifier: MIT
  */

@@ -68,6 +68,21 @@ static Status join_job(const Keeper *keeper, uint32_t member_id, Job **job)
     return job_join(job);
 }
 
+/* A new VPE has our priority, and its creator must not gain that. */
+static Status give_creators_priority(const Process *process)
+{
+    ScheduleInfo creator;
+    Selector service;
+    Status status;
+
+    TRY(grant_find(PROCESS_SERVICE, &service));
+    TRY(SYSCALL_QUERY(inspect_client, &creator, .service = service));
+    status = schedule_set_priority(process->caps, creator.priority);
+
+    /* For a creator above us, ours is the most that we can give. */
+    return status == ERR_PRIORITY_TOO_HIGH ? ERR_NONE : status;
+}
+
 static Status create_vpe(Process *process, const ProcessCreateRequest *request)
 {
     SyscallData data = {
@@ -82,9 +97,7 @@ static Status create_vpe(Process *process, const ProcessCreateRequest *request)
                      .memory_destination = process->caps + 1,
                      .quota = process->job->quota, .kinds = request->kinds,
                      .group = request->group, .pe = request->pe));
-
-    /* It must not keep ours, which is above any client's. */
-    return schedule_set_priority(process->caps, 0);
+    return give_creators_priority(process);
 }
 
 Status table_create(Keeper *keeper, const ProcessCreateRequest *request,

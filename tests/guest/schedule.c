@@ -9,6 +9,7 @@
 #include <sched.h>
 
 #include "skerry/process.h"
+#include "skerry/session.h"
 #include "tests/guest/children.h"
 
 static ScheduleInfo schedule_of(Selector vpe)
@@ -79,6 +80,51 @@ TEST(a_process_gets_its_creators_priority_and_not_the_servers)
 {
     CHECK_EQUAL(run_process(return_priority), PRIORITY_PROGRAM);
     CHECK_EQUAL(run_process(lower_self_and_run_process), 3);
+}
+
+/* As a client does that knows nothing of priorities */
+static int lower_self_and_ask_for_process(void *argument)
+{
+    ProcessCreateRequest request = { .operation = PROCESS_CREATE,
+                                     .kinds = PE_KINDS_X86,
+                                     .group = PE_ANY,
+                                     .pe = PE_ANY };
+    VpeInfo info;
+    SyscallData data = { &request, sizeof(request), &info, sizeof(info), 0 };
+    Selector given;
+    Selector first;
+
+    CHECK_EQUAL(lower_self(NULL), 3);
+    CHECK_OK(grant_find(PROCESS_SESSION_GRANT, &given));
+    CHECK_OK(selector_allocate(2, &first));
+
+    Session session = session_at(given);
+
+    CHECK_OK(session_obtain(&session, SEL_VPE, first, 2, &data));
+    return (int)schedule_of(first).priority;
+}
+
+TEST(the_server_itself_gives_a_process_its_creators_priority)
+{
+    CHECK_EQUAL(run_process(lower_self_and_ask_for_process), 3);
+}
+
+TEST(only_a_server_that_was_asked_can_inspect_a_client)
+{
+    Selector service = new_selector();
+    ReceiveGate gate;
+    ScheduleInfo info;
+
+    CHECK_OK(SYSCALL(create_service, .destination = service));
+    CHECK_STATUS(SYSCALL_QUERY(inspect_client, &info, .service = service),
+                 ERR_NOT_SERVING);
+    CHECK_OK(receive_gate_create(&gate, 1, sizeof(ServiceRequest)));
+    CHECK_OK(receive_gate_activate(&gate));
+    CHECK_OK(SYSCALL(serve, .service = service, .endpoint = gate.endpoint));
+    CHECK_STATUS(SYSCALL_QUERY(inspect_client, &info, .service = service),
+                 ERR_NO_REQUEST);
+    selector_free(service, 1);
+    receive_gate_destroy(&gate);
 }
 
 static MemoryGate rounds;

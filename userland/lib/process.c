@@ -42,7 +42,7 @@ static Status call(ProcessRequest request, VpeInfo *info)
     return ERR_NONE;
 }
 
-/* The server leaves it at the lowest, so that the kernel checks our claim. */
+/* The server gives it ours only up to its own. */
 static Status give_own_priority(const Vpe *vpe)
 {
     unsigned priority;
