@@ -37,9 +37,6 @@
 /* A write of up to this many bytes to a pipe is never split. */
 #define PIPE_ATOMIC_SIZE 4096
 
-/* Nor is one of up to this many to a regular file. */
-#define FILE_ATOMIC_SIZE (4U << 20)
-
 /* A writer never waits while a pipe holds fewer unread bytes than this. */
 #define PIPE_CAPACITY 65536
 

@@ -3,7 +3,8 @@
  *
  * Each session has a page, from memory that the server takes when it starts. So
  * a short transfer needs no system call, and works when the quota has run out.
- * For a longer one a handle gets memory of its own, until it is closed.
+ * For a longer one a handle gets memory of its own, and keeps it for the next
+ * unless it is huge.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -14,18 +15,30 @@
 #define PAGE_BYTES ((uint64_t)PIPE_ATOMIC_SIZE)
 #define PAGES_FRACTION 8
 #define COPY_SIZE 65536
+#define LARGEST_KEPT (UINT64_C(4) << 20)
 
 static MemoryGate pages;
 static bool page_is_taken[MAX_CLIENTS];
 
-/* With a small quota there are no pages, as they would take most of it. */
-Status buffers_start(void)
+/* The sum of all handles' buffers */
+static uint64_t total_size;
+
+static Status unused_memory(uint64_t *size)
 {
     QuotaInfo quota;
 
     TRY(SYSCALL_QUERY(inspect_quota, &quota, .quota = SEL_QUOTA));
-    if ((quota.limit.memory - quota.used.memory) / PAGES_FRACTION <
-        MAX_CLIENTS * PAGE_BYTES) {
+    *size = quota.limit.memory - quota.used.memory;
+    return ERR_NONE;
+}
+
+/* With a small quota there are no pages, as they would take most of it. */
+Status buffers_start(void)
+{
+    uint64_t unused;
+
+    TRY(unused_memory(&unused));
+    if (unused / PAGES_FRACTION < MAX_CLIENTS * PAGE_BYTES) {
         return ERR_NONE;
     }
     return memory_gate_create(&pages, MAX_CLIENTS * PAGE_BYTES,
@@ -75,7 +88,15 @@ static void buffer_destroy(Handle *handle)
     if (handle->buffer_size > 0) {
         handle_hide(handle);
         memory_gate_destroy(&handle->buffer);
+        total_size -= handle->buffer_size;
         handle->buffer_size = 0;
+    }
+}
+
+void buffer_trim(Handle *handle)
+{
+    if (handle->buffer_size > LARGEST_KEPT) {
+        buffer_destroy(handle);
     }
 }
 
@@ -87,9 +108,33 @@ void buffer_release(Handle *handle)
     }
 }
 
-static Status buffer_grow(Handle *handle, uint64_t wanted)
+/* Buffers must leave half of the memory to the quota's other uses and users. */
+static Status check_allowance(uint64_t size)
+{
+    uint64_t unused;
+
+    TRY(unused_memory(&unused));
+    return range_fits(total_size, size, (unused + total_size) / 2)
+               ? ERR_NONE
+               : ERR_MEMORY_QUOTA;
+}
+
+/* One that is kept doubles, so that it seldom has to be replaced. */
+static uint64_t rounded_size(uint64_t wanted)
 {
     uint64_t size = PAGE_BYTES;
+
+    if (wanted > LARGEST_KEPT) {
+        return align_up(wanted, PAGE_BYTES);
+    }
+    while (size < wanted) {
+        size *= 2;
+    }
+    return size;
+}
+
+static Status buffer_grow(Handle *handle, uint64_t wanted)
+{
     MemoryGate larger;
 
     if (handle_fills(handle, &handle->buffer)) {
@@ -98,13 +143,17 @@ static Status buffer_grow(Handle *handle, uint64_t wanted)
     if (handle->buffer_size >= wanted) {
         return ERR_NONE;
     }
-    while (size < wanted) {
-        size *= 2;
+    if (wanted > PAGE_BYTES) {
+        TRY(check_allowance(wanted));
     }
+
+    uint64_t size = rounded_size(wanted);
+
     TRY(memory_gate_create(&larger, size, RIGHT_READ | RIGHT_WRITE));
     buffer_destroy(handle);
     handle->buffer = larger;
     handle->buffer_size = size;
+    total_size += size;
     return ERR_NONE;
 }
 
@@ -117,6 +166,9 @@ Status buffer_find(Handle *handle, uint64_t wanted, Region *buffer)
     if (!page_is_free || wanted > PAGE_BYTES || handle->buffer_size > 0) {
         Status status = buffer_grow(handle, wanted);
 
+        if (status != ERR_NONE && wanted > LARGEST_KEPT) {
+            status = buffer_grow(handle, LARGEST_KEPT);
+        }
         if (status != ERR_NONE && !page_is_free) {
             status = buffer_grow(handle, PAGE_BYTES);
         }

@@ -27,6 +27,9 @@ Status buffers_start(void);
 /* Memory that no other session reaches. It may be smaller than wanted. */
 Status buffer_find(Handle *handle, uint64_t wanted, Region *buffer);
 
+/* Its window has closed: frees the buffer if it is too large to keep. */
+void buffer_trim(Handle *handle);
+
 void buffer_release(Handle *handle);
 void buffer_release_page(FileClient *client);
 

@@ -19,9 +19,10 @@
 
 static uint64_t buffer_size_for(uint64_t wanted)
 {
-    uint64_t most = files_are_streams() ? PIPE_CAPACITY : FILE_ATOMIC_SIZE;
-
-    return wanted ? min_u64(wanted, most) : PIPE_CAPACITY;
+    if (wanted == 0) {
+        return PIPE_CAPACITY;
+    }
+    return files_are_streams() ? min_u64(wanted, PIPE_CAPACITY) : wanted;
 }
 
 /* Reading */

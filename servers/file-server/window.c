@@ -139,6 +139,7 @@ void window_close(Handle *handle)
     }
     window_unclaim(&handle->window);
     handle->window = (Window){ 0 };
+    buffer_trim(handle);
     if (handle->file->turn == handle) {
         handle->file->turn = NULL;
     }

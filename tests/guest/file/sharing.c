@@ -272,3 +272,43 @@ FILE_TEST(a_stalled_read_across_the_rings_end_stays_whole)
     CHECK_STRING(read_text(&stalled, 4), "one ");
     close_both();
 }
+
+/* Two sessions at the file server, with one open file as their handle 0 */
+static void raw_share_file(Raw *first, Raw *second)
+{
+    make_file("a", "");
+    raw_open(first, "files");
+    CHECK_EQUAL(raw_open_file(first, SCRATCH "/a", OPEN_WRITE), 0);
+    raw_clone(second, first,
+              (FileClone){ .root = FILE_ROOT, .handles = { 1 } });
+}
+
+static uint64_t window_for(Raw *raw, uint32_t handle, uint64_t size)
+{
+    CHECK_OK(
+        raw_call(raw, (FileRequest){ FILE_NEXT_OUT, .flags = REQUEST_PARTIAL,
+                                     .handle = handle, .size = size }));
+    return raw->reply.size;
+}
+
+FILE_TEST(a_huge_write_to_a_shared_file_stays_whole)
+{
+    const uint64_t size = 4 * KIB * KIB + 1;
+    static Raw first;
+    static Raw second;
+
+    raw_share_file(&first, &second);
+    CHECK_EQUAL(window_for(&first, 0, size), size);
+    CHECK_OK(raw_put(&first, "huge"));
+    window_for(&second, 0, 4);
+    CHECK_OK(raw_put(&second, "tiny"));
+    CHECK_OK(raw_commit(&second, 0, 4));
+    CHECK_OK(raw_commit(&first, 0, size));
+    CHECK_EQUAL(info_of("a").size, 4 + size);
+    CHECK(strcmp(get(open_file("a", OPEN_READ), 8), "tinyhuge") == 0);
+
+    /* More than there is memory for goes in pieces. */
+    CHECK_EQUAL(window_for(&first, 0, UINT64_MAX), size - 1);
+    raw_close(&first);
+    raw_close(&second);
+}
