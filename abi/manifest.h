@@ -35,6 +35,9 @@ typedef enum ManifestQuota {
     QUOTA_PERCENT, /* of what init has left at that point */
 } ManifestQuota;
 
+/* With this bit, the objects or VPEs of a fixed quota are a percentage too. */
+#define MANIFEST_PERCENT (UINT64_C(1) << 63)
+
 /* Strings end in a zero, and may be empty. Sets have one bit for each. */
 typedef struct ManifestProgram {
     char name[VPE_NAME_SIZE];

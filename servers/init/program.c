@@ -95,36 +95,47 @@ Status program_prepare(Program *program, unsigned position)
     return SYSCALL(create_service, .destination = program->service);
 }
 
-static Status share_of_rest(unsigned percent, Resources *share)
+static uint64_t count_of(uint64_t count, uint64_t rest)
 {
+    return count & MANIFEST_PERCENT ? rest * (count & ~MANIFEST_PERCENT) / 100
+                                    : count;
+}
+
+/* Works out a quota's percentages, which are of what init has left. */
+static Status quota_wanted(const ManifestProgram *description,
+                           Resources *wanted)
+{
+    uint64_t percent = description->percent;
     QuotaInfo own;
 
     TRY(SYSCALL_QUERY(inspect_quota, &own, .quota = SEL_QUOTA));
     own.used.memory = min_u64(own.used.memory + promised, own.limit.memory);
-    share->memory = align_down(
-        (own.limit.memory - own.used.memory) * percent / 100, LAYOUT_PAGE_SIZE);
-    share->objects = (own.limit.objects - own.used.objects) * percent / 100;
-    share->vpes = (own.limit.vpes - own.used.vpes) * percent / 100;
+    *wanted = description->resources;
+    if (description->quota == QUOTA_PERCENT) {
+        wanted->objects = wanted->vpes = MANIFEST_PERCENT | percent;
+    }
+    if (percent) {
+        wanted->memory =
+            align_down((own.limit.memory - own.used.memory) * percent / 100,
+                       LAYOUT_PAGE_SIZE);
+    }
+    wanted->objects =
+        count_of(wanted->objects, own.limit.objects - own.used.objects);
+    wanted->vpes = count_of(wanted->vpes, own.limit.vpes - own.used.vpes);
     return ERR_NONE;
 }
 
 static Status make_quota(const Program *program, Selector *quota)
 {
     const ManifestProgram *description = program->description;
-    Resources wanted = description->resources;
     Resources allowance = paging_allowance(program);
-    Resources share;
+    Resources wanted;
 
     if (description->quota == QUOTA_SHARED) {
         *quota = SEL_QUOTA;
         return ERR_NONE;
     }
-    TRY(share_of_rest(description->percent, &share));
-    if (description->quota == QUOTA_PERCENT) {
-        wanted = share;
-    } else if (description->percent) {
-        wanted.memory = share.memory;
-    }
+    TRY(quota_wanted(description, &wanted));
     wanted.memory += allowance.memory;
     wanted.objects += allowance.objects;
     TRY(selector_allocate(1, quota));

@@ -21,6 +21,7 @@ MAX_STRINGS_SIZE = 1 << 19  # of one program, with a pointer for each string
 MAX_PROGRAM_SIZE = 1 << 30
 PAGE_SIZE = 4096
 HIGHEST_PRIORITY = 31
+PERCENT_BIT = 1 << 63
 
 NAME_SIZE, SERVICE_SIZE, PLACEMENT_SIZE = 32, 48, 24
 PROGRAM = struct.Struct(f"<{NAME_SIZE}s{SERVICE_SIZE}s{PLACEMENT_SIZE}s5IH?B3Q")
@@ -66,6 +67,12 @@ def _percentage(table: Table, key: str) -> int:
     return int(match[1]) if match else 0
 
 
+def _count(quota: Table, key: str, most: int, default: int) -> int:
+    if percent := _percentage(quota, key):
+        return PERCENT_BIT | percent
+    return quota.integer(key, 1, most, default)
+
+
 def _quota(table: Table) -> tuple[int, int, int, int, int]:
     """Get the kind, the percentage, and the three resources."""
     if "quota" not in table:
@@ -81,8 +88,8 @@ def _quota(table: Table) -> tuple[int, int, int, int, int]:
     memory = 0 if percent else quota.size("memory", 0, 64 << 30, 0)
     if memory % PAGE_SIZE:
         raise quota.error("memory", "must be a multiple of 4 KiB")
-    objects = quota.integer("objects", 1, 1 << 20, 1024)
-    return QUOTA_FIXED, percent, memory, objects, quota.integer("vpes", 1, 1 << 16, 1)
+    objects = _count(quota, "objects", 1 << 20, 1024)
+    return QUOTA_FIXED, percent, memory, objects, _count(quota, "vpes", 1 << 16, 1)
 
 
 def _host_file(table: Table) -> Path | None:
