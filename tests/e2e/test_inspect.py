@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from conftest import SKERRY, execute
+from machines import is_long
 
 LOOKS = ["info pes", "info vpes", "info waits", "info messages", "info endpoints"]
 COMMANDS = [*LOOKS, "info caps", "info derivation", "info page"]
@@ -125,9 +126,11 @@ def scene(build_dir):
 @pytest.fixture(scope="module", params=MACHINES)
 def gdb(request, scene, tmp_path_factory):
     options = [*request.param, "--seed=1", f"--add={scene}", "-c", LINE]
-    return debug(tmp_path_factory.mktemp("inspect"), options, STOPS)
+    end = "continue" if is_long() else "kill"
+    return debug(tmp_path_factory.mktemp("inspect"), options, STOPS, end)
 
 
+@pytest.mark.long
 def test_looking_changes_nothing(gdb):
     undisturbed = execute([SKERRY, "run", *gdb.options], gdb.directory).check()
     assert "settled at" in undisturbed
