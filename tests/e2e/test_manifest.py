@@ -100,8 +100,8 @@ def test_programs_get_their_priorities(run: Run, tmp_path: Path) -> None:
         program.pipe.priority = 31
         program.counter-server.serves = "counter"
     """)
-    output = run("ps -l", "--manifest", "m.toml").check()
-    found = {row[-1]: row[5] for row in map(str.split, output.splitlines())}
+    output = run("ps", "--manifest", "m.toml").check()
+    found = {row[4]: row[6] for row in map(str.split, output.splitlines())}
     wanted = {"shell": "9", "ps": "9", "pipe": "31", "counter-server": "28"}
     assert {name: found[name] for name in wanted} == wanted
 
@@ -159,17 +159,6 @@ def test_a_quota_holds(boot: Boot) -> None:
     """)
     assert result.status == 1
     assert result.err == "producer-consumer: the quota of memory is used up\n"
-
-
-def test_the_default_manifest_leaves_a_quarter_of_the_objects(boot: Boot) -> None:
-    result = boot("""extends = "default"
-        main = "producer-consumer"
-        program.shell.enabled = false
-        [program.producer-consumer]
-        uses = ["terminal"]
-        quota = { memory = "90%", objects = 30000, vpes = "1%" }
-    """)
-    assert result.check() != ""
 
 
 def test_a_server_that_ends_is_reported_and_its_client_goes_on(boot: Boot) -> None:

@@ -15,7 +15,7 @@ CTRL_A, CTRL_C, CTRL_D = "\x01", "\x03", "\x04"
 
 
 def rows_by_name(ps: str) -> dict[str, list[str]]:
-    return {row[-1]: row for row in map(str.split, ps.splitlines())}
+    return {row[4]: row for row in map(str.split, ps.splitlines())}
 
 
 def write(path: Path, content: str | bytes, mode: int = 0o644) -> None:
@@ -250,7 +250,7 @@ def test_ps_and_lspe_show_each_stage_on_its_own_pe(run: Run) -> None:
     ids, ps, lspe, status = output.split("\n\n")
     vpes = rows_by_name(ps)
     pes = {row[-1]: row for row in map(str.split, lspe.splitlines())}
-    assert vpes["NAME"] == ["VPE", "PE", "KIND", "STATE", "NAME"]
+    assert vpes["NAME"][:5] == ["VPE", "PE", "KIND", "STATE", "NAME"]
     assert ids.split() == [vpes["shell"][0], vpes["tail"][0]]
     for name in "shell", "sleep", "tail":
         assert [pes[name][-2], pes[name][0]] == vpes[name][:2]
@@ -261,22 +261,22 @@ def test_ps_and_lspe_show_each_stage_on_its_own_pe(run: Run) -> None:
 
 @pytest.mark.own_cores(reason="is about one core")
 def test_ps_and_lspe_show_a_shared_core(run: Run) -> None:
-    ps, lspe = run("ps -l; echo; lspe", "--cores", "1").check().split("\n\n")
+    ps, lspe = run("ps; echo; lspe", "--cores", "1").check().split("\n\n")
     vpes = rows_by_name(ps)
-    assert vpes.pop("NAME")[4:7] == ["ACTIVITY", "PRIORITY", "SWITCHES"]
-    assert vpes.pop("host-port")[3:5] == ["created", "-"]
+    assert vpes.pop("NAME")[5:] == ["ACTIVITY", "PRIORITY", "SWITCHES"]
+    assert vpes.pop("host-port")[3:6] == ["created", "host-port", "-"]
     servers = dict.fromkeys(["terminal", "fs", "pager", "pipe", "process"], "28")
     priorities = {"init": "31", **servers, "shell": "24", "ps": "16"}
-    assert {name: row[5] for name, row in vpes.items()} == priorities
+    assert {name: row[6] for name, row in vpes.items()} == priorities
     assert {(row[1], row[3]) for row in vpes.values()} == {("1", "running")}
-    assert vpes["shell"][4] == "blocked"
-    assert vpes["ps"][4] in ("running", "waiting", "ready")
-    assert all(int(row[6]) > 0 for row in vpes.values())
+    assert vpes["shell"][5] == "blocked"
+    assert vpes["ps"][5] in ("running", "waiting", "ready")
+    assert all(int(row[7]) > 0 for row in vpes.values())
     assert re.search(r"^  1  core .* lspe \+7 suspended$", lspe, re.MULTILINE)
 
 
 def test_a_command_gets_its_priority_and_its_pe(run: Run, home: Path) -> None:
-    own = "ps -l | awk '$8 == \"ps\" { print $6 }'"
+    own = "ps | awk '$5 == \"ps\" { print $7 }'"
     write(home / "own", own, 0o755)
     cases = {
         own: "16",
@@ -285,7 +285,7 @@ def test_a_command_gets_its_priority_and_its_pe(run: Run, home: Path) -> None:
         f"true && @priority=20 {own} & wait": "20",
         "@priority=20 ./own": "16",
         "@priority=5 ./own": "5",
-        "@priority=3 @pe=1 ps -l | awk '$8 == \"ps\" { print $2, $6 }'": "1 3",
+        "@priority=3 @pe=1 ps | awk '$5 == \"ps\" { print $2, $7 }'": "1 3",
         "./actor nice; @priority=20 ./actor nice": "0\n-4",
     }
     result = run("\n".join([*cases, "@speed=1 ps"]), "--add", "home:/home")
@@ -365,7 +365,6 @@ def test_ctrl_c_ends_only_the_foreground(terminal: OpenTerminal, home: Path) -> 
     session.expect("^C")
     session.expect()
     assert enter(session, "ps | grep -c -e sleep -e cat") == ["1"]
-    assert enter(session, "ps")[0].split()[-3:] == ["PRIORITY", "SWITCHES", "NAME"]
     assert enter(session, "jobs") == [f"{job}  Running  sleep 99 && true"]
 
     report = enter(session, "kill %1; stty raw -echo")

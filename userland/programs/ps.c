@@ -2,18 +2,17 @@
  * ps: lists the machine's VPEs, and how they are scheduled
  *
  * A process's id is that of its VPE, so the first column is what `kill` takes.
- * Scripts count the columns from either end, so they get those about scheduling
- * only if they ask.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "skerry/syscall.h"
 #include "util/macros.h"
+
+/* A longer name moves the rest of its line. */
+#define NAME_COLUMNS 16
 
 #define RUN_STATE_NAME(NAME, number, text) [number] = (text),
 static const char *const run_state_names[] = { RUN_STATES(RUN_STATE_NAME) };
@@ -45,22 +44,18 @@ static const char *run_state_name(const VpeInfo *vpe, RunState state)
 /* A VPE's creator chose its name, which must not pass for further lines. */
 static void print_name(const char *name)
 {
+    int characters = 0;
+
     for (; *name; name++) {
         putchar((unsigned char)*name < ' ' ? '?' : *name);
+        characters += (*name & 0xc0) != 0x80; /* of UTF-8 */
     }
-    putchar('\n');
+    for (; characters < NAME_COLUMNS; characters++) {
+        putchar(' ');
+    }
 }
 
-static void print_heading(bool is_long)
-{
-    printf("%5s %4s  %-9s %-8s ", "VPE", "PE", "KIND", "STATE");
-    if (is_long) {
-        printf("%-8s %8s %9s  ", "ACTIVITY", "PRIORITY", "SWITCHES");
-    }
-    puts("NAME");
-}
-
-static Status print_vpe(const VpeInfo *vpe, bool is_long)
+static Status print_vpe(const VpeInfo *vpe)
 {
     ScheduleInfo schedule;
     Status status = SYSCALL_QUERY(list_schedule, &schedule, .quota = SEL_QUOTA,
@@ -72,15 +67,13 @@ static Status print_vpe(const VpeInfo *vpe, bool is_long)
     }
     printf("%5u %4u  %-9s %-8s ", vpe->id, schedule.pe, pe_kind_name(vpe->kind),
            state_name(vpe->state));
-    if (is_long) {
-        printf("%-8s %8u %9lu  ", run_state_name(vpe, schedule.state),
-               schedule.priority, schedule.switches);
-    }
     print_name(vpe->name);
+    printf(" %-8s %8u %9lu\n", run_state_name(vpe, schedule.state),
+           schedule.priority, schedule.switches);
     return ERR_NONE;
 }
 
-static Status list_vpes(bool is_long)
+static Status list_vpes(void)
 {
     VpeInfo vpe = { .id = 0 };
 
@@ -89,21 +82,21 @@ static Status list_vpes(bool is_long)
 
         TRY(SYSCALL_QUERY(list_vpes, &vpe, .quota = SEL_QUOTA, .after = after));
         if (!after) {
-            print_heading(is_long);
+            printf("%5s %4s  %-9s %-8s %-*s %-8s %8s %9s\n", "VPE", "PE",
+                   "KIND", "STATE", NAME_COLUMNS, "NAME", "ACTIVITY",
+                   "PRIORITY", "SWITCHES");
         }
-        TRY(print_vpe(&vpe, is_long));
+        TRY(print_vpe(&vpe));
     }
 }
 
 int main(int argc, char **argv)
 {
-    bool has_option = argc == 2 && strcmp(argv[1], "-l") == 0;
-
-    if (argc > 1 && !has_option) {
-        fputs("usage: ps [-l]\n", stderr);
+    if (argc > 1) {
+        fputs("usage: ps\n", stderr);
         return 2;
     }
-    Status status = list_vpes(has_option || isatty(STDOUT_FILENO));
+    Status status = list_vpes();
 
     if (status != ERR_END_OF_LIST) {
         fprintf(stderr, "ps: cannot list the VPEs: %s\n", status_text(status));
