@@ -11,6 +11,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "exec/cpu-common.h"
 #include "system/cpu-timers.h"
 
 #include "../observe.h"
@@ -32,7 +33,10 @@ typedef struct Step {
     bool is_alone;
     bool is_in_program; /* at `from`, and the helper is not to show */
     uint64_t from;
-    bool was_in_program; /* when the core was last entered */
+
+    /* When the core was last entered */
+    bool was_in_program;
+    uint64_t was_at;
 } Step;
 
 static struct {
@@ -176,6 +180,7 @@ static void debugger_enter(Runner *runner)
     cpu_single_step(runner->cpu, is_stepped(runner) ? SSTEP_ENABLE : 0);
     if (is_stepped(runner)) {
         control.step.was_in_program = is_in_program(runner->cpu);
+        control.step.was_at = cpu_env(runner->cpu)->eip;
     }
 }
 
@@ -184,6 +189,10 @@ static bool step_is_done(CPUState *cpu)
 {
     const Step *step = &control.step;
 
+    /* TCG reports a step also if a kick has made it turn back at the start. */
+    if (cpu_env(cpu)->eip == step->was_at && cpu_loop_exit_requested(cpu)) {
+        return false;
+    }
     return !step->is_in_program ||
            (is_in_program(cpu) &&
             (step->was_in_program || cpu_env(cpu)->eip != step->from));
