@@ -1,9 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Resumes the machine as GDB asks, and tells which of the probe's events are stops."""
+"""Resumes the machine as GDB asks, and tells which of the probe's events are stops.
 
+GDB takes a VPE off a breakpoint by lifting that and stepping the VPE alone, and
+can hear of no other meanwhile. But the instruction may need the pager, or a core.
+Then the others run after all, with the breakpoint back in place. If one of them
+stops first, the step becomes a debt: GDB is told that the VPE is a byte further,
+and we take it over the instruction when it gets there. A signal in place of the
+step would have GDB count the hit twice.
+"""
+
+import itertools
+from collections import deque
 from typing import NamedTuple
 
-from .probe import Message
+from .probe import AccessError, Message
 from .registers import Registers
 from .system import System
 from .target import Target
@@ -11,7 +21,7 @@ from .threads import KERNEL, KERNEL_VPE, STAND_IN, Processes, Thread
 
 # GDB's own numbers
 SIGNAL_NONE, SIGINT, SIGILL, SIGTRAP, SIGABRT = 0, 2, 4, 5, 6
-SIGFPE, SIGBUS, SIGSEGV, SIGALRM = 8, 10, 11, 14
+SIGFPE, SIGBUS, SIGSEGV = 8, 10, 11
 
 PAGE_FAULT = 14
 SIGNALS_BY_VECTOR = {
@@ -46,7 +56,11 @@ class Stop(NamedTuple):
     reason: str = ""  # in the words of a stop reply
     remark: str = ""  # for the user
     in_helper: bool = False
-    shown_pc: int | None = None  # in place of the true one
+
+
+class Debt(NamedTuple):
+    point: Point
+    shown_pc: int
 
 
 class Control:
@@ -64,48 +78,71 @@ class Control:
         self.followed: int | None = None
         self.delivery: Message | None = None
 
-        self._was_held_up = False
         self._passing: int | None = None  # the VPE that we step for ourselves
         self._pass_request: Message = {}
-        self._owed: dict[int, Point] = {}  # where GDB thinks a VPE has stepped off
         self._from_helper = False
 
-    def registers(self, thread: Thread) -> Registers | None:
-        """None for a stand-in, and for a VPE that has ended."""
+        self._alone: Thread | None = None  # the only one whose stop GDB expects
+        self._lifted: set[Point] = set()  # since the machine last ran
+        self._off: Point | None = None  # the breakpoint that it is stepping off
+        self._debts: dict[int, Debt] = {}  # by VPE
+        self._put_off: deque[Message] = deque()  # events of the others
+
+    def _true_registers(self, thread: Thread) -> Registers | None:
         vpe = self.system.vpes.get(thread.vpe_id)
         if thread == KERNEL:
             return Registers(self.system, None)
         if vpe is None or not vpe.is_alive:
             return None
         stop = self.stop if self.stop and self.stop.thread == thread else Stop(thread)
-        registers = Registers(self.system, vpe, stop.in_helper)
-        if stop.shown_pc is not None:
-            registers.values["rip"] = stop.shown_pc
+        return Registers(self.system, vpe, stop.in_helper)
+
+    def registers(self, thread: Thread) -> Registers | None:
+        """None for a stand-in, and for a VPE that has ended."""
+        registers = self._true_registers(thread)
+        debt = self._debts.get(thread.vpe_id)
+        if registers and debt and registers.values["rip"] == debt.point.address:
+            registers.values["rip"] = debt.shown_pc
         return registers
+
+    def write_register(self, thread: Thread, number: int, data: bytes) -> None:
+        registers = self._true_registers(thread)
+        if not registers or thread.vpe_id in self._debts:
+            raise AccessError("its registers cannot be changed now")
+        registers.write(number, data)
 
     def resume(self, stepped: Thread | None, only: set[int] | None) -> None:
         """`only` are the processes that GDB resumes beside; None is all of them."""
-        self._request = {}
-        if stepped and (registers := self.registers(stepped)):
+        self._request, self._alone, self._off = {}, None, None
+        if stepped and (registers := self._true_registers(stepped)):
             self._request = {"step": stepped.vpe_id, "alone": int(only == set())}
             if registers.is_in_program:
                 self._request["from"] = registers.values["rip"]
+            if only == set():
+                here = Point(stepped.process, EXECUTE, registers.values["rip"], 0)
+                self._alone, self._off = stepped, here if here in self._lifted else None
         if self.followed is not None:
             self._request["follow"] = self.followed
-        if not self._request.get("alone"):
-            self._was_held_up = False
-            self._owed = {v: p for v, p in self._owed.items() if p in self.points}
+        if not self._alone:
+            debts = self._debts.items()
+            self._debts = {
+                vpe: each for vpe, each in debts if each.point in self.points
+            }
+            self._link.events.extendleft(reversed(self._put_off))
+            self._put_off.clear()
         # No VPE gets far alone, so all run. But GDB expects no stop of the rest.
-        self._set_points(only or None)
+        self._set_points(
+            {p: vpe for p, vpe in self.points.items() if not only or p.process in only}
+        )
         self._from_helper = bool(self.stop and self.stop.in_helper)
+        self._lifted.clear()
         self.stop = None
 
-    def _set_points(self, only: set[int] | None) -> None:
+    def _set_points(self, wanted: dict[Point, int | None]) -> None:
         points = [
             {"address": p.address, "size": p.size, "access": p.access}
             | ({"tag": p.process} if vpe is None else {"vpe": vpe})
-            for p, vpe in self.points.items()
-            if only is None or p.process in only
+            for p, vpe in wanted.items()
         ]
         if points != self._points_set:
             self._link.ask("points", points=points)
@@ -116,10 +153,7 @@ class Control:
         self._link.ask("hold")
         self.system = self._target.system()
         while self._link.events and not self.stop:
-            event = self._link.events.popleft()
-            thread = self._processes.thread_of(self.system, event["vpe"])
-            handler = getattr(self, "_on_" + event["event"].replace("-", "_"))
-            self.stop = handler(thread, event)
+            self.stop = self._judge(self._link.events.popleft())
         if self.stop:
             self._passing = None
         elif self._passing is None:
@@ -127,6 +161,27 @@ class Control:
         else:
             self._link.ask("go", **self._pass_request)
         return self.stop
+
+    def _judge(self, event: Message) -> Stop | None:
+        thread = self._processes.thread_of(self.system, event["vpe"])
+        handler = getattr(self, "_on_" + event["event"].replace("-", "_"))
+        stop: Stop | None = handler(thread, event)
+        if not stop or not self._alone or stop.thread == self._alone:
+            return stop
+        # A VPE at a breakpoint will just hit it again.
+        if event["event"] != "break":
+            self._put_off.append(event)
+        return self._go_into_debt(self._alone)
+
+    def _go_into_debt(self, thread: Thread) -> Stop:
+        if self._off:
+            further = (
+                self._off._replace(address=address)
+                for address in itertools.count(self._off.address + 1)
+            )
+            shown = next(each for each in further if each not in self.points)
+            self._debts[thread.vpe_id] = Debt(self._off, shown.address)
+        return Stop(thread, in_helper="from" not in self._request)
 
     def interrupt(self) -> Stop:
         """Stop in the youngest VPE that is computing, if any is."""
@@ -142,7 +197,7 @@ class Control:
             and not vpe.dtu.waiting
         ]
         thread = self._processes.thread_of(self.system, max(busy, default=KERNEL_VPE))
-        self.stop, self._passing = Stop(thread, SIGINT), None
+        self.stop, self._passing = Stop(self._alone or thread, SIGINT), None
         return self.stop
 
     def _on_core(self, thread: Thread) -> Registers:
@@ -155,10 +210,12 @@ class Control:
     def _on_break(self, thread: Thread, _event: Message) -> Stop | None:
         registers = self._on_core(thread)
         point = Point(thread.process, EXECUTE, registers.values["rip"], 0)
-        if point in self.points and self._owed.get(thread.vpe_id) != point:
+        is_set = point in self.points or point == self._off
+        debt = self._debts.get(thread.vpe_id)
+        if is_set and not (debt and debt.point == point):
             return self._stop_here(thread, "swbreak:;")
         # With a tag it no longer has the points of others, and just goes on.
-        if point in self.points or not self._processes.is_settled(thread.vpe_id):
+        if is_set or not self._processes.is_settled(thread.vpe_id):
             self._passing = thread.vpe_id
             self._pass_request = {"step": thread.vpe_id, "alone": 1}
             if registers.is_in_program:
@@ -166,33 +223,22 @@ class Control:
         return None
 
     def _on_step(self, thread: Thread, _event: Message) -> Stop | None:
-        self._owed.pop(thread.vpe_id, None)
-        self._was_held_up = False
+        self._debts.pop(thread.vpe_id, None)
         if self._passing is None:
             return self._stop_here(thread)
         self._passing = None
         return None
 
-    def _on_held_up(self, thread: Thread, _event: Message) -> Stop | None:
-        """GDB steps a VPE off a breakpoint alone, but it needs the pager or a core.
-
-        After a signal, GDB lets all run until the VPE is there again. If it asks
-        once more instead, it is told that the VPE is gone into its helper, and
-        taking the step is left to us.
-        """
+    def _on_held_up(self, _thread: Thread, _event: Message) -> None:
         if self._passing is not None:
             self._passing = None
-            return None
-        if not self._was_held_up:
-            self._was_held_up = True
-            return Stop(thread, SIGALRM, in_helper="from" not in self._request)
-        self._was_held_up = False
-        pc = self._request.get("from") or self._on_core(thread).values["rip"]
-        self._owed[thread.vpe_id] = Point(thread.process, EXECUTE, pc, 0)
-        away = self._layouts.symbol(
-            "kernel" if thread == KERNEL else "helper", "x86_exception_stubs"
-        )
-        return Stop(thread, in_helper=True, shown_pc=away.start)
+            return
+        self._request["alone"] = 0
+        if self._off:
+            self._set_points(self.points | {self._off: None})
+        else:  # the user has locked the scheduler, and wants no other stop
+            own = self.points.items()
+            self._set_points({p: vpe for p, vpe in own if vpe == self._request["step"]})
 
     def _on_watch(self, thread: Thread, event: Message) -> Stop | None:
         for point, vpe in self.points.items():
@@ -201,7 +247,7 @@ class Control:
                 event["access"],
                 event["address"],
             ) and vpe in (None, thread.vpe_id):
-                self._owed.pop(thread.vpe_id, None)
+                self._debts.pop(thread.vpe_id, None)
                 return self._stop_here(
                     thread, f"{WATCH_WORDS[point.access]}:{point.address:x};"
                 )
@@ -244,7 +290,11 @@ class Control:
         is_for_all = point.access == EXECUTE or chosen.number == STAND_IN
         self.points[point] = None if is_for_all else chosen.vpe_id
 
+    def remove(self, point: Point) -> None:
+        self.points.pop(point, None)
+        self._lifted.add(point)
+
     def let_go(self) -> None:
         self.points.clear()
         self._request, self._passing, self.stop = {}, None, None
-        self._set_points(None)
+        self._set_points({})

@@ -5,7 +5,10 @@ import json
 import os
 import socket
 from collections.abc import Callable
+from pathlib import Path
 from xml.etree import ElementTree
+
+import elftools
 
 from .control import EXECUTE, READ, WRITE, Control, Point, Stop
 from .memory import AddressSpace, pieces
@@ -179,7 +182,7 @@ class Stub:
         return OK
 
     def _remove(self, text: str) -> bytes:
-        self._control.points.pop(self._point(text), None)
+        self._control.remove(self._point(text))
         return OK
 
     def _read_registers(self, _rest: str) -> bytes:
@@ -195,9 +198,9 @@ class Stub:
 
     def _write_register(self, text: str) -> bytes:
         number, _, value = text.partition("=")
-        if not (registers := self._control.registers(self._chosen)):
-            return FAILED
-        registers.write(int(number, 16), bytes.fromhex(value))
+        self._control.write_register(
+            self._chosen, int(number, 16), bytes.fromhex(value)
+        )
         return OK
 
     def _memory(self) -> AddressSpace:
@@ -299,6 +302,6 @@ class Stub:
             "kernel": str(self._target.kernel),
             "helper": str(self._target.helper),
             "posix_layer": str(self._target.posix_layer),
-            "spare_symbols": str(self._target.layouts_file.with_name("layout-types")),
+            "packages": str(Path(elftools.__file__).parents[1]),
             "layouts": str(self._target.layouts_file),
         }
