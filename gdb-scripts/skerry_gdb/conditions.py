@@ -2,23 +2,75 @@
 """Makes a breakpoint's condition mean what it does in the breakpoint's own program.
 
 GDB 13 looks up the names in a new condition in the selected inferior, wherever
-the breakpoint is. It then refuses `break add if n == 2` from the kernel, and in
-another program finds whatever that has at the same address. No hook gets to see
-a command's arguments, so the three commands are replaced.
+the breakpoint is. It may find what another program has at that address: such a
+condition is put into `$_holds`, which looks at each hit. Or it finds nothing, and
+refuses `break add if n == 2` from the kernel. No hook gets to see a command's
+arguments, so against that the three commands are replaced.
 """
 
 import contextlib
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import gdb
 
 from . import machine
 
-CLAUSES = re.compile(
-    r"(?:thread\s+(?P<thread>\S+)\s*)?(?P<force>-force-condition\s*)?"
-    r"(?:if\b\s*(?P<condition>.+?))?(?:\s+thread\s+(?P<last_thread>[\d.]+))?"
+QUOTED = r""""(?:\\.|[^"\\])*"|'[^']*'"""
+KEYWORD = r"(?:if(?=[\s(])|thread(?=\s)|-force-condition)"
+PLACE = re.compile(rf"(?:{QUOTED}|.)*?(?=(?<!\S){KEYWORD}|$)")
+CLAUSE = re.compile(
+    r"\s*(?:thread\s+(?P<thread>\S+)|(?P<force>-force-condition)|if\b\s*(?P<condition>"
+    rf"(?:{QUOTED}|.)*?)(?=\s+thread\s+\d|\s+-force-condition|$))"
 )
+AT_CODE = (gdb.BP_BREAKPOINT, gdb.BP_HARDWARE_BREAKPOINT)
+
+
+class Holds(gdb.Function):
+    """Evaluate a condition where a breakpoint is hit, and not where it is set.
+    Usage: $_holds("CONDITION")
+    It is false in a program that lacks one of the names."""
+
+    def __init__(self) -> None:
+        super().__init__("_holds")
+
+    def invoke(self, *arguments: gdb.Value) -> bool:
+        if len(arguments) != 1:
+            raise gdb.GdbError("$_holds takes one string.")
+        try:
+            return bool(gdb.parse_and_eval(arguments[0].string("utf-8")))
+        except gdb.error as error:
+            if str(error).startswith("No symbol "):
+                return False
+            raise gdb.GdbError(str(error)) from None
+
+
+def _deferred(condition: str) -> str:
+    return f"$_holds({machine.c_string(condition)})"
+
+
+def _has_names(condition: str) -> bool:
+    """Other than those of GDB's own variables and functions."""
+    return bool(re.search(r"(?<![\w$])[A-Za-z_]", re.sub(QUOTED, "", condition)))
+
+
+def _programs(point: gdb.Breakpoint) -> set[int]:
+    return {n for location in point.locations for n in location.thread_groups}
+
+
+_checked: dict[int, str | None] = {}  # the conditions, by their breakpoints' numbers
+
+
+def _defer_if_misread(point: gdb.Breakpoint) -> None:
+    condition = point.condition
+    if point.type not in AT_CODE or _checked.get(point.number) == condition:
+        return
+    _checked[point.number] = condition
+    elsewhere = _programs(point) - {gdb.selected_inferior().num}
+    if condition and elsewhere and _has_names(condition):
+        point.condition = _deferred(condition)
 
 
 @contextlib.contextmanager
@@ -28,89 +80,100 @@ def _selection_kept() -> Iterator[None]:
     try:
         yield
     finally:
-        if thread and thread != gdb.selected_thread():
-            thread.switch()
         if thread:
+            thread.switch()
             gdb.execute(f"select-frame level {level}")
 
 
-def _visit_programs(point: gdb.Breakpoint) -> Iterator[None]:
-    """Select each inferior in which the breakpoint has a location."""
-    numbers = {n for location in point.locations for n in location.thread_groups}
-    for inferior in gdb.inferiors():
-        if inferior.num in numbers and inferior.threads():
-            inferior.threads()[0].switch()
-            yield
+class _Quietly(gdb.Command):
+    """For the use of Skerry's `break' and `condition'."""
 
-
-class _Assignment(gdb.Command):
-    """Set a condition. Skerry's `break' and `condition' use this."""
-
-    # As a command, its warnings about all the other programs can be swallowed.
+    # Only as a command can a piece of work have GDB's messages taken from it.
     def __init__(self) -> None:
-        super().__init__("maintenance set-condition", gdb.COMMAND_MAINTENANCE)
+        super().__init__("maintenance quietly", gdb.COMMAND_MAINTENANCE)
+        self._work: list[Callable[[], object]] = []
 
     def invoke(self, argument: str, from_tty: bool) -> None:
-        number, _, condition = argument.partition(" ")
-        try:
-            _find(int(number)).condition = condition
-        except gdb.error as error:
-            raise gdb.GdbError(str(error)) from None
+        with machine.plain_errors():
+            while self._work:
+                self._work.pop()()
+
+    def __call__(self, work: Callable[[], object]) -> str:
+        self._work.append(work)
+        return gdb.execute("maintenance quietly", to_string=True)
 
 
-def _find(number: int) -> gdb.Breakpoint:
-    for point in gdb.breakpoints():
-        if point.number == number:
-            return point
-    raise gdb.GdbError(f"No breakpoint number {number}.")
-
-
-def _assign(point: gdb.Breakpoint, condition: str) -> gdb.error | None:
-    try:
-        gdb.execute(
-            f"maintenance set-condition {point.number} {condition}", to_string=True
-        )
-    except gdb.error as error:
-        return error
-    return None
-
-
-def _reparse_here() -> None:
-    """A change of symbols has GDB parse this inferior's conditions again."""
-    file = machine.quoted(machine.files()["spare_symbols"])
-    gdb.execute(f"add-symbol-file {file}", to_string=True)
-    gdb.execute(f"remove-symbol-file {file}", to_string=True)
-
-
-def set_condition(point: gdb.Breakpoint, condition: str, force: bool) -> None:
-    if (
-        not condition
-        or not point.locations
-        or point.type not in (gdb.BP_BREAKPOINT, gdb.BP_HARDWARE_BREAKPOINT)
-        or not gdb.selected_thread()
-    ):
-        point.condition = condition or None
+def set_condition(point: gdb.Breakpoint, condition: str, force: bool = False) -> None:
+    """Unless it is forced, it has to make sense in one of the programs."""
+    programs = _programs(point) if point.type in AT_CODE else set()
+    if not (programs and _has_names(condition) and gdb.selected_thread()):
+        if condition or point.condition:
+            point.condition = condition or None
         return
+    errors = []
     with _selection_kept():
-        error = None
-        for _ in _visit_programs(point):
-            if not (error := _assign(point, condition)):
-                break
-        if error and not force:
-            raise gdb.GdbError(str(error))
-        if len({tuple(each.thread_groups) for each in point.locations}) > 1:
-            for _ in _visit_programs(point):
-                _reparse_here()
+        for inferior in gdb.inferiors():
+            if inferior.num in programs and inferior.threads():
+                inferior.threads()[0].switch()
+                try:
+                    _quietly(lambda: setattr(point, "condition", condition))
+                    return
+                except gdb.error as error:
+                    errors.append(str(error))
+    if not force:
+        # Most programs just lack the names.
+        raise gdb.GdbError(min(errors, key=lambda text: text.startswith("No symbol ")))
+    point.condition = _deferred(condition)
 
 
 def _global_number(text: str) -> int:
+    if not re.fullmatch(r"(\d+\.)?\d+", text):
+        raise gdb.GdbError(f"Invalid thread ID: {text}")
     inferior, _, number = text.rpartition(".")
     for each in gdb.inferiors():
-        if str(each.num) == (inferior or str(gdb.selected_inferior().num)):
+        if each.num == int(inferior or gdb.selected_inferior().num):
             for thread in each.threads():
-                if str(thread.num) == number:
+                if thread.num == int(number):
                     return thread.global_num
     raise gdb.GdbError(f"Unknown thread {text}.")
+
+
+class Request(NamedTuple):
+    place: str
+    thread: str = ""
+    force: str = ""
+    condition: str = ""
+
+
+def _parse(argument: str) -> Request:
+    place = PLACE.match(argument)
+    assert place
+    clauses: dict[str, str] = {}
+    rest = argument[place.end() :]
+    while rest.strip():
+        if not (found := CLAUSE.match(rest)):
+            raise gdb.GdbError("Junk at end of arguments.")
+        clauses |= {key: text for key, text in found.groupdict().items() if text}
+        rest = rest[found.end() :]
+    return Request(place[0].strip(), **clauses)
+
+
+def _rehearse(request: Request) -> bool:
+    """Tell whether to set it. A refusal is not to announce one, or use up a number."""
+    trials: list[gdb.Breakpoint] = []
+    said = _quietly(lambda: trials.append(gdb.Breakpoint(request.place, internal=True)))
+    try:
+        pending = gdb.parameter("breakpoint pending")
+        if not trials[0].pending or pending:
+            set_condition(trials[0], request.condition, bool(request.force))
+            return True
+        if pending is False:
+            raise gdb.GdbError(said.strip())
+        # No library is ever loaded, so we do not ask whether to wait for one.
+        print(said.strip(), file=sys.stderr)
+        return False
+    finally:
+        trials[0].delete()
 
 
 class Break(gdb.Command):
@@ -120,29 +183,16 @@ class Break(gdb.Command):
         self._is_temporary = name == "tbreak"
 
     def invoke(self, argument: str, from_tty: bool) -> None:
-        self.dont_repeat()
-        found = re.search(r"(^|\s)(if\b|thread\s|-force-condition)", argument)
-        end = found.start() if found else len(argument)
-        place, clauses = (
-            argument[:end].strip(),
-            CLAUSES.fullmatch(argument[end:].strip()),
-        )
-        if not clauses:
-            raise gdb.GdbError(f"Junk at end of arguments: {argument[end:].strip()}")
-        thread = clauses["thread"] or clauses["last_thread"]
-        number = _global_number(thread) if thread else None
-        try:
-            if place and gdb.parameter("breakpoint pending") is not True:
-                gdb.decode_line(place)
-            point = gdb.Breakpoint(place, temporary=self._is_temporary)
-        except gdb.error as error:
-            raise gdb.GdbError(str(error)) from None
-        point.thread = number
-        try:
-            set_condition(point, clauses["condition"] or "", bool(clauses["force"]))
-        except gdb.GdbError:
-            point.delete()
-            raise
+        request = _parse(argument)
+        thread = _global_number(request.thread) if request.thread else None
+        with machine.plain_errors(), _selection_kept():
+            if not _rehearse(request):
+                return
+            point = gdb.Breakpoint(request.place, temporary=self._is_temporary)
+            if thread:
+                point.thread = thread
+            if request.condition:
+                set_condition(point, request.condition, bool(request.force))
 
 
 class Condition(gdb.Command):
@@ -151,17 +201,19 @@ class Condition(gdb.Command):
         super().__init__("condition", gdb.COMMAND_BREAKPOINTS, gdb.COMPLETE_EXPRESSION)
 
     def invoke(self, argument: str, from_tty: bool) -> None:
-        words = argument.removeprefix("-force").split(maxsplit=1)
+        rest = re.sub(r"^-f\w*\s*", "", argument)
+        words = rest.split(maxsplit=1)
         if not words:
             raise gdb.GdbError("Argument required (breakpoint number).")
-        try:
+        if not re.fullmatch(r"\d+|\$\w*", words[0]):
+            raise gdb.GdbError(f"Bad breakpoint argument: '{rest}'")
+        with machine.plain_errors(), _selection_kept():
             number = int(gdb.parse_and_eval(words[0]))
-            set_condition(
-                _find(number), "".join(words[1:]), argument.startswith("-force")
-            )
-        except gdb.error as error:
-            raise gdb.GdbError(str(error)) from None
-        if len(words) == 1:
+            found = [each for each in gdb.breakpoints() if each.number == number]
+            if not found:
+                raise gdb.GdbError(f"No breakpoint number {number}.")
+            set_condition(found[0], "".join(words[1:]), force=rest != argument)
+        if len(words) == 1 and from_tty:
             print(f"Breakpoint {number} now unconditional.")
 
 
@@ -171,7 +223,10 @@ def _help_of(name: str) -> str:
     return re.sub(rf"\A{name}, .*\n", "", text).strip()
 
 
-_Assignment()
+_quietly = _Quietly()
+Holds()
 Break("break")
 Break("tbreak")
 Condition()
+gdb.events.breakpoint_created.connect(_defer_if_misread)
+gdb.events.breakpoint_modified.connect(_defer_if_misread)

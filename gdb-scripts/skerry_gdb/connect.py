@@ -3,7 +3,7 @@
 
 import gdb
 
-from . import machine
+from . import machine, unwinder
 
 SETTINGS = [
     # Without a connection, GDB would turn to the host's processes.
@@ -13,6 +13,7 @@ SETTINGS = [
     "schedule-multiple on",  # the machine runs as a whole
     "breakpoint always-inserted on",  # a watchpoint stays with its VPE
     "displaced-stepping off",
+    "stack-cache off",  # GDB 13 empties only that of the inferior that it resumes
     "print thread-events off",
     "print inferior-events off",
 ]
@@ -58,5 +59,6 @@ def connect(address: str) -> None:
         if inferior.pid != machine.KERNEL_PROCESS:
             _add_symbols(inferior)
     machine.select(None)
+    unwinder.register()
     gdb.events.exited.connect(_on_exit)
     gdb.execute(f"define hook-quit\npython {__name__}.disconnect()\nend")

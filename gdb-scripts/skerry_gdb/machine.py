@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The machine that GDB is connected to, and its VPEs among GDB's threads."""
 
+import contextlib
 import json
 import re
+from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
 
@@ -14,10 +16,27 @@ from skerry.debugger.system import System, Vpe
 
 KERNEL_PROCESS = 1
 
+# Where the library's sources are. Whatever else called them is the program's.
+LIBRARY = ("userland/lib/", "userland/posix/", "userland/include/", "util/", "abi/")
+
 
 def quoted(path: str) -> str:
     """As one word of a command that takes a file."""
     return re.sub(r"""([\s\\"'~])""", r"\\\1", path)
+
+
+def c_string(text: str) -> str:
+    """As a literal in an expression."""
+    return '"' + re.sub(r'([\\"])', r"\\\1", text) + '"'
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """Have a command show GDB's errors as they are, and not as Python's."""
+    try:
+        yield
+    except gdb.error as error:
+        raise gdb.GdbError(str(error)) from None
 
 
 def ask(request: Message) -> Message:
@@ -97,3 +116,16 @@ def program_of(vpe: Vpe) -> Path | None:
     process = ask({"do": "process", "vpe": vpe.id})["process"]
     program = files()["programs"].get(str(process))
     return Path(program["path"]) if program else None
+
+
+def frames() -> Iterator[gdb.Frame]:
+    """Of the selected thread, the newest first."""
+    frame: gdb.Frame | None = gdb.newest_frame()
+    while frame:
+        yield frame
+        frame = frame.older()
+
+
+def is_library(frame: gdb.Frame) -> bool:
+    table = frame.find_sal().symtab
+    return table is not None and table.filename.lstrip("./").startswith(LIBRARY)

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """`step-message`: from the sender of a message into the code that handles it."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import gdb
@@ -11,9 +10,6 @@ from skerry.debugger.system import KERNEL_ELEMENT, System, Vpe
 
 from . import machine
 from .syscall import kernel_calls
-
-# Where the library's sources are. Whatever else called them is the program's.
-LIBRARY = ("userland/lib/", "userland/posix/", "userland/include/", "util/", "abi/")
 
 # The handlers of a Server (skerry/server.h)
 HANDLERS = ("message", "open", "obtain", "delegate", "close", "notice")
@@ -75,18 +71,6 @@ def _run_to(places: list[str], slot: Slot, receiver: Vpe | None) -> bool:
     return any(point.was_reached for point in points)
 
 
-def _frames() -> Iterator[gdb.Frame]:
-    frame: gdb.Frame | None = gdb.newest_frame()
-    while frame:
-        yield frame
-        frame = frame.older()
-
-
-def _is_library(frame: gdb.Frame) -> bool:
-    table = frame.find_sal().symtab
-    return table is not None and table.filename.lstrip("./").startswith(LIBRARY)
-
-
 def _server_handlers(slot: Slot) -> list[str]:
     """The places of its handlers, if a server loop takes in this message."""
     try:
@@ -124,21 +108,29 @@ def _enter_program(slot: Slot, receiver: Vpe) -> bool:
         return True  # without symbols, there is no telling where it goes
     if not _run_to(["-function dtu_fetched"], slot, receiver):
         return False
-    frames = list(_frames())
-    if any(frame.name() == "serve" and _is_library(frame) for frame in frames[:4]):
+    frames = list(machine.frames())
+    if any(
+        frame.name() == "serve" and machine.is_library(frame) for frame in frames[:4]
+    ):
         return True  # the server loop never returns
     # The C library has no lines, and its caller is of more interest.
-    callers = [frame for frame in frames if not _is_library(frame)]
+    callers = [frame for frame in frames if not machine.is_library(frame)]
     callers = [frame for frame in callers if frame.find_sal().symtab] or callers
     return not callers or _run_to([f"*{callers[0].pc():#x}"], slot, receiver)
 
 
 def _await_delivery(sender: Vpe | None) -> Message | None:
+    def name_breakpoint(event: gdb.StopEvent) -> None:
+        if isinstance(event, gdb.BreakpointEvent):
+            print(f"Breakpoint {event.breakpoints[0].number} has been hit.")
+
     machine.ask({"do": "follow", "vpe": sender.id if sender else 0})
+    gdb.events.stop.connect(name_breakpoint)
     try:
         with gdb.with_parameter("suppress-cli-notifications", True):
             gdb.execute("continue")
     finally:
+        gdb.events.stop.disconnect(name_breakpoint)
         delivery = machine.ask({"do": "follow", "vpe": None})["delivery"]
     return dict(delivery) if delivery else None
 

@@ -1,9 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """`break-syscall`: a stop on a system call, by its name."""
 
+import contextlib
+
 import gdb
 
+from skerry.debugger.system import Vpe
+
 from . import machine
+from .vpe import name_or_id
 
 
 def kernel_calls() -> dict[int, str]:
@@ -11,32 +16,40 @@ def kernel_calls() -> dict[int, str]:
     return {n: name.removeprefix("SYSCALL_").lower() for n, name in opcodes.items()}
 
 
+def _caller() -> Vpe | None:
+    """Of the system call that the kernel is serving."""
+    for frame in machine.frames():
+        # A handler that has no use for it may not have kept it.
+        with contextlib.suppress(gdb.error, ValueError):
+            number = int(frame.read_var("call")["caller"]["info"]["id"])
+            return machine.system().vpes.get(number)
+    return None
+
+
+class CallerFunction(gdb.Function):
+    """Tell whether the kernel is serving a system call of the VPE with that name or id.
+    Usage: $_caller("NAME") or $_caller(ID)"""
+
+    def __init__(self) -> None:
+        super().__init__("_caller")
+
+    def invoke(self, *arguments: gdb.Value) -> bool:
+        wanted = name_or_id("$_caller", arguments)
+        caller = _caller()
+        return caller is not None and wanted in (caller.id, caller.name)
+
+
+def _announce_caller(event: gdb.StopEvent) -> None:
+    for point in getattr(event, "breakpoints", ()):
+        if isinstance(point, KernelCall) and (caller := _caller()):
+            print(f"[{caller} calls {point.call}]")
+            return
+
+
 class KernelCall(gdb.Breakpoint):
-    """At its handler in the kernel, for any caller or for one."""
-
-    def __init__(self, name: str, caller: str) -> None:
-        super().__init__(f"sys_{name}")
-        self._name, self._caller = name, caller
-
-    def stop(self) -> bool:
-        system = machine.system()
-        caller = system.vpes[int(gdb.parse_and_eval("call->caller->info.id"))]
-        if self._caller not in ("", caller.name, str(caller.id)):
-            return False
-        print(f"[{caller} calls {self._name}]")
-        return True
-
-
-class LinuxCall(gdb.Breakpoint):
-    """At its handler in the POSIX layer, which runs in the caller's own VPE."""
-
-    def __init__(self, name: str, caller: str) -> None:
-        super().__init__(f"linux_{name}")
-        self._caller = caller
-
-    def stop(self) -> bool:
-        vpe = machine.selected_vpe(machine.system())
-        return vpe is not None and self._caller in ("", vpe.name, str(vpe.id))
+    def __init__(self, call: str) -> None:
+        super().__init__(f"sys_{call}")
+        self.call = call
 
 
 def _is_linux_call(name: str) -> bool:
@@ -64,14 +77,21 @@ class BreakSyscall(gdb.Command):
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         name, _, caller = argument.strip().partition(" ")
+        caller, linux_name = caller.strip(), name.removeprefix("linux:")
+        point: gdb.Breakpoint
         if name.lower() in kernel_calls().values():
-            KernelCall(name.lower(), caller.strip())
-        elif _is_linux_call(name.removeprefix("linux:")):
-            LinuxCall(name.removeprefix("linux:"), caller.strip())
+            point, test = KernelCall(name.lower()), "$_caller"
+        elif _is_linux_call(linux_name):
+            point, test = gdb.Breakpoint(f"linux_{linux_name}"), "$_vpe"
         else:
             raise gdb.GdbError(
                 f'There is no system call "{name}"; see `help break-syscall\'.'
             )
+        if caller:
+            who = caller if caller.isdecimal() else machine.c_string(caller)
+            point.condition = f"{test}({who})"
 
 
 BreakSyscall()
+CallerFunction()
+gdb.events.stop.connect(_announce_caller)

@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Choosing a VPE: `vpe`, `$_vpe`, and the frame to show after a panic."""
+"""Choosing a VPE: `vpe` and `$_vpe`."""
+
+from collections.abc import Sequence
 
 import gdb
 
@@ -36,6 +38,15 @@ class VpeCommand(gdb.Command):
         gdb.execute(f"thread {thread.inferior.num}.{thread.num}")
 
 
+def name_or_id(function: str, arguments: Sequence[gdb.Value]) -> str | int:
+    kinds = [each.type.strip_typedefs().code for each in arguments]
+    if kinds == [gdb.TYPE_CODE_INT]:
+        return int(arguments[0])
+    if kinds not in ([gdb.TYPE_CODE_ARRAY], [gdb.TYPE_CODE_PTR]):
+        raise gdb.GdbError(f"{function} takes one name or id.")
+    return arguments[0].string("utf-8", "replace")
+
+
 class VpeFunction(gdb.Function):
     """Tell whether the selected VPE has that name or id.
     Usage: $_vpe("NAME") or $_vpe(ID)
@@ -45,28 +56,13 @@ class VpeFunction(gdb.Function):
         super().__init__("_vpe")
 
     def invoke(self, *arguments: gdb.Value) -> bool:
-        if len(arguments) != 1:
-            raise gdb.GdbError("$_vpe takes one name or id.")
-        vpe = machine.selected_vpe(machine.system())
-        if arguments[0].type.strip_typedefs().code == gdb.TYPE_CODE_INT:
-            return vpe is not None and vpe.id == int(arguments[0])
-        return (vpe.name if vpe else "kernel") == arguments[0].string("utf-8")
-
-
-def _show_cause_of_panic(event: gdb.StopEvent) -> None:
-    if not isinstance(event, gdb.SignalEvent) or event.stop_signal != "SIGABRT":
-        return
-    if gdb.selected_inferior().pid != machine.KERNEL_PROCESS:
-        return
-    frame: gdb.Frame | None = gdb.newest_frame()
-    level = 0
-    while frame:
-        if frame.name() in ("panic", "require") or frame.type() == gdb.SIGTRAMP_FRAME:
-            level = frame.level() + 1
-        frame = frame.older()
-    gdb.execute(f"frame {level}")
+        wanted = name_or_id("$_vpe", arguments)
+        thread = gdb.selected_thread()
+        if thread is None or thread.ptid[0] == machine.KERNEL_PROCESS:
+            return wanted == "kernel"
+        vpe = machine.system().vpes.get(thread.ptid[1])
+        return vpe is not None and wanted in (vpe.id, vpe.name)
 
 
 VpeCommand()
 VpeFunction()
-gdb.events.stop.connect(_show_cause_of_panic)

@@ -16,7 +16,7 @@ from elftools.dwarf.callframe import CallFrameInfo, CFARule, RegisterRule
 from elftools.dwarf.structs import DWARFStructs
 from elftools.elf.elffile import ELFFile
 
-from .frames import Instruction, shapes_of
+from .frames import Instruction, Shape, shapes_of
 
 # In the order of their numbers in DWARF (System V ABI for AMD64, 3.6.2)
 REGISTERS = ["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"]
@@ -86,6 +86,9 @@ class _FrameSection:
                 yield range(start, start + size), at
             at += 4 + length
 
+    def __contains__(self, address: int) -> bool:
+        return any(address in code for code, _ in self._entries)
+
     def rule_at(self, address: int) -> Rule | None:
         offset = next((at for code, at in self._entries if address in code), None)
         if offset is None:
@@ -123,7 +126,10 @@ class Code:
         for section in self._frame_sections:
             if rule := section.rule_at(address - self._bias):
                 return rule
-        return self._rule_from_instructions(address - self._bias)
+        return self._rule_from_instructions(address)
+
+    def has_frame_information(self, address: int) -> bool:
+        return any(address - self._bias in each for each in self._frame_sections)
 
     def sources(self, addresses: Iterable[int]) -> dict[int, list[Source]]:
         """Those of inlined functions come before their caller's."""
@@ -162,7 +168,9 @@ class Code:
             )
         ]
 
-    def _rule_from_instructions(self, address: int) -> Rule | None:
+    def shape_at(self, address: int) -> tuple[int, Shape] | None:
+        """The function's start, and its frame as its instructions have built it."""
+        address -= self._bias
         at = bisect.bisect(self._functions, address, key=lambda each: each.start) - 1
         if at < 0 or address not in (function := self._functions[at]):
             return None
@@ -173,6 +181,12 @@ class Code:
         shape = shapes.get(max((at for at in shapes if at <= address), default=-1))
         if shape is None or not (shape.rsp or shape.rbp):
             return None
+        return function.start + self._bias, shape
+
+    def _rule_from_instructions(self, address: int) -> Rule | None:
+        if not (found := self.shape_at(address)):
+            return None
+        shape = found[1]
         saved = {
             REGISTERS.index(name): RegisterRule(RegisterRule.OFFSET, -distance)
             for name, distance in shape.saved
