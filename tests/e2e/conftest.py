@@ -29,6 +29,8 @@ import pytest
 
 from machines import Machine, is_long, machines_for
 
+pytest_plugins = "gdb_driver"
+
 ROOT = Path(__file__).resolve().parents[2]
 SKERRY = ROOT / "skerry"
 PROMPT = re.compile(rb"skerry:[^\r\n]*\$ ")

@@ -1,5 +1,7 @@
 subdir('inspect')
 
+subdir('debug')
+
 # Each NAME is a file test_NAME.py, and one test to Meson.
 e2e_tests = [
     'image_tool',
@@ -9,6 +11,12 @@ e2e_tests = [
     'crowd',
     'disk_file',
     'files',
+    'gdb',
+    'gdb_commands',
+    'gdb_conditions',
+    'gdb_guide',
+    'gdb_hits',
+    'gdb_sessions',
     'docs',
     'hang',
     'host',
@@ -36,7 +44,7 @@ foreach name : e2e_tests
         args: ['internal', 'pytest', files(f'test_@name@.py')],
         # The guest's memory must stay untouched until it is used.
         env: {'SKERRY_BUILD': meson.project_build_root(), 'MALLOC_PERTURB_': '0'},
-        depends: system + bench_programs + traced + [inspect_scene],
+        depends: system + bench_programs + traced + [inspect_scene] + debug_programs,
         suite: 'e2e',
         timeout: 600,
     )

@@ -1,0 +1,37 @@
+# The programs that the tests of GDB look at, unoptimised
+subject_options = {'override_options': ['optimization=0']}
+subject_args = ['-DFIRST_COUNT=5']
+
+debug_programs = [
+    executable('family', 'family.c', dependencies: native, kwargs: subject_options),
+    custom_target(
+        input: 'subject.c',
+        output: 'subject-musl',
+        command: [
+            find_program('musl-gcc'),
+            ['-static', '-g', subject_args, '@INPUT@', '-o', '@OUTPUT@'],
+        ],
+        build_by_default: true,
+    ),
+]
+
+# The twin is another program, with the same code at the same addresses.
+foreach name, arguments : {'subject': subject_args, 'twin': ['-DFIRST_COUNT=1000']}
+    debug_programs += executable(
+        name,
+        'subject.c',
+        c_args: arguments,
+        dependencies: native,
+        kwargs: subject_options,
+    )
+endforeach
+
+foreach name, linking : {'glibc': '-static', 'pie': '-static-pie'}
+    debug_programs += executable(
+        f'subject-@name@',
+        'subject.c',
+        c_args: [subject_args, '-fPIE'],
+        link_args: linking,
+        kwargs: subject_options,
+    )
+endforeach
