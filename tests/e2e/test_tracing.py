@@ -185,6 +185,7 @@ def test_a_result_names_its_build_board_and_seed(shared):
     assert kinds == ["spm", "paged", "host-port"]
 
 
+@pytest.mark.long
 def test_the_same_seed_gives_the_same_bytes(apart, record):
     again = record("again.txt", "--seed=5")
     assert again.trace.read_bytes() == apart.trace.read_bytes()
@@ -215,6 +216,7 @@ def test_a_narrow_trace_and_the_shells_regions(run, tmp_path):
     assert (stats["seed"], stats["run"]["total"]["instructions"]) == (None, None)
 
 
+@pytest.mark.long
 def test_a_trace_is_whole_after_a_panic(run, build_dir, tmp_path, monkeypatch):
     broken = tmp_path / "build"
     (broken / "tools").mkdir(parents=True)
