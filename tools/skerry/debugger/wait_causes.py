@@ -16,7 +16,7 @@ from .buffers import Slot, bits, slots_at
 from .layouts import elements
 from .probe import AccessError
 from .system import System, Vpe
-from .wait import KERNEL, NEVER, Wait, is_blocked, wait_on
+from .wait import KERNEL, NEVER, Wait, is_asleep, is_blocked, stalled_set, wait_on
 from .wording import counted, duration, enumerator, listing, rights, word
 
 # Names a request by its protocol if it can, as channels.Declarations.operation does.
@@ -71,9 +71,9 @@ class Stall:
 
     def __post_init__(self) -> None:
         self.system, self.layouts = self.scene.system, self.scene.system.layouts
-        self.set: int = self.vpe.dtu.stalled_on
+        self.set: int = stalled_set(self.system, self.vpe.dtu)
         self.command = self.vpe.dtu.commands[self.set]
-        self.is_asleep = self.command.phase == self.layouts["PHASE_SLEEPING"]
+        self.is_asleep = is_asleep(self.system, self.vpe.dtu, self.command)
         self.mask: int = self.command.wait_mask if self.is_asleep else 0
         self.endpoints = self.vpe.dtu.endpoints[: self.vpe.record.info.endpoints]
         # The library goes on only when a blocking call has its own answer.
