@@ -17,7 +17,7 @@ LITTLE_DRAM = [
 
 
 @pytest.mark.parametrize(
-    "seed", [1, 2, *(pytest.param(n, marks=pytest.mark.long) for n in range(3, 20))]
+    "seed", [1, *(pytest.param(n, marks=pytest.mark.long) for n in range(2, 20))]
 )
 def test_all_cases_pass(run: Run, build_dir: Path, seed: int) -> None:
     options = [*LITTLE_DRAM, "--seed", str(seed)]

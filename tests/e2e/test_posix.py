@@ -81,17 +81,20 @@ def test_programs_see_the_terminal(terminal: OpenTerminal) -> None:
 
 
 @pytest.mark.needs_groups(reason="it uses both kinds of core")
-def test_the_word_count_pipeline_matches_the_host(run: Run, tmp_path: Path) -> None:
+@pytest.mark.parametrize("length", [520, pytest.param(5200, marks=pytest.mark.long)])
+def test_the_word_count_pipeline_matches_the_host(
+    run: Run, tmp_path: Path, length: int
+) -> None:
     generator = random.Random(1)
     words = [
         "".join(generator.choices("etaoinshrdluTAé", k=generator.randint(2, 40)))
         for _ in range(2000)
     ]
     weights = [1 / rank for rank in range(1, len(words) + 1)]
-    lines = (" ".join(generator.choices(words, weights, k=10)) for _ in range(5200))
+    lines = (" ".join(generator.choices(words, weights, k=10)) for _ in range(length))
     book = tmp_path / "book.txt"
     book.write_text(".\r\n".join(lines), encoding="utf-8")
-    assert book.stat().st_size > 1 << 20
+    assert book.stat().st_size > 202 * length
 
     expected = on_host(WORD_COUNT, tmp_path)
     assert len(expected.splitlines()) == 5
