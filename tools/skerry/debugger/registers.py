@@ -21,6 +21,10 @@ IN_FRAME = {name: name for name in GENERAL} | {
     for name in ("rip", "cs", "eflags", "rsp", "ss")
 }
 
+# After a call of a function, GDB writes back all that it has read. These are the
+# helper's, and read as zero while the VPE is suspended.
+CONTROL = {"cr0", "cr2", "cr3", "cr4", "cr8", "efer", "k_gs_base"}
+
 # Offsets and sizes in the area of FXSAVE (Intel's manual, volume 1, 10.5.1)
 IN_FXSAVE = {"fctrl": (0, 2), "fstat": (2, 2), "mxcsr": (24, 4)}
 IN_FXSAVE |= {f"st{i}": (32 + 16 * i, 10) for i in range(8)}
@@ -66,6 +70,8 @@ class Registers:
     def write(self, number: int, data: bytes) -> None:
         name = list(self._sizes)[number]
         if int.from_bytes(data, "little") == self.values[name]:
+            return
+        if self._vpe and name in CONTROL:
             return
         if self._vpe and self._frame is not None and name in IN_FRAME:
             offset = self._layouts.offset("TrapFrame", IN_FRAME[name])
