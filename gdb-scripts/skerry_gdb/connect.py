@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Connects GDB to a machine, and gives each inferior the rest of its symbols."""
 
+import contextlib
+
 import gdb
 
 from . import machine, unwinder
@@ -50,6 +52,15 @@ def _on_exit(_event: gdb.ExitedEvent) -> None:
     gdb.events.before_prompt.connect(lambda *_: disconnect())
 
 
+def _expect_stops() -> None:
+    """GDB 13 ignores the first inferior's stops until it has resumed that very one.
+
+    `advance` puts an end to that before it looks at its argument.
+    """
+    with contextlib.suppress(gdb.error):
+        gdb.execute("advance *", to_string=True)
+
+
 def connect(address: str) -> None:
     for setting in SETTINGS:
         gdb.execute(f"set {setting}", to_string=True)
@@ -59,6 +70,7 @@ def connect(address: str) -> None:
         if inferior.pid != machine.KERNEL_PROCESS:
             _add_symbols(inferior)
     machine.select(None)
+    _expect_stops()
     unwinder.register()
     gdb.events.exited.connect(_on_exit)
     gdb.execute(f"define hook-quit\npython {__name__}.disconnect()\nend")

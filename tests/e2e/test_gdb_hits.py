@@ -100,3 +100,50 @@ def test_a_seeded_run_is_the_same_under_gdb(debug, run, programs, seed):
     assert gdb.hits(1) == 9
     assert plain.check().endswith("end\n")
     assert plain.out in output
+
+
+def test_a_step_goes_on_through_stops_in_the_pager_that_it_needs(debug):
+    gdb = debug("./subject work 64 0")
+    gdb("inferior " + gdb.inferior_of("subject"), "break *faulting", "continue")
+    start = gdb.value("/x $pc")
+    gdb('break sys_map if !$_caller("pager")')
+    for number in range(1, 20):
+        gdb("next", "next")
+        gdb("continue")
+        assert (gdb.value("round"), gdb.hits(1)) == (str(number), number + 1)
+
+    # Now such a stop is the user's.
+    gdb("condition 2")
+    while "sys_map" not in gdb("continue"):
+        number += 1
+    gdb("delete 2", "vpe subject")
+    assert functions(gdb("backtrace")) == ["touch", "work", "main"]
+    assert int(gdb.value("/x $pc"), 16) == int(start, 16) + 1
+    assert "Could not write register" in gdb("set var $rax = 1")
+    assert f"touch (round={number + 1})" in gdb("continue")
+
+    gdb("set scheduler-locking on", "break sys_map")
+    for later in range(number + 1, number + 20):
+        assert f"touch (round={later + 1})" in gdb("stepi", "continue")
+    gdb("set scheduler-locking off", "delete 3", "ignore 1 99")
+    gdb.run_to_end()
+    assert gdb.hits(1) == 64
+
+
+@pytest.mark.own_cores(reason="it needs switches")
+def test_a_breakpoint_in_the_switch_itself_and_a_call_in_a_suspended_vpe(debug):
+    gdb = debug("./twin spin & ./subject spin", "--cores=1")
+    gdb("tbreak main if argc == 2 && counter == 5", "continue")
+    for _ in range(20):
+        gdb('tbreak rctmux_vacate if $_vpe("subject")', "continue")
+        frames = functions(gdb("backtrace"))
+        if frames[-2:] == ["<signal handler called>", "main"]:
+            break
+    assert (frames[0], frames[-2]) == ("rctmux_vacate", "<signal handler called>")
+    assert "rctmux_poll" in gdb("finish", "backtrace")
+
+    gdb('tbreak rctmux_vacate if $_vpe("twin")', "continue")
+    assert re.search(r"(?m)^\* .*suspended", gdb("vpe subject", "info threads"))
+    assert gdb.value("twice(4)") == "8"
+    gdb("set var limit = 0")
+    gdb.run_to_end()

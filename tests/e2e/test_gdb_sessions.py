@@ -180,3 +180,34 @@ def test_an_editor_debugs_a_program_through_gdb_mi(start, launcher, programs):
     assert "exited-normally" in editor("-exec-continue")
     assert editor("-gdb-exit") == "exit"
     assert editor.finish()[0] == 0
+
+
+def test_ctrl_c_ends_a_step_that_cannot_be_taken(debug):
+    gdb = debug("./subject; echo idle; sleep 1000")
+    gdb.send("continue")
+    gdb.expect("idle")
+    gdb.press_ctrl_c()
+    gdb.answer()
+    # Nothing is going to wake this one.
+    gdb("vpe pipe", "set scheduler-locking on", "set debug remote 1")
+    gdb.send("stepi")
+    gdb.expect("vCont;s")
+    gdb.press_ctrl_c()
+    assert '"pipe" received signal SIGINT' in gdb.answer()
+    assert gdb.finish()[0] == 0
+
+
+def test_the_time_limit_of_a_run_ends_a_gdb_that_is_waiting(skerry, programs):
+    result = skerry(
+        *(
+            "debug",
+            "--timeout=10",
+            "--add",
+            programs / "subject",
+            "-c",
+            "./subject spin",
+        ),
+        *("--", "-nx", "-batch", "-ex", "continue"),
+    )
+    assert result.status == 124
+    assert not re.search("Traceback|Python|Cannot execute", result.err)
