@@ -58,6 +58,7 @@ def test_a_program_is_debugged_while_its_twin_runs_at_the_same_addresses(
     ]
 
 
+@long
 def test_breakpoints_and_backtraces_in_every_layer(debug):
     gdb = debug("./subject-musl; ./subject work 40 0; ./subject abort; ./subject store")
     gdb("tbreak kernel_main", "continue")
