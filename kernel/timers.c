@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "panic.h"
 #include "pool.h"
 #include "timers.h"
 
@@ -24,6 +25,7 @@ void timers_init(void)
 
 static uint64_t time_at(size_t position)
 {
+    ASSERT(heap[position]);
     return heap[position]->turn.wake_at;
 }
 
