@@ -1,20 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Attends to a running machine's probe, and lets GDB in.
 
-Most runs need neither, so nothing of the debugger is imported before then.
+Most runs need neither, so nothing of the debugger is imported before then. Nor is
+the module `socket`, which takes ten times as long as the C module beneath it.
 """
 
+import _socket
 import contextlib
+import gc
 import os
 import select
-import socket
 import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from . import packages, requirements
 from .launch import Launch
 from .steps import report
 
@@ -31,13 +32,18 @@ SOCKET_FREE = "gdb-"
 SOCKET_TAKEN = "gdb-taken-"
 
 
+def _cause_of(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__
+
+
 class Attendant:
     """Start QEMU with `options` and `descriptor`, and then call `start`."""
 
     def __init__(self, launch: Launch, hold: bool = False) -> None:
         self._launch = launch
-        self._ours, self._theirs = socket.socketpair()
-        self._probe = self._ours.detach()
+        self._probe, self._theirs = _socket.socketpair()
         self.descriptor = self._theirs.fileno()
         self.options = [
             *("-chardev", f"socket,id=probe,fd={self.descriptor}"),
@@ -48,13 +54,14 @@ class Attendant:
         self.was_attached = False
         self.has_killed = False
         self._stub: Stub | None = None
-        self._has_ended = False
+        self._has_ended = threading.Event()
+        self._failure: str | None = None
         self._lock = threading.Lock()
 
         # The directory's own name may be too long for a socket's address.
         self.directory = os.open(launch.scratch, os.O_PATH)
         self.address = self._address(SOCKET_FREE)
-        self._listener = socket.socket(socket.AF_UNIX)
+        self._listener = _socket.socket(_socket.AF_UNIX)
         self._listener.bind(self.address)
         os.chmod(self.address, 0o600)
         self._listener.listen()
@@ -69,13 +76,16 @@ class Attendant:
 
     @cached_property
     def target(self) -> "Target":
+        from . import packages, requirements
+
         packages.make_importable(requirements.PYTHON_ELF)
         from .debugger.probe import Link
         from .debugger.target import Target
 
-        return Target(
-            Link(self._probe), self._launch.products, self._launch.executables
-        )
+        # Unlike the launcher's start, each look at the machine leaves cycles behind.
+        gc.enable()
+        link = Link(os.dup(self._probe.fileno()))
+        return Target(link, self._launch.products, self._launch.executables)
 
     @cached_property
     def _crashes(self) -> "CrashReporter":
@@ -85,17 +95,18 @@ class Attendant:
 
     def waits(self) -> list[str]:
         """Lines that say who waits for whom; none if the machine is not running."""
-        from .debugger.probe import AccessError, MachineEndedError
+        from .debugger.probe import MachineEndedError
 
         if self._awaits_gdb and not self.was_attached:
             return []
         try:
             with self.held() as target:
                 return target.waits()
-        except AccessError as error:
-            return [f"The kernel's records cannot be read: {error}"]
         except MachineEndedError:
-            return []
+            cause = self._failure
+        except Exception as error:
+            cause = _cause_of(error)
+        return [f"The kernel's records cannot be read: {cause}"] if cause else []
 
     @contextlib.contextmanager
     def held(self) -> Iterator["Target"]:
@@ -105,42 +116,71 @@ class Attendant:
             try:
                 yield self.target
             finally:
-                self._go_on()
+                self._serve(self._go_on)
+
+    def see_gdb_off(self, patience: float) -> None:
+        """Once QEMU has ended: let a GDB hear of that, before the launcher ends."""
+        if self._stub:
+            self._has_ended.wait(patience)
 
     def _attend(self) -> None:
-        while not self._has_ended or self._stub:
-            sources = [] if self._has_ended else [self._probe]
+        probe = self._probe.fileno()
+        while not self._failure and (self._stub or not self._has_ended.is_set()):
+            sources = [] if self._has_ended.is_set() else [probe]
             sources.append((self._stub or self._listener).fileno())
             ready = select.select(sources, [], [])[0]
             with self._lock:
-                if self._probe not in ready:
+                if self._failure:
+                    break
+                if probe not in ready:
                     self._serve(self._hear_gdb)
                 elif self._peek_at_probe() == b"":
                     self._machine_ended()
                 else:
                     self._serve(self._go_on)
+        self._turn_gdb_away()
+
+    def _turn_gdb_away(self) -> None:
+        """Neither one that is there nor one that comes is to wait for an answer."""
+        self._listener.close()
+        with self._lock:
+            stub, self._stub = self._stub, None
+        if stub:
+            stub.has_machine = False
+            stub.close()
 
     def _peek_at_probe(self) -> bytes | None:
         """Nothing at its end, and None if a look has taken what there was."""
-        with socket.socket(fileno=os.dup(self._probe)) as probe:
-            try:
-                return probe.recv(1, socket.MSG_PEEK | socket.MSG_DONTWAIT)
-            except BlockingIOError:
-                return None
-            except ConnectionError:
-                return b""
+        try:
+            return self._probe.recv(1, _socket.MSG_PEEK | _socket.MSG_DONTWAIT)
+        except BlockingIOError:
+            return None
+        except ConnectionError:
+            return b""
 
     def _serve(self, work: Callable[[], None]) -> None:
         from .debugger.probe import MachineEndedError
 
-        # The probe's socket will tell of that too.
-        with contextlib.suppress(MachineEndedError):
+        try:
             work()
+        except MachineEndedError:
+            pass  # The probe's socket will tell of that too.
+        except Exception as error:
+            self._give_up(_cause_of(error))
+
+    def _give_up(self, cause: str) -> None:
+        """A probe whose link is cut lets the machine run, so no fault here hangs it."""
+        self._failure = cause
+        report([f"the run goes on without backtraces, waits or GDB: {cause}"])
+        self._probe.shutdown(_socket.SHUT_RDWR)
+        for prefix in (SOCKET_FREE, SOCKET_TAKEN):
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(self._address(prefix))
 
     def _machine_ended(self) -> None:
-        self._has_ended = True
-        if self._stub:
-            self._stub.machine_ended(self._qemu.wait())
+        if stub := self._stub:
+            self._serve(lambda: stub.machine_ended(self._qemu.wait()))
+        self._has_ended.set()
 
     def _go_on(self) -> None:
         """Deal with the probe's events, and let the machine run unless GDB holds it."""
@@ -174,7 +214,10 @@ class Attendant:
             self._go_on()
 
     def _admit_gdb(self) -> None:
-        connection, _ = self._listener.accept()
+        import socket
+
+        with socket.socket(fileno=os.dup(self._listener.fileno())) as listener:
+            connection, _ = listener.accept()
         target = self.target
         from .debugger.stub import Stub
 

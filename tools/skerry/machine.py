@@ -48,6 +48,15 @@ def terminal_restored() -> Iterator[None]:
                 termios.tcsetattr(0, termios.TCSANOW, modes)
 
 
+def _has_ended(process: "subprocess.Popen[bytes]") -> bool:
+    """`poll` would deny it while another thread, such as the attendant's, waits."""
+    try:
+        flags = os.WEXITED | os.WNOHANG | os.WNOWAIT
+        return os.waitid(os.P_PID, process.pid, flags) is not None
+    except ChildProcessError:
+        return True
+
+
 class ChildSetup:
     """Runs in a new child: it takes signals again, and gets one when we end."""
 
@@ -118,7 +127,8 @@ class Machine:
         while True:
             number = self._next_signal(self._deadline)
             if number == SIGCHLD:
-                if process.poll() is not None:
+                if _has_ended(process):
+                    process.wait()
                     return None
             elif number is None:
                 return EXIT_TIMEOUT

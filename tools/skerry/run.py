@@ -5,7 +5,7 @@ import signal
 
 from . import launch
 from .errors import EXIT_FAILURE
-from .machine import Machine, terminal_restored
+from .machine import GRACE, Machine, terminal_restored
 from .options import Parser, add_machine_options
 from .steps import say
 
@@ -22,6 +22,7 @@ def _run(prepared: launch.Launch, timeout: float | None) -> int:
                 signal.SIGINT if interrupted else signal.SIGHUP
             )
 
+    machine.attendant.see_gdb_off(GRACE)
     machine.report(cut_short, answered)
     status = machine.guest_status()
     if status is None and cut_short is None:

@@ -37,7 +37,9 @@ def report(lines: Sequence[str]) -> None:
     with contextlib.suppress(termios.error):
         translating = termios.OPOST | termios.ONLCR
         end = end if termios.tcgetattr(2)[1] & translating == translating else "\r\n"
-    data = os.fsencode(f"skerry: {f'{end}  '.join(lines)}{end}" if lines else "")
+    text = f"skerry: {f'{end}  '.join(lines)}{end}" if lines else ""
+    # A guest's names need not fit the host's locale.
+    data = text.encode(sys.getfilesystemencoding(), "backslashreplace")
     with contextlib.suppress(OSError):
         while data:
             data = data[os.write(2, data) :]
