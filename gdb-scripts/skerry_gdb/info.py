@@ -71,7 +71,8 @@ def _vpe_names(text: str, word: str | None) -> list[str]:
         names = [vpe.name for vpe in machine.system().vpes.values()]
     except (gdb.GdbError, AccessError):
         return []
-    return _completions([*names, KERNEL], text, word)
+    # GDB shows them as they are. Any other VPE has its id.
+    return _completions([*filter(str.isprintable, names), KERNEL], text, word)
 
 
 class Info(gdb.Command):

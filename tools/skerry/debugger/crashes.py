@@ -52,6 +52,9 @@ class CrashReporter:
 
     def _describe(self, note: Message) -> list[str]:
         if note["kind"] == self._layouts["NOTE_PANIC"]:
+            # Any program can make a note of any kind. The kernel's has no VPE.
+            if note["vpe"]:
+                return []
             return ["backtrace of the kernel:", *self._of_kernel(self._target.system())]
         if self._count > MOST_BACKTRACES:
             return []

@@ -7,6 +7,7 @@ from typing import Any
 from .layouts import Layouts, Reader
 from .memory import AddressSpace, KernelSpace, PagedSpace, Scratchpad, cached
 from .probe import Probe
+from .wording import printable
 
 KERNEL_ELEMENT = 0
 
@@ -22,7 +23,7 @@ class Vpe:
         self.name: str = record.info.name
 
     def __str__(self) -> str:
-        return f"{self.name} (VPE {self.id})"
+        return f"{printable(self.name)} (VPE {self.id})"
 
     def _is(self, state: str) -> bool:
         return bool(self.record.info.state == self._system.layouts[state])

@@ -5,10 +5,10 @@ It takes no signal, and ends at the end of the records. So the files are whole
 however QEMU or the launcher ends.
 """
 
+import gc
 import json
 import os
 import signal
-import traceback
 from argparse import Namespace
 from pathlib import Path
 from typing import BinaryIO, NoReturn
@@ -16,6 +16,7 @@ from typing import BinaryIO, NoReturn
 from ..build import Products
 from ..debugger.layouts import Layouts
 from ..errors import EXIT_FAILURE
+from ..steps import say
 from . import origin
 from .output import open_outputs
 from .records import read_records
@@ -83,12 +84,13 @@ class Recorder:
             ):
                 signal.signal(number, signal.SIG_IGN)
             os.close(self._keeper)
+            gc.enable()  # which the launcher does without
             self._decode(os.fdopen(reader, "rb", closefd=False))
             outputs = filter(None, (self._trace_file, self._stats_file))
             failed = [output for output in outputs if not output.close()]
             status = EXIT_FAILURE if failed else 0
-        except Exception:
-            traceback.print_exc()
+        except Exception as error:
+            say(f"--trace and --stats end here: {type(error).__name__}: {error}")
             while os.read(reader, 1 << 16):  # The machine is not to wait for ever.
                 pass
         finally:
