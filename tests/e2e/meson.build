@@ -5,6 +5,7 @@ subdir('debug')
 # Each NAME is a file test_NAME.py, and one test to Meson.
 e2e_tests = [
     'image_tool',
+    'attendant',
     'bench',
     'board',
     'crash',
