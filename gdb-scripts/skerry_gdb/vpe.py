@@ -10,7 +10,8 @@ from . import machine
 
 def names(word: str | None) -> list[str]:
     """Completes the name of a VPE."""
-    found = {vpe.name for vpe in machine.system().vpes.values()}
+    vpes = machine.system().vpes.values()
+    found = {vpe.name for vpe in vpes if vpe.name.isprintable()}
     return sorted(name for name in found if name.startswith(word or ""))
 
 
