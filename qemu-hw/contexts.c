@@ -24,7 +24,8 @@ void skerry_contexts_reset(SkerryElement *dram)
 {
     memory = dram;
     for (unsigned i = 0; i < DTU_CONTEXTS; i++) {
-        g_clear_pointer(&contexts[i], g_free);
+        g_free(contexts[i]);
+        contexts[i] = NULL;
     }
 }
 

@@ -36,25 +36,25 @@
 
 static struct {
     TCGScheduler hooks;
-    bool seeded;
     GRand *noise; /* NULL without a seed, and for seed 0 */
     uint64_t epoch;
     uint64_t idle_time; /* what a seeded machine has skipped */
-    bool frozen;
     const SchedulerDebugger *debugger;
+    bool seeded;
+    bool frozen;
 
-    Runner *current; /* awake, and in neither queue */
     bool executing;
-    Runner *entered; /* the one that was picked last */
+    bool slice_over;
+    bool may_overrun; /* the favourite has not passed the end of a slice yet */
+    Runner *current;  /* awake, and in neither queue */
+    Runner *entered;  /* the one that was picked last */
     uint64_t entered_at;
     Runner *favourite; /* woken, and yet to run */
-    bool may_overrun;  /* it runs, and has not passed the end of a slice yet */
     List woken;
     List waiting;
 
     uint64_t slice_end; /* with a seed */
     QEMUTimer *slice_timer;
-    bool slice_over;
 
     QTAILQ_HEAD(, Alarm) alarms; /* the earliest first */
     QEMUTimer *alarm_timer;

@@ -36,7 +36,10 @@ e2e_tests = [
     'tracing',
 ]
 
-traced = executable('traced', 'traced.c', dependencies: native)
+e2e_programs = [inspect_scene] + debug_programs
+foreach name : ['traced', 'unruly']
+    e2e_programs += executable(name, name + '.c', dependencies: native)
+endforeach
 
 foreach name : e2e_tests
     test(
@@ -45,7 +48,7 @@ foreach name : e2e_tests
         args: ['internal', 'pytest', files(f'test_@name@.py')],
         # The guest's memory must stay untouched until it is used.
         env: {'SKERRY_BUILD': meson.project_build_root(), 'MALLOC_PERTURB_': '0'},
-        depends: system + bench_programs + traced + [inspect_scene] + debug_programs,
+        depends: system + bench_programs + e2e_programs,
         suite: 'e2e',
         timeout: 600,
     )

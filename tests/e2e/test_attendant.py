@@ -12,7 +12,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from conftest import ROOT, SKERRY, TIME_LIMIT, execute
+from conftest import ROOT, TIME_LIMIT, execute
 from skerry.attendant import Attendant
 from skerry.build import Products
 
@@ -21,11 +21,8 @@ PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 
 
 @pytest.fixture(scope="module")
-def unruly(tmp_path_factory):
-    program = tmp_path_factory.mktemp("unruly") / "unruly"
-    source = Path(__file__).with_name("unruly.c")
-    subprocess.run([SKERRY, "cc", "-o", program, source], check=True)
-    return program
+def unruly(build_dir):
+    return build_dir / "tests/e2e/unruly"
 
 
 @pytest.fixture
