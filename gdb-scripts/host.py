@@ -24,16 +24,13 @@ class Run(gdb.Command):
 
     def __init__(self) -> None:
         super().__init__("run", gdb.COMMAND_RUNNING)
-        self._has_run = False
-        gdb.events.cont.connect(self._note_run)
-
-    def _note_run(self, _event: object) -> None:
-        self._has_run = True
+        self._resumes: list[object] = []
+        gdb.events.cont.connect(self._resumes.append)
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         if argument:
             raise gdb.GdbError("QEMU's arguments come from those of `skerry debug`.")
-        if self._has_run:
+        if self._resumes:
             raise gdb.GdbError("QEMU runs only once. Start `skerry debug` again.")
         gdb.execute("continue", from_tty)
 

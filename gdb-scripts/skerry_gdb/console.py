@@ -5,6 +5,7 @@
 """
 
 import os
+import queue
 import select
 import signal
 import termios
@@ -21,26 +22,31 @@ class GuestConsole:
     def __init__(self, master: int) -> None:
         self._master = master
         self._wake_read, self._wake_write = os.pipe()
-        self._thread: threading.Thread | None = None
-        gdb.events.cont.connect(self._start)
+        self._resumes: queue.SimpleQueue[object] = queue.SimpleQueue()
+        self._running: list[object] = []  # not empty from a resume to the stop
+        self._keyboard = threading.Lock()
+        # Both are C functions. One in Python would swallow a Ctrl-C that came now.
+        gdb.events.cont.connect(self._running.append)
+        gdb.events.cont.connect(self._resumes.put)
         gdb.events.stop.connect(self._stop)
         gdb.events.exited.connect(self._stop)
         gdb.events.before_prompt.connect(self._stop)
+        # GDB's signals must reach its main thread.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+        threading.Thread(target=self._serve, daemon=True).start()
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
-    def _start(self, _event: object) -> None:
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._forward, daemon=True)
-            # GDB's signals must reach its main thread.
-            mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-            self._thread.start()
-            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+    def _serve(self) -> None:
+        while self._resumes.get():
+            with self._keyboard:
+                if self._running:
+                    self._forward()
 
     def _stop(self, _event: object = None) -> None:
-        if self._thread is not None:
-            os.write(self._wake_write, b".")
-            self._thread.join()
-            os.read(self._wake_read, 1)
-            self._thread = None
+        self._running.clear()
+        os.write(self._wake_write, b".")
+        with self._keyboard:
+            os.read(self._wake_read, 4096)
 
     def _forward(self) -> None:
         if select.select([self._wake_read], [], [], HANDOVER_SECONDS)[0]:
@@ -50,6 +56,7 @@ class GuestConsole:
         try:
             while self._wake_read not in select.select([0, self._wake_read], [], [])[0]:
                 if not (keys := os.read(0, 4096)):
+                    self._running.clear()
                     break
                 os.write(self._master, keys)
         finally:

@@ -8,15 +8,20 @@ interrupts GDB's Python while that shuts down.
 import os
 import signal
 import threading
+import time
 
 import gdb
+
+POLL_SECONDS = 0.05
 
 
 class Dismissal:
     def __init__(self, pipe: int, is_batch: bool) -> None:
         self._pipe, self._is_batch = pipe, is_batch
-        self._is_running = self._is_dismissed = False
-        gdb.events.cont.connect(self._note)
+        self._is_dismissed = False
+        # A handler in Python would swallow a Ctrl-C that came as the machine resumes.
+        self._resumes: list[object] = []  # since the last stop
+        gdb.events.cont.connect(self._resumes.append)
         gdb.events.stop.connect(self._note)
         gdb.events.exited.connect(self._note)
         # GDB's signals must reach its main thread.
@@ -24,14 +29,25 @@ class Dismissal:
         threading.Thread(target=self._await, daemon=True).start()
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
-    def _note(self, event: object) -> None:
-        self._is_running = isinstance(event, gdb.ContinueEvent)
+    @property
+    def _is_running(self) -> bool:
+        return bool(self._resumes)
+
+    def _note(self, _event: object) -> None:
+        self._resumes.clear()
         self._post()
 
     def _await(self) -> None:
         os.read(self._pipe, 1)
         self._is_dismissed = True
         self._post()
+        # A script may resume the machine again.
+        seen = self._resumes[:1]
+        while self._is_batch:
+            time.sleep(POLL_SECONDS)
+            if (now := self._resumes[:1]) != seen:
+                seen = now
+                self._post()
 
     def _post(self) -> None:
         # A stopped script ends by itself, and GDB crashes on what is left posted.

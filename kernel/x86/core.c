@@ -9,6 +9,11 @@
 #include "kernel/panic.h"
 #include "kernel/platform.h"
 
+void platform_halt(void)
+{
+    x86_halt();
+}
+
 void kernel_exception(const ExceptionFrame *frame)
 {
     panic("exception %lu at 0x%lx (error code 0x%lx, address 0x%lx)",

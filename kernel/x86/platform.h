@@ -33,9 +33,6 @@ static inline const void *platform_pointer(uint64_t address)
     return (const void *)(KERNEL_BASE + address);
 }
 
-static inline _Noreturn void platform_halt(void)
-{
-    x86_halt();
-}
+_Noreturn void platform_halt(void);
 
 #endif

@@ -65,7 +65,7 @@ def test_points_follow_a_vpe_that_migrates_and_a_suspended_one_can_be_read(
         f"@pe={n} @priority=20 ./subject-musl work 9 30000; " for n in "12"
     )
     twin = "@priority=8 ./twin work 64 900000"
-    line = f"{twin} & ./subject work 60 30000 & {pushers * 20}wait"
+    line = f"{twin} & ./subject work 60 300000 & {pushers * 20}wait"
     gdb = debug(
         line, "--board", board, "--cores=2", "--seed=1", "--set=kernel.slice=1ms"
     )
