@@ -83,6 +83,15 @@ def test_gdb_joins_a_run_that_hangs_and_leaves_it_running(
     assert hanging.finish() == (0, "\nreleased\n")
 
 
+def test_no_ctrl_c_is_lost_while_the_machine_resumes(debug):
+    gdb = debug("sleep 1000")
+    for _ in range(100):
+        gdb.send("continue")
+        gdb.expect("Continuing.")
+        gdb.press_ctrl_c()
+        assert "SIGINT" in gdb.answer()
+
+
 def test_ctrl_c_stops_in_the_program_that_computes_or_else_in_the_kernel(debug):
     gdb = debug("./subject spin; echo idle; sleep 1000")
     gdb.send("continue")

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 # NOTE_FAULT, NOTE_ABORT and NOTE_PANIC hold the machine.
 NOTES = 0b1110
 
+NUDGE_SECONDS = 0.25
+
 # The socket's name in the run's private directory, before the launcher's id
 SOCKET_FREE = "gdb-"
 SOCKET_TAKEN = "gdb-taken-"
@@ -128,11 +130,15 @@ class Attendant:
         while not self._failure and (self._stub or not self._has_ended.is_set()):
             sources = [] if self._has_ended.is_set() else [probe]
             sources.append((self._stub or self._listener).fileno())
-            ready = select.select(sources, [], [])[0]
+            ready = select.select(
+                sources, [], [], NUDGE_SECONDS if self._stub else None
+            )[0]
             with self._lock:
                 if self._failure:
                     break
-                if probe not in ready:
+                if not ready and self._stub:
+                    self._stub.nudge()
+                elif probe not in ready:
                     self._serve(self._hear_gdb)
                 elif self._peek_at_probe() == b"":
                     self._machine_ended()

@@ -50,6 +50,7 @@ class Stub:
         self._processes = Processes(target)
         self._control = Control(target, self._processes)
         self._chosen = KERNEL
+        self._is_interrupted = False  # while stopped, which counts at the next resume
         self._documents: dict[tuple[str, str], bytes] = {}
         self.has_machine = True  # until GDB detaches or the machine ends
 
@@ -73,6 +74,14 @@ class Stub:
                 self._announce(stop)
             elif not self._target.link.events:  # one can come with the last answer
                 return
+
+    def nudge(self) -> None:
+        """Send GDB an empty piece of output, if it waits for a stop.
+
+        It looks at a Ctrl-C that came while it ran Python only at the next packet.
+        """
+        if self.has_machine and not self._control.stop:
+            self._packets.send(b"O")
 
     def machine_ended(self, status: int) -> None:
         if self.has_machine and not self._control.stop:
@@ -98,6 +107,8 @@ class Stub:
         if packet == INTERRUPT:
             if self.has_machine and not self._control.stop:
                 self._announce(self._control.interrupt())
+            else:
+                self._is_interrupted = True
             return None
         text = packet.decode("latin-1")
         handlers: dict[str, Callable[[str], bytes | None]] = {
@@ -169,6 +180,9 @@ class Stub:
             elif only is not None:
                 only.add(_thread(whom).process)
         self._control.resume(stepped, only)
+        if self._is_interrupted:
+            self._is_interrupted = False
+            self._announce(self._control.interrupt())
         self.go_on()
         return None
 
