@@ -5,6 +5,7 @@ import contextlib
 import re
 import stat
 import tempfile
+import time
 from pathlib import Path
 
 import pytest
@@ -104,6 +105,7 @@ def test_ctrl_c_stops_in_the_program_that_computes_or_else_in_the_kernel(debug):
             break
         gdb.send("continue")
         gdb.expect("Continuing.")
+        time.sleep(0.05)  # or it is stopped again before it has run
     gdb.stops_at("frame", "SPIN")
 
     gdb("vpe subject", "set var limit = 0")
