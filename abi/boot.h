@@ -23,7 +23,9 @@
 #define PE_KINDS(X)              \
     X(SPM, 0, "spm")             \
     X(HOST_PORT, 1, "host-port") \
-    X(PAGED, 2, "paged")
+    X(PAGED, 2, "paged")         \
+    X(STREAM, 3, "stream")       \
+    X(REQUEST, 4, "request")
 
 #define PE_KIND_ENUMERATOR(NAME, number, text) PE_##NAME = (number),
 typedef enum PeKind {
@@ -32,6 +34,12 @@ typedef enum PeKind {
 
 /* A set of kinds has one bit for each. These run x86-64 programs. */
 #define PE_KINDS_X86 (1U << PE_SPM | 1U << PE_PAGED)
+
+/* These run no software. Each is known by the name of its group. */
+#define PE_KINDS_ACCELERATOR (1U << PE_STREAM | 1U << PE_REQUEST)
+
+/* These have virtual memory in the DRAM, and no scratchpad. */
+#define PE_KINDS_PAGED (1U << PE_PAGED | 1U << PE_REQUEST)
 
 #define PE_KIND_NAME_CASE(NAME, number, text) \
     case PE_##NAME:                           \

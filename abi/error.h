@@ -138,11 +138,18 @@
     X(NOT_MAPPED, 240, "nothing is mapped at the address") \
     X(PAST_END, 241, "the page lies past the end of its file") \
     X(NO_ADDRESS_SPACE, 242, "no such address space")
+
+#define ACCELERATOR_ERRORS(X) \
+    X(NO_ACCELERATOR, 248, "the board has no accelerator of this name") \
+    X(WRONG_ACCELERATOR, 249, "an accelerator of the other kind") \
+    X(BAD_DESCRIPTION, 250, "its @= line names no accelerator") \
+    X(JOB_FAILED, 251, "the accelerator's logic has refused the job")
 /* clang-format on */
 
 #define ALL_ERRORS(X) \
     DTU_ERRORS(X)     \
-    KERNEL_ERRORS(X) FILE_ERRORS(X) PROGRAM_ERRORS(X) PAGER_ERRORS(X)
+    KERNEL_ERRORS(X)  \
+    FILE_ERRORS(X) PROGRAM_ERRORS(X) PAGER_ERRORS(X) ACCELERATOR_ERRORS(X)
 
 /* The compiler objects to a Status that is dropped without a (void). */
 /* clang-format off */

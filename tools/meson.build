@@ -1,6 +1,6 @@
 # All that a run needs is the target `system`.
 system = [image_tool, root_image, home_image]
-system += [kernel_elf, helper_elf]
+system += [kernel_elf, helper_elf, logics]
 foreach name, program : boot_programs
     system += program
 endforeach
@@ -68,6 +68,7 @@ configure_file(
         'qemu': qemu_path,
         'kernel': kernel_elf.full_path(),
         'helper': helper_elf.full_path(),
+        'logics': logic_directory,
         'layouts': layouts.full_path(),
         'posix_layer': root_files['lib/posix'].full_path(),
         'root_programs': '\n'.join(root_programs + ['bin/busybox', '/bin/busybox']),

@@ -22,7 +22,10 @@ PATCHES = ROOT / "qemu-hw/patches"
 # Where in QEMU's tree our files appear
 OVERLAY = {
     "hw/skerry": "qemu-hw",
+    "hw/skerry-support": "accel/support",
     "include/abi": "abi",
+    "include/accel": "accel",
+    "include/qemu-hw": "qemu-hw",
     "include/util": "util",
     "configs/devices/x86_64-softmmu/skerry.mak": "qemu-hw/skerry.mak",
 }

@@ -1,0 +1,22 @@
+# Each NAME is a file NAME.c, and a logic that boards can name.
+logic_directory = meson.current_build_dir()
+logics = []
+
+stream_logics = {
+    'rot13': [],
+}
+
+request_logics = {}
+
+foreach name, dependencies : stream_logics + request_logics
+    logics += shared_module(
+        name,
+        name + '.c',
+        name_prefix: '',
+        dependencies: [logic_interface, dependencies],
+    )
+endforeach
+
+foreach name : stream_logics.keys()
+    root_files += {'accel' / name: files('../../images/root/accel' / name)}
+endforeach

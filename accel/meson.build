@@ -1,0 +1,4 @@
+logic_interface = declare_dependency(include_directories: include_directories('include'))
+
+subdir('support')
+subdir('logic')

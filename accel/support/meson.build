@@ -1,0 +1,2 @@
+# Read by QEMU's build, and by ours for the unit tests.
+support_sources = []
