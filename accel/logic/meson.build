@@ -6,7 +6,13 @@ stream_logics = {
     'rot13': [],
 }
 
-request_logics = {}
+mathematics = cc.find_library('m')
+request_logics = {
+    'fft1d': [mathematics],
+    'md-knn': [],
+    'spmv': [],
+    'stencil': [],
+}
 
 foreach name, dependencies : stream_logics + request_logics
     logics += shared_module(
