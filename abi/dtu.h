@@ -88,7 +88,10 @@ typedef enum DtuSet {
       "Asks for its own attention at that time since boot.") \
     X(NOTE, note, 24, "endpoint, data_address, data_size, offset, reply_label", \
       "Shows the four words to whoever observes the machine from outside. " \
-      "`endpoint` is their kind.")
+      "`endpoint` is their kind.") \
+    X(TOUCH, touch, 25, "data_address, offset, timeout", \
+      "Waits until the address can be read, or if `offset` is RIGHT_WRITE, " \
+      "written.")
 /* clang-format on */
 
 #define DTU_COMMAND_ENUMERATOR(NAME, name, number, reads, text) \
@@ -163,7 +166,8 @@ static inline unsigned message_slot(MessageId id)
     X(MessageId, fetched, "Result: the message fetched.") \
     X(uint32_t, miss_pages, "How many pages miss_answer is good for.") \
     X(uint64_t, miss_answer, \
-      "The core's physical address for a miss, its slot, and the rights.") \
+      "The core's physical address for a miss, its slot, and the rights. " \
+      "The page-fault unit leaves the pager's refusal here.") \
     X(uint64_t, miss_request, \
       "Set by the DTU: the page that has missed, its slot and flags; or 0.") \
     X(uint32_t, switch_request, \

@@ -17,6 +17,8 @@ static const DtuTransfer *transfer_of(const DtuCommand *command)
         return &dtu_reply_transfer;
     case DTU_EXTERNAL:
         return &dtu_external_transfer;
+    case DTU_TOUCH:
+        return &dtu_touch_transfer;
     default:
         return &dtu_memory_transfer;
     }
@@ -161,7 +163,7 @@ static bool take_step(Dtu *dtu, DtuCommand *command)
 static void advance(Dtu *dtu, DtuCommand *command)
 {
     while (command_is_in_transit(command)) {
-        uint64_t latency = dtu->ops->latency(dtu);
+        uint64_t latency = dtu->ops->latency(dtu, command->peer);
 
         if (latency > 0) {
             command->due = dtu_deadline(dtu, latency);
@@ -262,6 +264,9 @@ void dtu_update_alarm(Dtu *dtu)
         dtu_watch_cu(dtu);
     }
     when = min_u64(when, dtu_supervision_alarm(dtu));
+    if (dtu->has_mmu && dtu_fault_unit_is_due(dtu)) {
+        when = 0;
+    }
     for (unsigned set = 0; set < DTU_SETS; set++) {
         const DtuCommand *command = &dtu->state.commands[set];
 
@@ -304,6 +309,7 @@ void dtu_alarm(Dtu *dtu)
     for (unsigned set = 0; set < DTU_SETS; set++) {
         pass_time(dtu, &dtu->state.commands[set], now);
     }
+    dtu_run_fault_unit(dtu);
     if (dtu->state.timer <= now) {
         dtu->state.timer = DTU_NEVER;
         dtu_raise(dtu, DTU_CAUSE_TIMER);

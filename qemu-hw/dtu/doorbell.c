@@ -49,6 +49,7 @@ static void run_fused(Dtu *dtu, DtuCommand *command, uint64_t timeout)
 #define run_write run_transfer
 #define run_clear run_transfer
 #define run_external run_transfer
+#define run_touch run_transfer
 #define run_call run_fused
 #define run_reply_sleep run_fused
 

@@ -70,8 +70,8 @@ typedef struct DtuOps {
 
     /* The interconnect: calls dtu_receive() at the packet's element. */
     Status (*transmit)(Dtu *dtu, DtuPacket *packet);
-    /* How long the next step of a command takes. Zero is the fast path. */
-    uint64_t (*latency)(Dtu *dtu);
+    /* How long a packet takes to or from an element. Zero is the fast path. */
+    uint64_t (*latency)(Dtu *dtu, unsigned peer);
     /* How many of the remaining bytes go into the next packet */
     uint64_t (*packet_size)(Dtu *dtu, uint64_t remaining);
 
@@ -109,6 +109,9 @@ struct Dtu {
     uint64_t memory_size;
     DtuRegisters *registers[DTU_SETS];
     bool is_paged;
+    bool has_mmu;     /* it walks the page tables, and calls the pager */
+    unsigned cu_type; /* only a CU of the same type can go on from a state */
+    unsigned cu_size; /* how much of DtuState.cu it uses */
     uint64_t base;
     unsigned context; /* its element; zero for a PE's DTU */
     uint64_t dram_size;
@@ -129,5 +132,13 @@ void dtu_alarm(Dtu *dtu);
 
 /* What a paged core may do with a frame of DRAM, until the next flush */
 unsigned dtu_granted_rights(Dtu *dtu, uint64_t frame);
+
+/*
+ * For a CU whose accesses pass the DTU. Both return how many bytes they have
+ * moved before a fault, and tell nobody of that. The rest of a load is zeros. A
+ * store without data only finds out.
+ */
+uint64_t dtu_load(Dtu *dtu, uint64_t address, void *data, uint64_t size);
+uint64_t dtu_store(Dtu *dtu, uint64_t address, const void *data, uint64_t size);
 
 #endif

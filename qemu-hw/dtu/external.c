@@ -198,6 +198,7 @@ void dtu_reset_state(Dtu *dtu, uint32_t vpe)
     state->unread = 0;
     memset(state->commands, 0, sizeof(state->commands));
     memset(state->endpoints, 0, sizeof(state->endpoints));
+    memset(state->cu, 0, dtu->cu_size);
     for (unsigned set = 0; set < DTU_SETS; set++) {
         *dtu->registers[set] = (DtuRegisters){ 0 };
     }

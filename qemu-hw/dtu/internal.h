@@ -165,6 +165,14 @@ void dtu_flush(Dtu *dtu);
 void dtu_stop_translating(Dtu *dtu);
 void dtu_add_waiter(Dtu *dtu, unsigned waiter);
 void dtu_dismiss_waiters(Dtu *dtu);
+DtuSlot *dtu_find_slot(DtuMmu *mmu, DtuSlotPhase phase);
+
+/* Those that wait for the request that has `failed`, if any, fail too. */
+void dtu_resume_waiters(Dtu *dtu, uint64_t failed);
+
+/* Leaves the entry as it is unless the frame lies in the DRAM. */
+void dtu_read_table(Dtu *dtu, uint64_t frame, uint64_t index, void *entry,
+                    size_t size);
 
 /* The same for a command's own data, noting what it waits for */
 static inline Status dtu_translate_for(Dtu *dtu, DtuCommand *command,
@@ -176,6 +184,14 @@ static inline Status dtu_translate_for(Dtu *dtu, DtuCommand *command,
     command->missed = miss_request(span->address, flags);
     return dtu_translate(dtu, span, flags, dtu->element);
 }
+
+/* mmu.c */
+bool dtu_walk(Dtu *dtu, uint64_t page, DtuTlbEntry *found);
+bool dtu_fault_unit_is_due(const Dtu *dtu);
+void dtu_run_fault_unit(Dtu *dtu);
+
+/* local.c */
+extern const DtuTransfer dtu_touch_transfer;
 
 /* buffer.c: receive buffers and the header table */
 uint64_t dtu_buffer_base(const Dtu *dtu, const ReceiveConfig *config);

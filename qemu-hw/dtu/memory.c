@@ -13,6 +13,7 @@ static Status memory_begin(Dtu *dtu, DtuCommand *command)
     TRY(dtu_check_endpoint(dtu, command->endpoint, ENDPOINT_MEMORY,
                            ERR_NO_MEMORY_ENDPOINT));
     config = &dtu->state.endpoints[command->endpoint].config.memory;
+    command->peer = dtu->state.endpoints[command->endpoint].config.element;
     if (command->opcode == DTU_READ && !(config->rights & RIGHT_READ)) {
         return ERR_NOT_READABLE;
     }

@@ -26,6 +26,7 @@ static Status send_begin(Dtu *dtu, DtuCommand *command)
     TRY(dtu_check_endpoint(dtu, command->endpoint, ENDPOINT_SEND,
                            ERR_NO_SEND_ENDPOINT));
     config = &dtu->state.endpoints[command->endpoint].config.send;
+    command->peer = dtu->state.endpoints[command->endpoint].config.element;
     if (command->size > config->max_size) {
         return ERR_MESSAGE_TOO_LARGE;
     }
@@ -51,6 +52,10 @@ static Status find_payload(Dtu *dtu, DtuCommand *command, const void **payload)
 {
     uint64_t done = 0;
 
+    if (dtu->has_mmu && dtu_set_of(dtu, command) == DTU_SET_HELPER) {
+        *payload = &dtu->state.mmu.fault;
+        return ERR_NONE;
+    }
     *payload = dtu->gathered;
     while (done < command->size) {
         DtuSpan span = { command->address + done, command->size - done };
@@ -134,6 +139,7 @@ static Status reply_begin(Dtu *dtu, DtuCommand *command)
         return ERR_BAD_LOCAL_ADDRESS;
     }
     header->state = SLOT_REPLYING;
+    command->peer = header->sender.element;
     command->endpoint = message_endpoint(command->message);
     return ERR_NONE;
 }

@@ -40,8 +40,8 @@ Status dtu_receive(Dtu *dtu, DtuPacket *packet)
     }
     status = serve_packet(dtu, packet);
 
-    /* Only the supervisor's commands can start a time limit from outside. */
-    if (dtu->state.alarm != DTU_NEVER || dtu_watches_cu(dtu) ||
+    /* Only these can give it something to do later. */
+    if (dtu->state.alarm != DTU_NEVER || dtu_watches_cu(dtu) || dtu->has_mmu ||
         (packet->type == DTU_PACKET_EXTERNAL && dtu->state.supervision.is_on)) {
         dtu_update_alarm(dtu);
     }

@@ -13,12 +13,14 @@
 
 #include "abi/boot.h"
 #include "abi/external.h"
+#include "abi/helper.h"
 
 /* Changes with any struct of this file. */
-#define DTU_STATE_VERSION 2
+#define DTU_STATE_VERSION 3
 
 #define DTU_NEVER UINT64_MAX
 #define DTU_NO_SLOT UINT16_MAX
+#define DTU_MAX_CU_STATE (65 * 1024)
 
 typedef struct DtuEndpoint {
     EndpointConfig config;
@@ -81,6 +83,7 @@ typedef struct DtuCommand {
     uint8_t reply_endpoint;
     bool aborting; /* a soft abort waits for the message */
     bool woken;    /* and no sleep has ended for that yet */
+    uint16_t peer; /* the element that its packets go to first */
     MessageId message;
     uint64_t address;
     uint64_t size; /* what remains */
@@ -127,12 +130,13 @@ typedef struct DtuSlot {
     bool is_stale; /* the VMA may have read an entry that is gone by now */
 } DtuSlot;
 
-/* Of a paged core's DTU. Without grants, it translates nothing. */
+/* Of a paged PE's DTU. Without grants, it translates nothing. */
 typedef struct DtuMmu {
     uint32_t grants;
     uint64_t waiters[(BOOT_MAX_PES + 1) / 64]; /* elements, one bit each */
     bool relay_waits;                          /* and so does the supervisor */
     uint64_t refused; /* a miss that has failed meanwhile */
+    PageFault fault;  /* what the page-fault unit sends */
     DtuSlot slots[DTU_TRANSFER_SLOTS];
     DtuTlbEntry tlb[DTU_TLB_SETS]
                    [2]; /* the one that was used last comes first */
@@ -200,6 +204,9 @@ typedef struct DtuState {
 
     /* An entry has meaning only while a receive endpoint covers it. */
     DtuHeader headers[DTU_MAX_HEADERS];
+
+    /* The registers of an accelerator, which no software can reach */
+    _Alignas(16) uint8_t cu[DTU_MAX_CU_STATE];
 } DtuState;
 
 #endif

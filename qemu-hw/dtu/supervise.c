@@ -56,7 +56,8 @@ static bool is_blocked(const Dtu *dtu)
             return false;
         }
     }
-    return dtu->state.waiting || !dtu->state.started;
+    return (dtu->state.waiting || !dtu->state.started) &&
+           !dtu_fault_unit_is_due(dtu);
 }
 
 static void begin_idling(Dtu *dtu)

@@ -71,6 +71,9 @@ static Status claim_context(Dtu *dtu, const DtuSwap *swap, Dtu **claimed)
     context->headers = dtu->headers;
     context->memory_size = dtu->memory_size;
     context->is_paged = dtu->is_paged;
+    context->has_mmu = dtu->has_mmu;
+    context->cu_type = dtu->cu_type;
+    context->cu_size = dtu->cu_size;
     context->base = dtu->is_paged ? 0 : swap->address;
     *claimed = context;
     return ERR_NONE;
@@ -93,6 +96,7 @@ static void copy_state(Dtu *to, const Dtu *from)
     uint64_t alarm = to->state.alarm;
 
     memcpy(&to->state, &from->state, offsetof(DtuState, headers));
+    memcpy(to->state.cu, from->state.cu, from->cu_size);
     to->state.privileged = privileged;
     to->state.alarm = alarm;
     for (uint64_t rest = from->state.receiving; rest; rest &= rest - 1) {
@@ -168,7 +172,7 @@ Status external_save(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
 
 static bool are_alike(const Dtu *one, const Dtu *other)
 {
-    return one->is_paged == other->is_paged &&
+    return one->is_paged == other->is_paged && one->cu_type == other->cu_type &&
            one->memory_size == other->memory_size &&
            one->endpoints == other->endpoints && one->headers == other->headers;
 }

@@ -12,7 +12,7 @@
  *             +----------+---------+ the answer was out of date
  *
  * The VMA is not trusted. Its answer counts only as far as the kernel's grants
- * go.
+ * go. A DTU with an MMU of its own has mmu.c in the VMA's place.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -23,8 +23,8 @@
 
 #define PAGE LAYOUT_PAGE_SIZE
 
-static void read_dram(Dtu *dtu, uint64_t frame, uint64_t index, void *entry,
-                      size_t size)
+void dtu_read_table(Dtu *dtu, uint64_t frame, uint64_t index, void *entry,
+                    size_t size)
 {
     uint64_t address = frame * PAGE + index * size;
 
@@ -39,9 +39,10 @@ unsigned dtu_granted_rights(Dtu *dtu, uint64_t frame)
     uint32_t leaf = 0;
 
     if (frame < dtu->memory_size / PAGE) {
-        read_dram(dtu, dtu->state.mmu.grants, frame / GRANTS_PER_LEAF, &leaf,
-                  sizeof(leaf));
-        read_dram(dtu, leaf, frame % GRANTS_PER_LEAF, &grant, sizeof(grant));
+        dtu_read_table(dtu, dtu->state.mmu.grants, frame / GRANTS_PER_LEAF,
+                       &leaf, sizeof(leaf));
+        dtu_read_table(dtu, leaf, frame % GRANTS_PER_LEAF, &grant,
+                       sizeof(grant));
     }
     return (grant.readers ? RIGHT_READ : 0) | (grant.writers ? RIGHT_WRITE : 0);
 }
@@ -51,7 +52,7 @@ static unsigned right_needed(uint64_t request)
     return request & MISS_WRITE ? RIGHT_WRITE : RIGHT_READ;
 }
 
-static DtuSlot *find_slot(DtuMmu *mmu, DtuSlotPhase phase)
+DtuSlot *dtu_find_slot(DtuMmu *mmu, DtuSlotPhase phase)
 {
     for (unsigned i = 0; i < DTU_TRANSFER_SLOTS; i++) {
         if (mmu->slots[i].phase == phase) {
@@ -63,17 +64,17 @@ static DtuSlot *find_slot(DtuMmu *mmu, DtuSlotPhase phase)
 
 bool dtu_miss_is_posted(Dtu *dtu)
 {
-    return dtu->is_paged && find_slot(&dtu->state.mmu, MISS_POSTED);
+    return dtu->is_paged && dtu_find_slot(&dtu->state.mmu, MISS_POSTED);
 }
 
 /* The request register holds one miss at a time. */
 static void post_next_miss(Dtu *dtu)
 {
     DtuMmu *mmu = &dtu->state.mmu;
-    DtuSlot *slot = find_slot(mmu, MISS_QUEUED);
+    DtuSlot *slot = dtu_find_slot(mmu, MISS_QUEUED);
     uint64_t *request = &dtu->registers[DTU_SET_HELPER]->miss_request;
 
-    if (dtu_miss_is_posted(dtu)) {
+    if (dtu->has_mmu || dtu_miss_is_posted(dtu)) {
         return;
     }
     *request = 0;
@@ -144,6 +145,18 @@ static DtuTlbEntry *mark_used(DtuMmu *mmu, DtuTlbEntry *entry)
     return front;
 }
 
+static DtuTlbEntry *look_up_or_walk(Dtu *dtu, uint64_t page, unsigned right)
+{
+    DtuMmu *mmu = &dtu->state.mmu;
+    DtuTlbEntry *entry = look_up(mmu, page, right);
+
+    if (!entry && dtu->has_mmu && mmu->grants &&
+        dtu_walk(dtu, page, way_for(mmu, page))) {
+        return look_up(mmu, page, right);
+    }
+    return entry;
+}
+
 Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter)
 {
     DtuMmu *mmu = &dtu->state.mmu;
@@ -156,9 +169,9 @@ Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter)
         span->address = dtu->is_paged ? 0 : span->address;
         return ERR_NONE;
     }
-    first = look_up(mmu, page, right_needed(flags));
+    first = look_up_or_walk(dtu, page, right_needed(flags));
     if (!first) {
-        if (!mmu->grants) {
+        if (!mmu->grants || (dtu->has_mmu && (flags & MISS_NO_FAULT))) {
             return ERR_BAD_LOCAL_ADDRESS;
         }
         report_miss(dtu, miss_request(span->address, flags), waiter);
@@ -175,7 +188,6 @@ Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter)
     return ERR_NONE;
 }
 
-/* Those that wait for the request that has `failed`, if any, fail too. */
 static void resume_elements(Dtu *dtu, uint64_t failed)
 {
     DtuMmu *mmu = &dtu->state.mmu;
@@ -195,7 +207,7 @@ static void resume_elements(Dtu *dtu, uint64_t failed)
     }
 }
 
-static void resume_waiters(Dtu *dtu, uint64_t failed)
+void dtu_resume_waiters(Dtu *dtu, uint64_t failed)
 {
     DtuMmu *mmu = &dtu->state.mmu;
 
@@ -217,7 +229,7 @@ void dtu_dismiss_waiters(Dtu *dtu)
 void dtu_accept_miss(Dtu *dtu)
 {
     if (dtu_miss_is_posted(dtu)) {
-        find_slot(&dtu->state.mmu, MISS_POSTED)->phase = MISS_ACCEPTED;
+        dtu_find_slot(&dtu->state.mmu, MISS_POSTED)->phase = MISS_ACCEPTED;
         post_next_miss(dtu);
     }
 }
@@ -253,7 +265,7 @@ void dtu_answer_miss(Dtu *dtu)
     } else {
         slot->phase = MISS_FREE;
         fill_tlb(dtu, slot->request / PAGE, answer, registers->miss_pages);
-        resume_waiters(
+        dtu_resume_waiters(
             dtu, answer & right_needed(slot->request) ? 0 : slot->request);
     }
     post_next_miss(dtu);
@@ -281,6 +293,6 @@ void dtu_stop_translating(Dtu *dtu)
         dtu_flush(dtu);
         memset(mmu->slots, 0, sizeof(mmu->slots));
         post_next_miss(dtu);
-        resume_waiters(dtu, 0);
+        dtu_resume_waiters(dtu, 0);
     }
 }

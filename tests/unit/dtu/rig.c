@@ -88,7 +88,7 @@ static Status op_transmit(Dtu *dtu, DtuPacket *packet)
     return target ? dtu_receive(&target->dtu, packet) : ERR_NO_ELEMENT;
 }
 
-static uint64_t op_latency(Dtu *dtu)
+static uint64_t op_latency(Dtu *dtu, unsigned peer)
 {
     return rig.noisy ? rig_random(2) * rig_random(100) : rig.latency;
 }
