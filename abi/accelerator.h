@@ -13,8 +13,6 @@
 #include "abi/layout.h"
 #include "abi/syscall.h"
 
-#define ACCELERATOR_ENDPOINTS 16
-#define ACCELERATOR_HEADERS 64
 #define ACCELERATOR_MESSAGE_SIZE 192 /* of a failure's text, with its zero */
 
 /* The SASM has three ports, numbered like a program's standard streams. */

@@ -53,6 +53,10 @@ static inline const char *pe_kind_name(PeKind kind)
     return "unknown";
 }
 
+/* The shape of an accelerator's DTU */
+#define ACCELERATOR_ENDPOINTS 16
+#define ACCELERATOR_HEADERS 64
+
 typedef struct PeDescription {
     char name[PE_NAME_SIZE]; /* of its group */
     /* The scratchpad; on a paged core, what a VPE with no pager is given */
@@ -84,7 +88,9 @@ _Static_assert(sizeof(BootModule) == 72, "BootModule has no padding");
       "How long a program that sleeps keeps a PE that others want.") \
     X(vpes, 1024, 2, 1024, "The most VPEs at a time.") \
     X(swap, 0, 0, 0x1000000000, \
-      "The bytes at the end of the DRAM that keep suspended scratchpads.")
+      "The bytes at the end of the DRAM that keep suspended scratchpads.") \
+    X(stream_swap, 0, 0, 0x1000000000, \
+      "How many of those are for stream accelerators.")
 /* clang-format on */
 
 #define BOOT_COMMAND_LINE_SIZE 256

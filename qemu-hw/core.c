@@ -232,6 +232,7 @@ static void core_realize(DeviceState *device, Error **errp)
     }
     memory_region_init(&core->bus, OBJECT(core), "bus", UINT64_MAX);
     if (is_paged) {
+        skerry_pe_use_dram(element);
         dram_window_init(&core->window, element, &core->bus);
         memory_region_init_alias(&core->registers, OBJECT(core), "registers",
                                  &element->memory, LAYOUT_DTU_PROGRAM,

@@ -9,7 +9,6 @@
  */
 
 #include "qemu/osdep.h"
-#include "hw/boards.h"
 #include "qapi/error.h"
 #include "qemu/log.h"
 
@@ -80,16 +79,11 @@ static void open_dram(MemoryRegion *dram)
 
 void dram_window_init(DramWindow *window, SkerryElement *pe, MemoryRegion *bus)
 {
-    SkerryElement *dram = SKERRY_ELEMENT(
-        object_resolve_path_component(OBJECT(current_machine), "dram"));
+    SkerryElement *dram = pe->backing;
 
     if (!behind_windows.root) {
         open_dram(&dram->memory);
     }
-    pe->backing = dram;
-    pe->dtu->is_paged = true;
-    pe->dtu->memory_size = dram->description.memory;
-
     window->dtu = pe->dtu;
     memory_region_init_iommu(&window->region, sizeof(window->region),
                              TYPE_SKERRY_DRAM_WINDOW, OBJECT(pe), "dram-window",

@@ -9,6 +9,7 @@
  */
 
 #include "qemu/osdep.h"
+#include "hw/boards.h"
 #include "migration/vmstate.h"
 #include "qapi/error.h"
 #include "system/reset.h"
@@ -100,9 +101,13 @@ static Status op_transmit(Dtu *dtu, DtuPacket *packet)
     return status;
 }
 
-static uint64_t op_latency(Dtu *dtu)
+static uint64_t op_latency(Dtu *dtu, unsigned peer)
 {
-    return class_of(dtu)->has_latency ? scheduler_latency() : 0;
+    if (!scheduler_is_seeded() || !class_of(dtu)->has_latency) {
+        return 0;
+    }
+    return scheduler_latency() + element_of(dtu)->link_delay +
+           (peer < element_count ? elements[peer]->link_delay : 0);
 }
 
 static uint64_t op_packet_size(Dtu *dtu, uint64_t remaining)
@@ -274,6 +279,14 @@ bool skerry_pe_realize(SkerryElement *element, uint64_t memory_size,
     }
     skerry_element_attach(element);
     return element_create(element, name, memory_size, errp);
+}
+
+void skerry_pe_use_dram(SkerryElement *element)
+{
+    element->backing = SKERRY_ELEMENT(
+        object_resolve_path_component(OBJECT(current_machine), "dram"));
+    element->dtu->is_paged = true;
+    element->dtu->memory_size = element->backing->description.memory;
 }
 
 static void element_init(Object *object)

@@ -24,6 +24,7 @@ struct SkerryElement {
 
     /* Set before it is realized. Of a memory, only the size is described. */
     PeDescription description;
+    uint64_t link_delay; /* one way, between it and the interconnect */
 
     MemoryRegion memory;
     uint8_t *bytes;
@@ -62,6 +63,9 @@ void skerry_element_attach(SkerryElement *element);
 /* A subclass calls this from its own realize. It attaches the PE too. */
 bool skerry_pe_realize(SkerryElement *element, uint64_t memory_size,
                        Error **errp);
+
+/* For a paged PE: its DTU works on the DRAM, and not on its own memory. */
+void skerry_pe_use_dram(SkerryElement *element);
 
 unsigned skerry_element_count(void);
 SkerryElement *skerry_element(unsigned number);

@@ -3,7 +3,8 @@ subdir('dtu')
 
 specific_ss.add(
     when: 'CONFIG_SKERRY',
-    if_true: dtu_sources + files(
+    if_true: dtu_sources + support_sources + files(
+        'accelerator.c',
         'boot.c',
         'contexts.c',
         'core.c',

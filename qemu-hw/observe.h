@@ -28,6 +28,13 @@ typedef struct ObservedNote {
     uint64_t words[4];
 } ObservedNote;
 
+/* An accelerator's logic has been called once, and by the model is busy. */
+typedef struct ObservedWork {
+    const Dtu *at;
+    uint64_t time;
+} ObservedWork;
+
+extern NotifierList skerry_work_observers;
 extern NotifierList skerry_packet_observers;
 extern NotifierList skerry_note_observers;
 

@@ -7,9 +7,12 @@
 #include "qemu/osdep.h"
 #include "hw/qdev-properties.h"
 #include "qapi/error.h"
+#include "qemu/error-report.h"
+#include "qemu/timer.h"
 #include "qemu/units.h"
 
 #include "abi/layout.h"
+#include "accelerator.h"
 #include "core.h"
 
 #define TYPE_SKERRY_PE_GROUP "skerry-pes"
@@ -24,7 +27,16 @@ struct SkerryPeGroup {
     uint64_t memory;
     uint32_t endpoints;
     uint32_t headers;
+    uint64_t link_delay;
+
+    /* Of accelerators */
+    char *logic;
+    uint64_t cost;
 };
+
+#define MAX_COST (10 * SCALE_MS)
+#define MAX_LINK_DELAY (10 * SCALE_US)
+#define MAX_STREAM_SCRATCHPAD (16 * MiB)
 
 static bool check_range(const char *property, uint64_t value, uint64_t lowest,
                         uint64_t highest, Error **errp)
@@ -37,24 +49,28 @@ static bool check_range(const char *property, uint64_t value, uint64_t lowest,
     return true;
 }
 
-static PeKind kind_of(const SkerryPeGroup *group)
+static bool find_kind(const SkerryPeGroup *group, uint16_t *kind, Error **errp)
 {
-    return g_strcmp0(group->kind, pe_kind_name(PE_PAGED)) == 0 ? PE_PAGED
-                                                               : PE_SPM;
+    static const PeKind kinds[] = { PE_SPM, PE_PAGED, PE_STREAM, PE_REQUEST };
+
+    for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+        if (g_strcmp0(group->kind, pe_kind_name(kinds[i])) == 0) {
+            *kind = kinds[i];
+            return true;
+        }
+    }
+    error_setg(errp, "kind must be 'spm', 'paged', 'stream' or 'request'");
+    return false;
 }
 
-static bool pe_group_check(const SkerryPeGroup *group, Error **errp)
+static bool pe_group_check(const SkerryPeGroup *group, PeKind kind,
+                           Error **errp)
 {
     if (!group->name || strlen(group->name) >= PE_NAME_SIZE) {
         error_setg(errp, "needs a name of at most %d bytes", PE_NAME_SIZE - 1);
         return false;
     }
-    if (g_strcmp0(group->kind, pe_kind_name(kind_of(group))) != 0) {
-        error_setg(errp, "kind must be '%s' or '%s'", pe_kind_name(PE_SPM),
-                   pe_kind_name(PE_PAGED));
-        return false;
-    }
-    if (skerry_element_count() == 0 && kind_of(group) != PE_SPM) {
+    if (skerry_element_count() == 0 && kind != PE_SPM) {
         error_setg(errp, "the kernel's PE needs a scratchpad");
         return false;
     }
@@ -62,8 +78,18 @@ static bool pe_group_check(const SkerryPeGroup *group, Error **errp)
         error_setg(errp, "memory must be a multiple of 4 KiB");
         return false;
     }
+    if (!group->logic != !(PE_KINDS_ACCELERATOR & 1U << kind)) {
+        error_setg(errp, "an accelerator needs a logic, and a core takes none");
+        return false;
+    }
     return check_range("count", group->count, 1, BOOT_MAX_PES, errp) &&
-           check_range("memory", group->memory, LAYOUT_MIN_SCRATCHPAD,
+           check_range("link-delay", group->link_delay, 0, MAX_LINK_DELAY,
+                       errp);
+}
+
+static bool check_cores(const SkerryPeGroup *group, Error **errp)
+{
+    return check_range("memory", group->memory, LAYOUT_MIN_SCRATCHPAD,
                        LAYOUT_MAX_SCRATCHPAD, errp) &&
            check_range("endpoints", group->endpoints, DTU_MIN_ENDPOINTS,
                        DTU_MAX_ENDPOINTS, errp) &&
@@ -71,30 +97,76 @@ static bool pe_group_check(const SkerryPeGroup *group, Error **errp)
                        DTU_MAX_HEADERS, errp);
 }
 
+/* The support modules fix the shape of their DTUs. */
+static const SkerryLogic *prepare_accelerators(const SkerryPeGroup *group,
+                                               PeDescription *description,
+                                               Error **errp)
+{
+    ERRP_GUARD();
+    const SkerryLogic *logic;
+
+    description->endpoints = ACCELERATOR_ENDPOINTS;
+    description->headers = ACCELERATOR_HEADERS;
+    if (description->kind == PE_REQUEST) {
+        description->memory = 0;
+    }
+    if (!check_range("cost", group->cost, 1, MAX_COST, errp) ||
+        !check_range("memory", description->memory, 0, MAX_STREAM_SCRATCHPAD,
+                     errp)) {
+        return NULL;
+    }
+    logic = skerry_logic_load(group->logic, description, errp);
+    if (!logic) {
+        /* The launcher's users see this, and know the group by its name. */
+        loc_set_none();
+        error_prepend(errp, "pe.%s: ", group->name);
+    }
+    return logic;
+}
+
+static bool create_pe(SkerryPeGroup *group, const PeDescription *description,
+                      const SkerryLogic *logic, Error **errp)
+{
+    DeviceState *pe =
+        qdev_new(logic ? TYPE_SKERRY_ACCELERATOR : TYPE_SKERRY_CORE);
+
+    object_property_add_child(OBJECT(group), "pe[*]", OBJECT(pe));
+    SKERRY_ELEMENT(pe)->description = *description;
+    SKERRY_ELEMENT(pe)->link_delay = group->link_delay;
+    if (logic) {
+        SKERRY_ACCELERATOR(pe)->module.logic = logic;
+        SKERRY_ACCELERATOR(pe)->module.cost = group->cost;
+    }
+    return qdev_realize_and_unref(pe, NULL, errp);
+}
+
 static void pe_group_realize(DeviceState *device, Error **errp)
 {
     SkerryPeGroup *group = SKERRY_PE_GROUP(device);
+    const SkerryLogic *logic = NULL;
     PeDescription description = {
         .memory = group->memory,
-        .kind = kind_of(group),
         .group = skerry_element_count(),
         .endpoints = group->endpoints,
         .headers = group->headers,
     };
 
-    if (!pe_group_check(group, errp)) {
+    if (!find_kind(group, &description.kind, errp) ||
+        !pe_group_check(group, description.kind, errp)) {
         return;
     }
     g_strlcpy(description.name, group->name, sizeof(description.name));
+    if (group->logic) {
+        logic = prepare_accelerators(group, &description, errp);
+    }
+    if (group->logic ? !logic : !check_cores(group, errp)) {
+        return;
+    }
 
     /* Each commit rebuilds the view of every core that there is by then. */
     memory_region_transaction_begin();
     for (unsigned i = 0; i < group->count; i++) {
-        DeviceState *core = qdev_new(TYPE_SKERRY_CORE);
-
-        object_property_add_child(OBJECT(group), "pe[*]", OBJECT(core));
-        SKERRY_ELEMENT(core)->description = description;
-        if (!qdev_realize_and_unref(core, NULL, errp)) {
+        if (!create_pe(group, &description, logic, errp)) {
             break;
         }
     }
@@ -108,6 +180,9 @@ static const Property pe_group_properties[] = {
     DEFINE_PROP_SIZE("memory", SkerryPeGroup, memory, 64 * MiB),
     DEFINE_PROP_UINT32("endpoints", SkerryPeGroup, endpoints, 32),
     DEFINE_PROP_UINT32("headers", SkerryPeGroup, headers, 1024),
+    DEFINE_PROP_UINT64("link-delay", SkerryPeGroup, link_delay, 0),
+    DEFINE_PROP_STRING("logic", SkerryPeGroup, logic),
+    DEFINE_PROP_UINT64("cost", SkerryPeGroup, cost, 1000),
 };
 
 static void pe_group_class_init(ObjectClass *class, void *data)

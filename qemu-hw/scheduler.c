@@ -334,8 +334,9 @@ static void renew_slice(void)
 /* A debugger may hold some cores while it steps another. */
 static bool can_run(const Runner *runner)
 {
-    return cpu_can_run(runner->cpu) &&
-           (!scheduler.debugger || scheduler.debugger->may_run(runner));
+    return runner->work ||
+           (cpu_can_run(runner->cpu) &&
+            (!scheduler.debugger || scheduler.debugger->may_run(runner)));
 }
 
 static Runner *first_that_can_run(const List *queue)
@@ -417,16 +418,54 @@ static bool choose_runner(void)
     return current_can_run();
 }
 
-static CPUState *scheduler_pick(TCGScheduler *hooks, int64_t *budget)
+static bool ring_and_choose(void)
 {
     if (debugger_holds()) {
-        return NULL;
+        return false;
     }
     ring_alarms();
     if (debugger_holds() || !choose_runner()) {
         if (scheduler.debugger) {
             scheduler.debugger->nothing_to_run();
         }
+        return false;
+    }
+    return true;
+}
+
+/*
+ * Accelerators work right here, with the BQL held. If they keep that for a
+ * whole slice, the thread waits for the main loop to have had its turn.
+ * Returns whether a core is chosen after them.
+ */
+static bool run_accelerators(void)
+{
+    uint64_t now = scheduler_now();
+    uint64_t end = now + SLICE_NS;
+
+    do {
+        Runner *runner = scheduler.current;
+        uint64_t start = now;
+
+        if (now >= end) {
+            scheduler.slice_over = true;
+            timer_mod_anticipate_ns(scheduler.alarm_timer, (int64_t)now);
+            return false;
+        }
+        runner->work(runner);
+        now = scheduler_now();
+        runner->time_run += now - start;
+        if (!ring_and_choose()) {
+            return false;
+        }
+    } while (scheduler.current->work);
+    return true;
+}
+
+static CPUState *scheduler_pick(TCGScheduler *hooks, int64_t *budget)
+{
+    if (!ring_and_choose() ||
+        (scheduler.current->work && !run_accelerators())) {
         return NULL;
     }
     if (scheduler.seeded) {

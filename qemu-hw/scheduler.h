@@ -32,7 +32,10 @@ uint64_t scheduler_packet_size(uint64_t remaining);
 void scheduler_freeze(bool frozen);
 
 typedef struct Runner {
+    /* A core has the first. An accelerator has the second, which is brief. */
     CPUState *cpu;
+    void (*work)(struct Runner *runner);
+
     Link link;
     bool awake;
 

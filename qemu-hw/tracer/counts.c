@@ -105,6 +105,16 @@ static void observe_turn(Notifier *notifier, void *runner)
     running = (Place){ dtu->element, dtu->state.vpe };
 }
 
+static void observe_work(Notifier *notifier, void *data)
+{
+    const ObservedWork *work = data;
+    RecordCounts *counts =
+        counts_at((Place){ work->at->element, work->at->state.vpe });
+
+    counts->logic_calls++;
+    counts->busy_time += work->time;
+}
+
 static gboolean write_tally(gpointer key, gpointer value, gpointer unused)
 {
     const Tally *tally = value;
@@ -126,7 +136,9 @@ void counts_flush(void)
 void counts_init(void)
 {
     static Notifier turns = { .notify = observe_turn };
+    static Notifier work = { .notify = observe_work };
 
     tallies = g_hash_table_new_full(place_hash, place_equal, NULL, g_free);
     notifier_list_add(&skerry_turn_observers, &turns);
+    notifier_list_add(&skerry_work_observers, &work);
 }

@@ -24,7 +24,8 @@ OVERLAY = {
     "hw/skerry": "qemu-hw",
     "hw/skerry-support": "accel/support",
     "include/abi": "abi",
-    "include/accel": "accel",
+    "include/accel/include": "accel/include",
+    "include/accel/support": "accel/support",
     "include/qemu-hw": "qemu-hw",
     "include/util": "util",
     "configs/devices/x86_64-softmmu/skerry.mak": "qemu-hw/skerry.mak",
@@ -139,6 +140,7 @@ def _inputs(objects: Path) -> set[Path]:
         Path(__file__).resolve(),
         PATCHES,
         *(path for path in (ROOT / "qemu-hw").rglob("[!.]*") if path.is_file()),
+        ROOT / "accel/support/meson.build",
         *(path for path in included if any(map(path.is_relative_to, overlaid))),
     }
 
