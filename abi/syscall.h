@@ -17,7 +17,7 @@
 #include "abi/boot.h"
 #include "abi/dtu.h"
 
-/* Endpoints that the kernel sets up for a core. Each channel has one credit. */
+/* Endpoints that the kernel sets up for a VPE. Each channel has one credit. */
 enum {
     EP_SYSCALL,
     EP_REPLY,
@@ -117,7 +117,8 @@ typedef enum CapType {
       "caller's priority. Naming a PE pins it there. The data is its name. " \
       "Returns a VpeInfo.") \
     X(START_VPE, start_vpe, StartVpe, 13, 0, \
-      "Starts the VPE's helper, which enters the program.") \
+      "Starts the VPE's helper, which enters the program, or its " \
+      "accelerator.") \
     X(KILL_VPE, kill_vpe, KillVpe, 14, 0, \
       "Ends a VPE. Its watchers learn when all it held is released.") \
     X(EXIT, exit, Exit, 15, 0, "Ends the caller. There is no reply.") \

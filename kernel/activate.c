@@ -17,7 +17,7 @@ static Status decode_endpoint(Call *call, const Vpe *vpe,
     if (*endpoint >= vpe->info.endpoints) {
         return refuse(call, endpoint, ERR_BAD_ENDPOINT);
     }
-    if (*endpoint < EP_FIRST_FREE && vpe_has_core(vpe)) {
+    if (*endpoint < EP_FIRST_FREE && vpe_makes_calls(vpe)) {
         return refuse(call, endpoint, ERR_RESERVED_ENDPOINT);
     }
     return ERR_NONE;
@@ -67,7 +67,7 @@ static unsigned find_header_conflict(const Vpe *vpe, unsigned first,
 
 static Status find_free_headers(const Vpe *vpe, unsigned count, uint32_t *first)
 {
-    unsigned next = vpe_has_core(vpe) ? FIRST_FREE_HEADER : 0;
+    unsigned next = vpe_makes_calls(vpe) ? FIRST_FREE_HEADER : 0;
 
     do {
         *first = next;

@@ -294,6 +294,11 @@ static inline bool vpe_has_core(const Vpe *vpe)
     return PE_KINDS_X86 & 1U << vpe->info.kind;
 }
 
+static inline bool vpe_makes_calls(const Vpe *vpe)
+{
+    return vpe->info.kind != PE_HOST_PORT;
+}
+
 static inline bool vpe_is_alive(const Vpe *vpe)
 {
     return vpe->info.state == VPE_CREATED || vpe->info.state == VPE_RUNNING;

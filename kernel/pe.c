@@ -30,24 +30,24 @@ void pes_init(const BootInfo *info)
     }
 }
 
-static bool needs_swap(const PeGroup *group)
+static bool needs_swap(const PeGroup *group, PeKind kind)
 {
-    return group_has_scratchpads(group) &&
-           group->description.kind != PE_HOST_PORT &&
+    return group->description.kind == kind &&
            group->pes[group->pe_count - 1].number != KERNEL_ELEMENT;
 }
 
-void pes_share_swap(uint64_t address, uint64_t size)
+void pes_share_swap(PeKind kind, uint64_t address, uint64_t size)
 {
     unsigned sharers = 0;
 
     for (PeGroup *group = groups; group < groups + group_count; group++) {
-        sharers += needs_swap(group);
+        sharers += needs_swap(group, kind);
     }
     for (PeGroup *group = groups; group < groups + group_count; group++) {
         uint64_t place = group->description.memory;
 
-        if (needs_swap(group) && size / sharers / place > group->pe_count) {
+        if (needs_swap(group, kind) &&
+            size / sharers / place > group->pe_count) {
             group->capacity = min_u64(size / sharers / place, KERNEL_MAX_VPES);
             group->swap_address = address;
             address += group->capacity * place;

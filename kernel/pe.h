@@ -11,8 +11,8 @@
 
 void pes_init(const BootInfo *info);
 
-/* Splits an area of DRAM evenly among the groups that have scratchpads. */
-void pes_share_swap(uint64_t address, uint64_t size);
+/* Splits an area of DRAM evenly among the groups of a kind with scratchpads. */
+void pes_share_swap(PeKind kind, uint64_t address, uint64_t size);
 
 /* NULL past the last */
 Pe *pe_get(uint64_t number);
@@ -23,7 +23,7 @@ Pe *pe_first_of_kind(PeKind kind);
 
 static inline bool group_has_scratchpads(const PeGroup *group)
 {
-    return group->description.kind != PE_PAGED;
+    return !(PE_KINDS_PAGED & 1U << group->description.kind);
 }
 
 static inline bool group_is_shared(const PeGroup *group)

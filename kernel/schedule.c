@@ -17,7 +17,8 @@
 #include "switcher.h"
 #include "timers.h"
 
-/* A switch that moves a scratchpad takes so much longer, and so do slices. */
+/* A switch that moves a core's scratchpad takes so much longer, and so do
+ * slices. */
 #define SCRATCHPAD_SLICES 32
 
 /*
@@ -38,8 +39,7 @@ void schedule_init(void)
 static void renew_slice(Vpe *vpe)
 {
     vpe->turn.slice =
-        settings.slice *
-        (group_has_scratchpads(vpe->group) ? SCRATCHPAD_SLICES : 1);
+        settings.slice * (vpe->info.kind == PE_SPM ? SCRATCHPAD_SLICES : 1);
 }
 
 static void take_ticket(Vpe *vpe)

@@ -66,6 +66,10 @@ void settings_read(const BootInfo *info)
         next = *next == ' ' ? next + 1 : read_word(next);
     }
     settings.swap = align_down(settings.swap, LAYOUT_PAGE_SIZE);
+    settings.stream_swap = align_down(settings.stream_swap, LAYOUT_PAGE_SIZE);
+    if (settings.stream_swap > settings.swap) {
+        panic("command line: stream_swap= is more than swap=");
+    }
     for (unsigned i = 0; i < info->module_count; i++) {
         room -= info->modules[i].size;
     }

@@ -21,7 +21,7 @@
 
 static inline bool vpe_is_paged(const Vpe *vpe)
 {
-    return vpe->info.kind == PE_PAGED;
+    return PE_KINDS_PAGED & 1U << vpe->info.kind;
 }
 
 void spaces_init(void);

@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "abi/accelerator.h"
 #include "abi/helper.h"
 #include "call.h"
 #include "cap.h"
@@ -107,49 +108,50 @@ Call *vpe_find_channel(uint64_t label)
     return &vpe->calls[label % DTU_SETS];
 }
 
+/* Each has two endpoints: one to send, and the next for the replies. */
+static void open_channel(const Vpe *vpe, DtuSet set, unsigned endpoint,
+                         ReceiveConfig replies)
+{
+    EndpointConfig send = {
+        .type = ENDPOINT_SEND,
+        .element = KERNEL_ELEMENT,
+        .send = { channel_label(vpe, set), KERNEL_EP_CALLS,
+                  SYSCALL_SLOT_SIZE - sizeof(MessageHeader), 1, 1 },
+    };
+    EndpointConfig receive = { .type = ENDPOINT_RECEIVE, .receive = replies };
+
+    if (vpe_is_paged(vpe)) {
+        receive.receive.frame =
+            pinned_dram_address(vpe, replies.buffer) / LAYOUT_PAGE_SIZE;
+    }
+    dtu_configure(vpe->element, endpoint, &send);
+    dtu_configure(vpe->element, endpoint + 1, &receive);
+}
+
 static void open_channels(const Vpe *vpe)
 {
-    static const struct {
-        unsigned send;
-        unsigned reply;
-        ReceiveConfig replies;
-    } channels[DTU_SETS] = {
-        [DTU_SET_PROGRAM] = { EP_SYSCALL,
-                              EP_REPLY,
-                              { LAYOUT_REPLIES, REPLY_SLOTS, REPLY_SLOT_SIZE, 0,
-                                0 } },
-        [DTU_SET_HELPER] = { EP_HELPER_SYSCALL,
-                             EP_HELPER_REPLY,
-                             { LAYOUT_HELPER_REPLIES, HELPER_REPLY_SLOTS,
-                               SYSCALL_SLOT_SIZE, REPLY_SLOTS, 0 } },
-    };
+    static const ReceiveConfig for_stream = { STREAM_REPLIES,
+                                              STREAM_REPLY_SLOTS,
+                                              SYSCALL_SLOT_SIZE, 0, 0 };
+    static const ReceiveConfig for_program = { LAYOUT_REPLIES, REPLY_SLOTS,
+                                               REPLY_SLOT_SIZE, 0, 0 };
+    static const ReceiveConfig for_helper = { LAYOUT_HELPER_REPLIES,
+                                              HELPER_REPLY_SLOTS,
+                                              SYSCALL_SLOT_SIZE, REPLY_SLOTS,
+                                              0 };
 
-    for (unsigned set = 0; set < DTU_SETS; set++) {
-        EndpointConfig send = {
-            .type = ENDPOINT_SEND,
-            .element = KERNEL_ELEMENT,
-            .send = { channel_label(vpe, set), KERNEL_EP_CALLS,
-                      SYSCALL_SLOT_SIZE - sizeof(MessageHeader), 1, 1 },
-        };
-        EndpointConfig receive = {
-            .type = ENDPOINT_RECEIVE,
-            .receive = channels[set].replies,
-        };
-
-        if (vpe_is_paged(vpe)) {
-            receive.receive.frame =
-                pinned_dram_address(vpe, receive.receive.buffer) /
-                LAYOUT_PAGE_SIZE;
-        }
-        dtu_configure(vpe->element, channels[set].send, &send);
-        dtu_configure(vpe->element, channels[set].reply, &receive);
+    if (vpe->info.kind == PE_STREAM) {
+        open_channel(vpe, DTU_SET_PROGRAM, EP_SYSCALL, for_stream);
+    } else {
+        open_channel(vpe, DTU_SET_PROGRAM, EP_SYSCALL, for_program);
+        open_channel(vpe, DTU_SET_HELPER, EP_HELPER_SYSCALL, for_helper);
     }
 }
 
 Status vpe_plan(Pe *pe, VpePlan *plan)
 {
     *plan = (VpePlan){ .pe = pe };
-    if (pe->group->description.kind == PE_PAGED) {
+    if (!group_has_scratchpads(pe->group)) {
         TRY(pinned_plan_space(&plan->pinned, &plan->cost));
     }
     plan->cost.objects += VPE_FIRST_CAPS;
@@ -157,7 +159,7 @@ Status vpe_plan(Pe *pe, VpePlan *plan)
     return ERR_NONE;
 }
 
-static void start_helper(const Vpe *vpe, uint64_t entry)
+static void start_cu(const Vpe *vpe, uint64_t entry)
 {
     CuStart start = {
         .entry = loader_helper_entry(),
@@ -169,17 +171,25 @@ static void start_helper(const Vpe *vpe, uint64_t entry)
     dtu_start(vpe->element, &start);
 }
 
+/* Its parent could not write to a paged core without the VMA. */
+static bool has_early_helper(const Vpe *vpe)
+{
+    return vpe->info.kind == PE_PAGED;
+}
+
 static void equip(Vpe *vpe, const VpePlan *plan)
 {
     if (vpe_is_paged(vpe)) {
         pinned_create_space(vpe, plan->pinned);
     }
-    if (vpe_has_core(vpe)) {
+    if (vpe_makes_calls(vpe)) {
         open_channels(vpe);
+    }
+    if (vpe_has_core(vpe)) {
         loader_install_helper(vpe);
     }
-    if (vpe_is_paged(vpe)) {
-        start_helper(vpe, 0);
+    if (has_early_helper(vpe)) {
+        start_cu(vpe, 0);
     }
 }
 
@@ -229,8 +239,8 @@ void vpe_give_memory(Vpe *vpe, Vpe *holder, Selector selector, Cap *parent)
 void vpe_start(Vpe *vpe, uint64_t entry)
 {
     vpe->info.state = VPE_RUNNING;
-    if (!vpe_is_paged(vpe)) {
-        start_helper(vpe, entry);
+    if (!has_early_helper(vpe)) {
+        start_cu(vpe, entry);
         return;
     }
     loader_write(vpe, LAYOUT_HELPER_PAGE + offsetof(HelperPage, entry), &entry,
