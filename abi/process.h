@@ -41,6 +41,8 @@ typedef enum ProcessOperation {
     PROCESS_CANCEL_WAIT, /* the session's WAIT ends with ERR_CANCELLED */
     PROCESS_KILL,        /* with the signal `value`; zero only checks */
     PROCESS_MAP,         /* makes a new one flat, on a paged core */
+    PROCESS_LINK, /* a new stream accelerator's output to the input of `value`
+                   */
 } ProcessOperation;
 
 typedef struct ProcessRequest {

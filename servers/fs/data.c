@@ -91,13 +91,17 @@ static Status offer_reservation(Node *node, uint64_t wanted, Offer *offer)
     return ERR_NONE;
 }
 
-/* Another writer could come between the two windows of an append, and tear it.
+/*
+ * Another writer could come between the two windows of an append, and tear it.
+ * One that does not say how much it wants, like an accelerator, could not write
+ * it again either.
  */
 static bool may_keep_reservation(const OpenFile *file, uint64_t wanted,
                                  const Offer *offer)
 {
     return file->holders == 1 && node_of(file)->writers == 1 &&
-           (offer->piece.size >= wanted || !(file->flags & OPEN_APPEND));
+           ((wanted > 0 && offer->piece.size >= wanted) ||
+            !(file->flags & OPEN_APPEND));
 }
 
 static Status offer_output(const OpenFile *file, uint64_t wanted, Offer *offer)

@@ -72,6 +72,16 @@ static Status find_unstarted(const Keeper *keeper, uint32_t id,
     return (*process)->info.state == VPE_CREATED ? ERR_NONE : ERR_VPE_STARTED;
 }
 
+static Status link_unstarted(const Keeper *keeper, uint32_t id, uint64_t other)
+{
+    Process *writer;
+    Process *reader;
+
+    TRY(find_unstarted(keeper, id, &writer));
+    TRY(find_unstarted(keeper, other <= UINT32_MAX ? other : 0, &reader));
+    return link_create(writer, reader);
+}
+
 static Status run_request(Keeper *keeper, const ProcessRequest *request)
 {
     Process *process;
@@ -83,6 +93,8 @@ static Status run_request(Keeper *keeper, const ProcessRequest *request)
     case PROCESS_MAP:
         TRY(find_unstarted(keeper, request->id, &process));
         return table_map_flat(process);
+    case PROCESS_LINK:
+        return link_unstarted(keeper, request->id, request->value);
     case PROCESS_DISCARD:
         TRY(find_unstarted(keeper, request->id, &process));
         table_remove(process);
@@ -203,6 +215,7 @@ PROTOCOL(process)
                        ProcessReply);
     PROTOCOL_OPERATION(PROCESS_KILL, KILL, ProcessRequest, ProcessReply);
     PROTOCOL_OPERATION(PROCESS_MAP, MAP, ProcessRequest, ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_LINK, LINK, ProcessRequest, ProcessReply);
 }
 
 int main(void)

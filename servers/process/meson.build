@@ -2,7 +2,8 @@ boot_programs += {
     'process': executable(
         'process',
         'job.c',
-        'main.c',
+        'link.c',
+    'main.c',
         'table.c',
         dependencies: native,
     ),

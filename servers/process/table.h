@@ -19,8 +19,8 @@
 /* The VPE, then its memory */
 #define PROCESS_CAPS 2
 
-/* The server also holds the DRAM of a flat one. */
-#define PROCESS_SELECTORS (PROCESS_CAPS + 1)
+/* The server also holds the DRAM of a flat one, or the two gates of a link. */
+#define PROCESS_SELECTORS (PROCESS_CAPS + 2)
 
 typedef struct Process Process;
 
@@ -65,5 +65,8 @@ void table_remove(Process *process);
 
 /* For a session that closes */
 void table_release_keeper(Keeper *keeper);
+
+/* link.c */
+Status link_create(const Process *writer, const Process *reader);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "userland/lib/executable.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MODE_ANY_EXECUTE 0111
 #define SEGMENT_GNU_STACK 0x6474e551
 #define NOTE_GNU_BUILD_ID 3
@@ -85,6 +86,15 @@ void executable_close(Executable *executable)
     if (!executable->memory) {
         (void)file_close(executable->fd);
     }
+}
+
+size_t executable_text_after(const Executable *executable, const char *magic)
+{
+    size_t mark = sizeof(BYTE_ORDER_MARK) - 1;
+    size_t at = memcmp(executable->head, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
+    size_t length = strlen(magic);
+
+    return memcmp(executable->head + at, magic, length) == 0 ? at + length : 0;
 }
 
 static bool is_note(const NoteHeader *note, const uint8_t *name,

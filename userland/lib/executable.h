@@ -47,6 +47,9 @@ Status executable_open_memory(Executable *executable, MemoryGate *memory,
                               uint64_t size);
 void executable_close(Executable *executable);
 
+/* Where a text file goes on after its first characters; zero for any others */
+size_t executable_text_after(const Executable *executable, const char *magic);
+
 /* Reads exactly that much. */
 Status executable_read(Executable *executable, uint64_t offset, void *buffer,
                        size_t size);

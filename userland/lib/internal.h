@@ -174,6 +174,8 @@ enum {
  */
 void vpe_adopt(Vpe *vpe, Selector first);
 
+Status placement_find_group(const char *name, Placement *placement);
+
 /* Where a child goes if its creator does not say */
 Placement vpe_default_placement(void);
 

@@ -9,7 +9,6 @@
 #include "userland/lib/executable.h"
 
 #define POSIX_LAYER_PATH "/lib/posix"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* How many scripts may stand between a path and its executable, as in Linux */
 #define MAX_SCRIPTS 4
@@ -196,10 +195,7 @@ static Status load(Vpe *vpe, Executable *program, const Invocation *invocation)
 /* Returns where the text after "#!" begins, or zero if it is no script. */
 static size_t script_line_start(const Executable *file)
 {
-    size_t mark = sizeof(BYTE_ORDER_MARK) - 1;
-    size_t at = memcmp(file->head, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
-
-    return memcmp(file->head + at, "#!", 2) == 0 ? at + 2 : 0;
+    return executable_text_after(file, "#!");
 }
 
 static bool is_blank(char character)

@@ -86,6 +86,9 @@ Status pager_create_space(Vpe *child, unsigned flags, AddressSpace *space)
     *space = number;
     vpe_record_grant(child, PAGER_SESSION_GRANT, first);
     child->start.pager_endpoint = endpoint;
+    if (child->info.kind == PE_REQUEST) {
+        return ERR_NONE; /* to its DTU, that endpoint is EP_PAGER */
+    }
     return memory_gate_write(&child->memory,
                              LAYOUT_HELPER_PAGE +
                                  offsetof(HelperPage, pager_endpoint),

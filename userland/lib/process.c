@@ -109,6 +109,14 @@ Status process_give_session(Vpe *vpe)
     return ERR_NONE;
 }
 
+Status process_link(const Vpe *writer, const Vpe *reader)
+{
+    return call((ProcessRequest){ .operation = PROCESS_LINK,
+                                  .id = writer->info.id,
+                                  .value = reader->info.id },
+                NULL);
+}
+
 Status process_start(Vpe *vpe)
 {
     Status status = vpe_seal(vpe);

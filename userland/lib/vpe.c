@@ -14,7 +14,7 @@
 #define KIND_NAME_ENTRY(NAME, number, text) [number] = (text),
 static const char *const kind_names[] = { PE_KINDS(KIND_NAME_ENTRY) };
 
-static Status find_group(const char *name, Placement *placement)
+Status placement_find_group(const char *name, Placement *placement)
 {
     for (uint64_t pe = 0;; pe++) {
         PeInfo info;
@@ -35,12 +35,14 @@ static Status find_group(const char *name, Placement *placement)
 Status placement_parse(const char *word, Placement *placement)
 {
     for (unsigned kind = 0; kind < LENGTH_OF(kind_names); kind++) {
-        if (strcmp(kind_names[kind], word) == 0) {
+        /* Accelerators of one kind are not alike, so they go by their group. */
+        if (!(PE_KINDS_ACCELERATOR >> kind & 1) &&
+            strcmp(kind_names[kind], word) == 0) {
             *placement = (Placement){ 1ULL << kind, PE_ANY, PE_ANY };
             return ERR_NONE;
         }
     }
-    return find_group(word, placement);
+    return placement_find_group(word, placement);
 }
 
 size_t vpe_cut_name(char cut[VPE_NAME_SIZE], const char *name)
@@ -217,16 +219,10 @@ static void hand_on_pager(Vpe *vpe)
     }
 }
 
-Status vpe_seal(Vpe *vpe)
+static Status complete_start_info(Vpe *vpe)
 {
     StartHeader *start = &vpe->start;
 
-    if (!vpe->entry) {
-        return ERR_NO_PROGRAM;
-    }
-    if (vpe->info.state != VPE_CREATED) {
-        return ERR_VPE_STARTED;
-    }
     start->id = vpe->info.id;
     start->parent = vpe_own_id();
     start->endpoints = vpe->info.endpoints - vpe->has_pager;
@@ -242,6 +238,20 @@ Status vpe_seal(Vpe *vpe)
     note_fill(REGISTERS, start->id, start->identity.file_size,
               start->identity.build_id, 0);
     (void)doorbell_run(REGISTERS, DTU_NOTE, NOTE_PROGRAM);
+    return ERR_NONE;
+}
+
+Status vpe_seal(Vpe *vpe)
+{
+    if (!vpe->entry) {
+        return ERR_NO_PROGRAM;
+    }
+    if (vpe->info.state != VPE_CREATED) {
+        return ERR_VPE_STARTED;
+    }
+    if (vpe->info.kind != PE_STREAM) {
+        TRY(complete_start_info(vpe));
+    }
     vpe->info.state = VPE_RUNNING;
     return ERR_NONE;
 }

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "skerry/schedule.h"
+#include "userland/shell/accelerator.h"
 #include "userland/shell/builtins.h"
 #include "userland/shell/expand.h"
 #include "userland/shell/prefix.h"
@@ -52,6 +53,7 @@ void command_free(Command *command)
     free(command->name);
     free(command->path);
     free(command->place);
+    free(command->accelerator);
 }
 
 static void assign(Variables *variables, const Stage *stage, bool export)
@@ -111,6 +113,7 @@ static void find_program(Command *command)
 
     if (status == ERR_NONE) {
         command->path = is_path ? string_copy(name) : command->path;
+        stage_find_accelerator(command);
     } else if (status == ERR_DENIED) {
         command_fail(command, STATUS_CANNOT_RUN,
                      "%s: not executable: it lacks the x permission", name);

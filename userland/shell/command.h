@@ -7,7 +7,7 @@
 #ifndef SHELL_COMMAND_H
 #define SHELL_COMMAND_H
 
-#include "skerry/vpe.h"
+#include "skerry/accelerator.h"
 #include "userland/shell/descriptors.h"
 #include "userland/shell/shell.h"
 
@@ -42,6 +42,10 @@ typedef struct Command {
     Strings served;
     Vpe vpe;
     bool reserved; /* it has a VPE, and has not started */
+
+    /* Of one whose file describes an accelerator; NULL for any other */
+    AcceleratorDescription *accelerator;
+    bool is_linked[STREAM_PORTS]; /* to a neighbour, without a descriptor */
 
     /* Kept until the pipeline runs, since they may go into one of its pipes */
     Text output;

@@ -84,11 +84,15 @@ static unsigned open_flags(RedirectionKind kind)
            (kind == REDIRECT_APPEND ? OPEN_APPEND : OPEN_TRUNCATE);
 }
 
+const char *redirection_original(RedirectionKind kind, const char *target)
+{
+    return kind == REDIRECT_DUPLICATE ? target : stream_number(target);
+}
+
 Status descriptors_redirect(Descriptors *descriptors, int number,
                             RedirectionKind kind, const char *target)
 {
-    const char *original =
-        kind == REDIRECT_DUPLICATE ? target : stream_number(target);
+    const char *original = redirection_original(kind, target);
     int fd;
 
     if (original) {

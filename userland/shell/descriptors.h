@@ -29,6 +29,9 @@ int descriptors_get(const Descriptors *descriptors, int number);
 /* The table takes over `fd`, which is close-on-exec or CLOSED. */
 void descriptors_set(Descriptors *descriptors, int number, int fd);
 
+/* The number of the descriptor that a redirection copies, as text; or NULL */
+const char *redirection_original(RedirectionKind kind, const char *target);
+
 Status descriptors_redirect(Descriptors *descriptors, int number,
                             RedirectionKind kind, const char *target);
 

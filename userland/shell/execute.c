@@ -16,6 +16,7 @@
 #include "skerry/clock.h"
 #include "skerry/pipe.h"
 #include "skerry/process.h"
+#include "userland/shell/accelerator.h"
 #include "userland/shell/builtins.h"
 #include "userland/shell/jobs.h"
 #include "userland/shell/launch.h"
@@ -49,16 +50,25 @@ static bool reserve_vpes(Plan *plan)
     return true;
 }
 
+static Status connect_pair(Command *writer, Command *reader)
+{
+    int input;
+    int output;
+
+    if (stages_can_link(writer, reader)) {
+        return stages_link(writer, reader);
+    }
+    TRY(pipe_create(OPEN_CLOSE_ON_EXEC, &input, &output));
+    descriptors_set(&writer->descriptors, FD_OUTPUT, output);
+    descriptors_set(&reader->descriptors, FD_INPUT, input);
+    return ERR_NONE;
+}
+
 /* A job in the background must not take what is typed for the shell. */
 static Status connect_stages(Plan *plan)
 {
     for (size_t i = 1; i < plan->count; i++) {
-        int reader;
-        int writer;
-
-        TRY(pipe_create(OPEN_CLOSE_ON_EXEC, &reader, &writer));
-        descriptors_set(&plan->commands[i - 1].descriptors, FD_OUTPUT, writer);
-        descriptors_set(&plan->commands[i].descriptors, FD_INPUT, reader);
+        TRY(connect_pair(&plan->commands[i - 1], &plan->commands[i]));
     }
     if (plan->background &&
         descriptors_redirect(&plan->commands[0].descriptors, FD_INPUT,

@@ -10,6 +10,7 @@
 
 #include "skerry/process.h"
 #include "skerry/schedule.h"
+#include "userland/shell/accelerator.h"
 #include "userland/shell/services.h"
 
 /* It has the shell's own priority so far, and can get no higher one. */
@@ -163,7 +164,7 @@ static void grant_served(Command *command)
     }
 }
 
-void launch_load(Command *command)
+static void load_and_equip(Command *command)
 {
     Status status = load_program(command);
 
@@ -177,6 +178,11 @@ void launch_load(Command *command)
         return;
     }
     grant_served(command);
+}
+
+void launch_load(Command *command)
+{
+    (command->accelerator ? stage_load_accelerator : load_and_equip)(command);
 }
 
 void launch_start(Command *command)

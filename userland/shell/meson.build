@@ -15,6 +15,7 @@ shell_portable_sources = files(
 shell = executable(
     'shell',
     shell_portable_sources,
+    'accelerator.c',
     'builtins.c',
     'command.c',
     'control.c',

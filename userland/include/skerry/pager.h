@@ -26,9 +26,9 @@ typedef uint64_t AddressSpace;
 bool pager_is_available(void);
 
 /*
- * Gives a new VPE on a paged core its address space, which ends with the VPE.
- * It is empty, or with PAGER_CLONE a copy-on-write clone of the caller's own
- * (ERR_NOT_PAGED if that has none).
+ * Gives a new VPE on a paged core or a request accelerator its address space,
+ * which ends with the VPE. It is empty, or with PAGER_CLONE a copy-on-write
+ * clone of the caller's own (ERR_NOT_PAGED if that has none).
  *
  * This also tells the child all it needs: it sets HelperPage.pager_endpoint and
  * child->start.pager_endpoint to the child's last endpoint, which the child

@@ -28,6 +28,14 @@ Status process_create(Vpe *vpe, const char *name, uint32_t job,
 Status process_give_session(Vpe *vpe);
 
 /*
+ * Before either starts: lets a stream accelerator write straight into another's
+ * scratchpad (thesis 6.6.2). Load both with STREAM_LINKED for that stream. If
+ * the reader ends first, the writer does as by a broken pipe. If the writer
+ * fails or is killed, the reader exits with 1.
+ */
+Status process_link(const Vpe *writer, const Vpe *reader);
+
+/*
  * One of these two follows each process_create. Both give up the caller's
  * capabilities for the VPE, and leave vpe->info. A process that fails to start
  * is discarded. A discarded one leaves no record, and is gone on return.

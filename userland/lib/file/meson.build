@@ -1,4 +1,5 @@
 file_sources = files(
+    'accelerator.c',
     'connection.c',
     'control.c',
     'descriptor.c',
