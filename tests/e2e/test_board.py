@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from conftest import ROOT, Run
-from skerry import board
+from skerry import board, groups
 from skerry.board import Board
 from skerry.errors import SkerryError
 
@@ -198,16 +198,16 @@ def test_the_limits_are_those_of_the_abi() -> None:
         return int(number, 0) << int(shift or 0)
 
     limits = {
-        "BOOT_MAX_PES": board.MAX_PES,
+        "BOOT_MAX_PES": groups.MAX_PES,
         "BOOT_MAX_DRAM": board.MAX_DRAM,
-        "PE_NAME_SIZE": board.MAX_NAME_LENGTH + 1,
-        "LAYOUT_PAGE_SIZE": board.PAGE_SIZE,
-        "LAYOUT_MIN_SCRATCHPAD": board.MIN_SCRATCHPAD,
-        "LAYOUT_MAX_SCRATCHPAD": board.MAX_SCRATCHPAD,
-        "DTU_MIN_ENDPOINTS": board.MIN_ENDPOINTS,
-        "DTU_MAX_ENDPOINTS": board.MAX_ENDPOINTS,
-        "DTU_MIN_HEADERS": board.MIN_HEADERS,
-        "DTU_MAX_HEADERS": board.MAX_HEADERS,
+        "PE_NAME_SIZE": groups.MAX_NAME_LENGTH + 1,
+        "LAYOUT_PAGE_SIZE": groups.PAGE_SIZE,
+        "LAYOUT_MIN_SCRATCHPAD": groups.MIN_SCRATCHPAD,
+        "LAYOUT_MAX_SCRATCHPAD": groups.MAX_SCRATCHPAD,
+        "DTU_MIN_ENDPOINTS": groups.MIN_ENDPOINTS,
+        "DTU_MAX_ENDPOINTS": groups.MAX_ENDPOINTS,
+        "DTU_MIN_HEADERS": groups.MIN_HEADERS,
+        "DTU_MAX_HEADERS": groups.MAX_HEADERS,
     }
     assert limits == {name: defined(name) for name in limits}
 

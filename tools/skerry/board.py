@@ -4,29 +4,28 @@
 The limits are those of abi/; tests/e2e/test_board.py holds the two together.
 """
 
-import re
 import tomllib
 from collections.abc import Sequence
-from typing import NamedTuple
+from pathlib import Path
 
 from . import config
 from .config import Table, format_size
 from .errors import SkerryError
-from .paths import ROOT
+from .groups import (
+    BOARDS,
+    MAX_USER_PES,
+    MIB,
+    X86_KINDS,
+    Group,
+    core_group,
+    pages,
+    qemu_size,
+    user_group,
+)
 
-MIB = 1 << 20
-PAGE_SIZE = 4096
-
-MAX_PES = 255
-MAX_USER_PES = MAX_PES - 2  # the kernel and the host port take one each
 MAX_DRAM = 64 << 30
-MIN_SCRATCHPAD = 5 * MIB
 MIN_BOOT_SCRATCHPAD = 8 * MIB
 MIN_KERNEL_SCRATCHPAD = 80 * MIB
-MAX_SCRATCHPAD = 1 << 30
-MIN_ENDPOINTS, MAX_ENDPOINTS = 8, 64
-MIN_HEADERS, MAX_HEADERS = 64, 4096
-MAX_NAME_LENGTH = 23
 
 # The kernel's settings that are durations, with their limits in nanoseconds
 DURATIONS = {"slice": (10**4, 10**9), "idle_delay": (1, 10**9)}
@@ -44,54 +43,13 @@ SPARE_DRAM = 32 * MIB
 # The most that init sets aside for a flat program's tables and buffers
 PAGING_DRAM = 8 * MIB
 
-X86_KINDS = ("spm", "paged")
-KINDS = X86_KINDS
-RESERVED_NAMES = ("kernel", "host-port")
-
-
-class Group(NamedTuple):
-    """PEs that are alike."""
-
-    name: str
-    kind: str
-    size: int
-    memory: int
-    endpoints: int
-    headers: int
-
-    def device(self) -> str:
-        return (
-            f"skerry-pes,name={self.name},kind={self.kind},count={self.size},"
-            f"memory={qemu_size(self.memory)},"
-            f"endpoints={self.endpoints},headers={self.headers}"
-        )
-
-
-def qemu_size(size: int) -> str:
-    return format_size(size).replace(" ", "").removesuffix("iB")
-
-
-def _pages(table: Table, key: str, low: int, high: int) -> int:
-    size = table.size(key, low, high)
-    if size % PAGE_SIZE:
-        raise table.error(key, f"is {format_size(size)}, not a multiple of 4 KiB")
-    return size
-
-
-def _group(name: str, kind: str, size: int, table: Table, least_memory: int) -> Group:
-    return Group(
-        name,
-        kind,
-        size,
-        _pages(table, "memory", least_memory, MAX_SCRATCHPAD),
-        table.integer("endpoints", MIN_ENDPOINTS, MAX_ENDPOINTS, default=32),
-        table.integer("headers", MIN_HEADERS, MAX_HEADERS, default=1024),
-    )
+# How many VPEs a group of stream accelerators takes, if the DRAM has room
+STREAM_PLACES = 256
 
 
 def _kernel(table: Table) -> Group:
     table.allow("memory", "endpoints", "headers", *DURATIONS, "vpes", "swap")
-    return _group("kernel", "spm", 1, table, MIN_KERNEL_SCRATCHPAD)
+    return core_group("kernel", "spm", 1, table, MIN_KERNEL_SCRATCHPAD)
 
 
 def _vpes(table: Table, headers: int) -> int:
@@ -102,22 +60,6 @@ def _vpes(table: Table, headers: int) -> int:
             "vpes", f"is {vpes}, but the kernel's {headers} headers allow only {most}"
         )
     return vpes
-
-
-def _user_group(groups: Table, name: str) -> Group:
-    if not re.fullmatch(rf"[A-Za-z][A-Za-z0-9_-]{{,{MAX_NAME_LENGTH - 1}}}", name):
-        raise groups.error(
-            name,
-            f"a group's name is up to {MAX_NAME_LENGTH} ASCII letters, digits, "
-            "- and _, and starts with a letter",
-        )
-    if name in RESERVED_NAMES:
-        raise groups.error(name, "this name belongs to a PE that every board has")
-    table = groups.table(name)
-    table.allow("kind", "count", "memory", "endpoints", "headers")
-    kind = table.choice("kind", KINDS)
-    size = table.integer("count", 0, MAX_USER_PES, default=1)
-    return _group(name, kind, size, table, MIN_SCRATCHPAD)
 
 
 def _setting(text: str) -> Table:
@@ -142,25 +84,28 @@ class Board:
     def __init__(
         self, spec: str, settings: Sequence[str] = (), cores: int | None = None
     ) -> None:
-        table = config.load(spec, ROOT / "images/boards", "board")
+        table = config.load(spec, BOARDS, "board")
         for setting in settings:
             table.merge(_setting(setting))
         table.allow("dram", "files", "kernel", "pe")
         self._table = table
         self._cores_given = cores is not None
 
-        self.dram = _pages(table, "dram", SPARE_DRAM, MAX_DRAM)
+        self.dram = pages(table, "dram", SPARE_DRAM, MAX_DRAM)
         files = table.table("files")
         files.allow("home", "root")
-        self.home_room = _pages(files, "home", MIB, MAX_DRAM)
-        self.root_room = _pages(files, "root", MIB, MAX_DRAM)
+        self.home_room = pages(files, "home", MIB, MAX_DRAM)
+        self.root_room = pages(files, "root", MIB, MAX_DRAM)
         self.kernel = _kernel(table.table("kernel"))
-        self.groups = [_user_group(table.table("pe"), pe) for pe in table.table("pe")]
-        if not any(group.kind in X86_KINDS for group in self.groups):
+        groups = [user_group(table.table("pe"), pe) for pe in table.table("pe")]
+        self.groups = [group for group in groups if group.kind in X86_KINDS]
+        self.accelerators = [group for group in groups if group.kind not in X86_KINDS]
+        if not self.groups:
             raise table.error("pe", "the board has no group of x86 cores")
         if cores is not None:
             self._set_cores(cores)
-        if (total := sum(group.size for group in self.groups)) > MAX_USER_PES:
+        self._make_room_for_cores()
+        if (total := self._user_pes()) > MAX_USER_PES:
             raise self._count_error(
                 f"the board has {total} user PEs, but {MAX_USER_PES} is the most"
             )
@@ -178,7 +123,17 @@ class Board:
 
     @property
     def cores(self) -> int:
-        return sum(group.size for group in self.groups if group.kind in X86_KINDS)
+        return sum(group.size for group in self.groups)
+
+    def _user_pes(self) -> int:
+        return self.cores + sum(group.size for group in self.accelerators)
+
+    def _make_room_for_cores(self) -> None:
+        """Leave out the accelerators that nobody asked for, from the last on."""
+        for group in self.accelerators[::-1]:
+            asked_for = not self._table.table("pe").comes_from(group.name, BOARDS)
+            if self._user_pes() > MAX_USER_PES and not asked_for:
+                self.accelerators.remove(group)
 
     @property
     def has_paged_cores(self) -> bool:
@@ -190,7 +145,7 @@ class Board:
     def _swap(self, kernel: Table) -> int:
         room = MAX_DRAM - self.dram
         if "swap" in kernel:
-            swap = _pages(kernel, "swap", 0, MAX_DRAM)
+            swap = pages(kernel, "swap", 0, MAX_DRAM)
         elif self.has_paged_cores:
             swap = min(room, DEFAULT_SWAP)
         else:
@@ -219,7 +174,6 @@ class Board:
         cores = [
             group.memory + PAGING_DRAM if group.kind == "paged" else 0
             for group in self.groups
-            if group.kind in X86_KINDS
             for _ in range(group.size)
         ]
         sharing = max(0, programs - len(cores))
@@ -227,17 +181,16 @@ class Board:
 
     def _set_cores(self, cores: int) -> None:
         """Take cores away from the last groups, or add them to the first."""
-        x86 = [i for i, group in enumerate(self.groups) if group.kind in X86_KINDS]
-        for i in reversed(x86):
+        for i in reversed(range(len(self.groups))):
             change = cores - self.cores
-            if change < 0 or i == x86[0]:
+            if change < 0 or i == 0:
                 group = self.groups[i]
                 self.groups[i] = group._replace(size=max(0, group.size + change))
 
     def _count_error(self, cause: str) -> SkerryError:
         if self._cores_given:
             return SkerryError(f"--cores: {cause}")
-        largest = max(self.groups, key=lambda group: group.size)
+        largest = max(self.groups + self.accelerators, key=lambda group: group.size)
         return self._table.table("pe").table(largest.name).error("count", cause)
 
     def require_vpes(self, programs: Sequence[str]) -> None:
@@ -253,7 +206,7 @@ class Board:
                 f"with {format_size(self.swap)} of kernel.swap the cores take {places}"
             )
             raise self._count_error(cause)
-        first = next(g for g in self.groups if g.kind in X86_KINDS and g.size)
+        first = next(g for g in self.groups if g.size)
         if first.memory < MIN_BOOT_SCRATCHPAD:
             least = format_size(MIN_BOOT_SCRATCHPAD)
             raise (
@@ -276,11 +229,35 @@ class Board:
                 f"system need {format_size(needed)}",
             )
 
+    def _stream_swap(self) -> int:
+        """The kernel splits it equally, so the largest scratchpad decides."""
+        sizes = [g.memory for g in self.accelerators if g.kind == "stream" and g.size]
+        wanted = STREAM_PLACES * len(sizes) * max(sizes, default=0)
+        return min(wanted, MAX_DRAM - self.dram - self.swap)
+
     def qemu_options(self) -> list[str]:
-        settings = {**self._durations, "vpes": self.vpes, "swap": self.swap}
+        """All but the accelerators, whose PEs come after the host port."""
+        swap = self.swap + self._stream_swap()
+        settings = {**self._durations, "vpes": self.vpes, "swap": swap}
+        if self._stream_swap():
+            settings["stream_swap"] = self._stream_swap()
         line = " ".join(f"{name}={value}" for name, value in settings.items())
-        options = ["-append", line, "-m", qemu_size(self.dram + self.swap)]
+        options = ["-append", line, "-m", qemu_size(self.dram + swap)]
         for group in (self.kernel, *self.groups):
             if group.size:
                 options += ["-device", group.device()]
         return options
+
+    def accelerator_options(self, shipped_logics: Path) -> list[str]:
+        options = []
+        for group in self.accelerators:
+            if group.size and group.logic:
+                if not (shipped_logics / group.logic).exists():
+                    raise self._unknown_logic(group.name, group.logic, shipped_logics)
+                options += ["-device", group.device(shipped_logics)]
+        return options
+
+    def _unknown_logic(self, group: str, logic: Path, shipped: Path) -> SkerryError:
+        names = ", ".join(sorted(file.stem for file in shipped.glob("*.so")))
+        cause = f'no logic is called "{logic.stem}"; give {names} or a FILE.so'
+        return self._table.table("pe").table(group).error("logic", cause)

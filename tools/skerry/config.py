@@ -102,6 +102,10 @@ class Table:
     def remove(self, key: str) -> None:
         del self._entries[key]
 
+    def comes_from(self, key: str, directory: Path) -> bool:
+        """Whether a file in that directory has set the key."""
+        return key in self and Path(self._entries[key].origin).parent == directory
+
     def holds(self, key: str, kind: type) -> bool:
         return key in self and isinstance(self._entries[key].value, kind)
 
@@ -120,8 +124,12 @@ class Table:
             return default
         return self._quantity(key, _SIZE, low, high)
 
-    def duration(self, key: str, low: int, high: int) -> int:
+    def duration(
+        self, key: str, low: int, high: int, default: int | None = None
+    ) -> int:
         """Get a number of nanoseconds, written like "500us"."""
+        if default is not None and key not in self:
+            return default
         return self._quantity(key, _DURATION, low, high)
 
     def text(self, key: str, default: str | None = None) -> str:

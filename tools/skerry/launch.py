@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from . import build, manifest
-from .board import Board, qemu_size
+from .board import Board
 from .errors import EXIT_FAILURE, SkerryError
+from .groups import qemu_size, qemu_text
 from .paths import BUILD
 from .volumes import Volumes, parse_add, parse_get
 
@@ -20,13 +21,8 @@ if TYPE_CHECKING:
     from .tracing.recorder import Recorder
 
 
-def _escape(value: str | Path) -> str:
-    """QEMU's options end at a comma that is not doubled."""
-    return str(value).replace(",", ",,")
-
-
 def _module(name: str, file: Path, size: int | None = None) -> list[str]:
-    device = f"skerry-module,name={_escape(name)},file={_escape(file.absolute())}"
+    device = f"skerry-module,name={qemu_text(name)},file={qemu_text(file.absolute())}"
     return ["-device", device if size is None else f"{device},size={qemu_size(size)}"]
 
 
@@ -60,6 +56,9 @@ class Launch:
             **programs.modules(self.products.directory),
         }
         self._adds = adds
+        self._accelerators = self._board.accelerator_options(
+            self.products.path("logics")
+        )
         self.volumes = Volumes(self.products, self._board)
         self._board.require_dram(
             sum(file.stat().st_size for file in self._modules.values())
@@ -114,12 +113,13 @@ class Launch:
         port = "skerry-host-port"
         for number, volume in enumerate(self.volumes.both):
             if volume.is_saved:
-                port += f",disk{number}={_escape(volume.image)}"
+                port += f",disk{number}={qemu_text(volume.image)}"
         if status_fd is not None:
             port += f",status-fd={status_fd},watcher={os.getpid()}"
         command += ["-device", port]
+        command += self._accelerators
         if self.recorder:
-            tracer = f"skerry-tracer,file={_escape(self.recorder.pipe)}"
+            tracer = f"skerry-tracer,file={qemu_text(self.recorder.pipe)}"
             command += ["-device", tracer + self.recorder.device_options()]
 
         for name, file in self._modules.items():

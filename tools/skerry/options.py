@@ -7,8 +7,8 @@ import re
 from collections.abc import Callable
 from typing import NoReturn
 
-from .board import MAX_USER_PES
 from .errors import SkerryError
+from .groups import MAX_USER_PES
 
 MAX_SEED = 2**63 - 1
 MAX_TIMEOUT = 10**9

@@ -35,6 +35,9 @@ def _applets(busybox: str) -> list[str]:
 def build(tool: str, output: str, busybox: str, files: dict[str, str]) -> None:
     """`files` maps paths in the image to host files, and wins over applets."""
     links = {f"bin/{name}": "busybox" for name in _applets(busybox)} | SYMLINKS
+    for path in files:
+        if path.startswith("accel/"):
+            links[path.replace("accel/", "bin/")] = f"../{path}"
     entries = [
         *(("directory", path, mode) for path, mode in DIRECTORIES.items()),
         *(("device", f"dev/{name}", number) for name, number in DEVICES.items()),

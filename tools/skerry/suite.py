@@ -12,8 +12,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import build, packages, requirements
-from .board import MAX_USER_PES, Board
+from .board import Board
 from .errors import SkerryError
+from .groups import MAX_USER_PES
 from .options import Parser, whole_number
 from .steps import locked, say
 

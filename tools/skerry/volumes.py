@@ -18,9 +18,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .board import PAGE_SIZE, Board
+from .board import Board
 from .build import Products
 from .errors import SkerryError
+from .groups import PAGE_SIZE
 from .steps import say
 
 HOME = "/home"
