@@ -2,8 +2,14 @@
 logic_directory = meson.current_build_dir()
 logics = []
 
+kissfft = dependency('kissfft-float')
+
 stream_logics = {
+    'fft': [kissfft],
+    'ifft': [kissfft],
+    'mul': [kissfft],
     'rot13': [],
+    'sha256': [dependency('nettle')],
 }
 
 mathematics = cc.find_library('m')
