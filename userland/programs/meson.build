@@ -1,3 +1,5 @@
 foreach name : ['lspe', 'ps']
     root_files += {'bin/' + name: executable(name, name + '.c', dependencies: native)}
 endforeach
+
+subdir('pgm')
