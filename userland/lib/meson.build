@@ -11,6 +11,7 @@ core_sources = files(
     'flat.c',
     'gate.c',
     'load.c',
+    'offload.c',
     'pager.c',
     'pages.c',
     'process.c',

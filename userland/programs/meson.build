@@ -3,3 +3,12 @@ foreach name : ['lspe', 'ps']
 endforeach
 
 subdir('pgm')
+
+root_files += {
+    'bin/offload': executable(
+        'offload-command',
+        'offload/main.c',
+        'offload/output.c',
+        dependencies: native,
+    ),
+}

@@ -1,0 +1,36 @@
+/*
+ * An output of a job, which takes the place of the old file only when complete
+ *
+ * The accelerator writes to a new file beside the old one. What cannot be
+ * mapped, such as standard output, gets a copy of memory at the end.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef OFFLOAD_OUTPUT_H
+#define OFFLOAD_OUTPUT_H
+
+#include "skerry/file.h"
+#include "skerry/offload.h"
+
+typedef struct Output {
+    char path[FILE_PATH_SIZE];      /* that is to be replaced; no symlink */
+    char temporary[FILE_PATH_SIZE]; /* empty unless there is such a file */
+    FileInfo directory;             /* of both */
+    bool is_stream;
+    int fd;
+    uint64_t size;
+    uint64_t address;
+} Output;
+
+/* Whatever this returns, follow it with output_commit or output_discard. */
+Status output_open(Output *output, const char *name);
+
+bool output_is_same(const Output *one, const Output *other);
+Status output_map(Output *output, Offload *offload, uint64_t size);
+Status output_commit(Output *output, Offload *offload);
+
+/* Does nothing after a commit, or to an Output of zeros. */
+void output_discard(Output *output);
+
+#endif
