@@ -29,6 +29,7 @@ e2e_tests = [
     'machine',
     'manifest',
     'memory',
+    'offload',
     'pager',
     'shell',
     'posix',

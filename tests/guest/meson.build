@@ -70,4 +70,5 @@ executable(
 )
 executable('saver', 'pager/saver.c', dependencies: native)
 
+subdir('offload')
 subdir('switching')

@@ -1,0 +1,8 @@
+executable(
+    'offloading',
+    'jobs.c',
+    'pagers.c',
+    'sharing.c',
+    'support.c',
+    dependencies: guest_harness,
+)
