@@ -4,6 +4,7 @@ subdir('debug')
 
 # Each NAME is a file test_NAME.py, and one test to Meson.
 e2e_tests = [
+    'image_pipeline',
     'image_tool',
     'attendant',
     'bench',
@@ -33,6 +34,7 @@ e2e_tests = [
     'pager',
     'shell',
     'posix',
+    'stream_logics',
     'switching',
     'tracing',
 ]
