@@ -101,13 +101,21 @@ static Status op_transmit(Dtu *dtu, DtuPacket *packet)
     return status;
 }
 
+/* All links lead to one card, so what they have in common is not crossed. */
+static uint64_t link_time(const SkerryElement *from, const SkerryElement *to)
+{
+    uint64_t other = to ? to->link_delay : 0;
+
+    return MAX(from->link_delay, other) - MIN(from->link_delay, other);
+}
+
 static uint64_t op_latency(Dtu *dtu, unsigned peer)
 {
     if (!scheduler_is_seeded() || !class_of(dtu)->has_latency) {
         return 0;
     }
-    return scheduler_latency() + element_of(dtu)->link_delay +
-           (peer < element_count ? elements[peer]->link_delay : 0);
+    return scheduler_latency() +
+           link_time(element_of(dtu), skerry_element(peer));
 }
 
 static uint64_t op_packet_size(Dtu *dtu, uint64_t remaining)

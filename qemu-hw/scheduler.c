@@ -334,9 +334,8 @@ static void renew_slice(void)
 /* A debugger may hold some cores while it steps another. */
 static bool can_run(const Runner *runner)
 {
-    return runner->work ||
-           (cpu_can_run(runner->cpu) &&
-            (!scheduler.debugger || scheduler.debugger->may_run(runner)));
+    return (runner->work || cpu_can_run(runner->cpu)) &&
+           (!scheduler.debugger || scheduler.debugger->may_run(runner));
 }
 
 static Runner *first_that_can_run(const List *queue)

@@ -12,10 +12,8 @@ static uint8_t rotate(uint8_t byte)
 {
     unsigned place = (byte | 0x20U) - 'a';
 
-    if (place >= 26) {
-        return byte;
-    }
-    return place < 13 ? byte + 13 : byte - 13;
+    /* Without a branch, which the host would mispredict */
+    return byte + 13 * (place < 13) - 13 * (place - 13 < 13);
 }
 
 static const char *process(void *state, SkerryBlock *block)

@@ -249,7 +249,7 @@ static void answer_assist_request(Accelerator *accelerator)
     Sasm *sasm = sasm_of(accelerator);
     AssistReply reply = { sasm->outgoing_size, sasm->again };
 
-    sasm->phase = SASM_IN;
+    sasm->phase = sasm->is_finishing && !sasm->again ? SASM_END : SASM_IN;
     module_reply(accelerator, sasm->request, &reply, sizeof(reply));
 }
 

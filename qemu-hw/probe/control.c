@@ -132,7 +132,7 @@ static bool is_stepped(const Runner *runner)
 
 static bool debugger_may_run(const Runner *runner)
 {
-    return !control.step.is_alone || is_stepped(runner);
+    return !control.step.is_alone || (runner->cpu && is_stepped(runner));
 }
 
 static void debugger_nothing_to_run(void)

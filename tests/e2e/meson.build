@@ -6,6 +6,7 @@ subdir('debug')
 e2e_tests = [
     'image_pipeline',
     'image_tool',
+    'accelerators',
     'attendant',
     'bench',
     'board',
@@ -31,6 +32,7 @@ e2e_tests = [
     'manifest',
     'memory',
     'offload',
+    'own_accelerator',
     'pager',
     'shell',
     'posix',

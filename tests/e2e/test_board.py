@@ -25,6 +25,9 @@ memory = "8MiB"
 """
 
 BASE = 'extends = "spm"\n'
+NO_STREAMS = [
+    f"pe.{name}.count=0" for name in ("rot13", "sha256", "fft", "mul", "ifft")
+]
 
 
 @pytest.fixture(autouse=True)
@@ -53,7 +56,7 @@ def test_extends_starts_beside_the_file_and_errors_name_the_base() -> None:
     Path("boards").mkdir()
     Path("boards/a.toml").write_text('extends = "b.toml"\npe.core.count = 9')
     Path("boards/b.toml").write_text(BASE + "pe.core.headers = 64")
-    assert Board("boards/a.toml").groups[0][2:] == (9, 128 << 20, 32, 64)
+    assert Board("boards/a.toml").groups[0][2:6] == (9, 128 << 20, 32, 64)
 
     Path("boards/b.toml").write_text(BASE + "pe.core.headers = 1")
     with pytest.raises(SkerryError, match=r"^boards/b\.toml: pe\.core\.headers: is 1,"):
@@ -161,13 +164,54 @@ def test_cores_is_the_total_of_all_groups(cores: int, core: int, large: int) -> 
 def test_scratchpad_cores_get_swap_on_top_of_the_dram(
     name: str, settings: list[str], cores: int | None, swap: int, total: int
 ) -> None:
-    options = Board(name, settings, cores).qemu_options()
+    without = NO_STREAMS if name == "default" else []
+    options = Board(name, settings + without, cores).qemu_options()
     assert options[:4] == ["-append", f"vpes=1024 swap={swap << 30}", "-m", f"{total}G"]
+
+
+def test_stream_accelerators_get_swap_of_their_own() -> None:
+    own = 5 * 256 * (136 << 10)
+    assert Board("default").qemu_options()[1] == (
+        f"vpes=1024 swap={(8 << 30) + own} stream_swap={own}"
+    )
+    assert Board("default", ["dram=64GiB"]).qemu_options()[1] == "vpes=1024 swap=0"
+
+
+def test_a_board_of_cores_need_not_know_of_the_default_accelerators() -> None:
+    def accelerators(machine: Board) -> list[str]:
+        return [group.name for group in machine.accelerators]
+
+    assert accelerators(Board("default", cores=253)) == []
+    assert accelerators(Board("default", cores=251)) == ["rot13", "sha256"]
+    assert accelerators(Board("default", ["pe.spmv.count=1"], 252)) == ["spmv"]
+    with pytest.raises(SkerryError, match="254 user PEs"):
+        Board("default", ["pe.spmv.count=1"], 253)
+
+    machine = Board("default", ["pe.fft.kind=spm", "pe.fft.memory=8MiB"])
+    assert counts(machine)["fft"] == 1
+    assert "fft" not in accelerators(machine)
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("pe.fft.cost=0ns", "pe.fft.cost: is 0ns, but must be from 1 ns to 10 ms"),
+        ("pe.fft.link_delay=1ms", "pe.fft.link_delay: is 1ms, but must be from"),
+        ("pe.fft.memory=4KiB", "pe.fft.memory: is 4KiB, but must be from 12 KiB"),
+        ("pe.fft.logic=gone.so", "pe.fft.logic: there is no file"),
+        ("pe.fft.headers=64", "pe.fft.headers: unknown key"),
+        ("pe.spmv.memory=1MiB", "pe.spmv.memory: unknown key"),
+        ("pe.core.cost=1us", "pe.core.cost: unknown key"),
+    ],
+)
+def test_a_mistake_in_an_accelerator_is_named(setting: str, message: str) -> None:
+    with pytest.raises(SkerryError, match=re.escape(f"--set: {message}")):
+        Board("default", [setting])
 
 
 def test_the_kernel_gets_its_settings() -> None:
     settings = ["kernel.slice=2ms", "kernel.idle_delay=30 us", "kernel.vpes=9"]
-    assert Board("default", settings, 1).qemu_options()[1] == (
+    assert Board("default", settings + NO_STREAMS, 1).qemu_options()[1] == (
         "slice=2000000 idle_delay=30000 vpes=9 swap=0"
     )
 
@@ -217,6 +261,7 @@ def test_the_limits_are_those_of_the_abi() -> None:
         **board.DURATIONS,
         "vpes": (board.MIN_VPES, board.MAX_VPES),
         "swap": (0, board.MAX_DRAM),
+        "stream_swap": (0, board.MAX_DRAM),
     }
 
 

@@ -131,6 +131,8 @@ def test_a_round_trip_costs_each_side_one_command(
         trace = execute([*command, "-trace", "dtu_completed"], tmp_path).err
         module = next(word for word in command if "name=manifest," in word)
         shutil.rmtree(Path(module.partition("file=")[2].replace(",,", ",")).parent)
-        return Counter(re.findall(r"set 0: (\w+)", trace))
+        # How far the server gets between the last one and the power-off varies.
+        before, last, _ = trace.rpartition("element 3, set 0: CALL on endpoint 4:")
+        return Counter(re.findall(r"set 0: (\w+)", before + last))
 
     assert commands(12) - commands(2) == {"CALL": 10, "REPLY_SLEEP": 10}

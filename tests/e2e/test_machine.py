@@ -178,7 +178,10 @@ def test_a_wrong_plain_command_names_the_cause(command, tmp_path):
     plain = command("true")
     (tmp_path / "text").write_text("no kernel")
     cases = [
-        (["-device", "skerry-pes,name=x,kind=arm"], "kind must be 'spm' or 'paged'"),
+        (
+            ["-device", "skerry-pes,name=x,kind=arm"],
+            "kind must be 'spm', 'paged', 'stream' or 'request'",
+        ),
         (["-device", "skerry-pes,name=x,kind=spm,endpoints=65"], "from 8 to 64"),
         (["-device", "skerry-host-port"], "only one host port"),
         (["-device", "skerry-module,name=x,file=text,size=1T"], "of DRAM are left"),

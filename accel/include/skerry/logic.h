@@ -32,6 +32,7 @@
 #define SKERRY_MAX_STORED 65536
 #define SKERRY_MAX_STORES 256
 
+/* Both buffers, like the state, are aligned to 16 bytes. */
 typedef struct SkerryBlock {
     const void *input;
     size_t input_size;
