@@ -46,6 +46,13 @@ foreach name : ['traced', 'unruly']
     e2e_programs += executable(name, name + '.c', dependencies: native)
 endforeach
 
+e2e_programs += shared_module(
+    'deal',
+    'deal.c',
+    name_prefix: '',
+    dependencies: logic_interface,
+)
+
 foreach name : e2e_tests
     test(
         name,

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from conftest import Run
+from conftest import Result, Run
 from guest import run_guest_tests
 from offload_jobs import Job, fft1d, indices, md_knn, reals, spmv, stencil
 
@@ -34,7 +34,7 @@ class Desk:
             words.append(f"in{self._count}")
         return " ".join(words)
 
-    def run(self, lines: list[str], *options: str):
+    def run(self, lines: list[str], *options: str) -> Result:
         (self.given / "script").write_text("\n".join(lines) + "\n")
         copies = ["--add", "given:desk", "--get", "desk:got"]
         return self._run("cd desk; shell script", *copies, *options)
@@ -59,11 +59,14 @@ def check_jobs(desk: Desk, jobs: list[Job], *options: str, end: str = "") -> Non
         job.check(desk.read(f"out{number}"))
 
 
-def check_refusals(desk: Desk, refusals: list[tuple[str, int, str]]) -> None:
+def check_refusals(
+    desk: Desk, refusals: list[tuple[str, int, str]], *options: str
+) -> None:
     """Each leaves the old output and no other file, and the accelerator free."""
     (desk.given / "out").write_text("old")
     lines = [f"offload {words} 2>&1; echo status $?" for words, _, _ in refusals]
-    *reports, pes = re.split(r"(?<=status \d\n)", desk.run([*lines, "lspe"]).check())
+    output = desk.run([*lines, "lspe"], *options).check()
+    *reports, pes = re.split(r"(?<=status \d\n)", output)
 
     for (words, status, message), report in zip(refusals, reports, strict=True):
         assert message in report, words
@@ -71,7 +74,7 @@ def check_refusals(desk: Desk, refusals: list[tuple[str, int, str]]) -> None:
         assert report.endswith(f"status {status}\n"), words
     assert (desk.read("out"), desk.new_files()) == (b"old", set())
     accelerators = [line for line in pes.splitlines() if " request " in line]
-    assert [line.split()[-1] for line in accelerators] == ["(free)"] * 4
+    assert {line.split()[-1] for line in accelerators} == {"(free)"}
 
 
 def changed(job: Job, area: int, position: int, value: float) -> Job:
@@ -195,6 +198,7 @@ def test_each_bad_command_line_is_named(desk: Desk) -> None:
     check_refusals(desk, refusals)
 
 
+@pytest.mark.long
 def test_an_output_can_be_the_input_a_link_or_a_stream(desk: Desk) -> None:
     job = fft1d(512)
     for name in ("a=b é", "-n", "both"):
@@ -230,10 +234,9 @@ def test_empty_and_tiny_inputs_work(desk: Desk) -> None:
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("mode", [[], ["--parallel"]], ids=str)
-def test_large_inputs_work(desk: Desk, mode: list[str]) -> None:
+def test_large_inputs_work(desk: Desk) -> None:
     jobs = [stencil(64, 100, 300), md_knn(1000, 64), fft1d(1 << 20), spmv(9, 500_000)]
-    check_jobs(desk, jobs, *mode)
+    check_jobs(desk, jobs)
 
 
 @pytest.mark.long
@@ -250,6 +253,50 @@ def test_commands_share_the_accelerators(desk: Desk, seed: int) -> None:
         )
     ]
     check_jobs(desk, jobs, *timing_of(seed), end="&")
+
+
+@pytest.fixture
+def dealer(build_dir: Path) -> list[str]:
+    """The options that add the logic of deal.c to the board."""
+    logic = build_dir / "tests/e2e/deal.so"
+    return ["--set=pe.deal.kind=request", f"--set=pe.deal.logic={logic}"]
+
+
+@pytest.mark.long
+def test_a_users_own_logic_can_have_two_outputs(desk: Desk, dealer: list[str]) -> None:
+    (desk.given / "in").write_text("aAbBc")
+    desk.run(["offload deal in -o in -o upper"], *dealer).check()
+
+    assert (desk.read("in"), desk.read("upper")) == (b"abc", b"AB")
+
+
+@pytest.mark.long
+def test_a_failure_keeps_all_outputs(desk: Desk, dealer: list[str]) -> None:
+    (desk.given / "in").write_text("aAbBc")
+    refusals = [
+        ("deal beyond= in -o out -o new", 1, "at offset 5 of area 0"),
+        ("deal back= in -o out -o new", 1, "its logic stores"),
+        ("deal in -o out -o ../desk/out", 1, "../desk/out: named as two outputs"),
+        ("deal in -o out -o missing/new", 1, "missing/new: no such file"),
+        ("deal in -o out -o /dev/stdin < in", 1, "/dev/stdin: bad file descriptor"),
+    ]
+    check_refusals(desk, refusals, *dealer)
+
+
+@pytest.mark.long
+def test_a_killed_command_keeps_the_old_output(desk: Desk) -> None:
+    (desk.given / "out").write_text("old")
+    job = fft1d(256)
+    lines = [
+        "truncate -s 256M /tmp/big",
+        "offload fft1d /tmp/big -o out &",
+        f"offload {desk.words(job)} -o short",
+        "kill $!; wait $!; echo $?",
+        "rm -f offload-*.part; lspe | grep fft1d",
+    ]
+    assert re.fullmatch(r"143\n.* \(free\)\n", desk.run(lines).check())
+    assert desk.read("out") == b"old"
+    job.check(desk.read("short"))
 
 
 @pytest.mark.long

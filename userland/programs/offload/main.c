@@ -262,6 +262,17 @@ static void run_job(const Command *command, const uint64_t areas[])
     }
 }
 
+/* Writing to a stream can fail, so no file is replaced before that is over. */
+static void commit_outputs(const Words *names)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        check(names->all[i], output_flush(&outputs[i], &offload));
+    }
+    for (size_t i = 0; i < names->count; i++) {
+        check(names->all[i], output_commit(&outputs[i]));
+    }
+}
+
 int main(int argc, char **argv)
 {
     static Command command = { .batch = JOB_ALL_STEPS };
@@ -281,9 +292,7 @@ int main(int argc, char **argv)
                                  offload.job.sizes[area]);
     }
     run_job(&command, areas);
-    for (size_t i = 0; i < command.outputs.count; i++) {
-        check(command.outputs.all[i], output_commit(&outputs[i], &offload));
-    }
+    commit_outputs(&command.outputs);
     offload_close(&offload);
     return EXIT_SUCCESS;
 }

@@ -131,10 +131,14 @@ Status output_map(Output *output, Offload *offload, uint64_t size)
                             &output->address);
 }
 
-static Status copy_out(const Output *output, MemoryGate *memory)
+Status output_flush(const Output *output, Offload *offload)
 {
     static uint8_t buffer[COPY_SIZE];
+    MemoryGate *memory = &offload->vpe.memory;
 
+    if (!output->is_stream) {
+        return ERR_NONE;
+    }
     for (uint64_t done = 0; done < output->size; done += sizeof(buffer)) {
         size_t size = min_u64(output->size - done, sizeof(buffer));
         size_t written;
@@ -145,10 +149,10 @@ static Status copy_out(const Output *output, MemoryGate *memory)
     return ERR_NONE;
 }
 
-Status output_commit(Output *output, Offload *offload)
+Status output_commit(Output *output)
 {
     if (output->is_stream) {
-        return copy_out(output, &offload->vpe.memory);
+        return ERR_NONE;
     }
     TRY(vfs_rename(VFS_CWD, output->temporary, VFS_CWD, output->path, true));
     output->temporary[0] = '\0';

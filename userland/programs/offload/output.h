@@ -28,7 +28,10 @@ Status output_open(Output *output, const char *name);
 
 bool output_is_same(const Output *one, const Output *other);
 Status output_map(Output *output, Offload *offload, uint64_t size);
-Status output_commit(Output *output, Offload *offload);
+
+/* The first does nothing to a file, and the second nothing to a stream. */
+Status output_flush(const Output *output, Offload *offload);
+Status output_commit(Output *output);
 
 /* Does nothing after a commit, or to an Output of zeros. */
 void output_discard(Output *output);
