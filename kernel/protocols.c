@@ -1,11 +1,14 @@
 /*
  * The kernel's protocols, for the debugger and the trace
  *
- * The host port has no executable of its own, so its protocol is here too.
+ * The host port and the accelerators have no executables of their own, so their
+ * protocols are here too.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "abi/accelerator.h"
+#include "abi/file.h"
 #include "abi/host.h"
 #include "abi/protocol.h"
 #include "abi/syscall.h"
@@ -42,4 +45,28 @@ PROTOCOL(host)
     PROTOCOL_NUMBER_IN(HostRequest, operation);
     PROTOCOL_STATUS_IN(HostReply, status);
     HOST_OPERATIONS(DECLARE_HOST_OPERATION)
+}
+
+#define DECLARE_FILE_OPERATION(NAME, name, number, reads, text) \
+    PROTOCOL_OPERATION(number, NAME, FileRequest, FileReply)
+
+/* A stream accelerator serves it to its neighbour. */
+PROTOCOL(file)
+{
+    PROTOCOL_NUMBER_IN(FileRequest, operation);
+    PROTOCOL_STATUS_IN(FileReply, status);
+    FILE_OPERATIONS(DECLARE_FILE_OPERATION)
+}
+
+PROTOCOL(assist)
+{
+    PROTOCOL_OPERATION(0, PROCESS, AssistRequest, AssistReply);
+}
+
+PROTOCOL(job)
+{
+    PROTOCOL_NUMBER_IN(JobRequest, operation);
+    PROTOCOL_STATUS_IN(JobReply, status);
+    PROTOCOL_OPERATION(JOB_PLAN, PLAN, JobRequest, JobReply);
+    PROTOCOL_OPERATION(JOB_RUN, RUN, JobRequest, JobReply);
 }

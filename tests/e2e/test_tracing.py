@@ -182,7 +182,7 @@ def test_a_result_names_its_build_board_and_seed(shared):
     assert stats["board"] == {"name": "default", "set": [], "cores": 1}
     assert (stats["seed"], stats["command"]) == (6, SCENE)
     kinds = [each["kind"] for each in stats["run"]["pes"]]
-    assert kinds == ["spm", "paged", "host-port"]
+    assert kinds == ["spm", "paged", "host-port", *["stream"] * 5, *["request"] * 4]
 
 
 @pytest.mark.long

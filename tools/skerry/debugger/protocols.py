@@ -107,11 +107,12 @@ def declared_in(path: Path) -> list[Protocol]:
 
 
 class Protocols:
-    """Those of one machine. `syscall` and `host` are what no program serves."""
+    """Those of one machine. The kernel's file has those that no program serves."""
 
     def __init__(self, kernel: Path) -> None:
         own = {each.name: each for each in declared_in(kernel)}
         self.syscall, self.host = own["syscall"], own["host"]
+        self.file, self.assist, self.job = own["file"], own["assist"], own["job"]
         self._service, self._watch = own["service"], own["watch"]
         self._served: dict[Path, Protocol | None] = {}
 

@@ -13,6 +13,7 @@ from .vpes import Directory, Party
 
 # The protocols of abi/, whose types are among the layouts
 STANDARD_PROTOCOLS = {"syscall", "service", "watch", "host", "file", "pager", "process"}
+STANDARD_PROTOCOLS |= {"assist", "job"}
 PAGE_FAULT = Operation("pager", "FAULT", "PageFault", "PagerReply")
 
 # Of a request's members, those that its name has told already
@@ -107,11 +108,23 @@ class Interpreter:
     def _served_by(self, party: Party, pe: int) -> Protocol | None:
         if party is self._directory.kernel:
             return self._protocols.syscall
-        if self._directory.pes[pe]["kind"] == "host-port":
-            return self._protocols.host
+        match self._directory.pes[pe]["kind"]:
+            case "host-port":
+                return self._protocols.host
+            case "request":
+                return self._protocols.job
+            case "stream":
+                return party.protocol
         return self._protocols.served_by(self._find_program(party))
 
+    def _learn_protocol(self, record: Record, to: Party) -> None:
+        """Only its scratchpad says who feeds it, but the requests differ in size."""
+        is_assisted = record.size == self._layouts.size("AssistRequest")
+        to.protocol = self._protocols.assist if is_assisted else self._protocols.file
+
     def _classify(self, record: Record, to: Party) -> tuple[str, Operation | None]:
+        if self._directory.pes[record.peer_pe]["kind"] == "stream":
+            self._learn_protocol(record, to)
         protocol = self._served_by(to, record.peer_pe)
         if protocol is self._protocols.syscall:
             return "syscall", protocol.operation(record.data)
@@ -136,9 +149,22 @@ class Interpreter:
             for name, value in numbers.of(data).items()
             if value and name not in TOLD
         }
+        if operation.request == "JobRequest":
+            return arguments | self._job_arguments(data)
         if text := _readable(data[numbers.format.size :]):
             arguments["data"] = text
         return arguments
+
+    def _job_arguments(self, data: bytes) -> Details:
+        areas = self._layouts.unpack("JobRequest", data).areas
+        while areas and not areas[-1]:
+            areas.pop()
+        options = data[self._layouts.offset("JobRequest", "options") :]
+        texts = {
+            "areas": " ".join(str(_number(each)) for each in areas),
+            "options": _readable(options.partition(b"\0\0")[0]),
+        }
+        return {name: text for name, text in texts.items() if text}
 
     def _message(self, record: Record) -> Event:
         to = self._directory.party(record.peer_vpe, record.peer_pe)

@@ -20,6 +20,8 @@ COUNTERS = (
     "exceptions",
     "switches",
     "instructions",
+    "logic_calls",
+    "modelled_busy_ns",
 )
 
 # What the hardware's counters amount to under this kernel
@@ -27,6 +29,7 @@ MEANINGS = {
     "messages_to_privileged": "syscalls",
     "other_messages_of_helper": "page_faults",
     "saves": "switches",
+    "busy_time": "modelled_busy_ns",
 }
 
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..debugger.layouts import Layouts
-from ..debugger.protocols import Operation
+from ..debugger.protocols import Operation, Protocol
 from ..debugger.system import KERNEL_ELEMENT
 from .records import NOTE_WORDS, Record, text_of
 
@@ -29,6 +29,9 @@ class Party:
 
     # By MessageId, so there are never more than its DTU has slots.
     requests: dict[int, tuple[str, Operation | None]] = field(default_factory=dict)
+
+    # A stream accelerator's, once a request has shown which it serves
+    protocol: Protocol | None = None
 
     def __post_init__(self) -> None:
         self.label = f"{quoted(self.name)}({self.id})" if self.id else self.name
