@@ -90,6 +90,18 @@ static void print_occupants(const PeInfo *pe, unsigned others)
     putchar('\n');
 }
 
+/* A request accelerator has none of its own. */
+static void print_memory(uint64_t size)
+{
+    bool whole = size % MIB == 0;
+
+    if (size == 0) {
+        printf("%10s", "-");
+    } else {
+        printf("%7lu%s", size / (whole ? MIB : KIB), whole ? "MiB" : "KiB");
+    }
+}
+
 static Status list_pes(void)
 {
     size_t count;
@@ -104,11 +116,11 @@ static Status list_pes(void)
            "KIND", "MEMORY", "ENDPOINTS", "VPE", "NAME");
     for (size_t i = 0; i < count; i++) {
         const PeDescription *pe = &pes[i].description;
-        bool whole = pe->memory % MIB == 0;
 
-        printf("%3zu  %-*s  %-9s %7lu%s  %9u  ", i, (int)width, pe->name,
-               pe_kind_name(pe->kind), pe->memory / (whole ? MIB : KIB),
-               whole ? "MiB" : "KiB", pe->endpoints);
+        printf("%3zu  %-*s  %-9s ", i, (int)width, pe->name,
+               pe_kind_name(pe->kind));
+        print_memory(pe->memory);
+        printf("  %9u  ", pe->endpoints);
         print_occupants(&pes[i], suspended[i]);
     }
     return ERR_NONE;
