@@ -11,6 +11,7 @@
 #include "abi/pager.h"
 #include "abi/process.h"
 #include "abi/start.h"
+#include "accel/support/state.h"
 #include "kernel/objects.h"
 #include "kernel/pool.h"
 #include "kernel/x86/core.h"
@@ -46,6 +47,7 @@ KEEP(MESSAGE_FROM_KERNEL);
 KEEP(MESSAGE_IS_REPLY);
 KEEP(MESSAGE_WANTS_REPLY);
 KEEP(MISS_WRITE);
+KEEP(PE_KINDS_PAGED);
 KEEP(PROCESS_ANY);
 KEEP(RIGHT_EXECUTE);
 KEEP(RIGHT_INSPECT);
@@ -54,4 +56,7 @@ KEEP(RIGHT_READ);
 KEEP(RIGHT_SERVE);
 KEEP(RIGHT_WRITE);
 KEEP(SEGMENT_USER_CODE);
+KEEP(STREAM_COMPLAINT);
+KEEP(STREAM_OPTIONS_SIZE);
+KEEP(STREAM_SETUP);
 KEEP(X86_KERNEL_CODE);

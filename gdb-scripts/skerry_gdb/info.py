@@ -3,7 +3,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import gdb
 
@@ -13,22 +12,11 @@ from skerry.debugger.system import System, Vpe
 
 from . import machine, payload
 
-KERNEL = "kernel"
 ADDRESS_LIMIT = 1 << 64
 
 
-def _declarations() -> channels.Declarations:
-    return channels.Declarations(Path(machine.files()["kernel"]), machine.program_of)
-
-
-def _vpe_or_kernel(system: System, text: str) -> Vpe | None:
-    if not text:
-        return machine.selected_vpe(system)
-    return None if text == KERNEL else machine.find_vpe(system, text)
-
-
 def _holder(system: System, text: str) -> Vpe:
-    if vpe := _vpe_or_kernel(system, text):
+    if vpe := machine.vpe_or_kernel(system, text):
         return vpe
     raise gdb.GdbError("The kernel holds no capabilities: name a VPE, or select one.")
 
@@ -72,7 +60,7 @@ def _vpe_names(text: str, word: str | None) -> list[str]:
     except (gdb.GdbError, AccessError):
         return []
     # GDB shows them as they are. Any other VPE has its id.
-    return _completions([*filter(str.isprintable, names), KERNEL], text, word)
+    return _completions([*filter(str.isprintable, names), machine.KERNEL], text, word)
 
 
 class Info(gdb.Command):
@@ -153,7 +141,7 @@ class InfoWaits(Info):
     name = "waits"
 
     def report(self, system: System, argument: str) -> list[str]:
-        return waits.describe_waits(system, _declarations().operation)
+        return waits.describe_waits(system, machine.declarations().operation)
 
 
 class InfoCaps(Info):
@@ -197,8 +185,8 @@ class InfoEndpoints(Info):
     takes_argument = True
 
     def report(self, system: System, argument: str) -> list[str]:
-        vpe = _vpe_or_kernel(system, argument)
-        return channels.describe_endpoints(system, vpe, _declarations())
+        vpe = machine.vpe_or_kernel(system, argument)
+        return channels.describe_endpoints(system, vpe, machine.declarations())
 
 
 class InfoMessages(Info):
@@ -213,10 +201,10 @@ class InfoMessages(Info):
     def report(self, system: System, argument: str) -> list[str]:
         party = None
         if argument:
-            vpe = _vpe_or_kernel(system, argument)
+            vpe = machine.vpe_or_kernel(system, argument)
             party = vpe.id if vpe else 0
         return channels.describe_messages(
-            system, party, _declarations(), payload.decode
+            system, party, machine.declarations(), payload.decode
         )
 
 
@@ -231,7 +219,7 @@ class InfoPage(InfoIn):
 
     def report(self, system: System, argument: str) -> list[str]:
         expression, name = self.split(argument, "ADDRESS")
-        vpe = _vpe_or_kernel(system, name)
+        vpe = machine.vpe_or_kernel(system, name)
         address = _evaluate(expression, vpe) % ADDRESS_LIMIT
         return page_walk.describe_page(system, vpe, address)
 

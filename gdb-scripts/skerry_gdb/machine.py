@@ -10,10 +10,12 @@ from pathlib import Path
 
 import gdb
 
+from skerry.debugger.channels import Declarations
 from skerry.debugger.layouts import Layouts
 from skerry.debugger.probe import Message, Probe
 from skerry.debugger.system import System, Vpe
 
+KERNEL = "kernel"
 KERNEL_PROCESS = 1
 
 # Where the library's sources are. Whatever else called them is the program's.
@@ -90,6 +92,13 @@ def find_vpe(machine: System, text: str) -> Vpe:
     return found[0]
 
 
+def vpe_or_kernel(machine: System, text: str) -> Vpe | None:
+    """None for the kernel. No text means the selected one."""
+    if not text:
+        return selected_vpe(machine)
+    return None if text == KERNEL else find_vpe(machine, text)
+
+
 def thread_of(vpe: Vpe | None) -> gdb.InferiorThread:
     """Of a VPE, or of the kernel for None."""
     # A VPE's thread moves to its program when it starts. GDB may keep the old
@@ -116,6 +125,10 @@ def program_of(vpe: Vpe) -> Path | None:
     process = ask({"do": "process", "vpe": vpe.id})["process"]
     program = files()["programs"].get(str(process))
     return Path(program["path"]) if program else None
+
+
+def declarations() -> Declarations:
+    return Declarations(Path(files()["kernel"]), program_of)
 
 
 def frames() -> Iterator[gdb.Frame]:

@@ -10,6 +10,7 @@ from skerry.debugger.system import KERNEL_ELEMENT, System, Vpe
 
 from . import machine
 from .syscall import kernel_calls
+from .vpe import names, show_accelerator
 
 # The handlers of a Server (skerry/server.h)
 HANDLERS = ("message", "open", "obtain", "delegate", "close", "notice")
@@ -141,24 +142,29 @@ def _called(vpe: Vpe | None) -> str:
 
 class StepMessage(gdb.Command):
     """Run until the next message or reply of the selected VPE is being handled.
-    Usage: step-message
+    Usage: step-message [VPE]
     The stop is in the receiver, on whichever PE: in the kernel's handler of a system
     call, in the handler of a server, or else where the library returns the message to
-    the program. It works from the kernel too. A breakpoint on the way ends it."""
+    the program. It works from the kernel too. A breakpoint on the way ends it.
+    With a name or an id, that VPE is the sender, which may be an accelerator."""
 
     def __init__(self) -> None:
         super().__init__("step-message", gdb.COMMAND_RUNNING)
 
+    def complete(self, text: str, word: str | None) -> list[str]:
+        return names(word)
+
     def invoke(self, argument: str, from_tty: bool) -> None:
-        if argument:
-            raise gdb.GdbError("step-message takes no argument.")
-        sender = machine.selected_vpe(machine.system())
+        sender = machine.vpe_or_kernel(machine.system(), argument.strip())
+        if sender and not sender.is_alive:
+            raise gdb.GdbError(f"{sender} has ended.")
         delivery = _await_delivery(sender)
         if delivery is None:
             print(f"The machine has stopped before {_called(sender)} sent anything.")
         elif not self._follow(delivery, sender):
             return
-        gdb.execute("frame")
+        if gdb.selected_inferior().pid:
+            gdb.execute("frame")
 
     def _follow(self, delivery: Message, sender: Vpe | None) -> bool:
         system, slot = machine.system(), Slot(delivery)
@@ -168,10 +174,15 @@ class StepMessage(gdb.Command):
         if receiver is None:
             name = kernel_calls().get(slot.opcode(system))
             return _run_to([f"sys_{name}" if name else "call_serve"], slot, None)
-        if not receiver.has_core:
-            print(f"{receiver} runs no program, so this is still the sender.")
-            return True
-        return _enter_program(slot, receiver)
+        if receiver.has_core:
+            return _enter_program(slot, receiver)
+        if receiver.is_accelerator:
+            show_accelerator(system, receiver)
+        if sender and not sender.has_core:
+            print("Neither runs a program, so the kernel is selected.")
+            return False
+        print(f"{receiver} runs no program, so this is still the sender.")
+        return True
 
 
 StepMessage()

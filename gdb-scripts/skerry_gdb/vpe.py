@@ -5,6 +5,10 @@ from collections.abc import Sequence
 
 import gdb
 
+from skerry.debugger.accelerators import describe_accelerator
+from skerry.debugger.system import System, Vpe
+from skerry.debugger.waits import describe_wait
+
 from . import machine
 
 
@@ -15,10 +19,17 @@ def names(word: str | None) -> list[str]:
     return sorted(name for name in found if name.startswith(word or ""))
 
 
+def show_accelerator(system: System, vpe: Vpe) -> None:
+    """In place of a frame"""
+    wait = describe_wait(system, vpe, machine.declarations().operation)
+    print(*describe_accelerator(system, vpe), *wait, sep="\n")
+
+
 class VpeCommand(gdb.Command):
     """Select a VPE, with its registers, its memory and its program's symbols.
     Usage: vpe [NAME | ID | kernel]
-    It may be on a core or suspended. With no argument, say which is selected."""
+    It may be on a core or suspended. With no argument, say which is selected.
+    An accelerator has none of these. It is described, and the selection stays."""
 
     def __init__(self) -> None:
         super().__init__("vpe", gdb.COMMAND_RUNNING)
@@ -33,9 +44,12 @@ class VpeCommand(gdb.Command):
             print(f"[Current VPE is {vpe or 'none: this is the kernel'}]")
             return
         is_kernel = argument.strip() == "kernel"
-        thread = machine.thread_of(
-            None if is_kernel else machine.find_vpe(system, argument)
-        )
+        vpe = None if is_kernel else machine.find_vpe(system, argument)
+        if vpe and vpe.is_accelerator and vpe.is_alive:
+            show_accelerator(system, vpe)
+            print("[It runs no program, so the selection stays as it is]")
+            return
+        thread = machine.thread_of(vpe)
         gdb.execute(f"thread {thread.inferior.num}.{thread.num}")
 
 

@@ -293,7 +293,9 @@ def test_a_deadlock_of_256_vpes_is_found(scene, tmp_path):
 def test_pes_and_vpes_agree(gdb):
     pes, vpes = gdb.rows("info pes"), gdb.rows("info vpes")
     assert [row["PE"] for row in pes] == [str(n) for n in range(len(pes))]
-    assert (pes[0]["VPE"], pes[-1]["KIND"]) == ("the kernel", "host-port")
+    assert pes[0]["VPE"] == "the kernel"
+    kinds = [pe["KIND"] for pe in pes]
+    assert set(kinds[kinds.index("host-port") + 1 :]) <= {"stream", "request"}
     on_pes = {row["NAME"]: row["PE"].split()[0] for row in vpes if row["PE"][0] != "-"}
     users = {row["VPE"].split(",")[0]: row["PE"] for row in pes[1:]}
     users.pop("-", None)

@@ -55,7 +55,7 @@ class Slot:
         element = KERNEL_ELEMENT if vpe is None else vpe.element
         assert element is not None
         base = self.config.buffer
-        if vpe and vpe.kind == "paged":
+        if vpe and vpe.is_paged:
             element, base = system.dram, self.config.frame * PAGE
         elif vpe and vpe.is_suspended:
             element, base = system.dram, system.probe.swap_address(element) + base

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from . import objects
+from .accelerators import is_assisted
 from .buffers import Slot, dtu_of, slots_at, slots_of
 from .capabilities import describe_credits, describe_range
 from .protocols import Protocol, Protocols
@@ -40,11 +41,19 @@ class Declarations:
         self._kernel, self._program_of = kernel, cache(program_of)
         self._protocols = Protocols(kernel)
 
-    def served_by(self, vpe: Vpe | None) -> Declaration | None:
+    def _of_accelerator(self, system: System, vpe: Vpe) -> Protocol:
+        if vpe.kind == "request":
+            return self._protocols.job
+        is_software = vpe.dtu and is_assisted(system, vpe)
+        return self._protocols.assist if is_software else self._protocols.file
+
+    def served_by(self, system: System, vpe: Vpe | None) -> Declaration | None:
         if vpe is None:
             return Declaration(self._protocols.syscall, self._kernel)
         if vpe.kind == "host-port":
             return Declaration(self._protocols.host, self._kernel)
+        if vpe.is_accelerator:
+            return Declaration(self._of_accelerator(system, vpe), self._kernel)
         program = self._program_of(vpe)
         protocol = self._protocols.served_by(program)
         return Declaration(protocol, program) if protocol and program else None
@@ -53,7 +62,7 @@ class Declarations:
         if slot.receiver and slot.has_flag("MESSAGE_FROM_KERNEL"):
             protocol = self._protocols.from_kernel(slot.payload, len(slot.payload))
             return Declaration(protocol, self._kernel)
-        return self.served_by(slot.receiver)
+        return self.served_by(slot.system, slot.receiver)
 
     def operation(self, slot: Slot) -> str | None:
         """The name of a request, like "file.OPEN"."""
@@ -110,11 +119,11 @@ def describe_endpoints(
         kind = word(system.layouts, "EndpointType", config.type, "ENDPOINT_")
         if kind == "send":
             text = _send(system, endpoint)
-            served = known.served_by(system.vpes.get(config.vpe))
+            served = known.served_by(system, system.vpes.get(config.vpe))
         elif kind == "receive":
             text = _receive(system, vpe, number, config.receive)
             # Those that the kernel has set up for a VPE take replies.
-            served = None if vpe and gate == "-" else known.served_by(vpe)
+            served = None if vpe and gate == "-" else known.served_by(system, vpe)
         elif kind == "memory":
             text = _memory(system, config)
         else:
@@ -125,17 +134,25 @@ def describe_endpoints(
     return table(("EP", "TYPE", "SELECTOR", "PROTOCOL", "DETAILS"), rows)
 
 
-def _replier(slot: Slot) -> int | None:
+def _asking_endpoints(slot: Slot) -> list[int]:
     """A reply names no sender, but the command that asked for it may be there."""
     layouts, dtu = slot.system.layouts, dtu_of(slot.system, slot.receiver)
-    for command in dtu.commands:
-        if (
-            command.opcode in (layouts["DTU_CALL"], layouts["DTU_SEND"])
-            and command.reply_endpoint == slot.endpoint
-            and command.reply_label == slot.header.label
-            and command.endpoint < len(dtu.endpoints)
-        ):
-            config = dtu.endpoints[command.endpoint].config
+    if slot.receiver and slot.receiver.kind == "stream":
+        return [slot.header.label]  # as module_send has chosen it
+    return [
+        command.endpoint
+        for command in dtu.commands
+        if command.opcode in (layouts["DTU_CALL"], layouts["DTU_SEND"])
+        and command.reply_endpoint == slot.endpoint
+        and command.reply_label == slot.header.label
+    ]
+
+
+def _replier(slot: Slot) -> int | None:
+    layouts, dtu = slot.system.layouts, dtu_of(slot.system, slot.receiver)
+    for number in _asking_endpoints(slot):
+        if number < len(dtu.endpoints):
+            config = dtu.endpoints[number].config
             if (
                 config.type == layouts["ENDPOINT_SEND"]
                 and config.element != KERNEL_ELEMENT
@@ -164,14 +181,17 @@ def sender_of(slot: Slot) -> int | None:
 
 
 def _is_spent(slot: Slot) -> bool:
-    """A helper's last reply keeps its slot until that helper's next command."""
+    """The last reply to a helper or a module keeps its slot until the next command."""
     layouts, vpe = slot.system.layouts, slot.receiver
-    if not vpe or not vpe.has_core or slot.endpoint != layouts["EP_HELPER_REPLY"]:
+    if vpe and vpe.has_core and slot.endpoint == layouts["EP_HELPER_REPLY"]:
+        which = layouts["DTU_SET_HELPER"]
+    elif vpe and vpe.is_accelerator and slot.endpoint == layouts["EP_REPLY"]:
+        which = layouts["DTU_SET_PROGRAM"]
+    else:
         return False
     both = slot.system.probe.dtu_registers(vpe.element or 0)
-    return bool(
-        layouts.unpack("DtuRegisters", both[len(both) // 2 :]).release == slot.id
-    )
+    registers = layouts.unpack("DtuRegisters", both[which * len(both) // 2 :])
+    return bool(registers.release == slot.id)
 
 
 def _bytes(data: bytes) -> str:
@@ -194,7 +214,8 @@ def _meaning(
         operation = found.protocol.operation(slot.payload)
         return str(operation), found, operation.request
     vpes = slot.system.vpes
-    found = known.served_by(vpes.get(sender or 0)) if sender in (0, *vpes) else None
+    replier = vpes.get(sender or 0)
+    found = known.served_by(slot.system, replier) if sender in (0, *vpes) else None
     if not found:
         return "A reply", None, None
     title = f"{found.protocol.name} reply"

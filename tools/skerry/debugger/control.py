@@ -257,6 +257,13 @@ class Control:
         return thread.vpe_id in (self._passing, self._request.get("step"))
 
     def _on_message(self, thread: Thread, event: Message) -> Stop | None:
+        # An accelerator can send again before the machine comes to a halt.
+        if self.followed is None:
+            return None
+        sender = self.system.vpes.get(event["sender"])
+        if sender and not sender.has_core:
+            self.followed, self.delivery = None, event
+            return Stop(KERNEL, SIGNAL_NONE)
         is_fault = event["reply_endpoint"] == self._layouts["EP_HELPER_REPLY"]
         if is_fault and not event["is_reply"] and not self._from_helper:
             return None

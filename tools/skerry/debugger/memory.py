@@ -87,14 +87,12 @@ class KernelSpace(AddressSpace):
 class Scratchpad(AddressSpace):
     """On its PE, or in the swap area."""
 
-    FIRST_ADDRESS = 0x10000
-
-    def __init__(self, probe: Probe, element: int, base: int, size: int) -> None:
+    def __init__(self, probe: Probe, element: int, base: int, addresses: range) -> None:
         super().__init__(probe)
-        self._element, self._base, self._size = element, base, size
+        self._element, self._base, self._addresses = element, base, addresses
 
     def locate(self, address: int) -> Place:
-        if not self.FIRST_ADDRESS <= address < self._size:
+        if address not in self._addresses:
             return super().locate(address)
         return Place(self._element, self._base + address)
 

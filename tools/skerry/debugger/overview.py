@@ -7,7 +7,7 @@ from typing import Any
 from . import objects
 from .memory import cached
 from .system import KERNEL_ELEMENT, System, Vpe
-from .wait import is_blocked
+from .wait import is_blocked, is_stalled
 from .wording import NO_VPES, size, table, word
 
 
@@ -37,7 +37,7 @@ def describe_pes(system: System) -> list[str]:
             number,
             word(system.layouts, "PeKind", pe.kind, "PE_"),
             pe.name,
-            "-" if pe.kind == system.layouts["PE_PAGED"] else size(pe.memory),
+            "-" if system.layouts["PE_KINDS_PAGED"] >> pe.kind & 1 else size(pe.memory),
             pe.endpoints,
             *_use(system, number),
         )
@@ -50,7 +50,7 @@ def _state(system: System, vpe: Vpe) -> str:
     """In the words of `ps`."""
     if not vpe.is_started:
         return word(system.layouts, "VpeState", vpe.record.info.state, "VPE_")
-    is_waiting = not vpe.has_core or not vpe.dtu or is_blocked(system, vpe.dtu)
+    is_waiting = vpe.kind == "host-port" or not vpe.dtu or is_stalled(system, vpe)
     if vpe.is_suspended:
         return "blocked" if is_waiting else "ready"
     return "waiting" if is_waiting else "running"

@@ -55,6 +55,8 @@ def _conclude(system: System, vpe: Vpe, address: int, last: Entry) -> Iterator[s
     in_dram = physical - system.layouts["LAYOUT_DRAM_WINDOW"]
     if not last.value & PRESENT:
         yield f"{subject} is not mapped."
+    elif vpe.is_accelerator and (in_dram < 0 or not last.value & USER):
+        yield f"{subject} is mapped only for a core: the DTU's MMU refuses it."
     elif in_dram < 0:
         yield f"{subject} is in its DTU: {_rights(last.value)}."
     else:
@@ -93,7 +95,7 @@ def _locate(system: System, vpe: Vpe | None, address: int) -> str:
 
 def _has_memory(vpe: Vpe) -> bool:
     """The kernel may have been stopped before it has made the tables."""
-    has_tables = vpe.kind != "paged" or vpe.record.space.root != 0
+    has_tables = not vpe.is_paged or vpe.record.space.root != 0
     return vpe.is_alive and vpe.element is not None and has_tables
 
 

@@ -46,6 +46,14 @@ class Vpe:
     def has_core(self) -> bool:
         return self.kind in ("paged", "spm")
 
+    @property
+    def is_accelerator(self) -> bool:
+        return self.kind in ("stream", "request")
+
+    @property
+    def is_paged(self) -> bool:
+        return self.kind in ("paged", "request")
+
     @cached_property
     def element(self) -> int | None:
         """Its PE or its context, by the DTUs: the kernel may be in mid-switch."""
@@ -64,19 +72,26 @@ class Vpe:
         """Its DtuState, or None if it has none yet or any more."""
         return None if self.element is None else self._system.dtu(self.element)
 
+    @property
+    def module(self) -> Any:
+        """The ModuleState of an accelerator that has a DTU."""
+        assert self.element is not None
+        return self._system.module(self.element)
+
     @cached_property
     def memory(self) -> AddressSpace:
         system, element = self._system, self.element
         if element is None:
             return AddressSpace(system.probe)
-        if self.kind == "paged":
+        if self.is_paged:
             root = self.record.space.root
             return PagedSpace(system.probe, system.layouts, element, system.dram, root)
-        size = self.record.info.memory_size
+        first = system.layouts["LAYOUT_DTU_PROGRAM"] if self.has_core else 0
+        addresses = range(first, self.record.info.memory_size)
         if self.is_suspended:
             base = system.probe.swap_address(element)
-            return Scratchpad(system.probe, system.dram, base, size)
-        return Scratchpad(system.probe, element, 0, size)
+            return Scratchpad(system.probe, system.dram, base, addresses)
+        return Scratchpad(system.probe, element, 0, addresses)
 
     def value(self, name: str, address: int) -> Any:
         """What lies at an address of its own, as the type of that name."""
@@ -104,8 +119,7 @@ class System:
             self.layouts.value(name, read, address + i * size) for i in range(count)
         ]
 
-    def dtu(self, element: int) -> Any:
-        """The DtuState of an element or a context."""
+    def _dtu_reader(self, element: int) -> Reader:
         if element not in self._dtus:
             limit = self.layouts.size("DtuState")
             self._dtus[element] = cached(
@@ -113,7 +127,16 @@ class System:
                     element, at, min(size, limit - at)
                 )
             )
-        return self.layouts.value("DtuState", self._dtus[element], 0)
+        return self._dtus[element]
+
+    def dtu(self, element: int) -> Any:
+        """The DtuState of an element or a context."""
+        return self.layouts.value("DtuState", self._dtu_reader(element), 0)
+
+    def module(self, element: int) -> Any:
+        """The ModuleState within that."""
+        start = self.layouts.offset("DtuState", "cu")
+        return self.layouts.value("ModuleState", self._dtu_reader(element), start)
 
     @cached_property
     def pes(self) -> list[Any]:

@@ -23,7 +23,16 @@ def wait_on(text: str, vpes: Iterable[Vpe], is_for_end: bool = False) -> Wait:
     return Wait(text, tuple(vpe.id for vpe in vpes), is_for_end=is_for_end)
 
 
-def stalled_set(system: System, dtu: Any) -> int:
+def _has_fault_unit_at_work(system: System, vpe: Vpe) -> bool:
+    """That unit has the helper's command set, and the module never stalls on it."""
+    free = system.layouts["MISS_FREE"]
+    return vpe.is_accelerator and any(s.phase != free for s in vpe.dtu.mmu.slots)
+
+
+def stalled_set(system: System, vpe: Vpe) -> int:
+    dtu = vpe.dtu
+    if _has_fault_unit_at_work(system, vpe):
+        return system.layouts["DTU_SET_HELPER"]
     return int(dtu.stalled_on if dtu.waiting else system.layouts["DTU_SET_PROGRAM"])
 
 
@@ -47,11 +56,25 @@ def _is_returning_to_sleep(system: System, dtu: Any) -> bool:
     )
 
 
+def _is_held_up(system: System, dtu: Any, command: Any) -> bool:
+    if command.phase == system.layouts["PHASE_IDLE"]:
+        return False
+    return bool(is_asleep(system, dtu, command) or command.due == NEVER)
+
+
 def is_blocked(system: System, dtu: Any) -> bool:
     """Whether its core waits for more than a transfer that merely takes its time."""
     if not dtu.waiting:
         return _is_returning_to_sleep(system, dtu)
-    command = dtu.commands[dtu.stalled_on]
-    if command.phase == system.layouts["PHASE_IDLE"]:
-        return False
-    return bool(is_asleep(system, dtu, command) or command.due == NEVER)
+    return _is_held_up(system, dtu, dtu.commands[dtu.stalled_on])
+
+
+def is_stalled(system: System, vpe: Vpe) -> bool:
+    """As `is_blocked`, for a VPE of any kind that has a DTU."""
+    dtu = vpe.dtu
+    if not _has_fault_unit_at_work(system, vpe):
+        return is_blocked(system, dtu)
+    own = dtu.commands[system.layouts["DTU_SET_PROGRAM"]]
+    call = dtu.commands[system.layouts["DTU_SET_HELPER"]]
+    is_at_rest = not dtu.started or _is_held_up(system, dtu, own)
+    return is_at_rest and _is_held_up(system, dtu, call)

@@ -64,14 +64,14 @@ class Scene:
 
 @dataclass
 class Stall:
-    """A VPE, and the DtuCommand that its core waits for."""
+    """A VPE, and the DtuCommand that its core or its support module waits for."""
 
     scene: Scene
     vpe: Vpe
 
     def __post_init__(self) -> None:
         self.system, self.layouts = self.scene.system, self.scene.system.layouts
-        self.set: int = stalled_set(self.system, self.vpe.dtu)
+        self.set: int = stalled_set(self.system, self.vpe)
         self.command = self.vpe.dtu.commands[self.set]
         self.is_asleep = is_asleep(self.system, self.vpe.dtu, self.command)
         self.mask: int = self.command.wait_mask if self.is_asleep else 0
@@ -113,15 +113,14 @@ class Stall:
 
 
 def _unanswered(slot: Slot, what: str) -> str:
+    receiver = slot.receiver
     if slot.is_unread:
         progress = "has not read"
-    elif slot.receiver and is_blocked(slot.system, slot.receiver.dtu):
+    elif receiver and receiver.has_core and is_blocked(slot.system, receiver.dtu):
         progress = "is answering" if slot.is_being_answered else "has fetched and kept"
     else:
         progress = "is working on"
-    return (
-        f"an answer from {slot.receiver or 'the kernel'}, which {progress} its {what}"
-    )
+    return f"an answer from {receiver or 'the kernel'}, which {progress} its {what}"
 
 
 def _service_call(stall: Stall, call: Any, name: str) -> Wait:
@@ -169,7 +168,7 @@ def _page_fault(stall: Stall, slot: Slot, pager: Vpe) -> Wait:
     return wait_on(_unanswered(slot, what), [pager])
 
 
-def _request(stall: Stall, slot: Slot) -> list[Wait]:
+def request_waits(stall: Stall, slot: Slot) -> list[Wait]:
     receiver = slot.receiver
     if receiver is None:
         return [_system_call(stall, slot)]
@@ -208,7 +207,7 @@ def answers(stall: Stall) -> Iterator[Wait]:
         ]
         for slot in sent:
             if stall.mask >> slot.return_path.reply_endpoint & 1:
-                yield from _request(stall, slot)
+                yield from request_waits(stall, slot)
         if len(sent) < (1 if stall.is_call else endpoint.replies_due):
             who = receiver or "the kernel"
             yield Wait(f"an answer that cannot come: {who} has dropped its message")
@@ -246,7 +245,7 @@ def activations(stall: Stall) -> Iterator[Wait]:
         yield wait_on(f"{listing(owners, 'or')} {text}", owners)
 
 
-def _senders(system: System, gate: Any) -> list[Vpe]:
+def senders_of(system: System, gate: Any) -> list[Vpe]:
     """A send gate is on one endpoint at a time; until then any holder may use it."""
     ids = set()
     for cap in objects.relatives(system, gate, "CAP_SEND_GATE"):
@@ -262,7 +261,7 @@ def messages(stall: Stall) -> Iterator[Wait]:
     watches = stall.scene.watches.get(stall.vpe.id, [])
     for number, gate in stall.gates():
         senders = [
-            each for each in _senders(stall.system, gate) if each is not stall.vpe
+            each for each in senders_of(stall.system, gate) if each is not stall.vpe
         ]
         text = f"a message on endpoint {number}"
         if senders:

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 
 from .probe import AccessError
 from .system import KERNEL_ELEMENT, System, Vpe
-from .wait import KERNEL, Wait, is_blocked
+from .wait import KERNEL, Wait, is_blocked, is_stalled
+from .wait_accelerators import accelerator_waits
 from .wait_causes import Namer, Scene, Stall, waits_of
 from .wording import NO_VPES, listing, printable
 
@@ -73,16 +74,17 @@ def _party(scene: Scene, vpe: Vpe) -> Party:
     if not vpe.is_alive:
         wait = Wait("the kernel to release what it held: it has ended", (KERNEL,))
         return Party(name, waits=[wait])
-    if not vpe.has_core or not vpe.dtu:
+    if vpe.kind == "host-port" or not vpe.dtu:
         return Party(name, "runs no program", is_idle=True)
     dtu = vpe.dtu
-    is_stalled = is_blocked(system, dtu)
-    waits = waits_of(stall := Stall(scene, vpe)) if is_stalled else []
+    is_waiting = is_stalled(system, vpe)
+    explain = accelerator_waits if vpe.is_accelerator else waits_of
+    waits = explain(stall := Stall(scene, vpe)) if is_waiting else []
     # Until its start, the helper of a paged VPE serves its creator's accesses.
-    if not vpe.is_started and not waits and (is_stalled or not dtu.started):
+    if not vpe.is_started and not waits and (is_waiting or not dtu.started):
         # Whoever holds a capability for it can start it, so this leads to nobody.
         return Party(name, "has not been started")
-    if is_stalled:
+    if is_waiting:
         return Party(
             name, waits=waits or [_unexplained(stall)], is_idle=stall.is_serving
         )
@@ -170,6 +172,11 @@ def _needed(parties: dict[int, Party], starts: set[int]) -> set[int]:
         for number, party in parties.items()
     }
     return set(_search(graph, starts))
+
+
+def describe_wait(system: System, vpe: Vpe, name: Namer) -> list[str]:
+    """The lines of one VPE."""
+    return [printable(line) for line in _party(Scene(system, name), vpe).lines()]
 
 
 def describe_waits(system: System, name: Namer = lambda _: None) -> list[str]:
