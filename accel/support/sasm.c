@@ -231,7 +231,10 @@ static void take_assist_request(Accelerator *accelerator, Status status)
     AssistRequest request;
 
     if (status != ERR_NONE) {
-        sasm_end(accelerator, OUTCOME_FAILURE);
+        /* Its scratchpad was needed until now, for the last output. */
+        sasm_end(accelerator, sasm->is_finishing && !sasm->again
+                                  ? OUTCOME_SUCCESS
+                                  : OUTCOME_FAILURE);
     } else if (!module_read_message(accelerator, &request, sizeof(request)) ||
                request.size > stream->max_input ||
                request.size % stream->unit != 0) {
@@ -249,7 +252,7 @@ static void answer_assist_request(Accelerator *accelerator)
     Sasm *sasm = sasm_of(accelerator);
     AssistReply reply = { sasm->outgoing_size, sasm->again };
 
-    sasm->phase = sasm->is_finishing && !sasm->again ? SASM_END : SASM_IN;
+    sasm->phase = SASM_IN;
     module_reply(accelerator, sasm->request, &reply, sizeof(reply));
 }
 
