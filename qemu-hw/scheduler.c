@@ -27,6 +27,8 @@
 /* How late an alarm may ring while a core runs without ever falling asleep */
 #define ALARM_SLACK_NS 250000
 
+#define MAX_ALARMS_IN_A_ROW 4096
+
 /* What a seed chooses from */
 #define MIN_SLICE_ORDER 8
 #define MAX_SLICE_ORDER 19
@@ -261,11 +263,29 @@ static bool alarm_is_due(const Alarm *alarm)
     return alarm->when <= now;
 }
 
+/* The thread waits until QEMU's main loop has had its turn with the BQL. */
+static void yield_to_main_loop(void)
+{
+    timer_mod_anticipate_ns(scheduler.alarm_timer, 0);
+}
+
+/*
+ * With a seed, accelerators work in alarms, and may do so for ever while all
+ * cores sleep. To stop between two of those and go on later changes nothing.
+ */
 static void ring_alarms(void)
 {
+    unsigned rung = 0;
     Alarm *alarm;
 
     while (!scheduler.frozen && (alarm = QTAILQ_FIRST(&scheduler.alarms))) {
+        if (rung > 0 && debugger_holds()) {
+            return;
+        }
+        if (rung++ >= MAX_ALARMS_IN_A_ROW && scheduler_is_idle()) {
+            yield_to_main_loop();
+            return;
+        }
         if (!alarm_is_due(alarm)) {
             arm_alarm_timer(alarm->when);
             return;
@@ -448,7 +468,7 @@ static bool run_accelerators(void)
 
         if (now >= end) {
             scheduler.slice_over = true;
-            timer_mod_anticipate_ns(scheduler.alarm_timer, (int64_t)now);
+            yield_to_main_loop();
             return false;
         }
         runner->work(runner);
@@ -515,9 +535,10 @@ void scheduler_init(bool seeded, uint64_t seed)
         scheduler.slice_over = true;
         scheduler.slice_timer =
             timer_new_ns(QEMU_CLOCK_VIRTUAL, slice_timer_rings, NULL);
-        scheduler.alarm_timer =
-            timer_new_ns(QEMU_CLOCK_VIRTUAL, scheduler_kick, NULL);
     }
+    scheduler.alarm_timer =
+        timer_new_ns(seeded ? QEMU_CLOCK_REALTIME : QEMU_CLOCK_VIRTUAL,
+                     scheduler_kick, NULL);
     scheduler.hooks = (TCGScheduler){ scheduler_pick, scheduler_ran };
     tcg_set_scheduler(&scheduler.hooks);
 }
