@@ -11,6 +11,8 @@
 #include "servers/fs/fs.h"
 
 #define MIN_RESERVATION (4 * DISK_BLOCK_SIZE)
+#define LONG_STREAM_RESERVATION (8 * DISK_APPEND_SIZE)
+#define AMPLE_ROOM (16 * LONG_STREAM_RESERVATION)
 
 MemoryGate zeros;
 
@@ -64,12 +66,32 @@ static Status offer_input(const OpenFile *file, Offer *offer)
 }
 
 /*
+ * A client that names no size, like an accelerator, commits only whole windows,
+ * so their size is how long it does without us (thesis 9.1). It cannot write a
+ * lost one again, and so must not take the room that others are about to need.
+ */
+static uint64_t stream_reservation_size(const Node *node, uint64_t position)
+{
+    if (position < DISK_APPEND_SIZE) {
+        return DISK_APPEND_SIZE;
+    }
+    uint64_t room =
+        disk_usage(node->place.volume->disk).free_blocks * DISK_BLOCK_SIZE;
+
+    return room >= AMPLE_ROOM ? LONG_STREAM_RESERVATION : DISK_APPEND_SIZE;
+}
+
+/*
  * A small file takes little more than it needs, and reservations grow with it
  * up to the size in the thesis.
  */
-static uint64_t reservation_size(uint64_t position, uint64_t wanted)
+static uint64_t reservation_size(const Node *node, uint64_t position,
+                                 uint64_t wanted)
 {
-    uint64_t usual = wanted ? max_u64(position, MIN_RESERVATION) : UINT64_MAX;
+    if (wanted == 0) {
+        return stream_reservation_size(node, position);
+    }
+    uint64_t usual = max_u64(position, MIN_RESERVATION);
 
     return max_u64(wanted, min_u64(usual, DISK_APPEND_SIZE));
 }
@@ -84,7 +106,7 @@ static Status offer_reservation(Node *node, uint64_t wanted, Offer *offer)
     if (reservation->inode == 0 || reservation->offset != offer->position ||
         reservation->range.size == 0) {
         TRY(node_reserve(node, offer->position,
-                         reservation_size(offer->position, wanted)));
+                         reservation_size(node, offer->position, wanted)));
     }
     offer->piece = region_of(node, reservation->range);
     offer->claim = &node->appender;

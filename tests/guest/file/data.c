@@ -299,6 +299,26 @@ FILE_TEST(a_full_disk_is_an_error_that_leaks_nothing)
     raw_close(&raw);
 }
 
+FILE_TEST(a_long_stream_gets_large_windows_until_room_is_short)
+{
+    Raw raw;
+
+    raw_open(&raw, "files");
+
+    uint32_t stream =
+        raw_open_file(&raw, SCRATCH "/a", OPEN_WRITE | OPEN_CREATE);
+    CHECK_OK(raw_next(&raw, FILE_NEXT_OUT, stream));
+    CHECK_EQUAL(raw.reply.size, 512 << 10);
+    CHECK_OK(raw_next(&raw, FILE_NEXT_OUT, stream));
+    CHECK_EQUAL(raw.reply.size, 4 << 20);
+
+    while (free_blocks() * BLOCK >= 64 << 20) {
+        CHECK_OK(raw_next(&raw, FILE_NEXT_OUT, stream));
+    }
+    CHECK_EQUAL(raw.reply.size, 512 << 10);
+    raw_close(&raw);
+}
+
 FILE_TEST(a_bad_buffer_or_direction_changes_nothing)
 {
     void *nowhere = (void *)(UINT64_C(1) << 46);
