@@ -33,5 +33,12 @@ foreach name, kind : {
         dependencies: kind,
     )
 endforeach
+bench_programs += executable(
+    'run-chain',
+    'run_chain.c',
+    'assist_chain.c',
+    'measure.c',
+    dependencies: native,
+)
 
 alias_target('bench-programs', bench_programs)

@@ -9,6 +9,7 @@ e2e_tests = [
     'accelerators',
     'attendant',
     'bench',
+    'bench_accelerators',
     'board',
     'crash',
     'crowd',

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from skerry import bench, bench_counts, bench_probes
+from skerry import bench, bench_counts, bench_probes, bench_rows
 from skerry.errors import SkerryError
 
 
@@ -24,25 +24,27 @@ def test_the_systems_take_turns() -> None:
         turns.append(system)
         return 1
 
-    bench.measure(bench.Row("", "ms", lambda: sample("s"), lambda: sample("l"), 1))
+    bench_rows.measure(
+        bench_rows.Row("", "ms", lambda: sample("s"), lambda: sample("l"), 1)
+    )
     assert "".join(turns) == "sl" * 5
 
 
 def test_medians_decide_and_the_best_is_the_cheapest() -> None:
     per_mib = 2**-20
     rows = [
-        bench.Row("a", "ms", replay(9, 1, 2, 3, 2), replay(15, 15, 1, 15, 99), 8),
-        bench.Row(
+        bench_rows.Row("a", "ms", replay(9, 1, 2, 3, 2), replay(15, 15, 1, 15, 99), 8),
+        bench_rows.Row(
             "b",
             "MiB/s",
             replay(*(per_mib / speed for speed in (100, 400, 400, 400, 800))),
             lambda: per_mib / 100,
             factor=3,
         ),
-        bench.Row("c", "%", lambda: 0, lambda: 0.02, limit=1),
-        bench.Row("d", "%", lambda: 0.01, lambda: 0.02, limit=1),
+        bench_rows.Row("c", "%", lambda: 0, lambda: 0.02, limit=1),
+        bench_rows.Row("d", "%", lambda: 0.01, lambda: 0.02, limit=1),
     ]
-    lines = bench.table([bench.measure(row) for row in rows]).splitlines()
+    lines = bench_rows.table([bench_rows.measure(row) for row in rows]).splitlines()
 
     assert [" ".join(line.split()) for line in lines[1:]] == [
         "a 2000 (1000) ms 15000 (1000) ms 7.5x 8x MISSED",
@@ -73,6 +75,7 @@ def test_idle_time_counts_the_commands_children(
     assert any(bench_probes.idle_share(command, b"ready") > 0.1 for _ in range(200))
 
 
+@pytest.mark.long
 def test_the_programs_run_on_skerry(build_dir: Path) -> None:
     programs = build_dir / "tests/bench"
     for command in (
@@ -109,11 +112,38 @@ def test_the_kernel_hears_nothing_of_vpes_with_their_own_cores(build_dir: Path) 
 
 
 def test_a_count_meets_its_target_up_to_the_limit() -> None:
-    counts = [bench.Count("a", "%", replay(value), 3) for value in (3, 3.01)]
-    lines = bench.count_table([*map(bench.count, counts)]).splitlines()
+    counts = [bench_rows.Count("a", "%", replay(value), 3) for value in (3, 3.01)]
+    lines = bench_rows.count_table([*map(bench_rows.count, counts)]).splitlines()
     assert [" ".join(line.split()) for line in lines[1:]] == [
         "a 3 % <= 3 % met",
         "a 3.01 % <= 3 % MISSED",
+    ]
+
+
+def test_a_count_may_have_a_floor() -> None:
+    counts = [bench_rows.Count("a", "times", replay(n), least=30) for n in (30, 29.9)]
+    lines = bench_rows.count_table([*map(bench_rows.count, counts)]).splitlines()
+    assert [" ".join(line.split()) for line in lines[1:]] == [
+        "a 30 times >= 30 times met",
+        "a 29.9 times >= 30 times MISSED",
+    ]
+
+
+def test_a_pair_takes_turns_and_meets_a_factor_or_a_margin() -> None:
+    in_turns = replay(1, 2, 1, 2, 9, 2, 1, 1, 1, 3)
+    mib = 2**20
+    pairs = [
+        bench_rows.Pair("a", "ms", in_turns, in_turns, "r", factor=2),
+        bench_rows.Pair("b", "ms", lambda: 2, lambda: 3, "r", factor=2),
+        bench_rows.Pair("c", "MiB", replay(5 * mib), replay(4 * mib), "r", margin=2),
+        bench_rows.Pair("d", "MiB", replay(8 * mib), replay(4 * mib), "r", margin=2),
+    ]
+    lines = bench_rows.pair_table([*map(bench_rows.compare, pairs)]).splitlines()
+    assert [" ".join(line.split()) for line in lines[1:]] == [
+        "a 1000 (1000) ms r: 2000 (1000) ms 2.0x 2x met",
+        "b 2000 (2000) ms r: 3000 (3000) ms 1.5x 2x MISSED",
+        "c 5.00 (5.00) MiB r: 4.00 (4.00) MiB 0.8x < 2 MiB more met",
+        "d 8.00 (8.00) MiB r: 4.00 (4.00) MiB 0.5x < 2 MiB more MISSED",
     ]
 
 
@@ -135,8 +165,8 @@ def test_rows_are_chosen_by_name(
 def test_every_row_is_measured_on_both_systems(
     monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
 ) -> None:
-    monkeypatch.setattr(bench, "RUNS", 1)
-    monkeypatch.setattr(bench, "RUNS_FOR_A_LIMIT", 1)
+    monkeypatch.setattr(bench_rows, "RUNS", 1)
+    monkeypatch.setattr(bench_rows, "RUNS_FOR_A_LIMIT", 1)
     assert bench.main(["--json"]) == 0
 
     report = json.loads(capsys.readouterr().out)
@@ -155,6 +185,13 @@ def test_every_row_is_measured_on_both_systems(
     assert [(each["name"], each["met"]) for each in report["counts"]] == [
         ("time slices", True),
         ("kernel calls", True),
+        ("accel saving", True),
     ]
+    assert [each["name"] for each in report["pairs"]] == [
+        "accel sha256",
+        "accel memory",
+    ]
+    assert report["pairs"][1]["met"]
+    assert len(report["chains"]) == 2 * 9 * 3
     for row in rows:
         assert len(row["skerry"]["samples"]) == len(row["linux"]["samples"]) == 1

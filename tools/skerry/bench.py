@@ -1,20 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """`skerry bench`: Skerry beside Linux under QEMU.
 
-A benchmark is one `Row`, which is timed on both systems, or one `Count`.
+This file lists the benchmarks. bench_rows.py has their kinds.
 """
 
 import contextlib
 import json
-import statistics
 import tempfile
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
 from . import build
+from .bench_chains import Chains, chain_table
 from .bench_counts import kernel_calls, slicing_overhead
 from .bench_linux import Linux
 from .bench_probes import (
@@ -26,14 +25,25 @@ from .bench_probes import (
     shell,
     skerry_run,
 )
+from .bench_rows import (
+    Count,
+    Pair,
+    Row,
+    compare,
+    count,
+    count_table,
+    measure,
+    pair_table,
+    table,
+)
+from .bench_streams import stream_pairs
 from .errors import SkerryError
 from .options import Parser
 from .paths import ROOT
 from .steps import Command, say
 
-RUNS = 5
-RUNS_FOR_A_LIMIT = 3
 WORK_MILLISECONDS = 300
+CHAIN_TABLE = "accel chains"
 BUSYBOX = Path("/bin/busybox")
 LINUX_PROGRAMS = [
     "fork-exec",
@@ -44,66 +54,7 @@ LINUX_PROGRAMS = [
     "touch-pages",
 ]
 
-# A sample is a cost, so less is better. This turns it into a figure of a unit.
-UNITS: dict[str, Callable[[float], float]] = {
-    "ms": lambda seconds: seconds * 1e3,
-    "us": lambda seconds: seconds * 1e6,
-    "MiB/s": lambda seconds_per_byte: 2**-20 / seconds_per_byte,
-    "MiB": lambda size: size / 2**20,
-    "%": lambda share: share * 100,
-}
-
-
-@dataclass(frozen=True)
-class Row:
-    """The target is a factor by which to beat Linux, or else a figure's limit."""
-
-    name: str
-    unit: str
-    skerry: Callable[[], float]
-    linux: Callable[[], float]
-    factor: float = 0
-    limit: float = 0
-
-
-@dataclass(frozen=True)
-class Figures:
-    median: float
-    best: float
-    samples: list[float]
-
-
-@dataclass(frozen=True)
-class Outcome:
-    name: str
-    unit: str
-    skerry: Figures
-    linux: Figures
-    ratio: float | None  # of the medians; none if Skerry's cost is zero
-    target: str
-    met: bool
-
-
-@dataclass(frozen=True)
-class Count:
-    """A figure that is exact, and has no counterpart on Linux."""
-
-    name: str
-    unit: str
-    take: Callable[[], float]
-    most: float
-
-
-@dataclass(frozen=True)
-class CountOutcome:
-    name: str
-    unit: str
-    value: float
-    target: str
-    met: bool
-
-
-T = TypeVar("T", Row, Count)
+T = TypeVar("T", Row, Count, Pair)
 
 
 class _Baseline(contextlib.ExitStack):
@@ -184,10 +135,11 @@ def _rows(baseline: _Baseline, programs: Path) -> list[Row]:
     ]
 
 
-def _counts(programs: Path) -> list[Count]:
+def _counts(programs: Path, chains: Chains) -> list[Count]:
     return [
         Count("time slices", "%", partial(slicing_overhead, programs), most=3),
         Count("kernel calls", "calls", partial(kernel_calls, programs), most=0),
+        Count("accel saving", "times", chains.saving, least=30),
     ]
 
 
@@ -197,75 +149,6 @@ def _choose(wanted: list[str], names: list[str]) -> list[str]:
         if not any(text in name for name in names):
             raise SkerryError(f'no row matches "{text}"; there are {", ".join(names)}')
     return [name for name in names if any(text in name for text in wanted or [""])]
-
-
-def _figures(costs: list[float], unit: str) -> Figures:
-    convert = UNITS[unit]
-    return Figures(
-        convert(statistics.median(costs)), convert(min(costs)), [*map(convert, costs)]
-    )
-
-
-def measure(row: Row) -> Outcome:
-    """The two systems take turns, so that a host's changing load hits both."""
-    ours, theirs = [], []
-    for _ in range(RUNS if row.factor else RUNS_FOR_A_LIMIT):
-        ours.append(row.skerry())
-        theirs.append(row.linux())
-
-    skerry, linux = _figures(ours, row.unit), _figures(theirs, row.unit)
-    our_cost, their_cost = statistics.median(ours), statistics.median(theirs)
-    if row.factor:
-        target, met = f"{row.factor:g}x", their_cost >= row.factor * our_cost
-    else:
-        target, met = f"< {row.limit:g} {row.unit}", skerry.median < row.limit
-    ratio = their_cost / our_cost if our_cost else None
-    return Outcome(row.name, row.unit, skerry, linux, ratio, target, met)
-
-
-def count(item: Count) -> CountOutcome:
-    value = item.take()
-    target = f"<= {item.most:g} {item.unit}"
-    return CountOutcome(item.name, item.unit, value, target, value <= item.most)
-
-
-def _verdict(met: bool) -> str:
-    return "met" if met else "MISSED"
-
-
-def _number(value: float) -> str:
-    return f"{value:.0f}" if value >= 100 else f"{value:.2f}"
-
-
-def _cells(outcome: Outcome) -> list[str]:
-    return [
-        outcome.name,
-        *(
-            f"{_number(side.median)} ({_number(side.best)}) {outcome.unit}"
-            for side in (outcome.skerry, outcome.linux)
-        ),
-        "-" if outcome.ratio is None else f"{outcome.ratio:.1f}x",
-        outcome.target,
-        _verdict(outcome.met),
-    ]
-
-
-def _columns(lines: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
-
-
-def table(outcomes: list[Outcome]) -> str:
-    heading = ["", "Skerry", "Linux", "ratio", "target", ""]
-    return _columns([heading, *map(_cells, outcomes)])
-
-
-def count_table(outcomes: list[CountOutcome]) -> str:
-    lines = [
-        [each.name, f"{each.value:.3g} {each.unit}", each.target, _verdict(each.met)]
-        for each in outcomes
-    ]
-    return _columns([["", "with --seed 0", "target", ""], *lines])
 
 
 def _announced(items: list[T], chosen: list[str]) -> Iterator[T]:
@@ -284,16 +167,29 @@ def main(arguments: list[str]) -> int:
     options = parser.parse_intermixed_args(arguments)
 
     programs = build.update("system", "bench-programs").directory / "tests/bench"
+    chains = Chains(programs)
+    counts, pairs = _counts(programs, chains), stream_pairs()
     with _Baseline(programs) as baseline:
-        rows, counts = _rows(baseline, programs), _counts(programs)
-        names = [row.name for row in rows] + [each.name for each in counts]
-        chosen = _choose(options.rows, names)
+        rows = _rows(baseline, programs)
+        items: list[Row | Count | Pair] = [*rows, *counts, *pairs]
+        chosen = _choose(options.rows, [*(item.name for item in items), CHAIN_TABLE])
         measured = [measure(row) for row in _announced(rows, chosen)]
         beside = baseline.linux.describe() if measured else None
     counted = [count(each) for each in _announced(counts, chosen)]
+    compared = [compare(pair) for pair in _announced(pairs, chosen)]
+    chained = []
+    if CHAIN_TABLE in chosen:
+        say(f"measuring: {CHAIN_TABLE}")
+        chained = chains.sweep()
 
     if options.json:
-        report = {"baseline": beside, "rows": measured, "counts": counted}
+        report = {
+            "baseline": beside,
+            "rows": measured,
+            "counts": counted,
+            "pairs": compared,
+            "chains": chained,
+        }
         print(json.dumps(report, default=vars, indent=2))
         return 0
     parts = []
@@ -301,5 +197,9 @@ def main(arguments: list[str]) -> int:
         parts += [table(measured), f"Median (best) of several runs, beside {beside}."]
     if counted:
         parts.append(count_table(counted))
+    if compared:
+        parts.append(pair_table(compared))
+    if chained:
+        parts.append(chain_table(chained))
     print("\n\n".join(parts))
     return 0

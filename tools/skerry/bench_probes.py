@@ -38,7 +38,7 @@ class _Run:
         self._seen = 0
         self._deadline = time.monotonic() + TIME_LIMIT
 
-    def _failure(self, cause: str) -> SkerryError:
+    def failure(self, cause: str) -> SkerryError:
         return SkerryError(
             f"{shlex.join(map(str, self._command))}: {cause}\n"
             + os.fsdecode(self._output[-2000:]).rstrip()
@@ -47,7 +47,7 @@ class _Run:
     def _read(self) -> bool:
         left = max(0, self._deadline - time.monotonic())
         if not select.select([self._reader], [], [], left)[0]:
-            raise self._failure(f"is not done after {TIME_LIMIT} s")
+            raise self.failure(f"is not done after {TIME_LIMIT} s")
         try:
             data = os.read(self._reader, 65536)
         except OSError:  # how a pseudo-terminal ends
@@ -60,7 +60,7 @@ class _Run:
         self._deadline = time.monotonic() + TIME_LIMIT
         while not (match := re.compile(pattern).search(self._output, self._seen)):
             if not self._read():
-                raise self._failure("ended too early")
+                raise self.failure("ended too early")
         self._seen = match.end()
         return match
 
@@ -73,7 +73,7 @@ class _Run:
         while self._read():
             pass
         if self.process.wait() != 0:
-            raise self._failure(f"ended with status {self.process.returncode}")
+            raise self.failure(f"ended with status {self.process.returncode}")
         return self._output
 
 
@@ -112,17 +112,18 @@ def lifetime(command: Command, last_words: bytes = b"") -> float:
         return time.perf_counter() - begin
 
 
-def _time_work(run: _Run) -> float:
+def _time_work(run: _Run, result: bytes = b"") -> float:
     run.expect(rb"(?m)^start\r*\n")
     begin = time.perf_counter()
+    run.expect(re.escape(result))
     units = int(run.expect(rb"(?m)^stop (\d+)\r*\n")[1])
     return (time.perf_counter() - begin) / units
 
 
-def seconds_per_unit(command: Command) -> float:
-    """Time a program of tests/bench/ between its two lines."""
+def seconds_per_unit(command: Command, result: bytes = b"") -> float:
+    """Time a program between its two lines, and have it print `result` there."""
     with _started(command) as run:
-        seconds = _time_work(run)
+        seconds = _time_work(run, result)
         run.finish()
     return seconds
 
@@ -204,3 +205,19 @@ def memory_growth(command: Command) -> float:
         run.enter("")
         run.finish()
     return growth
+
+
+def peak_memory(command: Command, result: bytes) -> float:
+    """The most bytes that the launcher's child, QEMU, has held.
+
+    The command must print `result` and then "stop", and wait for a line.
+    """
+    with _started(command, on_terminal=True) as run:
+        printed = run.expect(rb"(?s)(.*)stop\r*\n")[1]
+        if result not in printed:
+            raise run.failure(f"did not print {result.decode()}")
+        (qemu,) = set(_processes(run.process.pid)) - {run.process.pid}
+        status = Path(f"/proc/{qemu}/status").read_text()
+        run.enter("")
+        run.finish()
+    return 1024 * int(re.findall(r"(?m)^VmHWM:\s+(\d+) kB", status)[0])

@@ -1,0 +1,209 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""The kinds of benchmark: how each is sampled, judged and printed.
+
+A `Row` is timed on Skerry and on Linux, a `Pair` in two ways on Skerry, and a
+`Count` is exact.
+"""
+
+import math
+import statistics
+from collections.abc import Callable
+from dataclasses import dataclass
+
+RUNS = 5
+RUNS_FOR_A_LIMIT = 3
+
+# A sample is a cost, so less is better. This turns it into a figure of a unit.
+UNITS: dict[str, Callable[[float], float]] = {
+    "ms": lambda seconds: seconds * 1e3,
+    "us": lambda seconds: seconds * 1e6,
+    "MiB/s": lambda seconds_per_byte: 2**-20 / seconds_per_byte,
+    "MiB": lambda size: size / 2**20,
+    "%": lambda share: share * 100,
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """The target is a factor by which to beat Linux, or else a figure's limit."""
+
+    name: str
+    unit: str
+    skerry: Callable[[], float]
+    linux: Callable[[], float]
+    factor: float = 0
+    limit: float = 0
+
+
+@dataclass(frozen=True)
+class Figures:
+    median: float
+    best: float
+    samples: list[float]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    unit: str
+    skerry: Figures
+    linux: Figures
+    ratio: float | None  # of the medians; none if Skerry's cost is zero
+    target: str
+    met: bool
+
+
+@dataclass(frozen=True)
+class Count:
+    """A figure that is exact, and has no counterpart on Linux."""
+
+    name: str
+    unit: str
+    take: Callable[[], float]
+    most: float = math.inf
+    least: float = 0
+
+
+@dataclass(frozen=True)
+class CountOutcome:
+    name: str
+    unit: str
+    value: float
+    target: str
+    met: bool
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The subject has to beat the reference by a factor, or stay within a margin."""
+
+    name: str
+    unit: str
+    subject: Callable[[], float]
+    reference: Callable[[], float]
+    reference_name: str
+    factor: float = 0
+    margin: float = 0
+
+
+@dataclass(frozen=True)
+class PairOutcome:
+    name: str
+    unit: str
+    subject: Figures
+    reference: Figures
+    reference_name: str
+    ratio: float
+    target: str
+    met: bool
+
+
+def _figures(costs: list[float], unit: str) -> Figures:
+    convert = UNITS[unit]
+    return Figures(
+        convert(statistics.median(costs)), convert(min(costs)), [*map(convert, costs)]
+    )
+
+
+def _sample(runs: int, *sides: Callable[[], float]) -> list[list[float]]:
+    """The sides take turns, so that a host's changing load hits both."""
+    rounds = [[side() for side in sides] for _ in range(runs)]
+    return [*map(list, zip(*rounds, strict=True))]
+
+
+def measure(row: Row) -> Outcome:
+    runs = RUNS if row.factor else RUNS_FOR_A_LIMIT
+    ours, theirs = _sample(runs, row.skerry, row.linux)
+    skerry, linux = _figures(ours, row.unit), _figures(theirs, row.unit)
+    our_cost, their_cost = statistics.median(ours), statistics.median(theirs)
+    if row.factor:
+        target, met = f"{row.factor:g}x", their_cost >= row.factor * our_cost
+    else:
+        target, met = f"< {row.limit:g} {row.unit}", skerry.median < row.limit
+    ratio = their_cost / our_cost if our_cost else None
+    return Outcome(row.name, row.unit, skerry, linux, ratio, target, met)
+
+
+def count(item: Count) -> CountOutcome:
+    value = item.take()
+    bound = f">= {item.least:g}" if item.least else f"<= {item.most:g}"
+    met = item.least <= value <= item.most
+    return CountOutcome(item.name, item.unit, value, f"{bound} {item.unit}", met)
+
+
+def compare(pair: Pair) -> PairOutcome:
+    """A margin is for what does not depend on the host's load, and takes one run."""
+    costs = _sample(RUNS if pair.factor else 1, pair.subject, pair.reference)
+    subject, reference = (_figures(side, pair.unit) for side in costs)
+    ratio = statistics.median(costs[1]) / statistics.median(costs[0])
+    if pair.factor:
+        target, met = f"{pair.factor:g}x", ratio >= pair.factor
+    else:
+        target = f"< {pair.margin:g} {pair.unit} more"
+        met = subject.median < reference.median + pair.margin
+    return PairOutcome(
+        pair.name,
+        pair.unit,
+        subject,
+        reference,
+        pair.reference_name,
+        ratio,
+        target,
+        met,
+    )
+
+
+def _verdict(met: bool) -> str:
+    return "met" if met else "MISSED"
+
+
+def _number(value: float) -> str:
+    return f"{value:.0f}" if value >= 100 else f"{value:.2f}"
+
+
+def _spread(figures: Figures, unit: str) -> str:
+    return f"{_number(figures.median)} ({_number(figures.best)}) {unit}"
+
+
+def _cells(outcome: Outcome) -> list[str]:
+    return [
+        outcome.name,
+        _spread(outcome.skerry, outcome.unit),
+        _spread(outcome.linux, outcome.unit),
+        "-" if outcome.ratio is None else f"{outcome.ratio:.1f}x",
+        outcome.target,
+        _verdict(outcome.met),
+    ]
+
+
+def columns(lines: list[list[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+
+
+def table(outcomes: list[Outcome]) -> str:
+    heading = ["", "Skerry", "Linux", "ratio", "target", ""]
+    return columns([heading, *map(_cells, outcomes)])
+
+
+def count_table(outcomes: list[CountOutcome]) -> str:
+    lines = [
+        [each.name, f"{each.value:.3g} {each.unit}", each.target, _verdict(each.met)]
+        for each in outcomes
+    ]
+    return columns([["", "with --seed 0", "target", ""], *lines])
+
+
+def pair_table(outcomes: list[PairOutcome]) -> str:
+    lines = [
+        [
+            each.name,
+            _spread(each.subject, each.unit),
+            f"{each.reference_name}: {_spread(each.reference, each.unit)}",
+            f"{each.ratio:.1f}x",
+            each.target,
+            _verdict(each.met),
+        ]
+        for each in outcomes
+    ]
+    return columns([["", "Skerry", "beside", "ratio", "target", ""], *lines])
