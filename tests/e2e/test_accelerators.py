@@ -173,25 +173,31 @@ def test_a_short_job_passes_an_endless_one(run: Run, seed: int | None) -> None:
 
 
 @pytest.mark.parametrize("seed", seeds(0, 6))
-def test_a_chain_ends_when_a_member_dies(
-    terminal: OpenTerminal, seed: int | None
+def test_a_chain_ends_when_a_member_dies(run: Run, seed: int | None) -> None:
+    last = 8  # the shell's id; those of the stages follow it
+    lines, expected = [], []
+    for victim, statuses in enumerate(["143 1 1", "141 143 1", "141 141 143"]):
+        ids = [last + 2 + stage for stage in range(3)]
+        last = ids[-1] + 1
+        waits = "; ".join(f"wait {each}; s{n}=$?" for n, each in enumerate(ids))
+        lines.append(
+            f"cat /dev/zero | fft | ifft | sha256 & sleep 0.002; kill {ids[victim]}\n"
+            f"{waits}; echo $! $s0 $s1 $s2"
+        )
+        expected.append(f"{ids[-1]} {statuses}")
+    assert run("\n".join(lines), *timing_of(seed)).check().splitlines() == expected
+
+
+@pytest.mark.parametrize("seed", [0, pytest.param(4, marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "victim", [11, *(pytest.param(n, marks=pytest.mark.long) for n in (10, 12))]
+)
+def test_a_chain_that_waits_for_input_ends_too(
+    run: Run, victim: int, seed: int
 ) -> None:
-    """Also while the first waits for its input, and the others for the first."""
-    shell = terminal("run", *timing_of(seed))
-    shell.expect()
-
-    def answer(line: str) -> str:
-        shell.send(f"{line}\r")
-        shell.expect("\n")
-        return shell.expect()
-
-    for source in ("cat /dev/zero", "sleep 1000"):
-        for victim, status in enumerate([1, 1, 143]):
-            answer(f"{source} | fft | ifft | sha256 &")
-            ids = re.findall(r"(\d+) +\d+ +stream", answer("ps"))
-            assert len(ids) == 3
-            waits = f"wait {' '.join(ids)}; echo status $?"
-            assert f"status {status}" in answer(f"kill {ids[victim]}; {waits}")
+    count = "sleep 1; ps | grep -c ' stream  *running '"
+    line = f"sleep 1000 | fft | ifft | sha256 & {count}; kill {victim}; {count}"
+    assert run(line, *timing_of(seed)).out.split() == ["3", "0"]
 
 
 def test_appenders_lose_nothing(run: Run, tmp_path: Path) -> None:
