@@ -7,6 +7,7 @@ e2e_tests = [
     'image_pipeline',
     'image_tool',
     'accelerators',
+    'accelerator_debugging',
     'attendant',
     'bench',
     'bench_accelerators',
@@ -42,7 +43,7 @@ e2e_tests = [
     'tracing',
 ]
 
-e2e_programs = [inspect_scene] + debug_programs
+e2e_programs = [inspect_scene, inspect_accelerated] + debug_programs
 foreach name : ['traced', 'unruly']
     e2e_programs += executable(name, name + '.c', dependencies: native)
 endforeach
