@@ -9,7 +9,8 @@
  *   FREE -> QUEUED -> ACCEPTED -> FREE
  *                call        reply
  *
- * The tables have x86's format, so the kernel needs only one.
+ * The tables have x86's format, so the kernel needs only one. Like a core's
+ * walker, this one heeds only tables that the VPE is granted.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -36,9 +37,11 @@ bool dtu_walk(Dtu *dtu, uint64_t page, DtuTlbEntry *found)
     for (unsigned level = LEVELS; level-- > 0;) {
         uint64_t entry = 0;
 
-        dtu_read_table(dtu, frame,
-                       (page >> level * INDEX_BITS) % (1U << INDEX_BITS),
-                       &entry, sizeof(entry));
+        if (dtu_granted_rights(dtu, frame) & RIGHT_READ) {
+            dtu_read_table(dtu, frame,
+                           (page >> level * INDEX_BITS) % (1U << INDEX_BITS),
+                           &entry, sizeof(entry));
+        }
         if ((entry & needed) != needed ||
             (entry & FRAME_MASK) < LAYOUT_DRAM_WINDOW) {
             return false;
