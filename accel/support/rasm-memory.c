@@ -8,15 +8,24 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "module.h"
 
-typedef struct Store {
-    uint64_t address;
+/*
+ * A part of a store, already translated. While the kernel changes a mapping, a
+ * second translation could fail where the first did not.
+ */
+typedef struct Piece {
+    uint64_t place;
     uint64_t size;
-} Store;
+} Piece;
+
+/* A store has one for each whole page at most, and one at either end. */
+#define MAX_PIECES \
+    (SKERRY_MAX_STORED / LAYOUT_PAGE_SIZE + 2 * SKERRY_MAX_STORES)
 
 typedef struct Step {
     SkerryMemory port;
@@ -27,7 +36,8 @@ typedef struct Step {
     uint8_t *stored; /* the data of the stores, one after the other */
     size_t stored_size;
     unsigned store_count;
-    Store stores[SKERRY_MAX_STORES];
+    unsigned piece_count;
+    Piece pieces[MAX_PIECES];
 } Step;
 
 static bool step_goes_on(const Step *step)
@@ -35,34 +45,49 @@ static bool step_goes_on(const Step *step)
     return step->result->end == STEP_COMPLETE;
 }
 
+PRINTF_LIKE(3)
+static void step_fail(Step *step, StepEnd end, const char *format, ...)
+{
+    va_list arguments;
+
+    step->result->end = end;
+    va_start(arguments, format);
+    vsnprintf(step->result->error, sizeof(step->result->error), format,
+              arguments);
+    va_end(arguments);
+}
+
 static bool find_address(Step *step, unsigned area, uint64_t offset,
                          size_t size, bool is_write, uint64_t *address)
 {
     const SkerryRequest *logic = &step->accelerator->logic->request;
-    StepResult *result = step->result;
-    bool exists = area < logic->inputs + logic->outputs &&
-                  (!is_write || area >= logic->inputs);
-    uint64_t limit = exists ? step->rasm->sizes[area] : 0;
+    const Rasm *rasm = step->rasm;
 
     if (!step_goes_on(step)) {
         return false;
     }
-    if (!exists || !range_fits(offset, size, limit)) {
-        result->end = STEP_OUT_OF_BOUNDS;
-        snprintf(result->error, sizeof(result->error),
-                 "its logic %s %zu bytes at offset %lu of area %u, which has "
-                 "%lu for that",
-                 is_write ? "stores" : "loads", size, offset, area, limit);
-        return false;
+    if (area >= logic->inputs + logic->outputs) {
+        step_fail(step, STEP_OUT_OF_BOUNDS,
+                  "its logic uses area %u, which it does not have", area);
+    } else if (is_write && area < logic->inputs) {
+        step_fail(step, STEP_OUT_OF_BOUNDS,
+                  "its logic stores to area %u, which is an input", area);
+    } else if (!range_fits(offset, size, rasm->sizes[area])) {
+        step_fail(step, STEP_OUT_OF_BOUNDS,
+                  "its logic %s %zu byte%s at offset %lu of area %u, whose "
+                  "size is %lu",
+                  is_write ? "stores" : "loads", size, size == 1 ? "" : "s",
+                  offset, area, rasm->sizes[area]);
+    } else if (!range_fits(rasm->addresses[area], rasm->sizes[area],
+                           LAYOUT_PAGED_END)) {
+        step_fail(step, STEP_OUT_OF_BOUNDS,
+                  "area %u lies outside the address space", area);
+    } else {
+        *address = rasm->addresses[area] + offset;
+        step->result->accesses++;
+        return true;
     }
-    *address = step->rasm->addresses[area] + offset;
-    if (!range_fits(step->rasm->addresses[area], limit, LAYOUT_PAGED_END)) {
-        result->end = STEP_OUT_OF_BOUNDS;
-        snprintf(result->error, sizeof(result->error),
-                 "area %u lies outside the address space", area);
-    }
-    result->accesses++;
-    return step_goes_on(step);
+    return false;
 }
 
 static bool check_reach(Step *step, uint64_t address, uint64_t reach,
@@ -92,6 +117,25 @@ static bool port_load(SkerryMemory *port, unsigned area, uint64_t offset,
     return false;
 }
 
+/* Returns how many of the bytes come before a fault. */
+static uint64_t add_pieces(Step *step, uint64_t address, uint64_t size)
+{
+    uint64_t done = 0;
+
+    while (done < size) {
+        Piece *piece = &step->pieces[step->piece_count];
+
+        piece->size = dtu_place_store(step->accelerator->dtu, address + done,
+                                      size - done, &piece->place);
+        if (piece->size == 0) {
+            break;
+        }
+        step->piece_count++;
+        done += piece->size;
+    }
+    return done;
+}
+
 static bool port_store(SkerryMemory *port, unsigned area, uint64_t offset,
                        const void *data, size_t size)
 {
@@ -103,18 +147,16 @@ static bool port_store(SkerryMemory *port, unsigned area, uint64_t offset,
     }
     if (step->store_count == SKERRY_MAX_STORES ||
         !range_fits(step->stored_size, size, SKERRY_MAX_STORED)) {
-        step->result->end = STEP_FAILED;
-        snprintf(step->result->error, sizeof(step->result->error),
-                 "its logic stores more than %d times or %d bytes in one step",
-                 SKERRY_MAX_STORES, SKERRY_MAX_STORED);
+        step_fail(step, STEP_FAILED,
+                  "its logic stores more than %d times or %d bytes in one step",
+                  SKERRY_MAX_STORES, SKERRY_MAX_STORED);
         return false;
     }
-    if (!check_reach(step, address,
-                     dtu_store(step->accelerator->dtu, address, NULL, size),
-                     size, true)) {
+    if (!check_reach(step, address, add_pieces(step, address, size), size,
+                     true)) {
         return false;
     }
-    step->stores[step->store_count++] = (Store){ address, size };
+    step->store_count++;
     memcpy(step->stored + step->stored_size, data, size);
     step->stored_size += size;
     return true;
@@ -122,13 +164,14 @@ static bool port_store(SkerryMemory *port, unsigned area, uint64_t offset,
 
 static void commit_stores(const Step *step)
 {
+    Dtu *dtu = step->accelerator->dtu;
     const uint8_t *data = step->stored;
 
-    for (unsigned i = 0; i < step->store_count; i++) {
-        const Store *store = &step->stores[i];
+    for (unsigned i = 0; i < step->piece_count; i++) {
+        const Piece *piece = &step->pieces[i];
 
-        dtu_store(step->accelerator->dtu, store->address, data, store->size);
-        data += store->size;
+        dtu->ops->store(dtu, piece->place, data, piece->size);
+        data += piece->size;
     }
 }
 
@@ -151,8 +194,7 @@ void rasm_step(Accelerator *accelerator, StepResult *result)
     memcpy(checkpoint, state->logic, logic->state_size);
     error = logic->request.step(state->logic, &step.port, &is_done);
     if (error && step_goes_on(&step)) {
-        result->end = STEP_FAILED;
-        snprintf(result->error, sizeof(result->error), "%s", error);
+        step_fail(&step, STEP_FAILED, "%s", error);
     }
     if (step_goes_on(&step)) {
         commit_stores(&step);

@@ -60,8 +60,8 @@ static void plan(Accelerator *accelerator, JobRequest *request)
 
     *rasm = (Rasm){ .request = rasm->request };
     if (request->inputs != logic->inputs) {
-        refuse(accelerator, ERR_BAD_ARGUMENT, "it takes %u inputs, not %u",
-               logic->inputs, request->inputs);
+        refuse(accelerator, ERR_BAD_ARGUMENT, "it takes %u input%s, not %u",
+               logic->inputs, logic->inputs == 1 ? "" : "s", request->inputs);
         return;
     }
     memcpy(rasm->sizes, request->areas, logic->inputs * sizeof(uint64_t));

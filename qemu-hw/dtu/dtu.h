@@ -135,10 +135,17 @@ unsigned dtu_granted_rights(Dtu *dtu, uint64_t frame);
 
 /*
  * For a CU whose accesses pass the DTU. Both return how many bytes they have
- * moved before a fault, and tell nobody of that. The rest of a load is zeros. A
- * store without data only finds out.
+ * moved before a fault, and tell nobody of that. The rest of a load is zeros.
  */
 uint64_t dtu_load(Dtu *dtu, uint64_t address, void *data, uint64_t size);
 uint64_t dtu_store(Dtu *dtu, uint64_t address, const void *data, uint64_t size);
+
+/*
+ * Finds where a store would begin, as an address for DtuOps.store. Returns how
+ * many of its bytes go there in a row, or zero for a fault. The place is good
+ * until the next flush, even if the TLB forgets it.
+ */
+uint64_t dtu_place_store(Dtu *dtu, uint64_t address, uint64_t size,
+                         uint64_t *place);
 
 #endif

@@ -39,13 +39,23 @@ uint64_t dtu_store(Dtu *dtu, uint64_t address, const void *data, uint64_t size)
     DtuSpan span;
 
     while (next_span(dtu, (DtuSpan){ address, size }, done, true, &span)) {
-        if (data) {
-            dtu->ops->store(dtu, span.address, (const uint8_t *)data + done,
-                            span.size);
-        }
+        dtu->ops->store(dtu, span.address, (const uint8_t *)data + done,
+                        span.size);
         done += span.size;
     }
     return done;
+}
+
+uint64_t dtu_place_store(Dtu *dtu, uint64_t address, uint64_t size,
+                         uint64_t *place)
+{
+    DtuSpan span;
+
+    if (!next_span(dtu, (DtuSpan){ address, size }, 0, true, &span)) {
+        return 0;
+    }
+    *place = span.address;
+    return span.size;
 }
 
 static Status touch_begin(Dtu *dtu, DtuCommand *command)

@@ -274,8 +274,8 @@ def test_a_users_own_logic_can_have_two_outputs(desk: Desk, dealer: list[str]) -
 def test_a_failure_keeps_all_outputs(desk: Desk, dealer: list[str]) -> None:
     (desk.given / "in").write_text("aAbBc")
     refusals = [
-        ("deal beyond= in -o out -o new", 1, "at offset 5 of area 0"),
-        ("deal back= in -o out -o new", 1, "its logic stores"),
+        ("deal beyond= in -o out -o new", 1, "offset 5 of area 0, whose size is 5"),
+        ("deal back= in -o out -o new", 1, "stores to area 0, which is an input"),
         ("deal in -o out -o ../desk/out", 1, "../desk/out: named as two outputs"),
         ("deal in -o out -o missing/new", 1, "missing/new: no such file"),
         ("deal in -o out -o /dev/stdin < in", 1, "/dev/stdin: bad file descriptor"),
