@@ -92,6 +92,7 @@ _Static_assert(sizeof(StreamSetup) <= STREAM_BUFFERS - STREAM_SETUP,
 /*
  * The assisted variant of thesis 6.7.3. Software fills the input buffer, has
  * the logic called once, and empties the output buffer. No input means its end.
+ * A request after that, or another one than `again` wants, ends the VPE.
  */
 typedef struct AssistRequest {
     uint64_t size;

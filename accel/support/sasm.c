@@ -161,21 +161,29 @@ static void get_input(Accelerator *accelerator)
 
 /* COMPUTE */
 
-static void keep_block(Accelerator *accelerator, const SkerryBlock *block)
+static uint64_t whole_units(const Accelerator *accelerator)
+{
+    uint64_t filled = sasm_of(accelerator)->filled;
+
+    return filled - filled % accelerator->logic->stream.unit;
+}
+
+/* The logic may have used the block's other fields as its cursors. */
+static void keep_output(Accelerator *accelerator, size_t size, bool again)
 {
     Sasm *sasm = sasm_of(accelerator);
     Dtu *dtu = accelerator->dtu;
+    uint64_t used = whole_units(accelerator);
 
     sasm->outgoing = STREAM_BUFFERS + stream_buffer_size(dtu->memory_size);
-    sasm->outgoing_size = block->output_size;
-    dtu_store(dtu, sasm->outgoing, block->output, block->output_size);
+    sasm->outgoing_size = size;
+    dtu_store(dtu, sasm->outgoing, accelerator->buffer, size);
 
-    sasm->again = block->again;
-    if (!block->again) {
-        sasm->filled -= block->input_size;
+    sasm->again = again;
+    if (!again) {
+        sasm->filled -= used;
         dtu_store(dtu, STREAM_BUFFERS,
-                  (const uint8_t *)block->input + block->input_size,
-                  sasm->filled);
+                  dtu->ops->view(dtu, STREAM_BUFFERS + used), sasm->filled);
     }
     sasm->phase = SASM_OUT;
 }
@@ -189,7 +197,7 @@ static uint64_t compute(Accelerator *accelerator)
         sasm->is_finishing ? stream->finish : stream->process;
     SkerryBlock block = {
         .input = dtu->ops->view(dtu, STREAM_BUFFERS),
-        .input_size = sasm->filled - sasm->filled % stream->unit,
+        .input_size = whole_units(accelerator),
         .output = accelerator->buffer,
     };
     const char *error =
@@ -200,7 +208,7 @@ static uint64_t compute(Accelerator *accelerator)
     } else if (block.output_size > stream->max_output) {
         sasm_fail(accelerator, "its logic gave more than its max_output");
     } else {
-        keep_block(accelerator, &block);
+        keep_output(accelerator, block.output_size, block.again);
     }
     memset(accelerator->buffer, 0, stream->max_output);
     return function ? accelerator->cost : 0;
@@ -224,9 +232,21 @@ static void put_output(Accelerator *accelerator)
 
 /* IN and OUT of the assisted variant */
 
-static void take_assist_request(Accelerator *accelerator, Status status)
+/* The logic relies on the order of its calls, whoever feeds it. */
+static bool may_come_next(const Accelerator *accelerator, uint64_t size)
 {
     const SkerryStream *stream = &accelerator->logic->stream;
+    const Sasm *sasm = sasm_of(accelerator);
+
+    if (sasm->again) {
+        return size == sasm->filled;
+    }
+    return !sasm->is_finishing && size <= stream->max_input &&
+           size % stream->unit == 0;
+}
+
+static void take_assist_request(Accelerator *accelerator, Status status)
+{
     Sasm *sasm = sasm_of(accelerator);
     AssistRequest request;
 
@@ -236,8 +256,7 @@ static void take_assist_request(Accelerator *accelerator, Status status)
                                   ? OUTCOME_SUCCESS
                                   : OUTCOME_FAILURE);
     } else if (!module_read_message(accelerator, &request, sizeof(request)) ||
-               request.size > stream->max_input ||
-               request.size % stream->unit != 0) {
+               !may_come_next(accelerator, request.size)) {
         sasm_fail(accelerator, "%s", status_text(ERR_MALFORMED));
     } else {
         sasm->request = registers_of(accelerator)->fetched;
