@@ -1,5 +1,6 @@
 cmocka = dependency('cmocka')
 subdir('dtu')
+subdir('accel')
 subdir('kernel')
 subdir('disk')
 subdir('shell')
