@@ -55,8 +55,9 @@
     X(CLOSE, close, 5, "none", "Frees the handle.") \
     X(FLAGS, flags, 6, "argument, other: the flags to change", \
       "Changes OPEN_APPEND and OPEN_NONBLOCK. Returns all flags as `value`.") \
-    X(POLL, poll, 7, "FilePollEntries", \
-      "Waits until one of the events holds. Returns the entries.") \
+    X(POLL, poll, 7, "FilePollEntries, argument: a round or zero", \
+      "Waits until one of the events holds. Returns the entries. A handle " \
+      "remembers what its latest round has asked of it.") \
     X(CANCEL, cancel, 8, "argument: a tag", \
       "Ends the waiting requests with that tag.") \
     X(STAT, stat, 9, "a path or none", "Returns a FileInfo.") \
@@ -109,12 +110,13 @@ typedef enum FileOperation {
 /* clang-format on */
 
 /* Flags of a request */
-#define REQUEST_PARTIAL 1U     /* NEXT commits `used` bytes, and not all */
-#define REQUEST_AT_OFFSET 2U   /* NEXT uses `offset`, and leaves the file's */
-#define REQUEST_KEEP 4U        /* COMMIT leaves the rest of the window open */
-#define REQUEST_NO_WAIT 8U     /* NEXT, SEEK and POLL give ERR_WOULD_BLOCK */
-#define REQUEST_NO_FOLLOW 16U  /* a symbolic link at the path's end is meant */
-#define REQUEST_NO_REPLACE 32U /* RENAME gives ERR_EXISTS */
+#define REQUEST_PARTIAL 1U      /* NEXT commits `used` bytes, and not all */
+#define REQUEST_AT_OFFSET 2U    /* NEXT uses `offset`, and leaves the file's */
+#define REQUEST_KEEP 4U         /* COMMIT leaves the rest of the window open */
+#define REQUEST_NO_WAIT 8U      /* NEXT, SEEK and POLL give ERR_WOULD_BLOCK */
+#define REQUEST_NO_FOLLOW 16U   /* a symbolic link at the path's end is meant */
+#define REQUEST_NO_REPLACE 32U  /* RENAME gives ERR_EXISTS */
+#define REQUEST_WHOLE_ROUND 64U /* POLL waits for all handles of its round */
 
 /* The data follows. Each path in it ends in a zero, and starts at `handle`. */
 typedef struct FileRequest {

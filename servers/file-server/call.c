@@ -136,10 +136,36 @@ static unsigned handle_events(Handle *handle, unsigned wanted)
     return events & (wanted | EVENT_BROKEN | EVENT_HANGUP);
 }
 
+static void handle_join_round(Handle *handle, uint32_t round, unsigned wanted)
+{
+    handle->watched = wanted | (handle->round == round ? handle->watched : 0);
+    handle->round = round;
+}
+
+static bool round_has_event(const FileClient *client, uint32_t round)
+{
+    for (uint32_t number = 0; number < client->handle_capacity; number++) {
+        Handle *handle = client->handles[number];
+
+        if (handle && handle->round == round &&
+            handle_events(handle, handle->watched)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool call_polls_round(const FileCall *call)
+{
+    return (call->request->flags & REQUEST_WHOLE_ROUND) &&
+           call->request->argument != 0;
+}
+
 static Status perform_poll(FileCall *call)
 {
     const FilePollEntry *entries = (const FilePollEntry *)call->data;
     size_t count = call->data_size / sizeof(*entries);
+    uint32_t round = call->request->argument;
     unsigned any = 0;
 
     if (call->data_size % sizeof(*entries) != 0 || count > FILE_MAX_POLL) {
@@ -152,11 +178,17 @@ static Status perform_poll(FileCall *call)
         if (!handle) {
             return ERR_BAD_FILE;
         }
+        if (round != 0) {
+            handle_join_round(handle, round, entries[i].events);
+        }
         results[i].handle = entries[i].handle;
         results[i].events = handle_events(handle, entries[i].events);
         any |= results[i].events;
     }
-    return any ? ERR_NONE : ERR_WOULD_BLOCK;
+    return any || (call_polls_round(call) &&
+                   round_has_event(call->client, round))
+               ? ERR_NONE
+               : ERR_WOULD_BLOCK;
 }
 
 static Status perform_cancel(FileCall *cancel)
@@ -214,7 +246,7 @@ static List *call_waiters(const FileCall *call)
     const Handle *handle = call->handle;
 
     if (call->request->operation == FILE_POLL &&
-        call->data_size == sizeof(*entry)) {
+        call->data_size == sizeof(*entry) && !call_polls_round(call)) {
         handle = handle_find(call->client, entry->handle);
     }
     return handle ? &handle->file->resource->waiters : &polls;

@@ -120,6 +120,8 @@ struct Handle {
     Endpoint *endpoint;  /* the one that shows memory for it, if any */
     FileCall *mover;     /* the request that is busy with its window, if any */
     uint64_t interrupts; /* the backend's count, when it last took one */
+    uint32_t round;      /* of the latest POLL that had one */
+    unsigned watched;    /* the events that were asked for in that round */
     Link link;
 };
 

@@ -89,6 +89,25 @@ Status file_space(int fd, FileSpace *space);
  */
 Status file_poll(int fd, unsigned events, bool wait, unsigned *ready);
 
+/* Laid out as Linux's pollfd. One whose `fd` is negative is passed over. */
+typedef struct FileWatch {
+    int fd;
+    uint16_t events;
+    uint16_t ready;
+} FileWatch;
+
+/* For a watch whose descriptor is not open; always reported */
+#define EVENT_CLOSED 32U
+
+/*
+ * Sets `ready` in any number of watches, and succeeds if one has an event.
+ * Otherwise it gives ERR_WOULD_BLOCK, or with `wait` waits for one, which may
+ * end with ERR_TIMED_OUT or ERR_INTERRUPTED. Each server counts towards
+ * REQUEST_LIMIT meanwhile.
+ */
+Status file_poll_all(FileWatch watches[], size_t count, bool wait,
+                     uint64_t time_limit);
+
 /* A wait for readiness that goes on beside other work. It must not move. */
 typedef struct FilePoll {
     Request request; /* for request_wait_any, which can set a time limit */

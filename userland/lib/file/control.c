@@ -1,16 +1,11 @@
 /*
- * What can be asked of an open file beside its data: attributes, readiness,
- * and the terminal's settings
+ * What can be asked of an open file beside its data: its attributes, and the
+ * terminal's settings
  *
  * SPDX-License-Identifier: MIT
  */
 
 #include "userland/lib/file/internal.h"
-
-#define ALWAYS_READY (EVENT_READABLE | EVENT_WRITABLE)
-
-/* Blocking requests have the tag zero. */
-#define POLL_TAG 1
 
 static Status file_exchange(const File *file, FileRequest request,
                             Payload payload, FileReply *reply)
@@ -125,92 +120,6 @@ Status file_list(int fd, void *buffer, size_t size, size_t *done)
     TRY(connection_exchange(file->connection, &request, &payload, NULL));
     *done = payload.result_size;
     return ERR_NONE;
-}
-
-/* Readiness */
-
-Status file_poll(int fd, unsigned events, bool wait, unsigned *ready)
-{
-    FileRequest request = { FILE_POLL, .flags = wait ? 0 : REQUEST_NO_WAIT };
-    FilePollEntry entry = { .events = events };
-    File *file;
-
-    TRY(descriptor_find(fd, &file));
-    if (file->identity.kind != KIND_STREAM) {
-        *ready = events & ALWAYS_READY;
-        return ERR_NONE;
-    }
-    TRY(file_settle(file));
-    entry.handle = file->identity.handle;
-
-    Status status = file_exchange(
-        file, request,
-        (Payload){ &entry, sizeof(entry), &entry, sizeof(entry), 0 }, NULL);
-    *ready = status == ERR_NONE ? entry.events : 0;
-    return status == ERR_WOULD_BLOCK ? ERR_NONE : status;
-}
-
-static Status poll_send(FilePoll *poll, File *file, unsigned events)
-{
-    Connection *connection = file->connection;
-    struct {
-        FileRequest header;
-        FilePollEntry entry;
-    } message = { { FILE_POLL, .tag = POLL_TAG },
-                  { file->identity.handle, events } };
-
-    if (connection->is_polling) {
-        return ERR_IN_USE;
-    }
-    TRY(file_settle(file));
-    TRY(connection_open(connection));
-    TRY(request_send(&poll->request, &connection->session.gate, &message,
-                     sizeof(message.header) + sizeof(message.entry)));
-    connection->is_polling = true;
-    poll->connection = connection_hold(connection);
-    return ERR_NONE;
-}
-
-Status file_poll_begin(FilePoll *poll, int fd, unsigned events)
-{
-    File *file;
-
-    TRY(descriptor_find(fd, &file));
-    *poll = (FilePoll){
-        .request = { .reply = &poll->reply, .capacity = sizeof(poll->reply) },
-    };
-    if (file->identity.kind == KIND_STREAM) {
-        return poll_send(poll, file, events);
-    }
-    poll->reply.entry.events = events & ALWAYS_READY;
-    return ERR_NONE;
-}
-
-static Status poll_finish(FilePoll *poll)
-{
-    FileRequest cancel = { FILE_CANCEL, .argument = POLL_TAG };
-    FileReply reply;
-
-    if (!request_is_done(&poll->request) &&
-        connection_call(poll->connection, &cancel, &reply) != ERR_NONE) {
-        request_abandon(&poll->request);
-    }
-    TRY(request_wait(&poll->request));
-    return (Status)poll->reply.header.status;
-}
-
-Status file_poll_end(FilePoll *poll, unsigned *ready)
-{
-    Status status = ERR_NONE;
-
-    if (poll->connection) {
-        status = poll_finish(poll);
-        poll->connection->is_polling = false;
-        connection_release(poll->connection);
-        poll->connection = NULL;
-    }
-    *ready = status == ERR_NONE ? poll->reply.entry.events : 0;
-    return status == ERR_CANCELLED ? ERR_NONE : status;
 }
 
 /* The terminal */

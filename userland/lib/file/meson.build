@@ -7,6 +7,7 @@ file_sources = files(
     'mount.c',
     'multiplex.c',
     'path.c',
+    'poll.c',
     'ticket.c',
     'transfer.c',
 )
