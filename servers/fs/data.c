@@ -12,7 +12,9 @@
 
 #define MIN_RESERVATION (4 * DISK_BLOCK_SIZE)
 #define LONG_STREAM_RESERVATION (8 * DISK_APPEND_SIZE)
-#define AMPLE_ROOM (16 * LONG_STREAM_RESERVATION)
+
+/* A stream reserves no more than one such share of the room that is left. */
+#define ROOM_SHARES 16
 
 MemoryGate zeros;
 
@@ -72,13 +74,13 @@ static Status offer_input(const OpenFile *file, Offer *offer)
  */
 static uint64_t stream_reservation_size(const Node *node, uint64_t position)
 {
-    if (position < DISK_APPEND_SIZE) {
-        return DISK_APPEND_SIZE;
-    }
-    uint64_t room =
-        disk_usage(node->place.volume->disk).free_blocks * DISK_BLOCK_SIZE;
+    uint64_t blocks = disk_unreserved_blocks(node->place.volume->disk);
+    uint64_t share = max_u64(blocks / ROOM_SHARES, 1) * DISK_BLOCK_SIZE;
 
-    return room >= AMPLE_ROOM ? LONG_STREAM_RESERVATION : DISK_APPEND_SIZE;
+    if (position >= DISK_APPEND_SIZE && share >= LONG_STREAM_RESERVATION) {
+        return LONG_STREAM_RESERVATION;
+    }
+    return min_u64(share, DISK_APPEND_SIZE);
 }
 
 /*

@@ -208,6 +208,18 @@ def test_appenders_lose_nothing(run: Run, tmp_path: Path) -> None:
     assert sorted((tmp_path / "log").read_bytes()) == sorted(b"an" * 700_000 + b"x\n")
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(("writers", "size"), [(4, 200_000), (20, 30_000)])
+def test_writers_leave_each_other_room_on_a_small_volume(
+    run: Run, writers: int, size: int
+) -> None:
+    jobs = "".join(f"rot13 </tmp/in >out{n} & " for n in range(writers))
+    line = f"head -c {size} /dev/zero >/tmp/in; {jobs} wait; cat out* | wc -c"
+    options = ["--set=files.home=1MiB", "--seed=1", "--set=pe.rot13.cost=1ms"]
+    result = run(line, *options)
+    assert (result.out, result.err) == (f"{writers * size}\n", "")
+
+
 def test_a_chain_answers_each_typed_line(terminal: OpenTerminal) -> None:
     shell = terminal("run")
     shell.expect()

@@ -60,6 +60,9 @@ typedef struct DiskUsage {
 
 DiskUsage disk_usage(const Disk *disk);
 
+/* The free blocks that a new reservation can have, and that no other holds */
+uint64_t disk_unreserved_blocks(const Disk *disk);
+
 #define DISK_SAVE_CHUNK 32768
 
 typedef Status DiskSink(void *context, uint64_t offset, const void *data,

@@ -96,6 +96,11 @@ DiskUsage disk_usage(const Disk *disk)
     };
 }
 
+uint64_t disk_unreserved_blocks(const Disk *disk)
+{
+    return space_available(&disk->space);
+}
+
 typedef struct Save {
     Disk *disk;
     DiskSink *sink;
