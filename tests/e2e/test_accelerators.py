@@ -200,6 +200,16 @@ def test_a_chain_that_waits_for_input_ends_too(
     assert run(line, *timing_of(seed)).out.split() == ["3", "0"]
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(3))
+def test_no_stage_takes_the_kill_of_its_job_for_the_end_of_its_input(
+    run: Run, seed: int
+) -> None:
+    jobs = [f"{ENDLESS} | sha256", "sleep 9 | sha256", "sleep 9 | rot13 | sha256"]
+    lines = [f"{job} & sleep 0.01; kill %1; wait %1" for job in jobs]
+    assert outcomes(run, lines, *timing_of(seed)) == [("", 143)] * len(jobs)
+
+
 def test_appenders_lose_nothing(run: Run, tmp_path: Path) -> None:
     (tmp_path / "a").write_bytes(b"a" * 700_000)
     line = "rot13 <a >>log & rot13 <a | rot13 >>log & echo x >>log; wait"

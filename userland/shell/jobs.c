@@ -84,9 +84,10 @@ void job_send_to_background(Shell *shell, Job *job)
     }
 }
 
+/* Readers go first, or one could take the kill for the end of its input. */
 void job_kill(const Job *job, int signal)
 {
-    for (size_t i = 0; i < job->count; i++) {
+    for (size_t i = job->count; i-- > 0;) {
         if (job->members[i].running) {
             /* It fails only for a process that has just ended by itself. */
             (void)process_kill(job->members[i].id, signal, PROCESS_DESCENDANTS);
