@@ -17,7 +17,7 @@ LOGIC = """
 #include <string.h>
 
 /* Gives each block as often as its first byte says. */
-static const char *process(void *state, SkerryBlock *block)
+LINKAGE const char *process(void *state, SkerryBlock *block)
 {
     unsigned *given = state;
 
@@ -34,7 +34,14 @@ const SkerryLogic skerry_logic = {
     .stream = { UNIT, 3, OUTPUT, .process = process },
 };
 """
-SOUND = {"VERSION": 1, "STATE": 4, "UNIT": 3, "OUTPUT": 3, "EXTRA": 0}
+SOUND = {
+    "VERSION": 1,
+    "STATE": 4,
+    "UNIT": 3,
+    "OUTPUT": 3,
+    "EXTRA": 0,
+    "LINKAGE": "static",
+}
 BOARD = 'extends = "default"\n[pe.own]\nkind = "stream"\nlogic = "my lögic, 1.so"\n'
 
 
@@ -42,7 +49,7 @@ BOARD = 'extends = "default"\n[pe.own]\nkind = "stream"\nlogic = "my lögic, 1.s
 def lab(skerry: Skerry, tmp_path: Path):
     """Builds the logic with some changes, and returns the options of `run`."""
 
-    def build(**changes: int) -> list[str]:
+    def build(**changes: int | str) -> list[str]:
         (tmp_path / "own.c").write_text(LOGIC)
         (tmp_path / "lab").mkdir()
         (tmp_path / "lab/lab.toml").write_text(BOARD)
@@ -110,6 +117,19 @@ def test_a_logic_is_held_to_its_max_output(run: Run, lab) -> None:
     result = run("printf 1ab | ./own", *lab(EXTRA=1))
     assert (result.status, result.out) == (1, "")
     assert result.err == "own: its logic gave more than its max_output\n"
+
+
+@pytest.mark.long
+def test_a_function_may_have_a_name_that_the_c_library_has(run: Run, lab) -> None:
+    options = lab(LINKAGE="", process="step")
+    assert run("printf 2ab | ./own", *options).check() == "2ab2ab"
+
+
+@pytest.mark.long
+def test_a_logic_that_crashes_is_named(run: Run, lab) -> None:
+    result = run("printf 1ab | ./own", *lab(EXTRA="*(volatile int *)0"))
+    assert result.status == 125
+    assert "(Segmentation fault), perhaps in my lögic, 1.so; `skerry" in result.err
 
 
 @pytest.mark.own_cores(reason="a switch would take time of its own")

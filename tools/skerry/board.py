@@ -257,6 +257,11 @@ class Board:
                 options += ["-device", group.device(shipped_logics)]
         return options
 
+    def own_logics(self) -> list[Path]:
+        """Those that do not come with Skerry."""
+        logics = {each.logic for each in self.accelerators if each.size}
+        return sorted(file for file in logics if file and file.is_absolute())
+
     def _unknown_logic(self, group: str, logic: Path, shipped: Path) -> SkerryError:
         names = ", ".join(sorted(file.stem for file in shipped.glob("*.so")))
         cause = f'no logic is called "{logic.stem}"; give {names} or a FILE.so'

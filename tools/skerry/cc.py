@@ -27,7 +27,9 @@ def _become(command: list[str]) -> NoReturn:
 def main(arguments: list[str]) -> int:
     if "--logic" in arguments:
         arguments.remove("--logic")
-        flags = ["-shared", "-fPIC", f"-I{ROOT / 'accel/include'}"]
+        # Without -Bsymbolic, a function that is not static would give way to one of
+        # the same name in QEMU's libraries. The C library has a `step`.
+        flags = ["-shared", "-fPIC", "-Wl,-Bsymbolic", f"-I{ROOT / 'accel/include'}"]
         _become(["gcc", "-g", *arguments, *flags])
     products = build.update("native-libraries")
     # Ours come last, so that the user's headers and libraries are found first.

@@ -59,6 +59,7 @@ class Launch:
         self._accelerators = self._board.accelerator_options(
             self.products.path("logics")
         )
+        self.own_logics = self._board.own_logics()
         self.volumes = Volumes(self.products, self._board)
         self._board.require_dram(
             sum(file.stat().st_size for file in self._modules.values())

@@ -28,6 +28,14 @@ from .steps import report, say
 GRACE = 5
 SAVE_PATIENCE = 120
 
+CRASH_SIGNALS = {
+    signal.SIGABRT,
+    signal.SIGBUS,
+    signal.SIGFPE,
+    signal.SIGILL,
+    signal.SIGSEGV,
+}
+
 PR_SET_PDEATHSIG = 1
 
 
@@ -89,6 +97,7 @@ class Machine:
         setup: type[ChildSetup] = ChildSetup,
     ) -> None:
         self._volumes = launch.volumes.both
+        self._own_logics = launch.own_logics
         self._started = time.time()
         self._timeout = timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
@@ -206,9 +215,13 @@ class Machine:
 
     def describe_end(self) -> str:
         code = self.process.returncode
-        if code < 0:
-            return f"QEMU was killed by signal {-code} ({signal.strsignal(-code)})"
-        return f"QEMU ended with status {code} before the guest had powered off"
+        if code >= 0:
+            return f"QEMU ended with status {code} before the guest had powered off"
+        text = f"QEMU was killed by signal {-code} ({signal.strsignal(-code)})"
+        if -code in CRASH_SIGNALS and self._own_logics:
+            names = " or ".join(file.name for file in self._own_logics)
+            text += f", perhaps in {names}; `skerry debug --host` shows where"
+        return text
 
     def report(self, cut_short: int | None, answered: bool) -> None:
         """Tell the user what `watch` and `power_off` have returned."""
