@@ -230,7 +230,8 @@ static int builtin_help(Command *command)
     text_append(output,
                 "Each stage of a pipeline gets a free core, or else shares "
                 "one. 'lspe' shows\nthe cores, 'ps' what runs on them, and "
-                "'ls /bin' the programs.\n\n");
+                "'ls /bin' the programs. Those in /accel,\nand 'offload', run "
+                "on accelerators.\n\n");
     text_printf(output, "  %-*s %s\n", HELP_COLUMN, "@KIND COMMAND",
                 "run it on that kind or group of PEs");
     text_printf(output, "  %-*s %s\n", HELP_COLUMN, "@pe=N COMMAND",

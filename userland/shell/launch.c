@@ -33,7 +33,11 @@ bool launch_reserve(Command *command, uint32_t job)
     if (command->reserved) {
         status = lower_priority(command);
     }
-    if (status != ERR_NONE && command->place) {
+    if (status == ERR_NO_SUCH_PE && command->place && command->accelerator) {
+        shell_complain(
+            command->shell, "%s: cannot start on @%s: it needs a PE of '%s'",
+            command->name, command->place, command->accelerator->name);
+    } else if (status != ERR_NONE && command->place) {
         shell_complain(command->shell, "%s: cannot start on @%s: %s",
                        command->name, command->place, status_text(status));
     } else if (status != ERR_NONE) {

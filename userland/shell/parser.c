@@ -168,6 +168,10 @@ static void parse_at_prefix(Parser *parser, Stage *stage)
         add_prefix(parser, stage, PREFIX_PE, word);
     } else if (strip_start(head, "@priority=")) {
         add_prefix(parser, stage, PREFIX_PRIORITY, word);
+    } else if (strip_start(head, "@=")) {
+        lexer_fail(parser->lexer,
+                   "syntax error: '@=' must be the very start of an executable "
+                   "file, which is then run by its name");
     } else if (strchr(head->text, '=') ||
                strcmp(word_literal(word), "@") == 0) {
         lexer_fail(parser->lexer,

@@ -189,6 +189,7 @@ static void a_syntax_error_names_its_line_and_cause(void **state)
     assert_refused("with", "a service's name is missing after 'with'");
     assert_refused("@spm", "a command is missing after '@spm'");
     assert_refused("@core=3 a", "'@core=3' names no kind or group");
+    assert_refused(" @=rot13", "'@=' must be the very start");
     assert_refused("a 'b\n", "a single quote is not closed");
     assert_refused("a \"b", "a double quote is not closed");
     assert_refused("a ${b", "'${' needs a name");
