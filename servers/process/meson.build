@@ -3,7 +3,7 @@ boot_programs += {
         'process',
         'job.c',
         'link.c',
-    'main.c',
+        'main.c',
         'table.c',
         dependencies: native,
     ),

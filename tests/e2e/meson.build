@@ -44,7 +44,7 @@ e2e_tests = [
 ]
 
 e2e_programs = [inspect_scene, inspect_accelerated] + debug_programs
-foreach name : ['traced', 'unruly']
+foreach name : ['gangs', 'traced', 'unruly']
     e2e_programs += executable(name, name + '.c', dependencies: native)
 endforeach
 

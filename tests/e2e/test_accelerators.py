@@ -167,6 +167,27 @@ def test_four_chains_on_one_set_give_what_they_give_alone(
         )
 
 
+@pytest.mark.long
+def test_a_chain_is_a_gang(run: Run, build_dir: Path) -> None:
+    chains = [
+        "fft | mul | ifft",
+        "fft | mul | cat | ifft | sha256",
+        "rot13 | sha256 | rot13 | fft",  # the board has only one rot13
+    ]
+    line = "".join(f"sleep 1000 | {chain} & " for chain in chains) + "./gangs"
+    gangs: dict[str, list[str]] = {}
+    for row in run(line, f"--add={build_dir}/tests/e2e/gangs").check().splitlines():
+        gang, name = row.split()
+        gangs.setdefault(gang, []).append(name)
+    assert [*gangs.values()] == [
+        ["fft", "mul", "ifft"],
+        ["fft", "mul"],
+        ["ifft", "sha256"],
+        ["rot13", "sha256"],
+        ["rot13", "fft"],
+    ]
+
+
 @pytest.mark.parametrize("seed", seeds(None, 4))
 def test_a_short_job_passes_an_endless_one(run: Run, seed: int | None) -> None:
     line = f"{ENDLESS} | sha256 & {ENDLESS} >/dev/null & echo a | rot13 | sha256"
