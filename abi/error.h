@@ -79,7 +79,8 @@
     X(PRIORITY_TOO_HIGH, 96, "the priority is higher than the caller's own") \
     X(ALREADY_IN_GANG, 97, "the VPE is in a gang already") \
     X(GANG_TOO_LARGE, 98, "the gang has no PE for another member") \
-    X(NO_SUCH_VPE, 99, "no VPE has this id")
+    X(NO_SUCH_VPE, 99, "no VPE has this id") \
+    X(VPE_NOT_STARTED, 100, "the VPE has not been started")
 
 #define FILE_ERRORS(X) \
     X(NOT_FOUND, 128, "no such file or directory") \

@@ -46,6 +46,9 @@ typedef struct HelperPage {
     uint64_t pager_endpoint; /* for PageFaults; zero if there is no pager */
     uint64_t stack_top;      /* in place of LAYOUT_STACK_END, unless zero */
     uint64_t entry;
+
+    /* Set before any later interrupt, which may reach the helper with that */
+    uint64_t was_interrupted;
 } HelperPage;
 
 /*

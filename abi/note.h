@@ -17,11 +17,12 @@ typedef enum NoteKind {
     NOTE_PANIC,     /* where the reason is, in the kernel's scratchpad */
 
     /* A name fills the four words, with zeros after it if it is shorter. */
-    NOTE_VPE_NAME = 8, /* of the NOTE_VPE that follows */
+    NOTE_VPE_NAME = 8, /* of the NOTE_VPE or NOTE_RENAME that follows */
     NOTE_VPE,          /* the kernel's: a new VPE's id, and its context */
     NOTE_PROGRAM, /* a VPE's id, and the ProgramIdentity that it will run */
     NOTE_REGION_BEGIN, /* its name */
     NOTE_REGION_END,
+    NOTE_RENAME, /* the kernel's: the id of a VPE that has a new name */
 } NoteKind;
 
 #define NOTE_WORDS 4

@@ -179,7 +179,12 @@ typedef enum CapType {
       "Returns the ScheduleInfo of the VPE with that id.") \
     X(INSPECT_CLIENT, inspect_client, InspectClient, 38, 0, \
       "For a server: returns the ScheduleInfo of the VPE that waits for its " \
-      "`ANSWER`.")
+      "`ANSWER`.") \
+    X(INTERRUPT_VPE, interrupt_vpe, InterruptVpe, 39, 0, \
+      "Raises the external interrupt of a core's VPE that has started, and " \
+      "wakes it if it is suspended.") \
+    X(RENAME_VPE, rename_vpe, RenameVpe, 40, VPE_NAME_SIZE - 1, \
+      "The data becomes the VPE's name.")
 
 #define NOOP_ARGUMENTS(A)
 #define CREATE_RECEIVE_GATE_ARGUMENTS(A) A(destination) A(slots) A(slot_size)
@@ -224,6 +229,8 @@ typedef enum CapType {
 #define INSPECT_SCHEDULE_ARGUMENTS(A) A(vpe)
 #define LIST_SCHEDULE_ARGUMENTS(A) A(quota) A(id)
 #define INSPECT_CLIENT_ARGUMENTS(A) A(service)
+#define INTERRUPT_VPE_ARGUMENTS(A) A(vpe)
+#define RENAME_VPE_ARGUMENTS(A) A(vpe)
 
 /* SYSCALL_NOOP and so on */
 #define SYSCALL_ENUMERATOR(NAME, name, Name, number, data, text) \

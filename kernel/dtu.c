@@ -154,7 +154,7 @@ void dtu_set_alert(uint64_t when)
             KERNEL_ELEMENT);
 }
 
-void dtu_note_vpe(const VpeInfo *info, unsigned context)
+static void note_name(const VpeInfo *info)
 {
     uint64_t name[NOTE_WORDS];
 
@@ -162,8 +162,20 @@ void dtu_note_vpe(const VpeInfo *info, unsigned context)
     memcpy(name, info->name, sizeof(name));
     note_fill(platform_registers(), name[0], name[1], name[2], name[3]);
     (void)platform_run(DTU_NOTE, NOTE_VPE_NAME);
+}
+
+void dtu_note_vpe(const VpeInfo *info, unsigned context)
+{
+    note_name(info);
     note_fill(platform_registers(), info->id, context, 0, 0);
     (void)platform_run(DTU_NOTE, NOTE_VPE);
+}
+
+void dtu_note_rename(const VpeInfo *info)
+{
+    note_name(info);
+    note_fill(platform_registers(), info->id, 0, 0, 0);
+    (void)platform_run(DTU_NOTE, NOTE_RENAME);
 }
 
 void dtu_attach_dram(unsigned element, uint64_t size)

@@ -57,6 +57,7 @@ void dtu_set_alert(uint64_t when);
 
 /* Tells a trace what the id of a new VPE stands for. */
 void dtu_note_vpe(const VpeInfo *info, unsigned context);
+void dtu_note_rename(const VpeInfo *info);
 
 /* Keeps an endpoint for the DRAM, where page tables are. */
 void dtu_attach_dram(unsigned element, uint64_t size);

@@ -351,6 +351,39 @@ Status sys_start_vpe(Call *call, const StartVpeCall *arguments)
     return ERR_NONE;
 }
 
+Status sys_interrupt_vpe(Call *call, const InterruptVpeCall *arguments)
+{
+    Vpe *vpe;
+
+    TRY(decode_live_vpe(call, &arguments->vpe, &vpe));
+    if (!vpe_has_core(vpe)) {
+        return refuse(call, &arguments->vpe, ERR_NOT_SUPPORTED);
+    }
+    if (vpe->info.state != VPE_RUNNING) {
+        return refuse(call, &arguments->vpe, ERR_VPE_NOT_STARTED);
+    }
+
+    if (has_early_helper(vpe)) {
+        loader_write(vpe,
+                     LAYOUT_HELPER_PAGE + offsetof(HelperPage, was_interrupted),
+                     &(uint64_t){ true }, sizeof(uint64_t));
+    }
+    dtu_interrupt(vpe->element);
+    return ERR_NONE;
+}
+
+Status sys_rename_vpe(Call *call, const RenameVpeCall *arguments)
+{
+    Vpe *vpe;
+
+    TRY(decode_live_vpe(call, &arguments->vpe, &vpe));
+
+    memset(vpe->info.name, 0, sizeof(vpe->info.name));
+    memcpy(vpe->info.name, call->data, call->data_size);
+    dtu_note_rename(&vpe->info);
+    return ERR_NONE;
+}
+
 Status sys_kill_vpe(Call *call, const KillVpeCall *arguments)
 {
     Vpe *vpe;

@@ -95,7 +95,8 @@ static uint64_t await_start(void)
         (void)doorbell_run((DtuRegisters *)LAYOUT_DTU_PROGRAM, DTU_SLEEP, 0);
         __asm__ volatile("cli" : : : "memory");
     }
-    HELPER_PAGE->interrupts = 0;
+    HELPER_PAGE->interrupts =
+        HELPER_PAGE->was_interrupted ? DTU_CAUSE_EXTERNAL : 0;
     return HELPER_PAGE->entry;
 }
 

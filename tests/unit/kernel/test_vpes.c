@@ -360,6 +360,55 @@ static void a_lent_endpoint_is_no_way_into_the_scratchpad(void **state)
         ERR_WRONG_TYPE, 1);
 }
 
+static Status interrupt(Selector vpe)
+{
+    return CALL(init, INTERRUPT_VPE, InterruptVpe, vpe);
+}
+
+static void only_a_running_core_can_be_interrupted(void **state)
+{
+    Core *child = spawn(init, CHILD, SEL_QUOTA);
+    Core *unstarted = create_paged(init, OTHER, SEL_QUOTA);
+
+    assert_false(child->interrupted);
+    assert_ok(interrupt(CHILD));
+    assert_true(child->interrupted);
+    assert_refused(interrupt(OTHER), ERR_VPE_NOT_STARTED, 1);
+    assert_false(unstarted->interrupted);
+    assert_refused(interrupt(CHILD + 1), ERR_WRONG_TYPE, 1);
+
+    assert_ok(create_vpe(MANY, 1U << PE_HOST_PORT, PE_ANY, PE_ANY));
+    assert_refused(interrupt(MANY), ERR_NOT_SUPPORTED, 1);
+    assert_ok(CALL(init, KILL_VPE, KillVpe, CHILD, 9));
+    assert_refused(interrupt(CHILD), ERR_VPE_DEAD, 1);
+}
+
+static Status rename_vpe(Selector vpe, const char *name)
+{
+    struct {
+        RenameVpeCall call;
+        char name[VPE_NAME_SIZE];
+    } message = { .call = { SYSCALL_RENAME_VPE, vpe } };
+    size_t length = strlen(name);
+
+    memcpy(message.name, name, length);
+    return call_kernel(init, &message, sizeof(message.call) + length);
+}
+
+static void a_new_name_replaces_all_of_the_old_one(void **state)
+{
+    const char expected[VPE_NAME_SIZE] = "sh";
+
+    spawn(init, CHILD, SEL_QUOTA);
+    assert_ok(rename_vpe(CHILD, "a name with thirty-one bytes in"));
+    assert_ok(rename_vpe(CHILD, expected));
+    assert_status(rename_vpe(CHILD, "a name that has thirty-two bytes"),
+                  ERR_MALFORMED);
+    assert_refused(rename_vpe(CHILD + 1, "memory"), ERR_WRONG_TYPE, 1);
+    assert_ok(CALL(init, INSPECT_VPE, InspectVpe, CHILD));
+    assert_memory_equal(reply.vpe.name, expected, sizeof(expected));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -381,6 +430,8 @@ int main(void)
         TEST(a_gate_is_revoked_with_unread_messages_in_it),
         TEST(a_receive_gate_can_move_on_after_its_receiver_died),
         TEST(a_client_cannot_keep_a_window_by_revoking_the_endpoint),
+        TEST(only_a_running_core_can_be_interrupted),
+        TEST(a_new_name_replaces_all_of_the_old_one),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

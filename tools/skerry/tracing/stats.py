@@ -54,7 +54,7 @@ class Stats:
 
     def add_vpe(self, vpe: Party) -> None:
         """The run lists it even if it never does a thing."""
-        self._run.vpes[vpe.id, vpe.name] = Counter()
+        self._run.vpes.setdefault((vpe.id, vpe.name), Counter())
 
     def add(self, record: Record) -> None:
         if record.type == self._layouts["RECORD_COUNTS"]:

@@ -34,7 +34,11 @@ class Party:
     protocol: Protocol | None = None
 
     def __post_init__(self) -> None:
-        self.label = f"{quoted(self.name)}({self.id})" if self.id else self.name
+        self.rename(self.name)
+
+    def rename(self, name: str) -> None:
+        self.name = name
+        self.label = f"{quoted(name)}({self.id})" if self.id else name
 
 
 class Directory:
@@ -80,5 +84,8 @@ class Directory:
             self._vpes.pop(self._id_in_context.get(second, 0), None)
             self._id_in_context[second] = vpe
             self._vpes[vpe] = Party(self._next_name, vpe)
+            return self._vpes[vpe]
+        elif note.detail == layouts["NOTE_RENAME"] and is_kernels and vpe in self._vpes:
+            self._vpes[vpe].rename(self._next_name)
             return self._vpes[vpe]
         return None
