@@ -2,8 +2,9 @@
  * The protocol of the process server
  *
  * A process is a VPE that the server owns, so it can outlive its creator. Its
- * id is the VPE's. The session that created it may start it and wait for it,
- * and that session and those of its ancestors may kill it. It begins with its
+ * id is the VPE's. The session that created it may start it and wait for it.
+ * That session and those of its ancestors may signal it, and so may its family:
+ * the processes that are related to it by FORK alone. It begins with its
  * creator's priority, or the server's if that is lower.
  *
  * SPDX-License-Identifier: MIT
@@ -26,8 +27,23 @@
 #define PROCESS_NEW_JOB 0
 #define PROCESS_MAX_SIGNAL 64
 
-#define PROCESS_NO_BLOCK 1U    /* WAIT: ERR_WOULD_BLOCK instead of waiting */
-#define PROCESS_DESCENDANTS 2U /* KILL: also all that it started */
+/* An orphan's parent, and the session of job control that all begin in */
+#define PROCESS_INIT 1
+
+/* For WAIT and KILL: `id` is a process group, and zero the caller's. */
+#define PROCESS_GROUP 4U
+
+/* For WAIT */
+#define PROCESS_NO_BLOCK 1U    /* ERR_WOULD_BLOCK instead of waiting */
+#define PROCESS_KEEP_RECORD 8U /* for another WAIT */
+
+/* For KILL */
+#define PROCESS_DESCENDANTS 2U /* also all that it started */
+#define PROCESS_EVERYONE 16U   /* all that the caller may signal, but itself */
+
+/* With DESCENDANTS: only the foreground group, if the process's family set one
+ */
+#define PROCESS_FOREGROUND 32U
 
 typedef enum ProcessOperation {
     /* The data of a SESSION_OBTAIN for two capabilities */
@@ -41,8 +57,24 @@ typedef enum ProcessOperation {
     PROCESS_CANCEL_WAIT, /* the session's WAIT ends with ERR_CANCELLED */
     PROCESS_KILL,        /* with the signal `value`; zero only checks */
     PROCESS_MAP,         /* makes a new one flat, on a paged core */
-    PROCESS_LINK, /* a new stream accelerator's output to the input of `value`
-                   */
+    PROCESS_LINK, /* a new accelerator's output to the input of `value` */
+
+    /* A SESSION_OBTAIN again: CREATE and SESSION, in the caller's family */
+    PROCESS_FORK,
+
+    /* Messages again */
+    PROCESS_TAKE_SIGNAL,   /* from now on, those in `value` are kept */
+    PROCESS_RELEASE,       /* the caller has replaced its program */
+    PROCESS_AWAIT_RELEASE, /* as WAIT, until that or the end; takes nothing */
+    PROCESS_KILL_ORPHANS,  /* all that a former child has left behind */
+    PROCESS_DROP_RECORDS,  /* whether children that end leave none: `value` */
+
+    /* Job control. The id zero is the caller's. */
+    PROCESS_DESCRIBE,
+    PROCESS_SET_GROUP,      /* to `value`; zero is the process's own id */
+    PROCESS_NEW_SESSION,    /* which has no terminal */
+    PROCESS_SET_FOREGROUND, /* of the caller's family, to the group `value` */
+    PROCESS_LEAVE_TERMINAL,
 } ProcessOperation;
 
 typedef struct ProcessRequest {
@@ -64,11 +96,56 @@ typedef struct ProcessCreateRequest {
 _Static_assert(sizeof(ProcessCreateRequest) == 64,
                "ProcessCreateRequest has no padding");
 
+typedef struct ProcessForkRequest {
+    uint32_t operation;
+    Selector session; /* where the child gets the capabilities of its own */
+    char name[VPE_NAME_SIZE];
+} ProcessForkRequest;
+_Static_assert(sizeof(ProcessForkRequest) == 40,
+               "ProcessForkRequest has no padding");
+
+typedef struct ProcessForkAnswer {
+    VpeInfo info;
+    uint64_t has_priority; /* the caller's, which may be above the server's */
+} ProcessForkAnswer;
+_Static_assert(sizeof(ProcessForkAnswer) == 112,
+               "ProcessForkAnswer has no padding");
+
 typedef struct ProcessReply {
     uint32_t status;
-    uint32_t reserved;
-    VpeInfo info; /* after a WAIT */
+    uint32_t survives; /* after a KILL of `id`: the signal has not ended it */
+    VpeInfo info;      /* after a WAIT */
 } ProcessReply;
 _Static_assert(sizeof(ProcessReply) == 112, "ProcessReply has no padding");
+
+typedef struct ProcessSignal {
+    uint32_t signal; /* zero if none was kept */
+    uint32_t sender; /* zero if that is no process */
+    uint32_t has_more;
+    uint32_t is_child_end; /* the sender's, with this exit */
+    VpeExit exit;
+} ProcessSignal;
+
+typedef struct ProcessSignalReply {
+    uint32_t status;
+    uint32_t reserved;
+    ProcessSignal taken;
+} ProcessSignalReply;
+_Static_assert(sizeof(ProcessSignalReply) == 64,
+               "ProcessSignalReply has no padding");
+
+typedef struct ProcessRelations {
+    uint32_t parent; /* zero if that lives and is no process */
+    uint32_t group;
+    uint32_t session;
+    uint32_t foreground; /* a group; zero for a process without the terminal */
+} ProcessRelations;
+
+typedef struct ProcessRelationsReply {
+    uint32_t status;
+    ProcessRelations relations;
+} ProcessRelationsReply;
+_Static_assert(sizeof(ProcessRelationsReply) == 20,
+               "ProcessRelationsReply has no padding");
 
 #endif

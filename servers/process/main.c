@@ -1,5 +1,5 @@
 /*
- * The process server: decodes the requests of abi/process.h, and answers waits
+ * The process server: decodes the requests of abi/process.h
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -8,62 +8,10 @@
 
 #include "abi/protocol.h"
 #include "servers/process/table.h"
+#include "skerry/syscall.h"
 
 /* Running processes, and sessions. Their slots fill most of 1024 headers. */
 #define MAX_PROCESSES 320
-
-static void reply(const Message *message, Status status, const VpeInfo *info)
-{
-    ProcessReply answer = { .status = status };
-
-    if (info) {
-        answer.info = *info;
-    }
-    server_reply(message, &answer, sizeof(answer));
-}
-
-static void end_wait(Keeper *keeper, Status status, const VpeInfo *info)
-{
-    if (keeper->wait.id) {
-        reply(&keeper->wait, status, info);
-        keeper->wait.id = 0;
-    }
-}
-
-/* Answers the session's WAIT, unless that has to go on. */
-static void try_to_end_wait(Keeper *keeper)
-{
-    Process *process;
-    Status status;
-
-    if (!keeper->wait.id) {
-        return;
-    }
-    status = table_find_ended(keeper, keeper->awaited, &process);
-    if (status == ERR_NONE) {
-        VpeInfo info = process->info;
-
-        table_remove(process);
-        end_wait(keeper, ERR_NONE, &info);
-    } else if (status != ERR_WOULD_BLOCK) {
-        end_wait(keeper, status, NULL);
-    }
-}
-
-static void handle_wait(Keeper *keeper, const ProcessRequest *request,
-                        const Message *message)
-{
-    if (keeper->wait.id) {
-        reply(message, ERR_TOO_MANY_REQUESTS, NULL);
-        return;
-    }
-    keeper->wait = *message;
-    keeper->awaited = request->id;
-    try_to_end_wait(keeper);
-    if (request->flags & PROCESS_NO_BLOCK) {
-        end_wait(keeper, ERR_WOULD_BLOCK, NULL);
-    }
-}
 
 static Status find_unstarted(const Keeper *keeper, uint32_t id,
                              Process **process)
@@ -82,7 +30,31 @@ static Status link_unstarted(const Keeper *keeper, uint32_t id, uint64_t other)
     return link_create(writer, reader);
 }
 
-static Status run_request(Keeper *keeper, const ProcessRequest *request)
+/* For what only a process can ask, about itself */
+static Status run_own_request(Process *process, const ProcessRequest *request)
+{
+    if (!process) {
+        return ERR_NO_PROCESS;
+    }
+    switch (request->operation) {
+    case PROCESS_RELEASE:
+        process->has_released = true;
+        if (!process->adopted) {
+            wait_try_to_end(process->keeper);
+        }
+        return ERR_NONE;
+    case PROCESS_NEW_SESSION:
+        return group_begin_session(process);
+    case PROCESS_SET_FOREGROUND:
+        return group_set_foreground(process, request->value);
+    default:
+        process->has_terminal = false;
+        return ERR_NONE;
+    }
+}
+
+static Status run_request(Keeper *keeper, const ProcessRequest *request,
+                          ProcessReply *reply)
 {
     Process *process;
 
@@ -100,32 +72,73 @@ static Status run_request(Keeper *keeper, const ProcessRequest *request)
         table_remove(process);
         return ERR_NONE;
     case PROCESS_CANCEL_WAIT:
-        end_wait(keeper, ERR_CANCELLED, NULL);
+        wait_cancel(keeper);
         return ERR_NONE;
     case PROCESS_KILL:
-        if (request->value > PROCESS_MAX_SIGNAL) {
-            return ERR_BAD_ARGUMENT;
-        }
-        return table_kill(keeper, request->id, request->value,
-                          request->flags & PROCESS_DESCENDANTS);
+        return signal_send(keeper, request, &reply->survives);
+    case PROCESS_KILL_ORPHANS:
+        signal_kill_orphans(keeper, request->id);
+        return ERR_NONE;
+    case PROCESS_DROP_RECORDS:
+        keeper->drops_records = request->value;
+        return ERR_NONE;
+    case PROCESS_SET_GROUP:
+        return group_set(keeper, request->id, request->value);
+    case PROCESS_RELEASE:
+    case PROCESS_NEW_SESSION:
+    case PROCESS_SET_FOREGROUND:
+    case PROCESS_LEAVE_TERMINAL:
+        return run_own_request(keeper->process, request);
     default:
         return ERR_UNKNOWN_CALL;
     }
 }
 
+static void handle_take_signal(const Keeper *keeper, uint64_t handled,
+                               const Message *message)
+{
+    ProcessSignalReply reply = { .status = ERR_NO_PROCESS };
+
+    if (keeper->process) {
+        reply.status = ERR_NONE;
+        reply.taken = signal_take(keeper->process, handled);
+    }
+    server_reply(message, &reply, sizeof(reply));
+}
+
+static void handle_describe(const Keeper *keeper, uint32_t id,
+                            const Message *message)
+{
+    ProcessRelationsReply reply = { 0 };
+
+    reply.status = group_describe(keeper, id, &reply.relations);
+    server_reply(message, &reply, sizeof(reply));
+}
+
 static void handle_message(Client *client, const Message *message)
 {
+    ProcessReply reply = { .status = ERR_MALFORMED };
     ProcessRequest request;
 
     if (message->size != sizeof(request)) {
-        reply(message, ERR_MALFORMED, NULL);
+        server_reply(message, &reply, sizeof(reply));
         return;
     }
     request = *(const ProcessRequest *)message->data;
-    if (request.operation == PROCESS_WAIT) {
-        handle_wait(client->state, &request, message);
-    } else {
-        reply(message, run_request(client->state, &request), NULL);
+    switch (request.operation) {
+    case PROCESS_WAIT:
+    case PROCESS_AWAIT_RELEASE:
+        wait_begin(client->state, &request, message);
+        break;
+    case PROCESS_TAKE_SIGNAL:
+        handle_take_signal(client->state, request.value, message);
+        break;
+    case PROCESS_DESCRIBE:
+        handle_describe(client->state, request.id, message);
+        break;
+    default:
+        reply.status = run_request(client->state, &request, &reply);
+        server_reply(message, &reply, sizeof(reply));
     }
 }
 
@@ -147,13 +160,49 @@ static Status obtain_session(const Keeper *keeper, Exchange *exchange)
 {
     const ProcessRequest *request = exchange->data;
     Process *process;
+    Client *session;
 
     TRY(find_unstarted(keeper, request->id, &process));
     if (process->session) {
         return ERR_ALREADY_GRANTED;
     }
-    TRY(server_clone(exchange, &process->session));
-    ((Keeper *)process->session->state)->process = process;
+    TRY(server_clone(exchange, &session));
+    table_attach_session(process, session);
+    return ERR_NONE;
+}
+
+/* The exchange is the parent's, so the child gets its session from us. */
+static Status delegate_session(Process *process, Exchange *exchange,
+                               Selector destination)
+{
+    Client *session;
+
+    _Static_assert(PROCESS_CAPS == SESSION_CAPS, "one count does for both");
+    TRY(server_clone(exchange, &session));
+    TRY(SYSCALL(delegate, .vpe = process->caps, .source = exchange->first,
+                .destination = destination, .count = SESSION_CAPS,
+                .rights = RIGHTS_ALL));
+    table_attach_session(process, session);
+    return ERR_NONE;
+}
+
+static Status obtain_fork(Keeper *keeper, Exchange *exchange)
+{
+    const ProcessForkRequest *request = exchange->data;
+    Process *process;
+    bool has_priority;
+    Status status;
+
+    TRY(table_fork(keeper, request->name, &process, &has_priority));
+    status = delegate_session(process, exchange, request->session);
+    if (status != ERR_NONE) {
+        table_remove(process);
+        return status;
+    }
+    exchange->first = process->caps;
+    exchange->answer_size = sizeof(ProcessForkAnswer);
+    *(ProcessForkAnswer *)exchange->answer =
+        (ProcessForkAnswer){ process->info, has_priority };
     return ERR_NONE;
 }
 
@@ -172,13 +221,17 @@ static Status handle_obtain(Client *client, Exchange *exchange)
     if (asks(exchange, PROCESS_SESSION, sizeof(ProcessRequest))) {
         return obtain_session(client->state, exchange);
     }
+    if (asks(exchange, PROCESS_FORK, sizeof(ProcessForkRequest))) {
+        return obtain_fork(client->state, exchange);
+    }
     return ERR_MALFORMED;
 }
 
 /* The client never learnt of its new process, so it could not discard it. */
 static void handle_undo(Client *client, const Exchange *exchange)
 {
-    if (asks(exchange, PROCESS_CREATE, sizeof(ProcessCreateRequest))) {
+    if (asks(exchange, PROCESS_CREATE, sizeof(ProcessCreateRequest)) ||
+        asks(exchange, PROCESS_FORK, sizeof(ProcessForkRequest))) {
         table_remove(table_find(((const VpeInfo *)exchange->answer)->id));
     }
 }
@@ -191,6 +244,7 @@ static void handle_close(Client *client)
 static void handle_end(uint64_t id, const Notice *notice)
 {
     Process *process = table_find(id);
+    Keeper *keeper;
 
     /* One that failed to start is gone, or about to be discarded. */
     if (!process || process->info.state != VPE_RUNNING) {
@@ -199,9 +253,14 @@ static void handle_end(uint64_t id, const Notice *notice)
     table_bury(process, &notice->exit);
     if (process->adopted) {
         table_remove(process);
-    } else {
-        try_to_end_wait(process->keeper);
+        return;
     }
+    keeper = process->keeper;
+    signal_child_end(process);
+    if (keeper->drops_records) {
+        table_remove(process);
+    }
+    wait_try_to_end(keeper);
 }
 
 PROTOCOL(process)
@@ -216,6 +275,25 @@ PROTOCOL(process)
     PROTOCOL_OPERATION(PROCESS_KILL, KILL, ProcessRequest, ProcessReply);
     PROTOCOL_OPERATION(PROCESS_MAP, MAP, ProcessRequest, ProcessReply);
     PROTOCOL_OPERATION(PROCESS_LINK, LINK, ProcessRequest, ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_TAKE_SIGNAL, TAKE_SIGNAL, ProcessRequest,
+                       ProcessSignalReply);
+    PROTOCOL_OPERATION(PROCESS_RELEASE, RELEASE, ProcessRequest, ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_AWAIT_RELEASE, AWAIT_RELEASE, ProcessRequest,
+                       ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_KILL_ORPHANS, KILL_ORPHANS, ProcessRequest,
+                       ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_DROP_RECORDS, DROP_RECORDS, ProcessRequest,
+                       ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_DESCRIBE, DESCRIBE, ProcessRequest,
+                       ProcessRelationsReply);
+    PROTOCOL_OPERATION(PROCESS_SET_GROUP, SET_GROUP, ProcessRequest,
+                       ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_NEW_SESSION, NEW_SESSION, ProcessRequest,
+                       ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_SET_FOREGROUND, SET_FOREGROUND, ProcessRequest,
+                       ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_LEAVE_TERMINAL, LEAVE_TERMINAL, ProcessRequest,
+                       ProcessReply);
 }
 
 int main(void)

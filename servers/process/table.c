@@ -6,7 +6,6 @@
 
 #include "servers/process/table.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,11 +13,17 @@
 #include "skerry/schedule.h"
 #include "skerry/vpe.h"
 
-static List processes;
+/*
+ * Of the 320 sessions that each server has, a family that forks for ever leaves
+ * most to others, even if each member has two.
+ */
+#define MAX_FAMILY 128
+
+List processes;
 
 Process *table_find(uint32_t id)
 {
-    LIST_FOR_EACH (process, &processes, Process, link) {
+    FOR_EACH_PROCESS (process) {
         if (process->info.id == id) {
             return process;
         }
@@ -26,7 +31,7 @@ Process *table_find(uint32_t id)
     return NULL;
 }
 
-static bool is_child(const Process *process, const Keeper *keeper)
+bool table_is_child(const Process *process, const Keeper *keeper)
 {
     return process->keeper == keeper && !process->adopted;
 }
@@ -34,27 +39,32 @@ static bool is_child(const Process *process, const Keeper *keeper)
 Status table_find_child(const Keeper *keeper, uint32_t id, Process **process)
 {
     *process = table_find(id);
-    return *process && is_child(*process, keeper) ? ERR_NONE : ERR_NO_PROCESS;
+    return *process && table_is_child(*process, keeper) ? ERR_NONE
+                                                        : ERR_NO_PROCESS;
 }
 
-Status table_find_ended(const Keeper *keeper, uint32_t id, Process **process)
+uint32_t table_line_below(const Process *process, const Keeper *keeper)
 {
-    Status status = ERR_NO_PROCESS;
-
-    LIST_FOR_EACH (child, &processes, Process, link) {
-        if (!is_child(child, keeper) ||
-            (id != PROCESS_ANY && id != child->info.id)) {
-            continue;
-        }
-        if (child->info.state == VPE_DEAD) {
-            *process = child;
-            return ERR_NONE;
-        }
-        if (child->info.state == VPE_RUNNING) {
-            status = ERR_WOULD_BLOCK;
-        }
+    while (process && process->keeper != keeper) {
+        process = process->keeper ? process->keeper->process : NULL;
     }
-    return status;
+    return process ? process->line : 0;
+}
+
+static Family *family_hold(Family *family)
+{
+    family = family ?: calloc(1, sizeof(*family));
+    if (family) {
+        family->holders++;
+    }
+    return family;
+}
+
+static void family_release(Family *family)
+{
+    if (family && --family->holders == 0) {
+        free(family);
+    }
 }
 
 static Status join_job(const Keeper *keeper, uint32_t member_id, Job **job)
@@ -69,7 +79,7 @@ static Status join_job(const Keeper *keeper, uint32_t member_id, Job **job)
 }
 
 /* A new VPE has our priority, and its creator must not gain that. */
-static Status give_creators_priority(const Process *process)
+static Status give_creators_priority(const Process *process, bool *is_given)
 {
     ScheduleInfo creator;
     Selector service;
@@ -78,11 +88,26 @@ static Status give_creators_priority(const Process *process)
     TRY(grant_find(PROCESS_SERVICE, &service));
     TRY(SYSCALL_QUERY(inspect_client, &creator, .service = service));
     status = schedule_set_priority(process->caps, creator.priority);
+    *is_given = status == ERR_NONE;
 
     /* For a creator above us, ours is the most that we can give. */
     return status == ERR_PRIORITY_TOO_HIGH ? ERR_NONE : status;
 }
 
+static bool id_is_taken(const Process *newcomer)
+{
+    uint32_t id = newcomer->info.id;
+
+    FOR_EACH_PROCESS (other) {
+        if (other != newcomer && (other->info.id == id || other->line == id ||
+                                  other->group == id || other->leader == id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* When the kernel's ids come round again, it knows nothing of our records. */
 static Status create_vpe(Process *process, const ProcessCreateRequest *request)
 {
     SyscallData data = {
@@ -93,37 +118,111 @@ static Status create_vpe(Process *process, const ProcessCreateRequest *request)
     };
 
     TRY(selector_allocate(PROCESS_SELECTORS, &process->caps));
-    TRY(SYSCALL_WITH(create_vpe, &data, .destination = process->caps,
-                     .memory_destination = process->caps + 1,
-                     .quota = process->job->quota, .kinds = request->kinds,
-                     .group = request->group, .pe = request->pe));
-    return give_creators_priority(process);
+    for (;;) {
+        TRY(SYSCALL_WITH(create_vpe, &data, .destination = process->caps,
+                         .memory_destination = process->caps + 1,
+                         .quota = process->job->quota, .kinds = request->kinds,
+                         .group = request->group, .pe = request->pe));
+        if (!id_is_taken(process)) {
+            return ERR_NONE;
+        }
+        TRY(SYSCALL(revoke, .first = process->caps, .count = 1));
+    }
+}
+
+/* `family` is NULL for a new one. */
+static Status add_record(Keeper *keeper, uint32_t member_id, Family *family,
+                         Process **added)
+{
+    Process *process;
+    Job *job;
+
+    TRY(join_job(keeper, member_id, &job));
+    family = family_hold(family);
+    process = family ? calloc(1, sizeof(*process)) : NULL;
+    if (!process) {
+        family_release(family);
+        job_leave(job);
+        return ERR_NO_MEMORY;
+    }
+    family->living++;
+    process->family = family;
+    process->job = job;
+    process->keeper = keeper;
+    list_append(&processes, &process->link);
+    *added = process;
+    return ERR_NONE;
+}
+
+static void relate(Process *process)
+{
+    const Process *parent = process->keeper->process;
+
+    process->line = process->info.id;
+    process->group = parent ? parent->group : process->info.id;
+    process->leader = parent ? parent->leader : PROCESS_INIT;
+    process->has_terminal = !parent || parent->has_terminal;
+    if (!process->family->foreground) {
+        process->family->foreground = process->group;
+    }
+}
+
+static Status create(Keeper *keeper, const ProcessCreateRequest *request,
+                     Family *family, Process **process, bool *has_priority)
+{
+    Status status;
+
+    TRY(add_record(keeper, request->job, family, process));
+    status = create_vpe(*process, request);
+    if (status == ERR_NONE) {
+        relate(*process);
+        status = give_creators_priority(*process, has_priority);
+    }
+    if (status != ERR_NONE) {
+        table_remove(*process);
+    }
+    return status;
 }
 
 Status table_create(Keeper *keeper, const ProcessCreateRequest *request,
                     Process **created)
 {
-    Process *process;
-    Job *job;
-    Status status;
+    return create(keeper, request, NULL, created, &(bool){ false });
+}
 
-    TRY(join_job(keeper, request->job, &job));
-    process = calloc(1, sizeof(*process));
-    if (!process) {
-        job_leave(job);
+Status table_fork(Keeper *keeper, const char name[VPE_NAME_SIZE],
+                  Process **created, bool *has_priority)
+{
+    ProcessCreateRequest request = {
+        .kinds = 1ULL << PE_PAGED,
+        .group = PE_ANY,
+        .pe = PE_ANY,
+    };
+
+    keeper->family = keeper->family ?: family_hold(NULL);
+    if (!keeper->family) {
         return ERR_NO_MEMORY;
     }
-    process->job = job;
-    process->keeper = keeper;
-    list_append(&processes, &process->link);
-
-    status = create_vpe(process, request);
-    if (status != ERR_NONE) {
-        table_remove(process);
-        return status;
+    if (keeper->family->living >= MAX_FAMILY) {
+        return ERR_TOO_MANY_PROCESSES;
     }
-    *created = process;
+    memcpy(request.name, name, sizeof(request.name));
+    TRY(create(keeper, &request, keeper->family, created, has_priority));
+    if (keeper->process) {
+        (*created)->signals.handled = keeper->process->signals.handled;
+    }
     return ERR_NONE;
+}
+
+void table_attach_session(Process *process, Client *session)
+{
+    Keeper *keeper = session->state;
+
+    process->session = session;
+    keeper->process = process;
+    keeper->family = family_hold(process->family);
+    keeper->drops_records = process->family == process->keeper->family &&
+                            process->keeper->drops_records;
 }
 
 Status table_map_flat(const Process *process)
@@ -144,69 +243,7 @@ Status table_start(Process *process, uint64_t entry)
     TRY(server_watch(process->caps, process->info.id));
     TRY(SYSCALL(start_vpe, .vpe = process->caps, .entry = entry));
     process->info.state = VPE_RUNNING;
-    return ERR_NONE;
-}
-
-static const Process *parent_of(const Process *process)
-{
-    return process->keeper ? process->keeper->process : NULL;
-}
-
-static bool is_below(const Process *process, const Keeper *keeper)
-{
-    for (; process; process = parent_of(process)) {
-        if (process->keeper == keeper) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static void kill_one(Process *process, unsigned signal)
-{
-    if (process->info.state != VPE_DEAD && !process->killed) {
-        process->killed = true;
-        /* It may have ended by itself just now. */
-        (void)SYSCALL(kill_vpe, .vpe = process->caps, .code = signal);
-    }
-}
-
-/* No process has handlers, so a signal does what it does by default in Linux.
- */
-static bool is_ignored(unsigned signal)
-{
-    return signal == 0 || signal == SIGCHLD || signal == SIGCONT ||
-           signal == SIGURG || signal == SIGWINCH;
-}
-
-static bool is_stop(unsigned signal)
-{
-    return signal == SIGSTOP || signal == SIGTSTP || signal == SIGTTIN ||
-           signal == SIGTTOU;
-}
-
-Status table_kill(const Keeper *keeper, uint32_t id, unsigned signal,
-                  bool descendants)
-{
-    Process *target = table_find(id);
-
-    if (!target) {
-        return ERR_NO_PROCESS;
-    }
-    if (!is_below(target, keeper)) {
-        return ERR_NOT_PERMITTED;
-    }
-    if (is_ignored(signal) || is_stop(signal)) {
-        return is_stop(signal) ? ERR_NOT_SUPPORTED : ERR_NONE;
-    }
-    kill_one(target, signal);
-    if (descendants && target->session) {
-        LIST_FOR_EACH (process, &processes, Process, link) {
-            if (is_below(process, target->session->state)) {
-                kill_one(process, signal);
-            }
-        }
-    }
+    signal_announce(process);
     return ERR_NONE;
 }
 
@@ -219,6 +256,7 @@ void table_bury(Process *process, const VpeExit *exit)
         schedule_inspect(process->caps, &schedule) == ERR_NONE) {
         process->info.pe = schedule.pe;
     }
+    process->family->living -= process->info.state != VPE_DEAD;
     process->info.state = VPE_DEAD;
     process->info.exit = *exit;
     selector_free(process->caps, PROCESS_SELECTORS);
@@ -233,12 +271,13 @@ void table_remove(Process *process)
     table_bury(process, &process->info.exit);
     link_remove(&process->link);
     job_leave(process->job);
+    family_release(process->family);
     free(process);
 }
 
 static Process *first_not_running(const Keeper *keeper)
 {
-    LIST_FOR_EACH (process, &processes, Process, link) {
+    FOR_EACH_PROCESS (process) {
         if (process->keeper == keeper && process->info.state != VPE_RUNNING) {
             return process;
         }
@@ -254,13 +293,15 @@ void table_release_keeper(Keeper *keeper)
     while ((child = first_not_running(keeper))) {
         table_remove(child);
     }
-    LIST_FOR_EACH (process, &processes, Process, link) {
+    FOR_EACH_PROCESS (process) {
         if (process->keeper == keeper) {
             process->keeper = owner ? owner->keeper : NULL;
+            process->line = owner ? owner->line : process->line;
             process->adopted = true;
         }
     }
     if (owner) {
         owner->session = NULL;
     }
+    family_release(keeper->family);
 }

@@ -4,7 +4,7 @@
  * Each process has a keeper, at first the session that created it. A session
  * may have been made for a process, which links them into a tree. When a
  * session closes, the running processes in its keeping are adopted by the next
- * one up. That one may kill them, but gets no record of their end.
+ * one up. That one may signal them, but gets no record of their end.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -24,38 +24,83 @@
 
 typedef struct Process Process;
 
+/*
+ * Those related by FORK alone. Each began with all of its parent's memory and
+ * files, so they need no protection from each other.
+ */
+typedef struct Family {
+    unsigned holders;    /* records and keepers */
+    unsigned living;     /* processes that have not ended */
+    uint32_t foreground; /* at first the group that it began in */
+    bool has_set_foreground;
+} Family;
+
 /* The state of one session */
 typedef struct Keeper {
     Process *process; /* that it was made for, if any */
+    Family *family;   /* that one's; or else none until it forks */
     Message wait;     /* its id is zero unless a WAIT is open */
     uint32_t awaited;
+    uint32_t wait_flags;
+    bool awaits_release;
+    bool drops_records;
 } Keeper;
+
+/* Signal n is bit n - 1. One that is sent again before it is taken is lost. */
+typedef struct Signals {
+    uint64_t handled;
+    uint64_t kept;
+    uint32_t senders[PROCESS_MAX_SIGNAL];
+    VpeExit
+        child_exit; /* if a child's end has caused the SIGCHLD that is kept */
+} Signals;
 
 struct Process {
     Link link;
     VpeInfo info;  /* its state is VPE_CREATED, VPE_RUNNING or VPE_DEAD */
     Selector caps; /* until it is dead */
     Job *job;
+    Family *family;
     Keeper *keeper;  /* NULL if there is none left above it */
     Client *session; /* the one that was made for it, if any */
+    uint32_t line;   /* the keeper's own child that it is, or descends from */
     bool adopted;
     bool killed;
+    bool has_released;
+
+    /* Job control */
+    uint32_t group;
+    uint32_t leader; /* of its session, in the sense of setsid */
+    bool has_terminal;
+
+    Signals signals;
 };
+
+extern List processes;
+
+#define FOR_EACH_PROCESS(process) \
+    LIST_FOR_EACH (process, &processes, Process, link)
 
 Status table_create(Keeper *keeper, const ProcessCreateRequest *request,
                     Process **created);
+Status table_fork(Keeper *keeper, const char name[VPE_NAME_SIZE],
+                  Process **created, bool *has_priority);
+void table_attach_session(Process *process, Client *session);
+
 Process *table_find(uint32_t id);
 
-/* Finds a process that this very session created. Fails with ERR_NO_PROCESS. */
+/* Whether this very session created it */
+bool table_is_child(const Process *process, const Keeper *keeper);
+
+/* Fails with ERR_NO_PROCESS. */
 Status table_find_child(const Keeper *keeper, uint32_t id, Process **process);
 
-/* A dead child that matches; ERR_WOULD_BLOCK if all that match still run */
-Status table_find_ended(const Keeper *keeper, uint32_t id, Process **process);
+/* The line by which a process descends from a session, or zero if it does not
+ */
+uint32_t table_line_below(const Process *process, const Keeper *keeper);
 
 Status table_map_flat(const Process *process);
 Status table_start(Process *process, uint64_t entry);
-Status table_kill(const Keeper *keeper, uint32_t id, unsigned signal,
-                  bool descendants);
 
 /* Releases what a process held when it ended, and leaves its record. */
 void table_bury(Process *process, const VpeExit *exit);
@@ -65,6 +110,43 @@ void table_remove(Process *process);
 
 /* For a session that closes */
 void table_release_keeper(Keeper *keeper);
+
+/* wait.c */
+
+/* For WAIT and AWAIT_RELEASE. It answers the message, now or later. */
+void wait_begin(Keeper *keeper, const ProcessRequest *request,
+                const Message *message);
+void wait_cancel(Keeper *keeper);
+
+/* Answers the session's wait, unless that has to go on. */
+void wait_try_to_end(Keeper *keeper);
+
+/* signal.c */
+
+Status signal_send(const Keeper *keeper, const ProcessRequest *request,
+                   uint32_t *survives);
+void signal_kill_orphans(const Keeper *keeper, uint32_t line);
+void signal_child_end(const Process *child);
+
+/* Interrupts a process for which signals are kept, if it has started. */
+void signal_announce(const Process *process);
+
+ProcessSignal signal_take(Process *process, uint64_t handled);
+
+/* group.c */
+
+/* The group that a request with PROCESS_GROUP means; zero, if there is none */
+uint32_t group_named(const Keeper *keeper, uint32_t id);
+
+/* The group that gets a Ctrl-C for a process, or zero for all that it started
+ */
+uint32_t group_in_foreground(const Process *process);
+
+Status group_describe(const Keeper *keeper, uint32_t id,
+                      ProcessRelations *relations);
+Status group_set(const Keeper *keeper, uint32_t id, uint64_t group);
+Status group_begin_session(Process *process);
+Status group_set_foreground(const Process *process, uint64_t group);
 
 /* link.c */
 Status link_create(const Process *writer, const Process *reader);

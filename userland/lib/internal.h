@@ -11,6 +11,7 @@
 #include "skerry/capability.h"
 #include "skerry/dtu.h"
 #include "skerry/pager.h"
+#include "skerry/process.h"
 #include "skerry/request.h"
 #include "skerry/schedule.h"
 #include "skerry/syscall.h"
@@ -199,6 +200,30 @@ Status vpe_check_loadable(const Vpe *vpe);
 
 /* The last step before the start: completes the child's StartInfo. */
 Status vpe_seal(Vpe *vpe);
+
+/* process.c, for the POSIX layer */
+
+/*
+ * As process_create and process_give_session, for a child on a paged core that
+ * is in the caller's family and handles the same signals
+ */
+Status process_fork(Vpe *vpe, const char *name);
+
+/* The second waits until the child has called the first, or has ended. */
+Status process_release_parent(void);
+Status process_await_release(uint32_t child);
+
+/*
+ * From now on these signals (bit n - 1 for signal n) are kept for the caller,
+ * who gets INTERRUPT_VPE. On the others the server acts. Takes the lowest that
+ * is kept. ERR_NO_PROCESS or ERR_NO_SERVICE if the caller is no process.
+ */
+Status process_take_signal(uint64_t handled, ProcessSignal *taken);
+
+Status process_describe(uint32_t id, ProcessRelations *relations);
+
+/* Any operation that has no flags and no result */
+Status process_request(ProcessOperation operation, uint32_t id, uint64_t value);
 
 /* start.c */
 

@@ -28,14 +28,20 @@ static Status connect(void)
     return session_open(&session, PROCESS_SERVICE, NULL);
 }
 
+/* Each kind of reply begins with its status. */
+static Status exchange(ProcessRequest request, void *reply, size_t size)
+{
+    TRY(connect());
+    TRY(send_gate_call(&session.gate, &request, sizeof(request), reply, size,
+                       NULL));
+    return (Status) * (const uint32_t *)reply;
+}
+
 static Status call(ProcessRequest request, VpeInfo *info)
 {
     ProcessReply reply;
 
-    TRY(connect());
-    TRY(send_gate_call(&session.gate, &request, sizeof(request), &reply,
-                       sizeof(reply), NULL));
-    TRY((Status)reply.status);
+    TRY(exchange(request, &reply, sizeof(reply)));
     if (info) {
         *info = reply.info;
     }
@@ -53,6 +59,22 @@ static Status give_own_priority(const Vpe *vpe)
         TRY(schedule_own_priority(&priority));
         status = schedule_set_priority(vpe->selector, priority);
     } while (status == ERR_PRIORITY_TOO_HIGH);
+    return status;
+}
+
+/* What is left to do for a process that the server has just made */
+static Status complete(Vpe *vpe, bool has_priority)
+{
+    Status status = has_priority ? ERR_NONE : give_own_priority(vpe);
+
+    if (status == ERR_NONE && vpe_choose_paging(vpe)) {
+        status = call(
+            (ProcessRequest){ .operation = PROCESS_MAP, .id = vpe->info.id },
+            NULL);
+    }
+    if (status != ERR_NONE) {
+        process_discard(vpe);
+    }
     return status;
 }
 
@@ -82,16 +104,7 @@ Status process_create(Vpe *vpe, const char *name, uint32_t job,
         vpe_destroy(vpe);
         return status;
     }
-    status = give_own_priority(vpe);
-    if (status == ERR_NONE && vpe_choose_paging(vpe)) {
-        status = call(
-            (ProcessRequest){ .operation = PROCESS_MAP, .id = vpe->info.id },
-            NULL);
-    }
-    if (status != ERR_NONE) {
-        process_discard(vpe);
-    }
-    return status;
+    return complete(vpe, false);
 }
 
 Status process_give_session(Vpe *vpe)
@@ -107,6 +120,33 @@ Status process_give_session(Vpe *vpe)
     TRY(session_obtain(&session, vpe->selector, first, SESSION_CAPS, &data));
     vpe_record_grant(vpe, PROCESS_SESSION_GRANT, first);
     return ERR_NONE;
+}
+
+Status process_fork(Vpe *vpe, const char *name)
+{
+    ProcessForkRequest request = { .operation = PROCESS_FORK };
+    ProcessForkAnswer answer;
+    SyscallData data = { &request, sizeof(request), &answer, sizeof(answer),
+                         0 };
+    Selector first;
+    Status status;
+
+    vpe_adopt(vpe, SELECTOR_LIMIT);
+    vpe_cut_name(request.name, name);
+    TRY(connect());
+    TRY(selector_allocate(CHILD_CAPS, &first));
+    vpe_adopt(vpe, first);
+    status = vpe_allocate_selectors(vpe, SESSION_CAPS, &request.session);
+    if (status == ERR_NONE) {
+        status = session_obtain(&session, SEL_VPE, first, PROCESS_CAPS, &data);
+    }
+    if (status != ERR_NONE) {
+        vpe_destroy(vpe);
+        return status;
+    }
+    vpe->info = answer.info;
+    vpe_record_grant(vpe, PROCESS_SESSION_GRANT, request.session);
+    return complete(vpe, answer.has_priority);
 }
 
 Status process_link(const Vpe *writer, const Vpe *reader)
@@ -145,6 +185,57 @@ void process_discard(Vpe *vpe)
 Status process_kill(uint32_t id, unsigned signal, unsigned flags)
 {
     return call((ProcessRequest){ PROCESS_KILL, id, flags, signal }, NULL);
+}
+
+Status process_signal(uint32_t id, unsigned signal, unsigned flags,
+                      bool *survives)
+{
+    ProcessReply reply;
+
+    TRY(exchange((ProcessRequest){ PROCESS_KILL, id, flags, signal }, &reply,
+                 sizeof(reply)));
+    *survives = reply.survives;
+    return ERR_NONE;
+}
+
+Status process_kill_orphans(uint32_t id)
+{
+    return process_request(PROCESS_KILL_ORPHANS, id, 0);
+}
+
+Status process_request(ProcessOperation operation, uint32_t id, uint64_t value)
+{
+    return call((ProcessRequest){ operation, id, 0, value }, NULL);
+}
+
+Status process_take_signal(uint64_t handled, ProcessSignal *taken)
+{
+    ProcessSignalReply reply;
+
+    TRY(exchange((ProcessRequest){ PROCESS_TAKE_SIGNAL, 0, 0, handled }, &reply,
+                 sizeof(reply)));
+    *taken = reply.taken;
+    return ERR_NONE;
+}
+
+Status process_release_parent(void)
+{
+    return process_request(PROCESS_RELEASE, 0, 0);
+}
+
+Status process_await_release(uint32_t child)
+{
+    return process_request(PROCESS_AWAIT_RELEASE, child, 0);
+}
+
+Status process_describe(uint32_t id, ProcessRelations *relations)
+{
+    ProcessRelationsReply reply;
+
+    TRY(exchange((ProcessRequest){ PROCESS_DESCRIBE, id, 0, 0 }, &reply,
+                 sizeof(reply)));
+    *relations = reply.relations;
+    return ERR_NONE;
 }
 
 Status process_wait(uint32_t id, unsigned flags, VpeInfo *info)

@@ -44,14 +44,25 @@ Status process_start(Vpe *vpe);
 void process_discard(Vpe *vpe);
 
 /*
- * Ends a process that the caller or one of its descendants created. `flags` may
- * be PROCESS_DESCENDANTS. Signal zero only checks that it could.
+ * Signals a process that the caller or one of its descendants created, or one
+ * of its family. `flags` are those of KILL. Signal zero only checks that it
+ * could.
  */
 Status process_kill(uint32_t id, unsigned signal, unsigned flags);
 
+/* The same, and tells whether the process `id` may go on after the signal. */
+Status process_signal(uint32_t id, unsigned signal, unsigned flags,
+                      bool *survives);
+
+/*
+ * Kills the orphans that descend from a process which the caller created, even
+ * once that was waited for. They are gone on return.
+ */
+Status process_kill_orphans(uint32_t id);
+
 /*
  * Takes the record of a process that the caller started, or of PROCESS_ANY,
- * once it has ended and left its PE. `flags` may be PROCESS_NO_BLOCK. With
+ * once it has ended and left its PE. `flags` are those of WAIT. With
  * nothing to wait for, it fails with ERR_NO_PROCESS.
  */
 Status process_wait(uint32_t id, unsigned flags, VpeInfo *info);
