@@ -13,11 +13,49 @@
 /* Offsets in the HelperPage, for assembly code */
 #define HELPER_PAGE_SYSCALL_ENTRY 0
 #define HELPER_PAGE_SYSCALL_RETURN 8
+#define HELPER_PAGE_UPCALL_PENDING 64
 
 #ifndef __ASSEMBLER__
 
 #include <stddef.h>
 #include <stdint.h>
+
+typedef struct UpcallCause {
+    uint64_t vector;
+    uint64_t error_code; /* as for the FAULT call */
+    uint64_t address;
+    uint64_t rip;
+    uint64_t rsp;
+    uint64_t flags;
+} UpcallCause;
+
+/*
+ * An upcall breaks into the program and goes on at `entry`, in ring 3. RIP, RSP
+ * and the flags are in `cause`, and the other registers are as they were. All
+ * zeros asks for none.
+ */
+typedef struct Upcall {
+    /* The interrupts of `causes` are noted here, in place of `interrupts`. */
+    uint64_t pending;
+    uint64_t causes;
+    uint64_t takes_faults;
+    uint64_t entry;
+
+    /*
+     * None breaks into this code: an interrupt stays pending, and a fault ends
+     * the VPE. Unless `retry` is zero, the timer is then set to that, and added
+     * to the causes.
+     */
+    uint64_t quiet_start;
+    uint64_t quiet_end;
+    uint64_t retry;
+
+    /* An interrupt within this part of it has the core go on at the end. */
+    uint64_t return_start;
+    uint64_t return_end;
+
+    UpcallCause cause;
+} Upcall;
 
 typedef struct HelperPage {
     /*
@@ -49,6 +87,8 @@ typedef struct HelperPage {
 
     /* Set before any later interrupt, which may reach the helper with that */
     uint64_t was_interrupted;
+
+    Upcall upcall;
 } HelperPage;
 
 /*
@@ -71,6 +111,9 @@ _Static_assert(offsetof(HelperPage, syscall_entry) == HELPER_PAGE_SYSCALL_ENTRY,
                "assembly code knows this offset");
 _Static_assert(offsetof(HelperPage, syscall_return) ==
                    HELPER_PAGE_SYSCALL_RETURN,
+               "assembly code knows this offset");
+_Static_assert(offsetof(HelperPage, upcall.pending) ==
+                   HELPER_PAGE_UPCALL_PENDING,
                "assembly code knows this offset");
 
 #endif

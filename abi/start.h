@@ -61,6 +61,20 @@ typedef struct ProgramIdentity {
     uint64_t build_id; /* the start of its GNU note; zero if it has none */
 } ProgramIdentity;
 
+/* In nanoseconds. It is due at a time since boot, or never if that is zero. */
+typedef struct StartAlarm {
+    uint64_t due;
+    uint64_t interval;
+} StartAlarm;
+
+/* What outlasts an exec. Signal N is bit N - 1. */
+typedef struct StartSignals {
+    uint64_t ignored;
+    uint64_t blocked;
+    uint64_t pending;
+    StartAlarm alarm;
+} StartSignals;
+
 typedef struct StartHeader {
     /* Of a foreign program, for the POSIX layer beside it */
     uint64_t entry;
@@ -94,6 +108,7 @@ typedef struct StartHeader {
     Grant grants[START_MAX_GRANTS];
     StartRange ranges[START_MAX_RANGES];
     ProgramIdentity identity;
+    StartSignals signals;
 } StartHeader;
 _Static_assert(sizeof(StartHeader) <= LAYOUT_PAGE_SIZE, "it has one page");
 

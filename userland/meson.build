@@ -25,6 +25,7 @@ native_cc_args = native_compile_args + [
 native_libraries = [native_object]
 native_link_args = guest_link_args + [
     '-Wl,--entry=skerry_start,--gc-sections',
+    '-T' + meson.current_source_dir() / 'lib/native.ld',
     '-L' + musl_lib,
     musl_lib / 'crt1.o',
     '-Wl,--start-group,@0@,-lgcc,-lgcc_eh,--end-group'.format(musl_lib / 'libc.a'),

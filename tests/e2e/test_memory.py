@@ -33,8 +33,8 @@ def test_linux_confirms_what_the_probe_expects(
     build_dir: Path, tmp_path: Path, name: str
 ) -> None:
     probe = build_dir / "tests/posix" / name
-    command = ["sh", "-c", 'ulimit -s 8192; exec "$0" paging', probe]
-    assert execute([*command], tmp_path).check() == "paging ok\n"
+    command = ["sh", "-c", 'ulimit -s 8192; exec "$0" paging page-faults', probe]
+    assert execute([*command], tmp_path).check() == "paging ok\npage-faults ok\n"
 
 
 @pytest.mark.parametrize(
@@ -52,8 +52,9 @@ def test_mappings_behave_as_on_linux(
     run: Run, build_dir: Path, options: list[str]
 ) -> None:
     adds = [f"--add={build_dir}/tests/posix/probe-{libc}" for libc in ("musl", "glibc")]
-    guest = run("./probe-musl paging; ./probe-glibc paging", *adds, *options)
-    assert guest.check() == "paging ok\n" * 2
+    line = "./probe-musl paging page-faults; ./probe-glibc paging page-faults"
+    guest = run(line, *adds, *options)
+    assert guest.check() == "paging ok\npage-faults ok\n" * 2
 
 
 @pytest.mark.also_on_cores(2)

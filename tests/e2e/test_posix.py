@@ -12,8 +12,17 @@ import pytest
 from conftest import ROOT, OpenTerminal, Run, execute
 
 PROBES = ["probe-musl", "probe-glibc", "probe-pie"]
-PORTABLE_GROUPS = ["entry", "files", "names", "memory", "process"]
-ENDINGS = ["exit", "abort", "broken-pipe", "unblock"]
+PORTABLE_GROUPS = ["entry", "files", "names", "memory", "process", "signals", "threads"]
+ENDINGS = {
+    "exit": "7",
+    "abort": "134",
+    "broken-pipe": "141",
+    "unblock": "blocked 143",
+    "alarm": "142",
+    "handled-fault": "139",
+    "no-room": "139",
+    "later-thread": "9",
+}
 WORD_COUNT = r'cat book.txt | tr -cs A-Za-z "\n" | sort | uniq -c | sort -rn | head -5'
 
 
@@ -36,15 +45,28 @@ def test_system_calls_behave_as_on_linux(
     line = f"./probe {' '.join(PORTABLE_GROUPS)}"
     assert on_host(line, tmp_path) == passed(PORTABLE_GROUPS)
 
-    guest = run(f"{line} skerry; @spm {line} skerry scratchpad", "--add", probe)
+    line = f"{line} skerry; @spm {line} skerry; @spm ./probe scratchpad"
+    guest = run(line, "--add", probe)
     everywhere = [*PORTABLE_GROUPS, "skerry"]
     assert guest.check() == passed([*everywhere, *everywhere, "scratchpad"])
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("seed", range(8))
+def test_signals_and_threads_hold_at_any_timing(
+    run: Run, build_dir: Path, seed: int
+) -> None:
+    names = ["probe-musl", "probe-glibc", "probe-native"]
+    line = "; ".join(f"./{name} signals threads" for name in names)
+    adds = [f"--add={build_dir / 'tests/posix' / name}" for name in names]
+    guest = run(line, *adds, f"--seed={seed}")
+    assert guest.check() == passed(["signals", "threads"] * len(names))
 
 
 def test_a_signal_ends_a_program_with_its_status(run: Run, build_dir: Path) -> None:
     line = "; ".join(f"./probe-musl {ending}; echo $?" for ending in ENDINGS)
     guest = run(line, "--add", build_dir / "tests/posix/probe-musl")
-    assert guest.out.split() == ["7", "134", "141", "blocked", "143"]
+    assert guest.out.split() == " ".join(ENDINGS.values()).split()
     assert "failed" not in guest.err
 
 

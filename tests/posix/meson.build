@@ -7,7 +7,9 @@ probe_sources = files(
     'names.c',
     'paging.c',
     'process.c',
+    'signals.c',
     'skerry.c',
+    'threads.c',
 )
 probe_args = ['-D_GNU_SOURCE']
 
@@ -19,6 +21,7 @@ probe_objects = static_library(
 )
 executable('probe-glibc', link_whole: probe_objects, link_args: '-static')
 executable('probe-pie', link_whole: probe_objects, link_args: '-static-pie')
+executable('probe-native', probe_sources, c_args: probe_args, dependencies: native)
 
 custom_target(
     input: probe_sources,

@@ -46,9 +46,17 @@ void probe_entry(void);
 void probe_files(void);
 void probe_memory(void);
 void probe_names(void);
+void probe_page_faults(void);
 void probe_paging(void);
 void probe_process(void);
 void probe_scratchpad(void);
+void probe_signals(void);
 void probe_skerry(void);
+void probe_threads(void);
+
+void end_by_alarm(void);
+void end_in_a_fault_handler(void);
+void end_in_a_later_thread(void);
+void end_with_no_room_for_a_handler(void);
 
 #endif

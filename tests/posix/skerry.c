@@ -11,10 +11,6 @@
 
 #include "probe.h"
 
-static void on_signal(int signal)
-{
-}
-
 /* Linux lets root undo it, and a test on the host may begin with any value. */
 static void niceness_only_rises(void)
 {
@@ -39,8 +35,7 @@ void probe_skerry(void)
     FAILS(syscall(SYS_fork), ENOSYS);
     FAILS(syscall(SYS_mount, 0, 0, 0, 0, 0), ENOSYS);
     FAILS(fcntl(fd, F_SETLK, &lock), ENOSYS);
-    CHECK(signal(SIGHUP, on_signal) != SIG_ERR);
-    FAILS(raise(SIGHUP), ENOSYS);
+    FAILS(raise(SIGSTOP), ENOSYS);
     CHECK(close(fd) == 0);
     niceness_only_rises();
 }

@@ -6,7 +6,6 @@
 
 #include "userland/helper/helper.h"
 
-#define FLAGS_INTERRUPTS_ON 0x202
 #define STACK_SIZE 0x1000
 
 #define FUNCTION(name) .globl name; .type name, @function; name: .cfi_startproc

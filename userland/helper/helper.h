@@ -22,6 +22,8 @@
 #define SEGMENT_USER_CODE 0x23
 #define SEGMENT_TASK 0x28
 
+#define FLAGS_INTERRUPTS_ON 0x202
+
 #ifndef __ASSEMBLER__
 
 #include "abi/dtu.h"
@@ -58,7 +60,7 @@ typedef struct ProgramStart {
 } ProgramStart;
 
 ProgramStart core_set_up(uint64_t entry, uint64_t memory_size);
-void helper_trap(const ExceptionFrame *frame);
+void helper_trap(ExceptionFrame *frame);
 
 /* Sets up again what a reset has undone. */
 void core_resume(uint64_t page_table);

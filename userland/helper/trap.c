@@ -1,5 +1,5 @@
 /*
- * The program's faults, and the DTU's interrupt
+ * The program's faults, the DTU's interrupt, and upcalls for both
  *
  * The helper has its own command set and its own channel to the kernel, so it
  * works whatever the program was doing with the DTU.
@@ -7,10 +7,14 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <stdbool.h>
+
 #include "abi/note.h"
 #include "abi/syscall.h"
 #include "helper.h"
 #include "util/doorbell.h"
+
+#define UPCALL (&HELPER_PAGE->upcall)
 
 void helper_report_fault(uint64_t vector, uint64_t error_code, uint64_t address,
                          uint64_t instruction)
@@ -27,12 +31,76 @@ void helper_report_fault(uint64_t vector, uint64_t error_code, uint64_t address,
     x86_halt();
 }
 
-static void pass_on_interrupt(void)
+static bool is_within(uint64_t rip, uint64_t start, uint64_t end)
 {
-    if (helper_run(DTU_TAKE_INTERRUPTS, 0) == ERR_NONE && REGISTERS->value) {
-        HELPER_PAGE->interrupts |= REGISTERS->value;
+    return rip - start < end - start;
+}
+
+static bool takes_upcall(const ExceptionFrame *frame)
+{
+    return frame->cs == SEGMENT_USER_CODE &&
+           !is_within(frame->rip, UPCALL->quiet_start, UPCALL->quiet_end);
+}
+
+static void continue_at(ExceptionFrame *frame, uint64_t rip)
+{
+    frame->rip = rip;
+    frame->rflags = FLAGS_INTERRUPTS_ON;
+}
+
+static void make_upcall(ExceptionFrame *frame, uint64_t address)
+{
+    UPCALL->cause = (UpcallCause){
+        frame->vector, frame->error_code, address,
+        frame->rip,    frame->rsp,        frame->rflags,
+    };
+    continue_at(frame, UPCALL->entry);
+}
+
+/* Returns false if the interrupt has to wait. */
+static bool break_in(ExceptionFrame *frame)
+{
+    if (takes_upcall(frame)) {
+        make_upcall(frame, 0);
+        return true;
+    }
+    if (is_within(frame->rip, UPCALL->return_start, UPCALL->return_end)) {
+        continue_at(frame, UPCALL->return_end);
+        return true;
+    }
+    if (UPCALL->retry) {
+        UPCALL->causes |= DTU_CAUSE_TIMER;
+        REGISTERS->timeout = UPCALL->retry;
+        (void)helper_run(DTU_SET_TIMER, 0);
+        REGISTERS->timeout = 0;
+    }
+    return false;
+}
+
+static void pass_on_interrupt(ExceptionFrame *frame)
+{
+    uint64_t causes =
+        helper_run(DTU_TAKE_INTERRUPTS, 0) == ERR_NONE ? REGISTERS->value : 0;
+    uint64_t for_upcall = causes & UPCALL->causes;
+
+    HELPER_PAGE->interrupts |= causes & ~for_upcall;
+    UPCALL->pending |= for_upcall;
+    if (for_upcall && break_in(frame)) {
+        causes &= ~for_upcall;
+    }
+    if (causes) {
         doorbell_ring(REGISTERS, DTU_WAKE | DTU_OTHER_SET | DTU_NO_STALL);
     }
+}
+
+static void pass_on_fault(ExceptionFrame *frame, uint64_t address)
+{
+    if (!UPCALL->takes_faults || !takes_upcall(frame) ||
+        frame->error_code >> FAULT_STATUS_SHIFT == ERR_NO_MEMORY) {
+        helper_report_fault(frame->vector, frame->error_code, address,
+                            frame->rip);
+    }
+    make_upcall(frame, address);
 }
 
 static unsigned access_of(uint64_t error_code)
@@ -43,7 +111,7 @@ static unsigned access_of(uint64_t error_code)
     return error_code & X86_FAULT_WRITE ? RIGHT_WRITE : RIGHT_READ;
 }
 
-static void handle_page_fault(const ExceptionFrame *frame)
+static void handle_page_fault(ExceptionFrame *frame)
 {
     uint64_t address = x86_fault_address();
     Status status = ERR_NONE;
@@ -54,13 +122,11 @@ static void handle_page_fault(const ExceptionFrame *frame)
             return;
         }
     }
-    helper_report_fault(frame->vector,
-                        frame->error_code | (uint64_t)status
-                                                << FAULT_STATUS_SHIFT,
-                        address, frame->rip);
+    frame->error_code |= (uint64_t)status << FAULT_STATUS_SHIFT;
+    pass_on_fault(frame, address);
 }
 
-void helper_trap(const ExceptionFrame *frame)
+void helper_trap(ExceptionFrame *frame)
 {
     if (frame->vector == DTU_INTERRUPT_VECTOR) {
         /* If there is more, the line is still high afterwards. */
@@ -68,11 +134,11 @@ void helper_trap(const ExceptionFrame *frame)
             rctmux_poll();
             return;
         }
-        pass_on_interrupt();
+        pass_on_interrupt(frame);
     } else if (frame->vector == X86_VECTOR_PAGE_FAULT) {
         handle_page_fault(frame);
     } else {
-        helper_report_fault(frame->vector, frame->error_code, 0, frame->rip);
+        pass_on_fault(frame, 0);
     }
     vma_serve_misses(frame->rip);
 }

@@ -61,7 +61,7 @@ native_whole = custom_target(
 )
 native_object = custom_target(
     input: native_whole,
-    output: 'skerry.o',
+    output: 'skerry-native.o',
     command: [
         find_program('objcopy'),
         ['--localize-hidden', '--wildcard'],

@@ -12,6 +12,7 @@
  */
 
 #include "userland/lib/internal.h"
+#include "userland/posix/space.h"
 
 /* The extra entry is for reply_await_notice. */
 #define PENDING_ENTRIES (REQUEST_LIMIT + 1)
@@ -290,6 +291,11 @@ Status request_wait_any(Request *const requests[], size_t count,
             if (requests[*index] && requests[*index]->status != ERR_BUSY) {
                 return ERR_NONE;
             }
+        }
+
+        /* A call since the interrupt may have used up its wake-up. */
+        if (HELPER_PAGE->upcall.pending & HELPER_PAGE->upcall.causes) {
+            return ERR_INTERRUPTED;
         }
         status = reply_sleep(0, deadline);
     } while (status == ERR_NO_MESSAGE);

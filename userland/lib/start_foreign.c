@@ -6,6 +6,9 @@
 
 #include "userland/lib/internal.h"
 
+const Span posix_layer_text = { LAYOUT_POSIX, LAYOUT_POSIX_END };
+const Span posix_layer_data = { LAYOUT_POSIX, LAYOUT_POSIX_END };
+
 _Noreturn void skerry_start(void);
 
 /* Nothing has pushed a return address, so the stack is not as C expects it. */

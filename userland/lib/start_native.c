@@ -12,6 +12,15 @@ extern char _start[];
 extern const ElfHeader __ehdr_start;
 extern char _end[];
 
+/* From native.ld */
+extern char skerry_text_start[], skerry_text_end[];
+extern char skerry_data_start[], skerry_data_end[];
+
+const Span posix_layer_text = { (uintptr_t)skerry_text_start,
+                                (uintptr_t)skerry_text_end };
+const Span posix_layer_data = { (uintptr_t)skerry_data_start,
+                                (uintptr_t)skerry_data_end };
+
 __attribute__((used, section(".note.skerry"), aligned(4))) static const struct {
     uint32_t name_size;
     uint32_t description_size;

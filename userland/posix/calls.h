@@ -133,34 +133,55 @@
     X(clock_getres, (int clock, struct timespec *result), "") \
     X(gettimeofday, (LinuxTimeval *result, struct timezone *zone), "") \
     X(time, (long *result), "") \
-    X(nanosleep, (const struct timespec *duration), "") \
+    X(nanosleep, (const struct timespec *duration, struct timespec *left), \
+      "") \
     X(clock_nanosleep, (int clock, unsigned flags, \
-                        const struct timespec *time), "") \
+                        const struct timespec *time, struct timespec *left), \
+      "") \
+    X(alarm, (unsigned seconds), "") \
+    X(getitimer, (int which, struct itimerval *result), "As `setitimer`.") \
+    X(setitimer, (int which, const struct itimerval *timer, \
+                  struct itimerval *old), \
+      "The timers of CPU time give `ENOSYS`.") \
     X(times, (struct tms *result), "") \
     X(getrusage, (int who, struct rusage *result), \
       "Fills in the user time only.")
 
 #define POSIX_SIGNAL_CALLS(X) \
     X(rt_sigaction, (int signal, const struct sigaction *action, \
-                     struct sigaction *old, size_t set_size), \
-      "A handler is stored and reported, and never runs.") \
+                     struct sigaction *old, size_t set_size), "") \
+    X(rt_sigreturn, (void), "") \
+    X(sigaltstack, (const stack_t *stack, stack_t *old), \
+      "No `SS_AUTODISARM`.") \
+    X(pause, (void), "") \
+    X(rt_sigsuspend, (const sigset_t *set, size_t set_size), "") \
+    X(rt_sigtimedwait, (const sigset_t *set, siginfo_t *result, \
+                        const struct timespec *limit, size_t set_size), "") \
     X(rt_sigprocmask, (int how, const sigset_t *set, sigset_t *old, \
                        size_t set_size), "") \
     X(rt_sigpending, (sigset_t *set, size_t set_size), "") \
     X(kill, (int process, int signal), \
-      "Gives `ENOSYS` for another process, a handled signal or a stop.") \
+      "Gives `ENOSYS` for another process or a stop.") \
     X(tkill, (int thread, int signal), "As `kill`.") \
     X(tgkill, (int process, int thread, int signal), "As `kill`.")
 
-#define POSIX_PROCESS_CALLS(X) \
+#define POSIX_THREAD_CALLS(X) \
+    X(clone, (unsigned long flags, uint64_t stack, int *parent_id, \
+              int *child_id, uint64_t tls), \
+      "A thread shares all that `pthread_create` asks for. Other " \
+      "combinations give `EINVAL`.") \
     X(exit, (int status), "") \
+    X(gettid, (void), "The first thread has the id of the process.") \
+    X(set_tid_address, (int *address), "") \
+    X(futex, (const uint32_t *word, int operation, uint32_t value, \
+              uint64_t limit, const uint32_t *other, uint32_t last), \
+      "Waiting, waking and requeueing. Bit sets that choose, " \
+      "`FUTEX_WAKE_OP` and priority inheritance give `ENOSYS`.")
+
+#define POSIX_PROCESS_CALLS(X) \
     X(exit_group, (int status), "") \
     X(getpid, (void), "The id of the VPE.") \
-    X(gettid, (void), "The id of the VPE.") \
     X(getppid, (void), "The id of the parent's VPE.") \
-    X(set_tid_address, (void), "") \
-    X(futex, (const uint32_t *word, int operation), \
-      "`FUTEX_WAKE`, which finds nobody waiting. Others give `ENOSYS`.") \
     X(getuid, (void), "") \
     X(geteuid, (void), "") \
     X(getgid, (void), "") \
@@ -169,13 +190,14 @@
     X(arch_prctl, (int operation, uint64_t address), \
       "The FS base. Other operations give `EINVAL`.") \
     X(prctl, (int operation, char *name), \
-      "`PR_GET_NAME`. Other operations give `EINVAL`.") \
+      "The name of the thread. Other operations give `EINVAL`.") \
     X(getrlimit, (unsigned resource, struct rlimit *result), "") \
     X(prlimit64, (int process, unsigned resource, const struct rlimit *limit, \
                   struct rlimit *result), "Setting a limit gives `ENOSYS`.") \
     X(sched_getaffinity, (int process, unsigned size, uint64_t *mask), \
       "One core.") \
-    X(sched_yield, (void), "Yields to programs of the same priority.") \
+    X(sched_yield, (void), \
+      "Yields to a thread, or else to programs of the same priority.") \
     X(getpriority, (int which, int who), \
       "Gives `ENOSYS` for another process, a group or a user.") \
     X(setpriority, (int which, int who, int nice), \
@@ -188,7 +210,7 @@
 #define POSIX_CALLS(X) \
     POSIX_TRANSFER_CALLS(X) POSIX_DESCRIPTOR_CALLS(X) POSIX_PATH_CALLS(X) \
     POSIX_ATTRIBUTE_CALLS(X) POSIX_MEMORY_CALLS(X) POSIX_TIME_CALLS(X) \
-    POSIX_SIGNAL_CALLS(X) POSIX_PROCESS_CALLS(X)
+    POSIX_SIGNAL_CALLS(X) POSIX_THREAD_CALLS(X) POSIX_PROCESS_CALLS(X)
 
 #define POSIX_PROTOTYPE(name, parameters, remark) long linux_##name parameters;
 POSIX_CALLS(POSIX_PROTOTYPE)

@@ -1,12 +1,10 @@
 /*
- * The way from the `syscall` instruction to a handler, and back
+ * The ways from the program into the layer, and back
  *
- * The helper sends the instruction here, still in ring 3 (abi/helper.h). The
- * program's stack is never touched: its red zone is live, and it may be tiny.
- * Handlers are C functions compiled without SSE, so they keep RBX, RBP, R12 to
- * R15 and the vector registers themselves, and the frame holds the rest. Just
- * after the handler, the frame and those registers are the whole of the
- * program's state.
+ * The helper sends the `syscall` instruction here, and makes upcalls, both in
+ * ring 3 (abi/helper.h). The program's stack is never touched: its red zone is
+ * live, and it may be tiny. The layer is compiled without SSE, so the Frame and
+ * the core's vector registers are the whole of a thread's state.
  *
  * SPDX-License-Identifier: MIT
  */
@@ -15,18 +13,13 @@
 #include "abi/layout.h"
 #include "userland/posix/entry.h"
 
-#define FRAME_FLAGS 0
-#define FRAME_RIP 8
-#define FRAME_RSP 16
-#define FRAME_RDI 24
-#define FRAME_RSI 32
-#define FRAME_RDX 40
-#define FRAME_R10 48
-#define FRAME_R8 56
-#define FRAME_R9 64
-#define FRAME_SIZE 80
-
 #define RETURN_ADDRESS (LAYOUT_HELPER_PAGE + HELPER_PAGE_SYSCALL_RETURN)
+#define UPCALL_PENDING (LAYOUT_HELPER_PAGE + HELPER_PAGE_UPCALL_PENDING)
+#define PLAIN_FLAGS 0x202
+
+/* What a C function keeps, and what it may change but `syscall` may not */
+#define CALLEE_SAVED rbx, rbp, r12, r13, r14, r15
+#define ARGUMENTS rdi, rsi, rdx, r10, r8, r9
 
 /*
  * The assembler has no directives for a frame on another stack, so these spell
@@ -37,47 +30,83 @@
 #define DW_OP_deref 0x06
 #define DW_OP_const4u 0x0c
 #define DW_OP_breg_rsp 0x77
-#define DWARF_rdx 1
-#define DWARF_rsi 4
-#define DWARF_rdi 5
-#define DWARF_r8 8
-#define DWARF_r9 9
-#define DWARF_r10 10
-#define DWARF_rip 16
-#define IN_FRAME(offset) DW_OP_breg_rsp, (offset) | 0x80, 0
+#define IN_FRAME(offset) DW_OP_breg_rsp, (offset) | 0x80, (offset) >> 7
 #define AT(address) \
     DW_OP_const4u, (address) & 0xff, ((address) >> 8) & 0xff, (address) >> 16, 0
+#define CFI_STACK_IN_FRAME \
+    .cfi_escape DW_CFA_def_cfa_expression, 4, IN_FRAME(FRAME_RSP), DW_OP_deref
+#define CFI_IN_FRAME(number, offset) \
+    .cfi_escape DW_CFA_expression, number, 3, IN_FRAME(offset)
 
-#define SAVE(name, offset)    \
-    movq %name, offset(%rsp); \
-    .cfi_escape DW_CFA_expression, DWARF_##name, 3, IN_FRAME(offset)
-#define RESTORE(name, offset) \
-    movq offset(%rsp), %name; \
-    .cfi_same_value %name
+#define FUNCTION(name) .globl name; .type name, @function; name:
+#define END(name) .cfi_endproc; .size name, . - name
+
+/* Gives each register its DWARF number, and its offset in the frame. */
+    .set number, 0
+    .irp name, rax, rdx, rcx, rbx, rsi, rdi, rbp, rsp, r8, r9, r10, r11, r12, r13, r14, r15, rip
+    .set .Lnumber_\name, number
+    .set number, number + 1
+    .endr
+#define PLACE(name) .set .Lplace_##name, FRAME_##name
+    PLACE(rax); PLACE(rbx); PLACE(rcx); PLACE(rdx); PLACE(rsi); PLACE(rdi)
+    PLACE(rbp); PLACE(r8); PLACE(r9); PLACE(r10); PLACE(r11); PLACE(r12)
+    PLACE(r13); PLACE(r14); PLACE(r15)
+
+    .macro describe names:vararg
+    .irp name, \names
+    CFI_IN_FRAME(.Lnumber_\name, .Lplace_\name)
+    .endr
+    .endm
+
+    .macro save names:vararg
+    .irp name, \names
+    movq %\name, .Lplace_\name(%rsp)
+    describe \name
+    .endr
+    .endm
+
+    .macro restore names:vararg
+    .irp name, \names
+    movq .Lplace_\name(%rsp), %\name
+    .cfi_same_value %\name
+    .endr
+    .endm
+
+/* For code that runs with RSP at a complete frame */
+    .macro describe_frame
+    CFI_STACK_IN_FRAME
+    CFI_IN_FRAME(.Lnumber_rip, FRAME_RIP)
+    describe rax, rcx, r11, ARGUMENTS, CALLEE_SAVED
+    .endm
 
     .text
-    .globl posix_entry
-    .type posix_entry, @function
-posix_entry:
+FUNCTION(posix_upcall_entry)
     .cfi_startproc simple
     .cfi_signal_frame /* lets a debugger follow the change of stacks */
     .cfi_def_cfa %rsp, 0
-    .cfi_escape DW_CFA_expression, DWARF_rip, 5, AT(RETURN_ADDRESS)
+    .cfi_undefined %rip
+    movq posix_current_frame, %rsp
+    save rax, rcx, r11, ARGUMENTS, CALLEE_SAVED
+    describe_frame
+    call posix_take_upcall
+END(posix_upcall_entry)
+
+FUNCTION(posix_entry)
+    .cfi_startproc simple
+    .cfi_signal_frame
+    .cfi_def_cfa %rsp, 0
+    .cfi_escape DW_CFA_expression, .Lnumber_rip, 5, AT(RETURN_ADDRESS)
     movq %rsp, %rcx
     .cfi_def_cfa %rcx, 0
-    movl $stack_end - FRAME_SIZE, %esp
+    movq posix_current_frame, %rsp
     movq %rcx, FRAME_RSP(%rsp)
-    .cfi_escape DW_CFA_def_cfa_expression, 4, IN_FRAME(FRAME_RSP), DW_OP_deref
+    CFI_STACK_IN_FRAME
     movq RETURN_ADDRESS, %rcx
     movq %rcx, FRAME_RIP(%rsp)
-    .cfi_escape DW_CFA_expression, DWARF_rip, 3, IN_FRAME(FRAME_RIP)
+    CFI_IN_FRAME(.Lnumber_rip, FRAME_RIP)
     movq %r11, FRAME_FLAGS(%rsp)
-    SAVE(rdi, FRAME_RDI)
-    SAVE(rsi, FRAME_RSI)
-    SAVE(rdx, FRAME_RDX)
-    SAVE(r10, FRAME_R10)
-    SAVE(r8, FRAME_R8)
-    SAVE(r9, FRAME_R9)
+    movq %rax, FRAME_CALL(%rsp)
+    save rcx, r11, ARGUMENTS, CALLEE_SAVED
     cld
 
     /* Only the fourth argument is not where C expects it. */
@@ -86,48 +115,106 @@ posix_entry:
     jae .Lmissing
     movq posix_handlers(, %rax, 8), %r11
     testq %r11, %r11
-    jz .Lmissing
-    call *%r11
-
-.Lreturn:
-    .cfi_remember_state
-    RESTORE(rdi, FRAME_RDI)
-    RESTORE(rsi, FRAME_RSI)
-    RESTORE(rdx, FRAME_RDX)
-    RESTORE(r10, FRAME_R10)
-    RESTORE(r8, FRAME_R8)
-    RESTORE(r9, FRAME_R9)
-    movq FRAME_RIP(%rsp), %rcx
-    .cfi_register %rip, %rcx
-    movq FRAME_RSP(%rsp), %r11
-    .cfi_def_cfa %r11, 0
-    popfq
-    movq %r11, %rsp
-    jmp *%rcx
-
+    jnz .Lcall
 .Lmissing:
-    .cfi_restore_state
     movq %rax, %rdi
-    call posix_missing_call
-    jmp .Lreturn
-    .cfi_endproc
-    .size posix_entry, . - posix_entry
+    movl $posix_missing_call, %r11d
+.Lcall:
+    call *%r11
+    movq %rax, FRAME_rax(%rsp)
 
-    .globl posix_enter_program
-    .type posix_enter_program, @function
-posix_enter_program:
+    /*
+     * From here to posix_return_end the frame stays as it is, so the helper can
+     * cut the return short. No interrupt is missed after the look at `pending`.
+     */
+    .globl posix_return_start
+posix_return_start:
+    cmpq $0, UPCALL_PENDING
+    jne posix_return_end
+    restore ARGUMENTS, rcx, r11
+    .cfi_register %rip, %rcx
+    .irp name, CALLEE_SAVED
+    .cfi_same_value %\name
+    .endr
+    .cfi_remember_state
+    pushq %r11
+    .cfi_escape DW_CFA_def_cfa_expression, 4, IN_FRAME(FRAME_RSP + 8), DW_OP_deref
+    popfq
+    .cfi_restore_state
+    movq FRAME_RSP(%rsp), %rsp
+    .cfi_def_cfa %rsp, 0
+    jmp *%rcx
+END(posix_entry)
+
+FUNCTION(posix_return)
+    .cfi_startproc simple
+    .cfi_signal_frame
+    .cfi_def_cfa %rsp, 8
+    .cfi_offset %rip, -8
+    pushq $PLAIN_FLAGS /* IRET faults if the program has left NT set. */
+    .cfi_adjust_cfa_offset 8
+    popfq
+    .cfi_adjust_cfa_offset -8
+    movq posix_current_frame, %rsp
+    describe_frame
+    cmpq $0, UPCALL_PENDING
+    jne posix_return_end
+    movw %cs, FRAME_CS(%rsp)
+    movw %ss, FRAME_SS(%rsp)
+    restore rax, rcx, r11, ARGUMENTS, CALLEE_SAVED
+    leaq FRAME_RIP(%rsp), %rsp
+    .cfi_escape DW_CFA_def_cfa_expression, 4, IN_FRAME(FRAME_RSP - FRAME_RIP), DW_OP_deref
+    CFI_IN_FRAME(.Lnumber_rip, 0)
+    iretq
+END(posix_return)
+
+FUNCTION(posix_return_end)
+    .cfi_startproc simple
+    .cfi_signal_frame
+    .cfi_def_cfa %rsp, 0
+    .cfi_undefined %rip
+    movq posix_current_frame, %rsp
+    describe_frame
+    call posix_resume
+END(posix_return_end)
+
+FUNCTION(posix_switch_stacks)
+    .cfi_startproc
+    .irp name, CALLEE_SAVED
+    pushq %\name
+    .cfi_adjust_cfa_offset 8
+    .cfi_rel_offset %\name, 0
+    .endr
+    movq %rsp, (%rdi)
+    movq %rsi, %rsp
+    .irp name, r15, r14, r13, r12, rbp, rbx
+    popq %\name
+    .cfi_adjust_cfa_offset -8
+    .cfi_same_value %\name
+    .endr
+    ret
+END(posix_switch_stacks)
+
+FUNCTION(posix_enter_program)
     .cfi_startproc
     .cfi_undefined %rip
     movq %rsi, %rsp
     xorl %ebp, %ebp
     xorl %edx, %edx /* no function for the program to pass to atexit */
     jmp *%rdi
-    .cfi_endproc
-    .size posix_enter_program, . - posix_enter_program
+END(posix_enter_program)
+
+    .data
+    .balign 8
+    .globl posix_current_frame
+posix_current_frame:
+    .quad posix_first_frame
 
     .bss
     .balign 16
-    .skip POSIX_STACK_SIZE
-stack_end:
+    .skip POSIX_STACK_SIZE - FRAME_SIZE
+    .globl posix_first_frame
+posix_first_frame:
+    .skip FRAME_SIZE
 
     .section .note.GNU-stack, "", @progbits

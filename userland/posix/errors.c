@@ -4,12 +4,11 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include "userland/posix/linux.h"
+#include "userland/posix/internal.h"
 
 /* Whatever is not listed means that the system failed the program: EIO. */
 static const uint8_t errno_of_status[] = {
     [ERR_BAD_LOCAL_ADDRESS] = EFAULT,
-    [ERR_INTERRUPTED] = EINTR,
     [ERR_TIMED_OUT] = ETIMEDOUT,
 
     [ERR_UNKNOWN_CALL] = ENOSYS,
@@ -55,6 +54,10 @@ static const uint8_t errno_of_status[] = {
 
 long posix_error(Status status)
 {
+    if (status == ERR_INTERRUPTED) {
+        posix_want_attention();
+        return -LINUX_RESTART;
+    }
     if (status < LENGTH_OF(errno_of_status) && errno_of_status[status] != 0) {
         return -(long)errno_of_status[status];
     }

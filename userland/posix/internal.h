@@ -8,20 +8,26 @@
 #define POSIX_INTERNAL_H
 
 #include "userland/posix/calls.h"
+#include "userland/posix/thread.h"
+
+#define UPCALL (&HELPER_PAGE->upcall)
+#define LOWER_HALF_END (1UL << 47) /* of x86-64's canonical addresses */
+
+static inline bool posix_is_native(void)
+{
+    return posix_layer_text.start >= LAYOUT_PROGRAM;
+}
+
+/* A `clone` that makes no thread */
+long posix_fork(unsigned long flags, uint64_t stack, int *parent_id,
+                int *child_id, uint64_t tls);
 
 /* Each sets up its part, before the program runs. */
 void posix_memory_init(uint64_t program_end);
-void posix_process_init(const char *path);
 void posix_time_init(void);
 
 /* Whether a call's argument names the caller, as zero does too */
 bool posix_is_self(int process);
-
-/*
- * Sends the program a signal, and does not return if that ends it. Gives
- * -ENOSYS if it would take a handler or a stop.
- */
-long posix_raise(int signal);
 
 static inline bool posix_time_is_normal(const struct timespec *time)
 {
@@ -31,6 +37,14 @@ static inline bool posix_time_is_normal(const struct timespec *time)
 /* Gives the nearest time that 64 bits can hold, for a normal one. */
 int64_t posix_to_nanoseconds(const struct timespec *time);
 struct timespec posix_from_nanoseconds(int64_t nanoseconds);
+LinuxTimeval posix_to_timeval(uint64_t nanoseconds);
+
+/* Checks a program's time on a clock, or from now, and makes it a deadline. */
+Status posix_deadline(int clock, bool is_absolute, const struct timespec *time,
+                      uint64_t *deadline);
+
+/* Takes it off the program's CPU time. */
+void posix_count_sleep(uint64_t duration);
 
 /* The C library's thread pointer */
 static inline uint64_t posix_fs_base(void)

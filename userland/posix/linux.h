@@ -28,6 +28,10 @@
 #include "util/macros.h"
 
 #define LINUX_SIGNALS 64
+
+/* An errno that becomes EINTR, or has the call made again (SA_RESTART) */
+#define LINUX_RESTART 512
+
 #define LINUX_TICKS_PER_SECOND 100
 #define LINUX_UTIME_NOW ((1L << 30) - 1)
 #define LINUX_UTIME_OMIT ((1L << 30) - 2)

@@ -245,6 +245,7 @@ long linux_mmap(uint64_t address, uint64_t size, unsigned protection,
         return start;
     }
     mapping.start = start;
+    posix_has_shared_memory |= mapping.is_shared;
     return mapping_result(posix_space->map(&mapping)) ?: start;
 }
 

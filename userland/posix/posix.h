@@ -17,6 +17,12 @@
 
 #include "abi/error.h"
 
+/* The addresses from `start` up to, but without, `end` */
+typedef struct Span {
+    uint64_t start;
+    uint64_t end;
+} Span;
+
 /* A loaded program. Its strings stay where they are, and it may change them. */
 typedef struct PosixProgram {
     uint64_t entry;
@@ -48,14 +54,19 @@ typedef Status PosixRangeVisitor(void *context, uint64_t start, uint64_t size);
  */
 Status posix_visit_memory(PosixRangeVisitor *visit, void *context);
 
-/* The parent calls this before it copies its memory, to note the FS base. */
+/* The parent calls this before it copies its memory, to note the core's state.
+ */
 void posix_prepare_clone(void);
 
 /* The clone calls this before any code of the C library. */
 void posix_continue_clone(void);
 
-/* The library provides these two, for the checks of a program's pointers. */
+/* The library provides the rest. */
 #pragma GCC visibility push(hidden)
+
+/* Where the code of both is, and the whole pages that hold their static data */
+extern const Span posix_layer_text;
+extern const Span posix_layer_data;
 
 /* Whether a range lies in a receive buffer that the kernel has mapped */
 bool endpoints_buffer_holds(uint64_t address, uint64_t size);

@@ -1,13 +1,12 @@
 /*
  * What a program can learn about itself and its machine, and its end
  *
- * A process is one VPE with one thread, and its user is root.
+ * A process is one VPE, and its user is root.
  *
  * SPDX-License-Identifier: MIT
  */
 
 #include <asm/prctl.h>
-#include <linux/futex.h>
 #include <linux/prctl.h>
 #include <linux/random.h>
 
@@ -15,23 +14,7 @@
 #include "skerry/vpe.h"
 #include "userland/posix/internal.h"
 #include "util/random.h"
-
-#define TASK_NAME_SIZE 16
-#define LOWER_HALF_END (1UL << 47) /* of x86-64's canonical addresses */
-
-static char task_name[TASK_NAME_SIZE];
-
-void posix_process_init(const char *path)
-{
-    const char *name = path;
-
-    for (; *path; path++) {
-        if (*path == '/') {
-            name = path + 1;
-        }
-    }
-    memcpy(task_name, name, min_u64(path - name, sizeof(task_name) - 1));
-}
+#include "util/string.h"
 
 /* Servers have all that was written, and close what a dead VPE had open. */
 long linux_exit_group(int status)
@@ -39,19 +22,9 @@ long linux_exit_group(int status)
     vpe_exit(status & 0xff);
 }
 
-long linux_exit(int status)
-{
-    return linux_exit_group(status);
-}
-
 long linux_getpid(void)
 {
     return vpe_own_id();
-}
-
-long linux_gettid(void)
-{
-    return linux_getpid();
 }
 
 long linux_getppid(void)
@@ -59,13 +32,19 @@ long linux_getppid(void)
     return vpe_parent_id();
 }
 
-/* glibc's pthread_once wakes even without threads, and aborts on ENOSYS. */
-long linux_futex(const uint32_t *word, int operation)
+long linux_kill(int process, int signal)
 {
-    if ((operation & ~FUTEX_PRIVATE_FLAG) != FUTEX_WAKE) {
+    if (signal < 0 || signal > LINUX_SIGNALS) {
+        return -EINVAL;
+    }
+    if (process != linux_getpid() || (signal && posix_signal_stops(signal))) {
         return -ENOSYS;
     }
-    return (uintptr_t)word % sizeof(*word) == 0 ? 0 : -EINVAL;
+    if (signal) {
+        posix_send_self(signal,
+                        &(SignalOrigin){ .code = SI_USER, .process = process });
+    }
+    return 0;
 }
 
 long linux_getuid(void)
@@ -115,10 +94,19 @@ long linux_arch_prctl(int operation, uint64_t address)
 
 long linux_prctl(int operation, char *name)
 {
-    if (operation != PR_GET_NAME) {
+    char *own = posix_thread->name;
+
+    switch (operation) {
+    case PR_GET_NAME:
+        return posix_copy_out(name, own, THREAD_NAME_SIZE);
+    case PR_SET_NAME:
+        TRY_NATIVE(posix_check_path(name));
+        memset(own, 0, THREAD_NAME_SIZE);
+        memcpy(own, name, strnlen(name, THREAD_NAME_SIZE - 1));
+        return 0;
+    default:
         return -EINVAL;
     }
-    return posix_copy_out(name, task_name, sizeof(task_name));
 }
 
 static uint64_t limit_of(unsigned resource)
@@ -150,7 +138,8 @@ long linux_getrlimit(unsigned resource, struct rlimit *result)
 
 bool posix_is_self(int process)
 {
-    return process == 0 || process == linux_getpid();
+    return process == 0 || process == linux_getpid() ||
+           posix_thread_find(process);
 }
 
 long linux_prlimit64(int process, unsigned resource, const struct rlimit *limit,

@@ -61,7 +61,9 @@ long linux_setpriority(int which, int who, int nice)
 
 long linux_sched_yield(void)
 {
-    schedule_yield();
+    if (!posix_yield()) {
+        schedule_yield();
+    }
     return 0;
 }
 

@@ -1,18 +1,13 @@
 /*
- * Signals, as far as they go without running a handler
- *
- * Dispositions and the mask are kept and obeyed for the signals that a program
- * causes itself: by raise or abort, or by writing to a broken pipe.
+ * A signal's way from its sender to a thread
  *
  * SPDX-License-Identifier: MIT
  */
 
-#include "skerry/vpe.h"
+#include "skerry/process.h"
+#include "userland/lib/internal.h"
 #include "userland/posix/internal.h"
 
-#define SIGNAL_BIT(signal) (1UL << ((signal)-1))
-
-#define UNCHANGEABLE (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
 #define IGNORED_BY_DEFAULT                                            \
     (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | \
      SIGNAL_BIT(SIGWINCH))
@@ -20,165 +15,353 @@
     (SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | \
      SIGNAL_BIT(SIGTTOU))
 
-typedef enum Effect {
-    EFFECT_NONE,
-    EFFECT_END,
-    EFFECT_STOP,
-    EFFECT_HANDLER,
-} Effect;
+#define STATUS_SIGNALLED 128
 
-static struct sigaction actions[LINUX_SIGNALS + 1];
-static sigset_t blocked;
-static sigset_t pending;
+struct sigaction posix_actions[LINUX_SIGNALS + 1];
 
-static bool is_signal(int signal)
+/* By their actions */
+static sigset_t caught;
+static sigset_t ignored;
+
+/* Those that every thread has blocked */
+static PendingSignals pending;
+
+/* Those that the process server keeps for us */
+static sigset_t told;
+static bool watches_children;
+
+static sigset_t fatal_signals(void)
 {
-    return signal >= 1 && signal <= LINUX_SIGNALS;
+    return ~(caught | ignored | IGNORED_BY_DEFAULT | STOPS_BY_DEFAULT);
 }
 
-static Effect effect_of(int signal)
+bool posix_signal_stops(int signal)
 {
-    __sighandler_t handler = actions[signal].sa_handler;
-
-    if (handler != SIG_DFL) {
-        return handler == SIG_IGN ? EFFECT_NONE : EFFECT_HANDLER;
-    }
-    if (SIGNAL_BIT(signal) & IGNORED_BY_DEFAULT) {
-        return EFFECT_NONE;
-    }
-    return SIGNAL_BIT(signal) & STOPS_BY_DEFAULT ? EFFECT_STOP : EFFECT_END;
+    return SIGNAL_BIT(signal) & STOPS_BY_DEFAULT & ~(caught | ignored);
 }
 
-/* One whose effect has become impossible since it was raised stays pending. */
-static void deliver_pending(void)
-{
-    for (sigset_t due = pending & ~blocked; due != 0; due &= due - 1) {
-        int signal = __builtin_ctzl(due) + 1;
-        Effect effect = effect_of(signal);
+/* The process server */
 
-        if (effect == EFFECT_END) {
+static bool is_process(void)
+{
+    Selector session;
+
+    return grant_find(PROCESS_SESSION_GRANT, &session) == ERR_NONE;
+}
+
+static sigset_t handled_signals(void)
+{
+    sigset_t handled = caught | ignored;
+
+    LIST_FOR_EACH (thread, &posix_threads, Thread, link) {
+        handled |= thread->signals.blocked | thread->signals.awaited;
+    }
+    return handled | (watches_children ? SIGNAL_BIT(SIGCHLD) : 0);
+}
+
+static SignalOrigin origin_of(const ProcessSignal *taken)
+{
+    SignalOrigin origin = { .code = SI_USER, .process = (int)taken->sender };
+
+    if (taken->is_child_end) {
+        bool has_exited = taken->exit.cause == EXIT_CAUSE_EXITED;
+
+        origin.code = has_exited ? CLD_EXITED : CLD_KILLED;
+        origin.value =
+            vpe_exit_status(&taken->exit) - (has_exited ? 0 : STATUS_SIGNALLED);
+    }
+    return origin;
+}
+
+static void tell_server(sigset_t handled)
+{
+    ProcessSignal taken;
+
+    told = handled;
+    if (!is_process()) {
+        return;
+    }
+    UPCALL->causes |= DTU_CAUSE_EXTERNAL;
+    while (process_take_signal(handled, &taken) == ERR_NONE && taken.signal) {
+        SignalOrigin origin = origin_of(&taken);
+
+        if (taken.signal == SIGCHLD) {
+            posix_wake(&watches_children, UINT32_MAX);
+        }
+        posix_send_self((int)taken.signal, &origin);
+        if (!taken.has_more) {
+            break;
+        }
+    }
+}
+
+void posix_take_signals(void)
+{
+    tell_server(handled_signals());
+}
+
+/*
+ * The C library blocks all signals for a moment quite often, so the server need
+ * not hear when that is over: it is enough before a call blocks. A native
+ * program can block in the library, where the layer has no say.
+ */
+static void update_server(void)
+{
+    sigset_t handled = handled_signals();
+
+    if (posix_is_native() ? handled != told : (handled & ~told) != 0) {
+        tell_server(handled);
+    }
+}
+
+bool posix_signals_are_quiet(void)
+{
+    sigset_t blocked = posix_thread->signals.blocked;
+
+    if ((caught & ~blocked) || posix_alarm_due() != NO_TIME_LIMIT) {
+        return false;
+    }
+    if (told & ~blocked & fatal_signals()) {
+        posix_take_signals();
+    }
+    return true;
+}
+
+const void *posix_watch_children(void)
+{
+    watches_children = is_process();
+    update_server();
+    return watches_children ? &watches_children : NULL;
+}
+
+bool posix_children_are_ignored(void)
+{
+    return (ignored & SIGNAL_BIT(SIGCHLD)) ||
+           (posix_actions[SIGCHLD].sa_flags & SA_NOCLDWAIT);
+}
+
+/* Sending */
+
+static void add_pending(PendingSignals *signals, int signal,
+                        const SignalOrigin *origin)
+{
+    if (!(signals->set & SIGNAL_BIT(signal))) {
+        signals->set |= SIGNAL_BIT(signal);
+        signals->origins[signal - 1] = *origin;
+    }
+}
+
+void posix_send_thread(Thread *thread, int signal, const SignalOrigin *origin)
+{
+    ThreadSignals *signals = &thread->signals;
+    sigset_t bit = SIGNAL_BIT(signal);
+
+    if (!(bit & signals->blocked)) {
+        if (bit & fatal_signals() & ~signals->awaited) {
             vpe_exit_by_signal(signal);
-        } else if (effect == EFFECT_NONE) {
-            pending &= ~SIGNAL_BIT(signal);
+        }
+        if (!(bit & (caught | signals->awaited))) {
+            return;
         }
     }
+    add_pending(&signals->pending, signal, origin);
+    if (bit & (~signals->blocked | signals->awaited)) {
+        posix_interrupt(thread);
+        posix_want_attention();
+    }
 }
 
-long posix_raise(int signal)
+/* Like Linux, it prefers the first thread. */
+void posix_send_self(int signal, const SignalOrigin *origin)
 {
-    Effect effect = effect_of(signal);
-
-    if (effect == EFFECT_HANDLER || effect == EFFECT_STOP) {
-        return -ENOSYS;
-    }
-    pending |= SIGNAL_BIT(signal);
-    deliver_pending();
-    return 0;
-}
-
-long linux_rt_sigaction(int signal, const struct sigaction *action,
-                        struct sigaction *old, size_t set_size)
-{
-    if (set_size != sizeof(sigset_t) || !is_signal(signal) ||
-        (action && (SIGNAL_BIT(signal) & UNCHANGEABLE))) {
-        return -EINVAL;
-    }
-    TRY_NATIVE(posix_check_in(action, action ? sizeof(*action) : 0));
-    TRY_NATIVE(posix_check_out_unless_null(old, sizeof(*old)));
-
-    struct sigaction before = actions[signal];
-    if (action) {
-        actions[signal] = *action;
-        actions[signal].sa_mask &= ~UNCHANGEABLE;
-        if (effect_of(signal) == EFFECT_NONE) {
-            pending &= ~SIGNAL_BIT(signal);
+    LIST_FOR_EACH (thread, &posix_threads, Thread, link) {
+        if (SIGNAL_BIT(signal) &
+            (~thread->signals.blocked | thread->signals.awaited)) {
+            posix_send_thread(thread, signal, origin);
+            return;
         }
     }
-    if (old) {
-        *old = before;
-    }
-    return 0;
+    add_pending(&pending, signal, origin);
 }
 
-static Status change_mask(int how, sigset_t set)
+void posix_raise(int signal)
 {
-    switch (how) {
-    case SIG_BLOCK:
-        set |= blocked;
-        break;
-    case SIG_UNBLOCK:
-        set = blocked & ~set;
-        break;
-    case SIG_SETMASK:
-        break;
-    default:
-        return ERR_BAD_ARGUMENT;
-    }
-    blocked = set & ~UNCHANGEABLE;
-    deliver_pending();
-    return ERR_NONE;
+    posix_send_thread(
+        posix_thread, signal,
+        &(SignalOrigin){ .code = SI_USER, .process = (int)linux_getpid() });
 }
 
-long linux_rt_sigprocmask(int how, const sigset_t *set, sigset_t *old,
-                          size_t set_size)
-{
-    sigset_t before = blocked;
+/* Actions and masks */
 
-    if (set_size != sizeof(sigset_t)) {
-        return -EINVAL;
+void posix_set_action(int signal, const struct sigaction *action)
+{
+    sigset_t bit = SIGNAL_BIT(signal);
+
+    posix_actions[signal] = *action;
+    caught &= ~bit;
+    ignored &= ~bit;
+    if (action->sa_handler != SIG_DFL) {
+        *(action->sa_handler == SIG_IGN ? &ignored : &caught) |= bit;
     }
-    if (set) {
-        TRY_NATIVE(posix_check_in(set, sizeof(*set)));
-        TRY_NATIVE(change_mask(how, *set));
+    if (bit & (ignored | (IGNORED_BY_DEFAULT & ~caught))) {
+        pending.set &= ~bit;
+        LIST_FOR_EACH (thread, &posix_threads, Thread, link) {
+            thread->signals.pending.set &= ~bit;
+        }
     }
-    return old ? posix_copy_out(old, &before, sizeof(before)) : 0;
+    posix_catch_faults(caught);
+    update_server();
 }
 
-long linux_rt_sigpending(sigset_t *set, size_t set_size)
+void posix_set_mask(sigset_t mask)
 {
-    sigset_t held_back = pending & blocked;
-
-    if (set_size > sizeof(sigset_t)) {
-        return -EINVAL;
+    posix_thread->signals.blocked = mask & ~UNCHANGEABLE_SIGNALS;
+    if (posix_is_native() || (mask & ~UNCHANGEABLE_SIGNALS & ~told)) {
+        update_server();
     }
-    return posix_copy_out(set, &held_back, set_size);
+    if (posix_pending_signals() & ~mask) {
+        posix_want_attention();
+    }
 }
 
-long linux_kill(int process, int signal)
+void posix_mask_until_return(sigset_t mask)
 {
-    if (signal != 0 && !is_signal(signal)) {
-        return -EINVAL;
-    }
-    if (process != linux_getpid()) {
-        return -ENOSYS;
-    }
-    return signal == 0 ? 0 : posix_raise(signal);
+    ThreadSignals *signals = &posix_thread->signals;
+
+    signals->saved_mask = signals->blocked;
+    signals->restores_mask = true;
+    posix_set_mask(mask);
+    posix_want_attention();
 }
 
-/* The C library remembers this id, and uses it for raise even in a clone. */
-static long remembered_thread;
+/* Taking */
 
-/* The address is for telling other threads of this one's end. */
-long linux_set_tid_address(void)
+sigset_t posix_pending_signals(void)
 {
-    remembered_thread = linux_gettid();
-    return remembered_thread;
+    return posix_thread->signals.pending.set | pending.set;
 }
 
-/* A process has one thread, and that has the same id. */
-long linux_tkill(int thread, int signal)
+int posix_dequeue_signal(sigset_t set, SignalOrigin *origin)
 {
-    if (thread <= 0) {
-        return -EINVAL;
+    PendingSignals *own = &posix_thread->signals.pending;
+    PendingSignals *from = own->set & set ? own : &pending;
+    int signal = __builtin_ffsl((long)(from->set & set));
+
+    if (signal) {
+        from->set &= ~SIGNAL_BIT(signal);
+        *origin = from->origins[signal - 1];
     }
-    return linux_kill(
-        thread == remembered_thread ? (int)linux_gettid() : thread, signal);
+    return signal;
 }
 
-long linux_tgkill(int process, int thread, int signal)
+/* Those that were blocked when they came have their effect now. */
+bool posix_signal_is_due(void)
 {
-    if (process <= 0 || thread <= 0) {
-        return -EINVAL;
+    sigset_t open = ~posix_thread->signals.blocked;
+    SignalOrigin origin;
+    int signal;
+
+    while ((signal = posix_dequeue_signal(open & ~caught, &origin))) {
+        if (SIGNAL_BIT(signal) & fatal_signals()) {
+            vpe_exit_by_signal(signal);
+        }
     }
-    return thread == process ? linux_kill(process, signal) : -ESRCH;
+    return posix_pending_signals() & open;
+}
+
+static void end_call(Frame *frame, bool restarts)
+{
+    const unsigned syscall_size = 2;
+
+    if (frame->call != FRAME_NO_CALL && (long)frame->rax == -LINUX_RESTART) {
+        frame->rax = restarts ? frame->call : -EINTR;
+        frame->rip -= restarts ? syscall_size : 0;
+    }
+    frame->call = FRAME_NO_CALL;
+}
+
+/* SIGSEGV may have a stack of its own, to tell that the other is full. */
+static void enter_or_fail(int signal, const SignalOrigin *origin)
+{
+    sigset_t segv = SIGNAL_BIT(SIGSEGV);
+
+    if (!posix_enter_handler(signal, origin, NULL) &&
+        !((caught & ~posix_thread->signals.blocked & segv) &&
+          posix_enter_handler(SIGSEGV, &(SignalOrigin){ .code = SI_KERNEL },
+                              NULL))) {
+        vpe_exit_by_signal(SIGSEGV);
+    }
+}
+
+void posix_deliver_signals(void)
+{
+    ThreadSignals *signals = &posix_thread->signals;
+    SignalOrigin origin;
+
+    while (posix_signal_is_due() || signals->restores_mask) {
+        int signal = posix_dequeue_signal(~signals->blocked, &origin);
+
+        if (signal) {
+            end_call(posix_frame(),
+                     posix_actions[signal].sa_flags & SA_RESTART);
+            enter_or_fail(signal, &origin);
+        } else {
+            signals->restores_mask = false;
+            posix_set_mask(signals->saved_mask);
+        }
+    }
+    end_call(posix_frame(), true);
+    if ((caught & ~told) != 0) {
+        update_server(); /* after an exec that has failed */
+    }
+}
+
+/* New programs and processes. What was sent before their start is waiting. */
+
+void posix_signals_init(const StartSignals *inherited)
+{
+    posix_alarm = inherited->alarm;
+    if (posix_alarm.due != NO_TIME_LIMIT) {
+        posix_want_attention();
+    }
+    if (!(inherited->ignored | inherited->blocked)) {
+        return;
+    }
+    ignored = inherited->ignored;
+    for (sigset_t rest = ignored; rest; rest &= rest - 1) {
+        posix_actions[__builtin_ffsl((long)rest)].sa_handler = SIG_IGN;
+    }
+    posix_thread->signals.blocked = inherited->blocked;
+    pending.set = inherited->pending;
+    posix_take_signals();
+}
+
+void posix_signals_continue_clone(void)
+{
+    posix_alarm = (StartAlarm){ 0 };
+    pending.set = 0;
+    posix_thread->signals.pending.set = 0;
+    watches_children = false;
+    posix_catch_faults(caught);
+    if (told) {
+        posix_take_signals();
+    }
+}
+
+void posix_signals_bequeath(StartSignals *bequest)
+{
+    sigset_t blocked = posix_thread->signals.blocked;
+
+    if (told != (ignored | blocked)) {
+        tell_server(ignored | blocked);
+        watches_children = false;
+        posix_wake(&watches_children, UINT32_MAX);
+        posix_want_attention();
+    }
+    *bequest = (StartSignals){
+        .ignored = ignored,
+        .blocked = blocked,
+        .pending = posix_pending_signals() & blocked,
+        .alarm = posix_alarm,
+    };
 }

@@ -37,12 +37,6 @@ typedef struct SpaceUsage {
     uint64_t free;
 } SpaceUsage;
 
-/* The addresses from `start` up to, but without, `end` */
-typedef struct Span {
-    uint64_t start;
-    uint64_t end;
-} Span;
-
 typedef struct Space {
     uint64_t stack_size;
     uint64_t break_step; /* by which the heap grows, if there is room */

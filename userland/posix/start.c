@@ -16,12 +16,10 @@
 #define AUXILIARY_ENTRIES 18
 #define STACK_ALIGNMENT 16
 
-/* The program's thread pointer, on its way into a clone */
-static uint64_t cloned_fs_base;
-
 static void take_over_syscall(void)
 {
     HELPER_PAGE->syscall_entry = (uintptr_t)posix_entry;
+    posix_upcalls_init();
     posix_time_init();
 }
 
@@ -78,19 +76,21 @@ void posix_start(const PosixProgram *program)
     put_auxiliary_vector(word, program);
 
     posix_memory_init(program->end);
-    posix_process_init(program->path);
+    posix_threads_init(program->path);
     take_over_syscall();
+    posix_signals_init(&((const StartHeader *)LAYOUT_START_INFO)->signals);
     posix_enter_program(program->entry, stack);
 }
 
 void posix_prepare_clone(void)
 {
-    cloned_fs_base = posix_fs_base();
+    posix_thread_save();
 }
 
 void posix_continue_clone(void)
 {
-    posix_set_fs_base(cloned_fs_base);
+    posix_thread_continue_alone();
     posix_forget_spans();
     take_over_syscall();
+    posix_signals_continue_clone();
 }

@@ -1,8 +1,8 @@
 /*
  * Clocks and sleeping, by the DTU's timer
  *
- * A VPE has its core to itself. So its CPU time is the time since its start,
- * less what it has slept by these calls.
+ * A VPE's CPU time is the time since its start, less what it has slept with all
+ * its threads in posix_wait.
  *
  * SPDX-License-Identifier: MIT
  */
@@ -48,7 +48,7 @@ struct timespec posix_from_nanoseconds(int64_t nanoseconds)
     return time;
 }
 
-static LinuxTimeval to_timeval(uint64_t nanoseconds)
+LinuxTimeval posix_to_timeval(uint64_t nanoseconds)
 {
     return (LinuxTimeval){
         .tv_sec = (long)(nanoseconds / SECONDS),
@@ -107,7 +107,7 @@ long linux_gettimeofday(LinuxTimeval *result, struct timezone *zone)
     TRY_NATIVE(posix_check_out_unless_null(result, sizeof(*result)));
     TRY_NATIVE(posix_check_out_unless_null(zone, sizeof(*zone)));
     if (result) {
-        *result = to_timeval(clock_wall());
+        *result = posix_to_timeval(clock_wall());
     }
     if (zone) {
         *zone = (struct timezone){ 0 };
@@ -126,45 +126,59 @@ long linux_time(long *result)
     return now;
 }
 
-/* An interrupt of the DTU is no signal, and does not cut the sleep short. */
-static void sleep_for(uint64_t duration)
+void posix_count_sleep(uint64_t duration)
 {
-    uint64_t start = clock_now();
-    uint64_t slept = 0;
+    time_off_core += duration;
+}
 
-    while (slept < duration) {
-        (void)clock_sleep(duration - slept);
-        slept = clock_now() - start;
+Status posix_deadline(int clock, bool is_absolute, const struct timespec *time,
+                      uint64_t *deadline)
+{
+    int64_t now = 0;
+
+    TRY(posix_check_in(time, sizeof(*time)));
+    if (time->tv_sec < 0 || !posix_time_is_normal(time)) {
+        return ERR_BAD_ARGUMENT;
     }
-    time_off_core += slept;
+    if (is_absolute) {
+        TRY(read_clock(clock, &now));
+    }
+    int64_t duration = posix_to_nanoseconds(time) - now;
+
+    *deadline = clock_now() + (duration > 0 ? duration : 0);
+    return ERR_NONE;
 }
 
 long linux_clock_nanosleep(int clock, unsigned flags,
-                           const struct timespec *time)
+                           const struct timespec *time, struct timespec *left)
 {
+    bool is_absolute = flags & TIMER_ABSTIME;
+    PosixWait wait = { 0 };
+    Status status;
     int64_t now;
 
-    TRY_NATIVE(read_clock(clock, &now));
     if (clock != CLOCK_REALTIME && clock != CLOCK_MONOTONIC &&
         clock != CLOCK_BOOTTIME) {
+        TRY_NATIVE(read_clock(clock, &now));
         return -EOPNOTSUPP;
     }
-    TRY_NATIVE(posix_check_in(time, sizeof(*time)));
-    if (time->tv_sec < 0 || !posix_time_is_normal(time)) {
-        return -EINVAL;
+    TRY_NATIVE(posix_deadline(clock, is_absolute, time, &wait.deadline));
+    status = posix_wait(&wait);
+    if (status == ERR_TIMED_OUT) {
+        return 0;
     }
+    if (left && !is_absolute) {
+        uint64_t stop = min_u64(clock_now(), wait.deadline);
 
-    int64_t duration =
-        posix_to_nanoseconds(time) - (flags & TIMER_ABSTIME ? now : 0);
-    if (duration > 0) {
-        sleep_for(duration);
+        TRY_NATIVE(posix_check_out(left, sizeof(*left)));
+        *left = posix_from_nanoseconds((int64_t)(wait.deadline - stop));
     }
-    return 0;
+    return -EINTR;
 }
 
-long linux_nanosleep(const struct timespec *duration)
+long linux_nanosleep(const struct timespec *duration, struct timespec *left)
 {
-    return linux_clock_nanosleep(CLOCK_MONOTONIC, 0, duration);
+    return linux_clock_nanosleep(CLOCK_MONOTONIC, 0, duration, left);
 }
 
 long linux_times(struct tms *result)
@@ -183,7 +197,7 @@ long linux_getrusage(int who, struct rusage *result)
     struct rusage usage = { 0 };
 
     if (who == RUSAGE_SELF || who == RUSAGE_THREAD) {
-        usage.ru_utime = to_timeval(cpu_time());
+        usage.ru_utime = posix_to_timeval(cpu_time());
     } else if (who != RUSAGE_CHILDREN) {
         return -EINVAL;
     }

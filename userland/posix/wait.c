@@ -1,0 +1,351 @@
+/*
+ * Which thread runs: waiting, preemption, and the way back to the program
+ *
+ * Ready threads take turns. While one runs and another is ready or may become
+ * so, the DTU's timer ticks. When none is ready, the VPE sleeps once for all of
+ * them: on their files, until their first deadline, or until an interrupt.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "skerry/await.h"
+#include "skerry/dtu.h"
+#include "userland/posix/internal.h"
+
+#define TICK (2 * MILLISECONDS)
+
+/* Beside the DTU's causes: the layer has more to do before it returns. */
+#define CAUSE_LAYER (1UL << 32)
+
+#define ALWAYS_REPORTED (POLLERR | POLLHUP | POLLNVAL)
+
+static List ready;
+static List waiting;
+
+/* When the DTU's timer rings, or zero if it is not the layer's now */
+static uint64_t timer_due;
+static bool is_ticking;
+
+/* What the waiting threads watch, with each descriptor once */
+static struct {
+    FileWatch watches[FILE_MAX_DESCRIPTORS];
+    uint16_t place[FILE_MAX_DESCRIPTORS]; /* by descriptor; may be stale */
+    size_t count;
+} watched;
+
+void posix_upcalls_init(void)
+{
+    UPCALL->entry = (uintptr_t)posix_upcall_entry;
+    UPCALL->quiet_start = posix_layer_text.start;
+    UPCALL->quiet_end = posix_layer_text.end;
+    UPCALL->return_start = (uintptr_t)posix_return_start;
+    UPCALL->return_end = (uintptr_t)posix_return_end;
+
+    /* Only a native program is ever in the library without a call to end. */
+    UPCALL->retry = posix_is_native() ? TICK : 0;
+    timer_due = 0;
+    is_ticking = false;
+}
+
+void posix_want_attention(void)
+{
+    __atomic_fetch_or(&UPCALL->pending, CAUSE_LAYER, __ATOMIC_RELAXED);
+}
+
+void posix_make_ready(Thread *thread)
+{
+    link_remove(&thread->queue);
+    list_append(&ready, &thread->queue);
+    if (!is_ticking) {
+        posix_want_attention();
+    }
+}
+
+static void wake(Thread *thread, Status cause)
+{
+    thread->woken_by = cause;
+    posix_make_ready(thread);
+}
+
+void posix_interrupt(Thread *thread)
+{
+    if (thread->queue.list == &waiting) {
+        wake(thread, ERR_INTERRUPTED);
+    }
+}
+
+/* The body may take the thread out of the list. */
+#define FOR_EACH_WAITER(thread)                                           \
+    for (Thread *thread = LIST_FIRST_OF(&waiting, Thread, queue), *next_; \
+         thread && (next_ = waiter_after(thread), true); thread = next_)
+
+static Thread *waiter_after(const Thread *thread)
+{
+    Link *next = thread->queue.next;
+
+    return next ? LIST_ELEMENT(next, Thread, queue) : NULL;
+}
+
+unsigned posix_wake(const void *key, unsigned most)
+{
+    unsigned found = 0;
+
+    FOR_EACH_WAITER(thread)
+    {
+        if (found < most && thread->wait.key == key) {
+            wake(thread, ERR_NONE);
+            found++;
+        }
+    }
+    return found;
+}
+
+unsigned posix_requeue(const void *key, const void *new_key, unsigned most)
+{
+    unsigned found = 0;
+
+    FOR_EACH_WAITER(thread)
+    {
+        if (found < most && thread->wait.key == key) {
+            thread->wait.key = new_key;
+            found++;
+        }
+    }
+    return found;
+}
+
+/* Files */
+
+static FileWatch *find_watch(unsigned fd)
+{
+    unsigned place = watched.place[fd];
+
+    if (place >= watched.count || watched.watches[place].fd != (int)fd) {
+        place = watched.place[fd] = watched.count++;
+        watched.watches[place] = (FileWatch){ .fd = (int)fd };
+    }
+    return &watched.watches[place];
+}
+
+static void gather_watches(void)
+{
+    watched.count = 0;
+    FOR_EACH_WAITER(thread)
+    {
+        for (size_t i = 0; i < thread->wait.file_count; i++) {
+            const FileWatch *file = &thread->wait.files[i];
+
+            if ((unsigned)file->fd < FILE_MAX_DESCRIPTORS) {
+                find_watch(file->fd)->events |= file->events;
+            }
+        }
+    }
+}
+
+static bool has_a_ready_file(const PosixWait *wait)
+{
+    for (size_t i = 0; i < wait->file_count; i++) {
+        const FileWatch *file = &wait->files[i];
+
+        if ((unsigned)file->fd < FILE_MAX_DESCRIPTORS &&
+            (find_watch(file->fd)->ready & (file->events | ALWAYS_REPORTED))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* After an error, each thread has to look, and finds it out for itself. */
+static void wake_for_files(Status polled)
+{
+    if (polled == ERR_WOULD_BLOCK || polled == ERR_TIMED_OUT ||
+        polled == ERR_INTERRUPTED) {
+        return;
+    }
+    FOR_EACH_WAITER(thread)
+    {
+        if (polled == ERR_NONE ? has_a_ready_file(&thread->wait)
+                               : thread->wait.file_count > 0) {
+            wake(thread, ERR_NONE);
+        }
+    }
+}
+
+/* Time */
+
+static uint64_t earlier(uint64_t first, uint64_t second)
+{
+    return first == NO_TIME_LIMIT || second == NO_TIME_LIMIT
+               ? first | second
+               : min_u64(first, second);
+}
+
+/* Returns the next deadline. */
+static uint64_t wake_for_time(uint64_t now)
+{
+    uint64_t next = posix_ring_alarm(now);
+
+    FOR_EACH_WAITER(thread)
+    {
+        uint64_t deadline = thread->wait.deadline;
+
+        if (deadline != NO_TIME_LIMIT && deadline <= now) {
+            wake(thread, ERR_TIMED_OUT);
+        } else {
+            next = earlier(next, deadline);
+        }
+    }
+    return next;
+}
+
+static bool needs_ticks(void)
+{
+    FOR_EACH_WAITER(thread)
+    {
+        if (thread->wait.file_count || thread->wait.deadline != NO_TIME_LIMIT) {
+            return true;
+        }
+    }
+    return !list_is_empty(&ready);
+}
+
+/* A timer that is no longer needed rings once more, for nothing. */
+static void set_timer(void)
+{
+    bool starts_ticking = !is_ticking && needs_ticks();
+    uint64_t due = earlier(timer_due, posix_alarm_due());
+
+    if (starts_ticking || due != timer_due) {
+        uint64_t now = clock_now();
+
+        is_ticking |= starts_ticking;
+        timer_due = starts_ticking ? earlier(due, now + TICK) : due;
+        UPCALL->causes |= DTU_CAUSE_TIMER;
+        dtu_set_timer(timer_due > now ? timer_due - now : 1);
+    }
+}
+
+/* Deals with the interrupts so far, and returns whether the timer has rung. */
+static bool attend(void)
+{
+    uint64_t all = 0;
+    uint64_t causes;
+
+    while (
+        (causes = __atomic_exchange_n(&UPCALL->pending, 0, __ATOMIC_RELAXED))) {
+        if (causes & DTU_CAUSE_TIMER) {
+            UPCALL->causes &= ~DTU_CAUSE_TIMER;
+            timer_due = 0;
+            is_ticking = false;
+            (void)wake_for_time(clock_now());
+        }
+        if (causes & DTU_CAUSE_EXTERNAL) {
+            posix_take_signals();
+        }
+        all |= causes;
+    }
+    return all & DTU_CAUSE_TIMER;
+}
+
+static void look_at_files(void)
+{
+    gather_watches();
+    if (watched.count > 0) {
+        wake_for_files(file_poll_all(watched.watches, watched.count, false, 0));
+    }
+}
+
+static void sleep_for_all(void)
+{
+    uint64_t start = clock_now();
+    uint64_t deadline = wake_for_time(start);
+    uint64_t limit = deadline == NO_TIME_LIMIT ? deadline : deadline - start;
+
+    if (!list_is_empty(&ready)) {
+        return;
+    }
+    gather_watches();
+    if (watched.count > 0) {
+        wake_for_files(
+            file_poll_all(watched.watches, watched.count, true, limit));
+    } else {
+        (void)await_any(NULL, 0, limit);
+    }
+    posix_count_sleep(clock_now() - start);
+}
+
+void posix_run_others(void)
+{
+    Thread *next;
+
+    /* Threads that keep waking each other must not starve those on files. */
+    if (attend() && !list_is_empty(&ready)) {
+        look_at_files();
+    }
+    while (list_is_empty(&ready)) {
+        sleep_for_all();
+        (void)attend();
+    }
+    next = LIST_FIRST_OF(&ready, Thread, queue);
+    link_remove(&next->queue);
+    posix_thread_switch(next);
+    posix_want_attention();
+}
+
+bool posix_yield(void)
+{
+    if (list_is_empty(&ready)) {
+        return false;
+    }
+    posix_make_ready(posix_thread);
+    posix_run_others();
+    return true;
+}
+
+bool posix_may_block(void)
+{
+    return posix_has_one_thread() && posix_signals_are_quiet() &&
+           !UPCALL->pending;
+}
+
+Status posix_wait(const PosixWait *wait)
+{
+    Thread *self = posix_thread;
+
+    if (posix_signal_is_due()) {
+        return ERR_INTERRUPTED;
+    }
+    self->wait = *wait;
+    list_append(&waiting, &self->queue);
+    posix_run_others();
+    return self->woken_by;
+}
+
+void posix_resume(void)
+{
+    if (attend()) {
+        look_at_files();
+        (void)posix_yield();
+    }
+    posix_deliver_signals();
+    set_timer();
+
+    /* What has asked for attention meanwhile has had it. */
+    __atomic_fetch_and(&UPCALL->pending, ~CAUSE_LAYER, __ATOMIC_RELAXED);
+    posix_return();
+}
+
+void posix_take_upcall(void)
+{
+    Frame *frame = posix_frame();
+    UpcallCause cause = UPCALL->cause;
+
+    frame->rip = cause.rip;
+    frame->rsp = cause.rsp;
+    frame->flags = cause.flags;
+    frame->call = FRAME_NO_CALL;
+    if (cause.vector != DTU_INTERRUPT_VECTOR) {
+        posix_signal_fault(&cause);
+    }
+    posix_resume();
+}
