@@ -156,6 +156,19 @@ static void a_sleeper_keeps_its_core_for_the_idle_delay(void **state)
     assert_int_equal(rig_next_alarm(), DTU_NEVER);
 }
 
+static void an_interrupt_wakes_a_suspended_sleeper(void **state)
+{
+    Child sleeper = start_alone(MIDDLE);
+    Child other = start_alone(LOW);
+
+    fall_asleep(sleeper, 0);
+    pass(settings.idle_delay);
+    assert_true(runs(other));
+    assert_ok(CALL(init, INTERRUPT_VPE, InterruptVpe, sleeper.selector));
+    assert_true(runs(sleeper));
+    assert_true(core_of(sleeper)->interrupted);
+}
+
 static void a_preempted_vpe_keeps_only_the_rest_of_its_slice(void **state)
 {
     Child first = start_alone(MIDDLE);
@@ -446,6 +459,7 @@ int main(void)
         CASE(equals_take_turns_and_the_lower_wait),
         CASE(a_timer_brings_the_highest_priority_back_at_once),
         CASE(a_sleeper_keeps_its_core_for_the_idle_delay),
+        CASE(an_interrupt_wakes_a_suspended_sleeper),
         CASE(a_preempted_vpe_keeps_only_the_rest_of_its_slice),
         CASE(yield_gives_way_to_equals_only),
         CASE(no_vpe_gives_more_priority_than_it_has),
