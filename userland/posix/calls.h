@@ -182,18 +182,10 @@
     X(exit_group, (int status), "") \
     X(getpid, (void), "The id of the VPE.") \
     X(getppid, (void), "The id of the parent's VPE.") \
-    X(getuid, (void), "") \
-    X(geteuid, (void), "") \
-    X(getgid, (void), "") \
-    X(getegid, (void), "") \
-    X(getgroups, (int room), "") \
     X(arch_prctl, (int operation, uint64_t address), \
       "The FS base. Other operations give `EINVAL`.") \
     X(prctl, (int operation, char *name), \
       "The name of the thread. Other operations give `EINVAL`.") \
-    X(getrlimit, (unsigned resource, struct rlimit *result), "") \
-    X(prlimit64, (int process, unsigned resource, const struct rlimit *limit, \
-                  struct rlimit *result), "Setting a limit gives `ENOSYS`.") \
     X(sched_getaffinity, (int process, unsigned size, uint64_t *mask), \
       "One core.") \
     X(sched_yield, (void), \
@@ -207,8 +199,32 @@
       "The uptime, and the pager's memory or else the program's own.") \
     X(getrandom, (void *buffer, size_t size, unsigned flags), "")
 
+#define POSIX_IDENTITY_CALLS(X) \
+    X(getuid, (void), "") \
+    X(geteuid, (void), "") \
+    X(getgid, (void), "") \
+    X(getegid, (void), "") \
+    X(getresuid, (int *real, int *effective, int *saved), "") \
+    X(getresgid, (int *real, int *effective, int *saved), "") \
+    X(getgroups, (int room), "") \
+    X(setuid, (int user), "Any id but root's gives `EINVAL`.") \
+    X(setgid, (int group), "As `setuid`.") \
+    X(setreuid, (int real, int effective), "As `setuid`.") \
+    X(setregid, (int real, int effective), "As `setuid`.") \
+    X(setresuid, (int real, int effective, int saved), "As `setuid`.") \
+    X(setresgid, (int real, int effective, int saved), "As `setuid`.") \
+    X(setgroups, (int count, const int *groups), \
+      "As `setuid`. The list stays empty.") \
+    X(getrlimit, (unsigned resource, struct rlimit *result), "") \
+    X(setrlimit, (unsigned resource, const struct rlimit *limit), \
+      "A higher limit gives `EPERM`, and a lower one `ENOSYS`.") \
+    X(prlimit64, (int process, unsigned resource, const struct rlimit *limit, \
+                  struct rlimit *result), \
+      "As `setrlimit`. Gives `ENOSYS` for another process.")
+
 #define POSIX_CALLS(X) \
     POSIX_TRANSFER_CALLS(X) POSIX_DESCRIPTOR_CALLS(X) POSIX_PATH_CALLS(X) \
+    POSIX_IDENTITY_CALLS(X) \
     POSIX_ATTRIBUTE_CALLS(X) POSIX_MEMORY_CALLS(X) POSIX_TIME_CALLS(X) \
     POSIX_SIGNAL_CALLS(X) POSIX_THREAD_CALLS(X) POSIX_PROCESS_CALLS(X)
 

@@ -10,6 +10,7 @@ posix_layer = static_library(
     'fork.c',
     'futex.c',
     'handler.c',
+    'identity.c',
     'memory.c',
     'paged.c',
     'paths.c',

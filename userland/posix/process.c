@@ -10,7 +10,6 @@
 #include <linux/prctl.h>
 #include <linux/random.h>
 
-#include "skerry/file.h"
 #include "skerry/vpe.h"
 #include "userland/posix/internal.h"
 #include "util/random.h"
@@ -45,32 +44,6 @@ long linux_kill(int process, int signal)
                         &(SignalOrigin){ .code = SI_USER, .process = process });
     }
     return 0;
-}
-
-long linux_getuid(void)
-{
-    return 0;
-}
-
-long linux_geteuid(void)
-{
-    return 0;
-}
-
-long linux_getgid(void)
-{
-    return 0;
-}
-
-long linux_getegid(void)
-{
-    return 0;
-}
-
-/* There are no supplementary groups. */
-long linux_getgroups(int room)
-{
-    return room < 0 ? -EINVAL : 0;
 }
 
 long linux_arch_prctl(int operation, uint64_t address)
@@ -109,46 +82,10 @@ long linux_prctl(int operation, char *name)
     }
 }
 
-static uint64_t limit_of(unsigned resource)
-{
-    switch (resource) {
-    case RLIMIT_STACK:
-        return posix_space->stack_size;
-    case RLIMIT_AS:
-    case RLIMIT_DATA:
-        return posix_space->end();
-    case RLIMIT_NOFILE:
-        return FILE_MAX_DESCRIPTORS;
-    case RLIMIT_CORE:
-        return 0;
-    default:
-        return RLIM_INFINITY;
-    }
-}
-
-long linux_getrlimit(unsigned resource, struct rlimit *result)
-{
-    struct rlimit limit = { limit_of(resource), limit_of(resource) };
-
-    if (resource >= RLIM_NLIMITS) {
-        return -EINVAL;
-    }
-    return posix_copy_out(result, &limit, sizeof(limit));
-}
-
 bool posix_is_self(int process)
 {
     return process == 0 || process == linux_getpid() ||
            posix_thread_find(process);
-}
-
-long linux_prlimit64(int process, unsigned resource, const struct rlimit *limit,
-                     struct rlimit *result)
-{
-    if (limit || !posix_is_self(process)) {
-        return -ENOSYS;
-    }
-    return result ? linux_getrlimit(resource, result) : 0;
 }
 
 long linux_uname(struct new_utsname *result)
