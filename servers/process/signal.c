@@ -129,7 +129,11 @@ static Status decode_receivers(const Keeper *keeper,
     return may_signal(keeper, receivers->root) ? ERR_NONE : ERR_NOT_PERMITTED;
 }
 
-/* As in Linux, it succeeds if it does for any one of the receivers. */
+/*
+ * As in Linux, it succeeds if it does for any one of the receivers. The
+ * youngest goes first, or a pipe's reader could take the signal for the end of
+ * its input.
+ */
 Status signal_send(const Keeper *keeper, const ProcessRequest *request,
                    uint32_t *survives)
 {
@@ -141,7 +145,9 @@ Status signal_send(const Keeper *keeper, const ProcessRequest *request,
         return ERR_BAD_ARGUMENT;
     }
     TRY(decode_receivers(keeper, request, &receivers));
-    FOR_EACH_PROCESS (process) {
+    for (Link *link = processes.last; link; link = link->previous) {
+        Process *process = LIST_ELEMENT(link, Process, link);
+
         if (is_among(process, &receivers)) {
             Status result = may_signal(keeper, process)
                                 ? deliver(process, request->value, sender)

@@ -14,12 +14,18 @@
 #include "skerry/vpe.h"
 
 /*
- * Of the 320 sessions that each server has, a family that forks for ever leaves
- * most to others, even if each member has two.
+ * A process has a session at each server, and those have 320. Forks stay within
+ * most of them, so that the shell can always start a command. A family gets up
+ * to three times as many as it leaves, so that others can fork beside it.
  */
-#define MAX_FAMILY 128
+#define FORK_BUDGET 288
+#define FAMILY_SHARE 3
+
+/* Half of the records that a job may have, which may be one of several */
+#define MAX_FAMILY_HOLDERS 2048
 
 List processes;
+static unsigned living;
 
 Process *table_find(uint32_t id)
 {
@@ -146,6 +152,7 @@ static Status add_record(Keeper *keeper, uint32_t member_id, Family *family,
         return ERR_NO_MEMORY;
     }
     family->living++;
+    living++;
     process->family = family;
     process->job = job;
     process->keeper = keeper;
@@ -190,6 +197,13 @@ Status table_create(Keeper *keeper, const ProcessCreateRequest *request,
     return create(keeper, request, NULL, created, &(bool){ false });
 }
 
+static bool may_grow(const Family *family)
+{
+    return living < FORK_BUDGET &&
+           family->living < FAMILY_SHARE * (FORK_BUDGET - living) &&
+           family->holders < MAX_FAMILY_HOLDERS;
+}
+
 Status table_fork(Keeper *keeper, const char name[VPE_NAME_SIZE],
                   Process **created, bool *has_priority)
 {
@@ -203,7 +217,7 @@ Status table_fork(Keeper *keeper, const char name[VPE_NAME_SIZE],
     if (!keeper->family) {
         return ERR_NO_MEMORY;
     }
-    if (keeper->family->living >= MAX_FAMILY) {
+    if (!may_grow(keeper->family)) {
         return ERR_TOO_MANY_PROCESSES;
     }
     memcpy(request.name, name, sizeof(request.name));
@@ -256,7 +270,10 @@ void table_bury(Process *process, const VpeExit *exit)
         schedule_inspect(process->caps, &schedule) == ERR_NONE) {
         process->info.pe = schedule.pe;
     }
-    process->family->living -= process->info.state != VPE_DEAD;
+    if (process->info.state != VPE_DEAD) {
+        process->family->living--;
+        living--;
+    }
     process->info.state = VPE_DEAD;
     process->info.exit = *exit;
     selector_free(process->caps, PROCESS_SELECTORS);

@@ -187,15 +187,13 @@ Status process_kill(uint32_t id, unsigned signal, unsigned flags)
     return call((ProcessRequest){ PROCESS_KILL, id, flags, signal }, NULL);
 }
 
-Status process_signal(uint32_t id, unsigned signal, unsigned flags,
-                      bool *survives)
+bool process_is_ending(uint32_t id)
 {
     ProcessReply reply;
 
-    TRY(exchange((ProcessRequest){ PROCESS_KILL, id, flags, signal }, &reply,
-                 sizeof(reply)));
-    *survives = reply.survives;
-    return ERR_NONE;
+    return exchange((ProcessRequest){ PROCESS_KILL, id, 0, 0 }, &reply,
+                    sizeof(reply)) != ERR_NONE ||
+           !reply.survives;
 }
 
 Status process_kill_orphans(uint32_t id)

@@ -98,11 +98,23 @@ static bool parse_signal(const char *text, int *signal)
     return false;
 }
 
-/* The next command must find the process's PE and its service's name free. */
+/*
+ * The next command must find the process's PE and its service's name free. One
+ * that handles the signal may never end.
+ */
 static void await_killed(Shell *shell, const Member *member, int signal)
 {
-    while (signal && member->running && !shell->interrupted) {
-        jobs_wait(shell);
+    if (signal && member->running && process_is_ending(member->id)) {
+        while (member->running && !shell->interrupted) {
+            jobs_wait(shell);
+        }
+    }
+}
+
+static void await_killed_job(Shell *shell, const Job *job, int signal)
+{
+    for (size_t i = 0; i < job->count; i++) {
+        await_killed(shell, &job->members[i], signal);
     }
 }
 
@@ -112,12 +124,20 @@ static void kill_job(Command *command, const char *operand, int signal)
     const Job *job = jobs_find(command->shell, operand, &member);
 
     if (job && job_is_running(job)) {
-        job_kill(job, signal);
-        for (size_t i = 0; i < job->count; i++) {
-            await_killed(command->shell, &job->members[i], signal);
-        }
+        job_kill(job, signal, 0);
+        await_killed_job(command->shell, job, signal);
     } else {
         command_fail(command, STATUS_FAILURE, "kill: %s: no such job", operand);
+    }
+}
+
+/* The only way to catch orphans that keep forking. That none is left is fine.
+ */
+static void kill_everyone(Shell *shell, int signal)
+{
+    (void)process_kill(PROCESS_ANY, signal, PROCESS_EVERYONE);
+    LIST_FOR_EACH (job, &shell->jobs, Job, link) {
+        await_killed_job(shell, job, signal);
     }
 }
 
@@ -168,6 +188,8 @@ int builtin_kill(Command *command)
     for (; *operands; operands++) {
         if (**operands == '%') {
             kill_job(command, *operands, signal);
+        } else if (strcmp(*operands, "-1") == 0) {
+            kill_everyone(command->shell, signal);
         } else {
             kill_process(command, *operands, signal);
         }

@@ -85,12 +85,13 @@ void job_send_to_background(Shell *shell, Job *job)
 }
 
 /* Readers go first, or one could take the kill for the end of its input. */
-void job_kill(const Job *job, int signal)
+void job_kill(const Job *job, int signal, unsigned flags)
 {
     for (size_t i = job->count; i-- > 0;) {
         if (job->members[i].running) {
             /* It fails only for a process that has just ended by itself. */
-            (void)process_kill(job->members[i].id, signal, PROCESS_DESCENDANTS);
+            (void)process_kill(job->members[i].id, signal,
+                               flags | PROCESS_DESCENDANTS);
         }
     }
 }
@@ -155,6 +156,8 @@ static void note_end(Shell *shell, const VpeInfo *info)
     }
     member->running = false;
     member->status = vpe_exit_status(&info->exit);
+    member->was_interrupted =
+        info->exit.cause == EXIT_CAUSE_KILLED && info->exit.code == SIGINT;
     services_withdraw(&shell->services, info->id);
     if (end_is_remarkable(job, &info->exit)) {
         fprintf(stderr, "%s\n",
@@ -220,18 +223,67 @@ bool jobs_wait(Shell *shell)
     return !pressed;
 }
 
-int job_finish(Shell *shell, Job *job)
+static bool goes_on(const Job *job)
 {
-    while (job_is_running(job)) {
-        if (job->keeps_interrupts) {
-            wait_for_process(shell);
-        } else if (!jobs_wait(shell)) {
-            job_kill(job, SIGINT);
+    for (size_t i = 0; i < job->count; i++) {
+        if (job->members[i].running && !process_is_ending(job->members[i].id)) {
+            return true;
         }
     }
-    if (job->keeps_interrupts) {
-        (void)terminal_take_interrupt(FD_INPUT, &(bool){ false });
+    return false;
+}
+
+static bool was_interrupted(const Job *job)
+{
+    for (size_t i = 0; i < job->count; i++) {
+        if (job->members[i].was_interrupted) {
+            return true;
+        }
     }
+    return false;
+}
+
+static void kill_orphans(const Job *job)
+{
+    for (size_t i = 0; i < job->count; i++) {
+        if (job->members[i].id) {
+            (void)process_kill_orphans(job->members[i].id);
+        }
+    }
+}
+
+/*
+ * A Ctrl-C that the job has dealt with is not the shell's business any more.
+ * One that has ended it also ends the line, and whatever the job has left
+ * behind.
+ */
+static void await_with_interrupts(Shell *shell, Job *job)
+{
+    bool is_caught = false;
+
+    while (job_is_running(job)) {
+        if (!jobs_wait(shell)) {
+            job_kill(job, SIGINT, PROCESS_FOREGROUND);
+            is_caught = goes_on(job);
+        }
+    }
+    if (is_caught && !was_interrupted(job)) {
+        shell->interrupted = false;
+    } else if (shell->interrupted) {
+        kill_orphans(job);
+    }
+}
+
+int job_finish(Shell *shell, Job *job)
+{
+    if (!job->keeps_interrupts) {
+        await_with_interrupts(shell, job);
+        return job_status(job);
+    }
+    while (job_is_running(job)) {
+        wait_for_process(shell);
+    }
+    (void)terminal_take_interrupt(FD_INPUT, &(bool){ false });
     return job_status(job);
 }
 

@@ -14,6 +14,7 @@
 typedef struct Member {
     uint32_t id;
     bool running;
+    bool was_interrupted; /* SIGINT has ended it */
     int status;
 } Member;
 
@@ -37,10 +38,11 @@ void job_send_to_background(Shell *shell, Job *job);
 bool job_is_running(const Job *job);
 int job_status(const Job *job);
 
-/* Also ends what its processes have started. */
-void job_kill(const Job *job, int signal);
+/* Also signals what its processes have started. `flags` are for process_kill.
+ */
+void job_kill(const Job *job, int signal, unsigned flags);
 
-/* Waits for a job in the foreground, which Ctrl-C ends. Returns its status. */
+/* Waits for a job in the foreground, which gets Ctrl-C. Returns its status. */
 int job_finish(Shell *shell, Job *job);
 
 /* NULL unless the text is "%N" or the id of a process, of a background job */

@@ -50,9 +50,11 @@ void process_discard(Vpe *vpe);
  */
 Status process_kill(uint32_t id, unsigned signal, unsigned flags);
 
-/* The same, and tells whether the process `id` may go on after the signal. */
-Status process_signal(uint32_t id, unsigned signal, unsigned flags,
-                      bool *survives);
+/*
+ * False while a process that the caller may signal runs on, as after a signal
+ * that it handles. Otherwise a wait for it is short.
+ */
+bool process_is_ending(uint32_t id);
 
 /*
  * Kills the orphans that descend from a process which the caller created, even
