@@ -160,10 +160,9 @@
     X(rt_sigprocmask, (int how, const sigset_t *set, sigset_t *old, \
                        size_t set_size), "") \
     X(rt_sigpending, (sigset_t *set, size_t set_size), "") \
-    X(kill, (int process, int signal), \
+    X(tkill, (int thread, int signal), \
       "Gives `ENOSYS` for another process or a stop.") \
-    X(tkill, (int thread, int signal), "As `kill`.") \
-    X(tgkill, (int process, int thread, int signal), "As `kill`.")
+    X(tgkill, (int process, int thread, int signal), "As `tkill`.")
 
 #define POSIX_THREAD_CALLS(X) \
     X(clone, (unsigned long flags, uint64_t stack, int *parent_id, \
@@ -181,7 +180,6 @@
 #define POSIX_PROCESS_CALLS(X) \
     X(exit_group, (int status), "") \
     X(getpid, (void), "The id of the VPE.") \
-    X(getppid, (void), "The id of the parent's VPE.") \
     X(arch_prctl, (int operation, uint64_t address), \
       "The FS base. Other operations give `EINVAL`.") \
     X(prctl, (int operation, char *name), \
@@ -198,6 +196,21 @@
     X(sysinfo, (struct sysinfo *result), \
       "The uptime, and the pager's memory or else the program's own.") \
     X(getrandom, (void *buffer, size_t size, unsigned flags), "")
+
+#define POSIX_FAMILY_CALLS(X) \
+    X(wait4, (int process, int *status, unsigned options, \
+              struct rusage *usage), "The usage is all zeros.") \
+    X(waitid, (unsigned type, int id, siginfo_t *result, unsigned options, \
+               struct rusage *usage), \
+      "As `wait4`. No `P_PIDFD`.") \
+    X(kill, (int process, int signal), \
+      "Needs [authority](#processes). Gives `ENOSYS` for a stop.") \
+    X(getppid, (void), "") \
+    X(getpgid, (int process), "") \
+    X(getpgrp, (void), "") \
+    X(setpgid, (int process, int group), "") \
+    X(getsid, (int process), "") \
+    X(setsid, (void), "The new session cannot get the terminal.")
 
 #define POSIX_IDENTITY_CALLS(X) \
     X(getuid, (void), "") \
@@ -224,7 +237,7 @@
 
 #define POSIX_CALLS(X) \
     POSIX_TRANSFER_CALLS(X) POSIX_DESCRIPTOR_CALLS(X) POSIX_PATH_CALLS(X) \
-    POSIX_IDENTITY_CALLS(X) \
+    POSIX_FAMILY_CALLS(X) POSIX_IDENTITY_CALLS(X) \
     POSIX_ATTRIBUTE_CALLS(X) POSIX_MEMORY_CALLS(X) POSIX_TIME_CALLS(X) \
     POSIX_SIGNAL_CALLS(X) POSIX_THREAD_CALLS(X) POSIX_PROCESS_CALLS(X)
 

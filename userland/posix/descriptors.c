@@ -143,6 +143,12 @@ long linux_ioctl(int fd, unsigned request, void *argument)
         return flush_terminal(fd, (uintptr_t)argument);
     case TIOCGWINSZ:
         return get_window_size(fd, argument);
+    case TIOCGPGRP:
+    case TIOCSPGRP:
+    case TIOCGSID:
+    case TIOCSCTTY:
+    case TIOCNOTTY:
+        return posix_control_jobs(fd, request, argument);
     case FIONBIO:
         return posix_result(set_nonblocking(fd, argument));
     case FIOCLEX:

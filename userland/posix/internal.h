@@ -29,6 +29,9 @@ void posix_time_init(void);
 /* Whether a call's argument names the caller, as zero does too */
 bool posix_is_self(int process);
 
+/* The ioctls of job control: TIOCGPGRP and its kin */
+long posix_control_jobs(int fd, unsigned request, void *argument);
+
 static inline bool posix_time_is_normal(const struct timespec *time)
 {
     return time->tv_nsec >= 0 && time->tv_nsec < NANOSECONDS_PER_SECOND;

@@ -26,26 +26,6 @@ long linux_getpid(void)
     return vpe_own_id();
 }
 
-long linux_getppid(void)
-{
-    return vpe_parent_id();
-}
-
-long linux_kill(int process, int signal)
-{
-    if (signal < 0 || signal > LINUX_SIGNALS) {
-        return -EINVAL;
-    }
-    if (process != linux_getpid() || (signal && posix_signal_stops(signal))) {
-        return -ENOSYS;
-    }
-    if (signal) {
-        posix_send_self(signal,
-                        &(SignalOrigin){ .code = SI_USER, .process = process });
-    }
-    return 0;
-}
-
 long linux_arch_prctl(int operation, uint64_t address)
 {
     uint64_t base;

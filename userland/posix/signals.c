@@ -30,6 +30,9 @@ static PendingSignals pending;
 static sigset_t told;
 static bool watches_children;
 
+/* Whether the server was told that our children shall leave no record */
+static bool drops_records;
+
 static sigset_t fatal_signals(void)
 {
     return ~(caught | ignored | IGNORED_BY_DEFAULT | STOPS_BY_DEFAULT);
@@ -134,10 +137,18 @@ const void *posix_watch_children(void)
     return watches_children ? &watches_children : NULL;
 }
 
-bool posix_children_are_ignored(void)
+static bool children_are_ignored(void)
 {
     return (ignored & SIGNAL_BIT(SIGCHLD)) ||
            (posix_actions[SIGCHLD].sa_flags & SA_NOCLDWAIT);
+}
+
+static void drop_records(bool wanted)
+{
+    if (wanted != drops_records) {
+        drops_records = wanted;
+        (void)process_request(PROCESS_DROP_RECORDS, 0, wanted);
+    }
 }
 
 /* Sending */
@@ -211,6 +222,7 @@ void posix_set_action(int signal, const struct sigaction *action)
     }
     posix_catch_faults(caught);
     update_server();
+    drop_records(children_are_ignored());
 }
 
 void posix_set_mask(sigset_t mask)
@@ -313,6 +325,7 @@ void posix_deliver_signals(void)
     end_call(posix_frame(), true);
     if ((caught & ~told) != 0) {
         update_server(); /* after an exec that has failed */
+        drop_records(children_are_ignored());
     }
 }
 
@@ -328,6 +341,7 @@ void posix_signals_init(const StartSignals *inherited)
         return;
     }
     ignored = inherited->ignored;
+    drops_records = ignored & SIGNAL_BIT(SIGCHLD);
     for (sigset_t rest = ignored; rest; rest &= rest - 1) {
         posix_actions[__builtin_ffsl((long)rest)].sa_handler = SIG_IGN;
     }
@@ -352,6 +366,7 @@ void posix_signals_bequeath(StartSignals *bequest)
 {
     sigset_t blocked = posix_thread->signals.blocked;
 
+    drop_records(ignored & SIGNAL_BIT(SIGCHLD));
     if (told != (ignored | blocked)) {
         tell_server(ignored | blocked);
         watches_children = false;

@@ -95,7 +95,6 @@ void posix_deliver_signals(void);
  * looking. It is NULL in a program that is no process of the server's.
  */
 const void *posix_watch_children(void);
-bool posix_children_are_ignored(void);
 
 /* handler.c */
 
