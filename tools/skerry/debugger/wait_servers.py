@@ -140,25 +140,29 @@ class TerminalServer(FileServer):
 
 class ProcessServer(Server):
     @cached_property
-    def _children(self) -> dict[Any, list[Vpe]]:
-        """Those that run, by their Keeper."""
-        found: dict[Any, list[Vpe]] = {}
+    def _children(self) -> dict[Any, list[tuple[Vpe, int]]]:
+        """Those that run, each with its process group, by their Keeper."""
+        found: dict[Any, list[tuple[Vpe, int]]] = {}
         for process in elements(self.variable("processes"), "Process", "link"):
             vpe = self.system.vpes.get(process.info.id)
             if vpe and vpe.is_started and not process.adopted:
-                found.setdefault(process.keeper, []).append(vpe)
+                found.setdefault(process.keeper, []).append((vpe, process.group))
         return found
 
     def explain(self, slot: Slot, sender: Vpe) -> list[Wait]:
+        layouts = self.system.layouts
         keeper = self.session_state("Keeper", slot)
+        by_group = keeper.wait_flags & layouts["PROCESS_GROUP"]
         children = [
             child
-            for child in self._children.get(keeper, [])
-            if keeper.awaited in (child.id, self.system.layouts["PROCESS_ANY"])
+            for child, group in self._children.get(keeper, [])
+            if keeper.awaited
+            in (group if by_group else child.id, layouts["PROCESS_ANY"])
         ]
         if keeper.wait.id != slot.id or not children:
             return []
-        text = f"its child {listing(children, 'or')} to end"
+        event = "to execute a program or end" if keeper.awaits_release else "to end"
+        text = f"its child {listing(children, 'or')} {event}"
         return [wait_on(text, children, is_for_end=True)]
 
 
