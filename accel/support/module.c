@@ -188,11 +188,22 @@ static const char *give_option(Accelerator *accelerator, char *option)
     return error;
 }
 
+/* A long option is cut, between two UTF-8 characters, so that its cause fits.
+ */
+static int shown_length(const char *option)
+{
+    size_t length = min_u64(strlen(option), 48);
+
+    while (length > 0 && ((uint8_t)option[length] & 0xc0) == 0x80) {
+        length--;
+    }
+    return (int)length;
+}
+
 bool module_begin(Accelerator *accelerator, char *options, size_t size,
                   char error[ACCELERATOR_MESSAGE_SIZE])
 {
     const SkerryLogic *logic = accelerator->logic;
-    const int shown = 48; /* of a long option, so that the cause fits */
     const char *cause;
 
     memset(state_of(accelerator)->logic, 0, logic->state_size);
@@ -201,9 +212,10 @@ bool module_begin(Accelerator *accelerator, char *options, size_t size,
          option += strlen(option) + 1) {
         cause = give_option(accelerator, option);
         if (cause) {
+            int shown = shown_length(option);
+
             snprintf(error, ACCELERATOR_MESSAGE_SIZE, "%.*s%s: %s", shown,
-                     option, strlen(option) > (size_t)shown ? "..." : "",
-                     cause);
+                     option, option[shown] ? "..." : "", cause);
             return false;
         }
     }

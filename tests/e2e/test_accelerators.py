@@ -96,6 +96,7 @@ def test_bad_input_gets_a_message_and_leaves_the_accelerators_free(
         "bad/nameless": ("its @= line names no accelerator", 126),
         "bad/huge": ("bad/huge: file too large", 126),
         "bad/optioned": ("optioned: speed=9: it takes no options", 1),
+        f"rot13 x{'é' * 40}": (f"rot13: x{'é' * 23}...: it takes no options", 1),
         "rot13 ''": ("rot13: an option is empty", 2),
         f"rot13 {'x' * 4000}": ("rot13: argument list too long", 126),
         "rot13 </dev/urandom": ("only through a pipe", 126),
