@@ -44,7 +44,8 @@ typedef enum HostChannel {
       "STDIN: waits for at most `value` bytes. None is the end of the input.") \
     X(WRITE, 3, \
       "STDOUT, STDERR: answers once the host has taken all the data, or " \
-      "with ERR_BROKEN_PIPE, ERR_NO_SPACE or ERR_IO.") \
+      "with ERR_BROKEN_PIPE, ERR_NO_SPACE or ERR_IO. If `value` is " \
+      "HOST_VERBATIM, a terminal leaves each LF as it is.") \
     X(AWAIT_BUTTON, 4, \
       "BUTTON: waits until the host asks the machine to end. The reply's " \
       "value is the signal that asked: SIGHUP, SIGINT or SIGTERM.") \
@@ -72,6 +73,8 @@ _Static_assert(sizeof(HostRequest) == 16, "HostRequest has no padding");
 
 #define HOST_SLOT_SIZE \
     (sizeof(MessageHeader) + sizeof(HostRequest) + HOST_MAX_WRITE)
+
+#define HOST_VERBATIM 1U
 
 #define HOST_ATTACHED 1U
 #define HOST_IS_TERMINAL 2U

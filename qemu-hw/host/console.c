@@ -51,6 +51,16 @@ bool host_console_claim(void)
     return true;
 }
 
+void host_console_process_output(bool processes)
+{
+    struct termios mode;
+
+    if (tcgetattr(STDIN_FILENO, &mode) == 0) {
+        mode.c_oflag = processes ? mode.c_oflag | OPOST : mode.c_oflag & ~OPOST;
+        tcsetattr(STDIN_FILENO, TCSANOW, &mode);
+    }
+}
+
 void host_console_size(uint32_t *rows, uint32_t *columns)
 {
     struct winsize size = { 0 };

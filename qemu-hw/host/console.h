@@ -13,6 +13,9 @@
  */
 bool host_console_claim(void);
 
+/* Whether the claimed terminal turns LF into CR LF, as it does at first */
+void host_console_process_output(bool processes);
+
 void host_console_size(uint32_t *rows, uint32_t *columns);
 
 /*

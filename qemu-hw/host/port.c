@@ -246,11 +246,28 @@ static bool has_output(const SkerryHostPort *port)
            !list_is_empty(&port->channels[HOST_STDERR].requests);
 }
 
+/* QEMU's own messages share the terminal, so its mode is put back at once. */
+static Status write_some(Channel *channel, Request *request)
+{
+    bool is_verbatim =
+        channel->port->is_terminal && request->head.value == HOST_VERBATIM;
+    Status status;
+
+    if (is_verbatim) {
+        host_console_process_output(false);
+    }
+    status = host_stream_write(&channel->stream, request->data, request->size,
+                               &request->done);
+    if (is_verbatim) {
+        host_console_process_output(true);
+    }
+    return status;
+}
+
 /* Once the button is pressed, output that nobody takes holds nothing up. */
 static Status serve_write(Channel *channel, Request *request)
 {
-    Status status = host_stream_write(&channel->stream, request->data,
-                                      request->size, &request->done);
+    Status status = write_some(channel, request);
 
     return status == ERR_WOULD_BLOCK && channel->port->button ? ERR_BROKEN_PIPE
                                                               : status;
