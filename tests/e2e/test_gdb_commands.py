@@ -12,6 +12,12 @@ COMMANDS = ["vpe", "break-syscall", "step-message"]
 FUNCTIONS = ["_vpe", "_caller", "_holds"]
 
 
+def step_past_page_faults(gdb, vpe):
+    """Which pages a clone has yet to copy depends on how it was linked."""
+    while " to pager (VPE" in gdb(f"vpe {vpe}", "step-message"):
+        pass
+
+
 @pytest.mark.parametrize(
     "board", ["default", pytest.param("spm", marks=pytest.mark.long)]
 )
@@ -38,9 +44,9 @@ def test_a_call_is_followed_to_the_kernel_to_a_clone_and_back(debug, board):
     assert (gdb.value("generation"), functions(gdb("backtrace"))[-1]) == ("1", "main")
 
     # Its first message has the kernel activate the gate.
-    gdb('vpe the "clone"', "step-message")
+    step_past_page_faults(gdb, 'the "clone"')
     assert functions(gdb("frame")) == ["sys_activate"]
-    gdb('vpe the "clone"', "step-message")
+    step_past_page_faults(gdb, 'the "clone"')
     assert functions(gdb("frame")) == ["answer_child"]
     assert gdb.value("*(int *)message.data") == "6"
     assert "a reply from family" in gdb("step-message")

@@ -297,7 +297,10 @@ TEST(a_remote_read_faults_in_an_untouched_page)
     CHECK_OK(vpe_create(&child, "target", SEL_QUOTA, &paged));
     CHECK_OK(vpe_run(&child, sleep_for_ever, NULL));
     (void)clock_sleep(10 * MILLISECONDS);
-    CHECK_OK(memory_gate_read(&child.memory, LAYOUT_REPLIES, data, 1));
+
+    /* A fault elsewhere puts the VMA's own message into the DTU's TLB. */
+    CHECK_OK(
+        memory_gate_read(&child.memory, address + LAYOUT_MAP_SPAN, data, 1));
 
     memset(data, 0xff, sizeof(data));
     CHECK_OK(memory_gate_read(&child.memory, address, data, sizeof(data)));
