@@ -109,7 +109,10 @@
     X(IO, 151, "input/output error") \
     X(DAMAGED, 152, "the file system is damaged") \
     X(NEWER_FORMAT, 153, "the file system was written by a newer Skerry") \
-    X(NOT_SUPPORTED, 154, "operation not supported")
+    X(NOT_SUPPORTED, 154, "operation not supported") \
+    X(TOO_MANY_LOCKS, 155, "too many locks") \
+    X(DEADLOCK, 156, "waiting for the lock would be a deadlock") \
+    X(NO_READER, 157, "nobody has the named pipe open for reading")
 
 #define PROGRAM_ERRORS(X) \
     X(NOT_EXECUTABLE, 192, "not an executable") \

@@ -99,7 +99,24 @@
       "the handle's access mode, for as long as anybody has the file open.") \
     X(REDEEM, redeem, 31, "offset: a ticket", \
       "Opens its file. Returns a handle as `value`, and as `size` the " \
-      "access mode.")
+      "access mode.") \
+    X(LOCK, lock, 32, "argument: a LockCommand, a FileLock", \
+      "Takes, gives up or looks for an advisory lock. It never waits.") \
+    X(UNREAD, unread, 33, "none", \
+      "Returns as `size` how many bytes a stream has ready.") \
+    X(DRAIN, drain, 34, "none", \
+      "Waits for the outcome of a write that was answered with REPLY_EARLY.") \
+    X(RESIZE_TERMINAL, resize_terminal, 35, "a TerminalSize", \
+      "Sets it, until the host's window changes.") \
+    X(ALLOCATE, allocate, 36, "offset, size", \
+      "Gives blocks to that range, and lets the file grow to its end.") \
+    X(MAKE_PIPE, make_pipe, 37, "other: mode, a path", \
+      "Makes a named pipe.") \
+    X(PIPE_KEY, pipe_key, 38, "a path", \
+      "Returns as `position` a secret that stands for the named pipe.") \
+    X(OPEN_PIPE, open_pipe, 39, "offset: a key, argument: flags", \
+      "Opens the pipe that has this key, or a new one. Returns a handle as " \
+      "`value`.")
 
 #define FILE_OPERATION_ENUMERATOR(NAME, name, number, reads, text) \
     FILE_##NAME = (number),
@@ -112,11 +129,17 @@ typedef enum FileOperation {
 /* Flags of a request */
 #define REQUEST_PARTIAL 1U      /* NEXT commits `used` bytes, and not all */
 #define REQUEST_AT_OFFSET 2U    /* NEXT uses `offset`, and leaves the file's */
-#define REQUEST_KEEP 4U         /* COMMIT leaves the rest of the window open */
+#define REQUEST_KEEP 4U         /* COMMIT keeps the window, CLOSE the locks */
 #define REQUEST_NO_WAIT 8U      /* NEXT, SEEK and POLL give ERR_WOULD_BLOCK */
 #define REQUEST_NO_FOLLOW 16U   /* a symbolic link at the path's end is meant */
 #define REQUEST_NO_REPLACE 32U  /* RENAME gives ERR_EXISTS */
 #define REQUEST_WHOLE_ROUND 64U /* POLL waits for all handles of its round */
+
+/*
+ * For a client that will POLL and come back. Where a request would wait, it
+ * gives ERR_BUSY; ERR_WOULD_BLOCK is left to a file with OPEN_NONBLOCK.
+ */
+#define REQUEST_TRY 128U
 
 /* The data follows. Each path in it ends in a zero, and starts at `handle`. */
 typedef struct FileRequest {
@@ -139,6 +162,8 @@ _Static_assert(sizeof(FileRequest) == 48, "FileRequest has no padding");
 #define REPLY_KEEP 2U      /* the window may stay open between transfers */
 #define REPLY_MORE 4U      /* more can be read at once after the window */
 #define REPLY_COPIED 8U    /* a COMMIT's bytes end at `position` */
+#define REPLY_EARLY 16U    /* the host has yet to take a REQUEST_TRY's bytes */
+#define REPLY_PACED 32U    /* KEY_MINIMUM or KEY_TIME may ask for more input */
 
 /* The data follows. */
 typedef struct FileReply {
@@ -266,16 +291,55 @@ typedef struct FilePair {
 #define EVENT_BROKEN 8U  /* nobody reads any more; always reported */
 #define EVENT_HANGUP 16U /* nobody writes any more; always reported */
 
+/* These have no counterpart in Linux. */
+#define EVENT_MET 0x1000U /* a named pipe's other end is open, or has been */
+#define EVENT_DRAINED 0x2000U  /* DRAIN would not wait */
+#define EVENT_UNLOCKED 0x4000U /* a lock has gone since LOCK last refused */
+
 typedef struct FilePollEntry {
     uint16_t handle;
     uint16_t events; /* those asked for; in the reply, those that hold */
 } FilePollEntry;
+
+#define FILE_MAX_LOCKS 1024 /* ranges that a session holds */
+
+/*
+ * A lock on a range belongs to the session, and ends when that closes any of
+ * its handles for the file. A lock on the whole belongs to the open file. The
+ * two kinds do not see each other. A conflict gives ERR_WOULD_BLOCK.
+ *
+ * With REQUEST_TRY it gives ERR_BUSY instead, and as `value` whether it has
+ * cleared the handle's EVENT_UNLOCKED. The session then counts as waiting for
+ * that range until its next LOCK, or gets ERR_DEADLOCK.
+ */
+typedef enum LockCommand {
+    LOCK_SET_RANGE, /* returns as `size` how many ranges the session holds */
+    LOCK_SET_WHOLE,
+    LOCK_FIND, /* returns a lock that is in the way, or one of LOCK_NONE */
+} LockCommand;
+
+typedef enum LockType {
+    LOCK_SHARED,
+    LOCK_EXCLUSIVE,
+    LOCK_NONE,
+} LockType;
+
+typedef struct FileLock {
+    uint64_t first;
+    uint64_t last; /* at most INT64_MAX, which stands for all that may come */
+    uint32_t type;
+    uint32_t process; /* the holder's word, for LOCK_FIND to pass on */
+} FileLock;
+_Static_assert(sizeof(FileLock) == 24, "FileLock has no padding");
 
 /* The settings that the terminal obeys. It stores all others. */
 #define INPUT_NL_TO_CR 0100U
 #define INPUT_IGNORE_CR 0200U
 #define INPUT_CR_TO_NL 0400U
 #define INPUT_UTF8 040000U
+
+#define OUTPUT_PROCESS 01U
+#define OUTPUT_NL_TO_CR_NL 04U
 
 #define LOCAL_INTERRUPTS 01U
 #define LOCAL_LINES 02U
@@ -288,6 +352,7 @@ typedef enum TerminalKey {
     KEY_ERASE = 2,
     KEY_KILL = 3,
     KEY_END_OF_FILE = 4,
+    KEY_TIME = 5,    /* no key: tenths of a second that a raw read waits */
     KEY_MINIMUM = 6, /* no key: if zero, a raw read does not wait */
     KEY_ERASE_WORD = 14,
     KEY_LITERAL = 15,

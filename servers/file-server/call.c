@@ -107,7 +107,8 @@ void calls_forget(FileClient *client)
 static Status perform_close(FileCall *call)
 {
     call->handle = NULL;
-    handle_close(call->client, call->request->handle);
+    handle_close(call->client, call->request->handle,
+                 call->request->flags & REQUEST_KEEP);
     return ERR_NONE;
 }
 
@@ -132,6 +133,9 @@ static unsigned handle_events(Handle *handle, unsigned wanted)
     if (file_backend->interrupts &&
         *file_backend->interrupts != handle->interrupts) {
         events |= EVENT_INTERRUPT;
+    }
+    if (handle->unlocks != handle->file->resource->unlocks) {
+        events |= EVENT_UNLOCKED;
     }
     return events & (wanted | EVENT_BROKEN | EVENT_HANGUP);
 }
@@ -223,6 +227,8 @@ static Status call_perform(FileCall *call)
         return perform_poll(call);
     case FILE_CANCEL:
         return perform_cancel(call);
+    case FILE_LOCK:
+        return lock_perform(call);
     default:
         return file_backend->perform(call);
     }
@@ -231,13 +237,26 @@ static Status call_perform(FileCall *call)
 /* Waiting */
 
 /* As in POSIX, OPEN_NONBLOCK means nothing to a file that can seek. */
+static bool call_is_nonblocking(const FileCall *call)
+{
+    return call->handle && files_are_streams() &&
+           (call->file->flags & OPEN_NONBLOCK);
+}
+
 bool call_may_wait(const FileCall *call)
 {
-    if (call->request->flags & REQUEST_NO_WAIT) {
-        return false;
-    }
-    return !call->handle || !files_are_streams() ||
-           !(call->file->flags & OPEN_NONBLOCK);
+    return !(call->request->flags & (REQUEST_NO_WAIT | REQUEST_TRY)) &&
+           call->request->operation != FILE_LOCK && !call_is_nonblocking(call);
+}
+
+static Status call_refusal(const FileCall *call)
+{
+    bool is_lock = call->request->operation == FILE_LOCK;
+
+    return (call->request->flags & REQUEST_TRY) &&
+                   (is_lock || !call_is_nonblocking(call))
+               ? ERR_BUSY
+               : ERR_WOULD_BLOCK;
 }
 
 static List *call_waiters(const FileCall *call)
@@ -256,8 +275,9 @@ static void call_try(FileCall *call)
 {
     Status status = call_perform(call);
 
-    if (status != ERR_BUSY &&
-        !(status == ERR_WOULD_BLOCK && call_may_wait(call))) {
+    if (status == ERR_WOULD_BLOCK && !call_may_wait(call)) {
+        call_answer(call, call_refusal(call));
+    } else if (status != ERR_BUSY && status != ERR_WOULD_BLOCK) {
         call_answer(call, status);
     } else if (!call_is_behind(call)) {
         list_append(call_waiters(call), &call->link);

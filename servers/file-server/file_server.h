@@ -24,6 +24,11 @@ typedef struct FileClient FileClient;
 typedef struct Resource {
     List handles;
     List waiters;
+
+    /* Advisory locks */
+    List ranges;
+    unsigned whole_locks[LOCK_NONE]; /* open files that hold each type */
+    uint64_t unlocks;                /* how often a lock has gone or weakened */
 } Resource;
 
 typedef struct OpenFile {
@@ -31,7 +36,8 @@ typedef struct OpenFile {
     unsigned flags;   /* the access mode and OPEN_STATUS_MASK */
     unsigned holders; /* handles, and sessions that have it as their root */
     uint64_t offset;
-    Handle *turn; /* whose window is at the offset */
+    Handle *turn;         /* whose window is at the offset */
+    unsigned *whole_lock; /* the resource's count that it is in, if any */
 
     /* Requests that wait their turn to read, and to have a buffer copied */
     List readers;
@@ -122,6 +128,7 @@ struct Handle {
     uint64_t interrupts; /* the backend's count, when it last took one */
     uint32_t round;      /* of the latest POLL that had one */
     unsigned watched;    /* the events that were asked for in that round */
+    uint64_t unlocks;    /* the resource's count, when it was last refused */
     Link link;
 };
 
@@ -135,6 +142,10 @@ struct FileClient {
     FileCall calls[FILE_CREDITS];
     Region page; /* its private buffer; empty until it needs one */
     Handle *page_user;
+
+    unsigned range_count;  /* of its locks */
+    const Handle *awaiter; /* through which it waits for a range, if it does */
+    FileLock awaited;
 };
 
 /* A backend's answer to NEXT_IN or NEXT_OUT */
@@ -147,6 +158,7 @@ typedef struct Offer {
     Handle **claim;
 
     bool has_more;
+    bool is_paced; /* see REPLY_PACED */
     bool is_brief; /* others need it too, so it must not be kept */
 } Offer;
 
@@ -171,7 +183,7 @@ typedef struct FileBackend {
     /* The last holder is gone. */
     void (*close)(OpenFile *file);
 
-    /* Every operation after CANCEL */
+    /* Every operation after CANCEL, but for LOCK */
     Status (*perform)(FileCall *call);
 
     /* Optional. Without it, files cannot seek. */
@@ -202,7 +214,9 @@ Status handle_make_room(FileClient *client);
 /* Adds a handle for the file. After an error, a file without any is closed. */
 Status handle_create(FileClient *client, OpenFile *file, uint32_t *number);
 Handle *handle_find(const FileClient *client, uint32_t number);
-void handle_close(FileClient *client, uint32_t number);
+
+/* Locks can be kept only while the session has another handle for the file. */
+void handle_close(FileClient *client, uint32_t number, bool keeps_locks);
 
 bool open_file_allows(const OpenFile *file, Direction direction);
 

@@ -57,6 +57,14 @@ bool call_may_wait(const FileCall *call);
 Status call_join_line(FileCall *call, List *line);
 void call_leave_line(FileCall *call);
 
+/* lock.c */
+
+Status lock_perform(FileCall *call);
+
+/* Drops the session's locks on the handle's file. */
+void locks_release_ranges(const Handle *handle);
+void locks_release_whole(OpenFile *file);
+
 /* shared.c */
 
 /* These fill in an offer, and what the window has to remember of it. */

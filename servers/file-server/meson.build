@@ -4,6 +4,7 @@ file_server = declare_dependency(
         'file-server',
         'buffer.c',
         'call.c',
+        'lock.c',
         'session.c',
         'shared.c',
         'window.c',

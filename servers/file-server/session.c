@@ -25,6 +25,7 @@ static OpenFile *open_file_hold(OpenFile *file)
 static void open_file_release(OpenFile *file)
 {
     if (--file->holders == 0) {
+        locks_release_whole(file);
         file_backend->close(file);
     }
 }
@@ -99,11 +100,27 @@ Status handle_create(FileClient *client, OpenFile *file, uint32_t *number)
     return status;
 }
 
-void handle_close(FileClient *client, uint32_t number)
+static bool handle_has_sibling(const Handle *handle)
+{
+    LIST_FOR_EACH (other, &handle->file->resource->handles, Handle, link) {
+        if (other != handle && other->client == handle->client) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void handle_close(FileClient *client, uint32_t number, bool keeps_locks)
 {
     Handle *handle = client->handles[number];
     OpenFile *file = handle->file;
 
+    if (!keeps_locks || !handle_has_sibling(handle)) {
+        locks_release_ranges(handle);
+    }
+    if (client->awaiter == handle) {
+        client->awaiter = NULL;
+    }
     calls_refuse(client, handle);
     handle_hide(handle);
     window_close(handle);
@@ -127,7 +144,7 @@ static void client_release(FileClient *client)
     }
     for (uint32_t number = 0; number < client->handle_capacity; number++) {
         if (client->handles[number]) {
-            handle_close(client, number);
+            handle_close(client, number, false);
         }
     }
     free(client->handles);

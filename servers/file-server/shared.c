@@ -163,8 +163,10 @@ Status shared_offer_input(FileCall *call, Offer *offer, Window *window)
 
 /* Writing */
 
-/* One who will not wait gets no more than a stream takes at once, or not at
- * all. */
+/*
+ * One who will not wait gets no more than a stream takes at once, or not at
+ * all. With REQUEST_TRY it is ready for a commit that takes only a part.
+ */
 Status shared_offer_output(FileCall *call, Offer *offer, Window *window)
 {
     const unsigned ready = EVENT_WRITABLE | EVENT_BROKEN;
@@ -176,7 +178,9 @@ Status shared_offer_output(FileCall *call, Offer *offer, Window *window)
         if (!(file_backend->events(handle, ready) & ready)) {
             return ERR_WOULD_BLOCK;
         }
-        wanted = min_u64(wanted, PIPE_ATOMIC_SIZE);
+        if (!(call->request->flags & REQUEST_TRY)) {
+            wanted = min_u64(wanted, PIPE_ATOMIC_SIZE);
+        }
     }
     TRY(buffer_find(handle, wanted, &buffer));
     *offer = (Offer){ .position = offer->position,

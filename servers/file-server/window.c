@@ -316,6 +316,7 @@ Status window_next(FileCall *call, Direction direction)
     TRY(direction == DIRECTION_IN ? offer_input(call, &offer, &window)
                                   : offer_output(call, &offer, &window));
     call->reply.position = offer.position;
+    call->reply.flags |= offer.is_paced ? REPLY_PACED : 0;
     return offer.piece.size ? window_open(call, &offer, &window) : ERR_NONE;
 }
 

@@ -194,3 +194,50 @@ Status data_truncate(Node *node, uint64_t size)
     volume->is_changed = true;
     return disk_truncate(volume->disk, node->place.inode, size);
 }
+
+/* Gives blocks to some of what follows `position`, unless it has them. */
+static Status allocate_piece(Node *node, uint64_t position, uint64_t wanted,
+                             uint64_t *size)
+{
+    Volume *volume = node->place.volume;
+    DiskRange range;
+
+    TRY(disk_map(volume->disk, node->place.inode, position, &range));
+    if (range.size > 0 && range.address != DISK_HOLE) {
+        *size = range.size;
+        return ERR_NONE;
+    }
+    TRY(node_reserve(node, position, wanted));
+    *size = min_u64(wanted, node->reservation.range.size);
+    leases_before_commit(node);
+    volume->is_changed = true;
+
+    Status status = disk_commit(volume->disk, &node->reservation, *size);
+    node_release(node);
+    return status;
+}
+
+/* What cannot fit by any means is refused before it fills the volume. */
+Status perform_allocate(FileCall *call)
+{
+    Node *node = node_of(call->file);
+    Disk *disk = node->place.volume->disk;
+    uint64_t start = call->request->offset;
+    uint64_t size = call->request->size;
+    DiskInode inode;
+
+    if (!open_file_allows(call->file, DIRECTION_OUT)) {
+        return ERR_BAD_FILE;
+    }
+    if (!range_fits(start, size, DISK_MAX_FILE_SIZE)) {
+        return ERR_FILE_TOO_LARGE;
+    }
+    TRY(disk_stat(disk, node->place.inode, &inode));
+    if (size / DISK_BLOCK_SIZE > inode.blocks + disk_usage(disk).free_blocks) {
+        return ERR_NO_SPACE;
+    }
+    for (uint64_t done = 0, piece; done < size; done += piece) {
+        TRY(allocate_piece(node, start + done, size - done, &piece));
+    }
+    return ERR_NONE;
+}

@@ -106,6 +106,7 @@ Status data_offer(Handle *handle, Direction direction, uint64_t wanted,
 Status data_commit(Handle *handle, uint64_t used);
 Status data_size(const OpenFile *file, uint64_t *size);
 Status data_truncate(Node *node, uint64_t size);
+Status perform_allocate(FileCall *call);
 
 /* Notes that the file is written in place. */
 Status data_touch(const Node *node);
@@ -119,6 +120,13 @@ void leases_before_commit(Node *node);
 void leases_before_truncate(Node *node);
 void leases_before_close(const OpenFile *file);
 void leases_before_save(void);
+
+/* pipe_key.c */
+
+Status perform_pipe_key(FileCall *call);
+
+/* The inode is gone. It need not have been a named pipe. */
+void pipe_key_forget(Place place);
 
 /* walk.c */
 
@@ -162,6 +170,7 @@ Status call_find(const FileCall *call, WalkEnd end, size_t offset, Walk *walk);
 
 Status perform_open(FileCall *call);
 Status perform_make_directory(FileCall *call);
+Status perform_make_pipe(FileCall *call);
 Status perform_remove_directory(FileCall *call);
 Status perform_link(FileCall *call);
 Status perform_symlink(FileCall *call);

@@ -32,6 +32,9 @@ static Status (*const operations[FILE_OPERATION_LIMIT])(FileCall *call) = {
     [FILE_SYNC] = perform_sync,
     [FILE_TICKET] = perform_ticket,
     [FILE_REDEEM] = perform_redeem,
+    [FILE_ALLOCATE] = perform_allocate,
+    [FILE_MAKE_PIPE] = perform_make_pipe,
+    [FILE_PIPE_KEY] = perform_pipe_key,
 };
 
 static Status fs_perform(FileCall *call)

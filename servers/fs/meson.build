@@ -7,6 +7,7 @@ boot_programs += {
         'main.c',
         'names.c',
         'node.c',
+        'pipe_key.c',
         'volume.c',
         'walk.c',
         disk_sources,

@@ -148,7 +148,7 @@ static Status open_handle(FileCall *call, const Walk *walk)
         status = data_truncate(node_of(file), 0);
     }
     if (status != ERR_NONE) {
-        handle_close(call->client, number);
+        handle_close(call->client, number, true);
         return status;
     }
     call->reply.value = number;
@@ -193,6 +193,19 @@ Status perform_make_directory(FileCall *call)
     TRY(begin_change(call, &walk));
     return disk_create(disk_of(&walk), name_of(&walk),
                        DISK_TYPE_DIRECTORY | mode, 0, &number);
+}
+
+Status perform_make_pipe(FileCall *call)
+{
+    uint32_t mode = call->request->other & DISK_PERMISSION_MASK;
+    uint64_t number;
+    Walk walk;
+
+    TRY(walk_first(call, WALK_NAME, &walk));
+    TRY(check_new_name(&walk));
+    TRY(begin_change(call, &walk));
+    return disk_create(disk_of(&walk), name_of(&walk), DISK_TYPE_FIFO | mode, 0,
+                       &number);
 }
 
 Status perform_symlink(FileCall *call)

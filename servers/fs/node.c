@@ -67,6 +67,7 @@ Status node_open(Place place, bool is_directory, unsigned flags,
 /* If this fails the inode stays an orphan, which the next mount removes. */
 static void destroy(Place place)
 {
+    pipe_key_forget(place);
     (void)disk_destroy(place.volume->disk, place.inode);
 }
 

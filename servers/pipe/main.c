@@ -1,8 +1,11 @@
 /*
  * The pipe server (thesis 4.5)
  *
- * Each end of a pipe is one open file, however many hold it. The server
- * allocates the buffer, unlike in the thesis: a pipe must outlive its creator.
+ * Each end of a pipe is one open file, however many hold it. A named pipe has
+ * as many ends as it was opened. The server allocates the buffer, unlike in the
+ * thesis: a pipe must outlive its creator.
+ *
+ * Opening never waits. Until an end has met the other kind, its transfers do.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -14,32 +17,56 @@
 
 typedef struct Pipe {
     Resource resource;
-    OpenFile reader;
-    OpenFile writer;
+    unsigned readers; /* ends that can read */
+    unsigned writers;
     MemoryGate buffer;
     Ring ring;
     uint64_t number;
+
+    /* Of a named pipe */
+    uint64_t key;
+    Handle *claimant; /* whose window is a copy of the oldest data */
+    Link link;
 } Pipe;
+
+typedef struct End {
+    OpenFile file;
+    bool has_met;
+} End;
+
+static List named_pipes;
 
 static Pipe *pipe_of(const OpenFile *file)
 {
     return CONTAINER_OF(file->resource, Pipe, resource);
 }
 
-static Status pipe_find_data(Pipe *pipe, RingSpan *span)
+static End *end_of(const OpenFile *file)
 {
-    *span = ring_data(&pipe->ring);
-    return span->size == 0 && pipe->writer.holders > 0 ? ERR_WOULD_BLOCK
-                                                       : ERR_NONE;
+    return CONTAINER_OF(file, End, file);
 }
 
-static Status pipe_find_room(Pipe *pipe, uint64_t wanted, RingSpan *span)
+/* Data */
+
+static Status pipe_find_data(const OpenFile *file, RingSpan *span)
 {
+    const Pipe *pipe = pipe_of(file);
+    bool has_ended = pipe->writers == 0 &&
+                     (end_of(file)->has_met || (file->flags & OPEN_NONBLOCK));
+
+    *span = ring_data(&pipe->ring);
+    return span->size == 0 && !has_ended ? ERR_WOULD_BLOCK : ERR_NONE;
+}
+
+static Status pipe_find_room(const OpenFile *file, uint64_t wanted,
+                             RingSpan *span)
+{
+    Pipe *pipe = pipe_of(file);
     uint64_t needed =
         wanted ? min_u64(wanted, PIPE_ATOMIC_SIZE) : PIPE_ATOMIC_SIZE;
 
-    if (pipe->reader.holders == 0) {
-        return ERR_BROKEN_PIPE;
+    if (pipe->readers == 0) {
+        return end_of(file)->has_met ? ERR_BROKEN_PIPE : ERR_WOULD_BLOCK;
     }
     if (!ring_has_room(&pipe->ring, needed)) {
         return ERR_WOULD_BLOCK;
@@ -48,17 +75,23 @@ static Status pipe_find_room(Pipe *pipe, uint64_t wanted, RingSpan *span)
     return ERR_NONE;
 }
 
+/* A named pipe can get another end at any time, so no window on it is kept. */
 static Status pipe_offer(Handle *handle, Direction direction, uint64_t wanted,
                          Offer *offer)
 {
     Pipe *pipe = pipe_of(handle->file);
     RingSpan span;
 
+    offer->is_brief = link_is_listed(&pipe->link);
     if (direction == DIRECTION_IN) {
-        TRY(pipe_find_data(pipe, &span));
+        if (pipe->claimant && pipe->claimant != handle) {
+            handle_set_aside(pipe->claimant);
+        }
+        TRY(pipe_find_data(handle->file, &span));
         offer->has_more = span.size < ring_unread(&pipe->ring);
+        offer->claim = offer->is_brief ? &pipe->claimant : NULL;
     } else {
-        TRY(pipe_find_room(pipe, wanted, &span));
+        TRY(pipe_find_room(handle->file, wanted, &span));
     }
     offer->piece = (Region){ &pipe->buffer, span.start, span.size };
     offer->whole = (Region){ &pipe->buffer, 0, RING_SIZE };
@@ -69,9 +102,9 @@ static Status pipe_commit(Handle *handle, uint64_t used)
 {
     Pipe *pipe = pipe_of(handle->file);
 
-    if (handle->file == &pipe->reader) {
+    if (handle->window.direction == DIRECTION_IN) {
         ring_consume(&pipe->ring, used);
-    } else if (pipe->reader.holders == 0) {
+    } else if (pipe->readers == 0) {
         return ERR_BROKEN_PIPE;
     } else {
         ring_produce(&pipe->ring, used);
@@ -81,27 +114,26 @@ static Status pipe_commit(Handle *handle, uint64_t used)
 
 static unsigned pipe_events(Handle *handle, unsigned wanted)
 {
-    const Pipe *pipe = pipe_of(handle->file);
+    const OpenFile *file = handle->file;
+    const Pipe *pipe = pipe_of(file);
+    bool has_met = end_of(file)->has_met;
+    unsigned events = has_met ? EVENT_MET : 0;
 
-    if (handle->file == &pipe->reader) {
-        return (ring_unread(&pipe->ring) > 0 ? EVENT_READABLE : 0) |
-               (pipe->writer.holders == 0 ? EVENT_HANGUP : 0);
+    if (open_file_allows(file, DIRECTION_IN)) {
+        events |= ring_unread(&pipe->ring) > 0 ? EVENT_READABLE : 0;
+        events |= has_met && pipe->writers == 0 ? EVENT_HANGUP : 0;
     }
-    return (ring_has_room(&pipe->ring, PIPE_ATOMIC_SIZE) ? EVENT_WRITABLE : 0) |
-           (pipe->reader.holders == 0 ? EVENT_BROKEN : 0);
+    if (open_file_allows(file, DIRECTION_OUT) && has_met) {
+        events |=
+            ring_has_room(&pipe->ring, PIPE_ATOMIC_SIZE) ? EVENT_WRITABLE : 0;
+        events |= pipe->readers == 0 ? EVENT_BROKEN : 0;
+    }
+    return events;
 }
 
-static void pipe_close(OpenFile *file)
-{
-    Pipe *pipe = pipe_of(file);
+/* Pipes and their ends */
 
-    if (pipe->reader.holders == 0 && pipe->writer.holders == 0) {
-        memory_gate_destroy(&pipe->buffer);
-        free(pipe);
-    }
-}
-
-static Status pipe_allocate(unsigned flags, Pipe **result)
+static Status pipe_allocate(Pipe **result)
 {
     static uint64_t last_number;
     Pipe *pipe = calloc(1, sizeof(*pipe));
@@ -115,31 +147,111 @@ static Status pipe_allocate(unsigned flags, Pipe **result)
         free(pipe);
         return status;
     }
-    pipe->reader.resource = &pipe->resource;
-    pipe->reader.flags = OPEN_READ | flags;
-    pipe->writer.resource = &pipe->resource;
-    pipe->writer.flags = OPEN_WRITE | flags;
     pipe->number = ++last_number;
     *result = pipe;
     return ERR_NONE;
 }
 
+static void pipe_free_if_unused(Pipe *pipe)
+{
+    if (pipe->readers == 0 && pipe->writers == 0) {
+        link_remove(&pipe->link);
+        memory_gate_destroy(&pipe->buffer);
+        free(pipe);
+    }
+}
+
+static void pipe_close(OpenFile *file)
+{
+    Pipe *pipe = pipe_of(file);
+
+    pipe->readers -= open_file_allows(file, DIRECTION_IN);
+    pipe->writers -= open_file_allows(file, DIRECTION_OUT);
+    free(end_of(file));
+    pipe_free_if_unused(pipe);
+}
+
+/* After an error, a pipe without any end is freed. */
+static Status pipe_open(Pipe *pipe, FileClient *client, unsigned flags,
+                        uint32_t *number)
+{
+    End *end = calloc(1, sizeof(*end));
+
+    if (!end) {
+        pipe_free_if_unused(pipe);
+        return ERR_NO_MEMORY;
+    }
+    end->file.resource = &pipe->resource;
+    end->file.flags = flags & (OPEN_ACCESS_MASK | OPEN_STATUS_MASK);
+    pipe->readers += open_file_allows(&end->file, DIRECTION_IN);
+    pipe->writers += open_file_allows(&end->file, DIRECTION_OUT);
+    TRY(handle_create(client, &end->file, number));
+    if (pipe->readers > 0 && pipe->writers > 0) {
+        LIST_FOR_EACH (handle, &pipe->resource.handles, Handle, link) {
+            end_of(handle->file)->has_met = true;
+        }
+        resource_changed(&pipe->resource);
+    }
+    return ERR_NONE;
+}
+
+static Pipe *pipe_find(uint64_t key)
+{
+    LIST_FOR_EACH (pipe, &named_pipes, Pipe, link) {
+        if (pipe->key == key) {
+            return pipe;
+        }
+    }
+    return NULL;
+}
+
+/* Operations */
+
 static Status perform_pipe(FileCall *call)
 {
     FilePair *pair = call_result(call, sizeof(*pair));
+    unsigned flags = call->request->argument & OPEN_NONBLOCK;
     Pipe *pipe;
 
     if (!call->client->root) {
         return ERR_DENIED;
     }
-    TRY(pipe_allocate(call->request->argument & OPEN_NONBLOCK, &pipe));
-    TRY(handle_create(call->client, &pipe->reader, &pair->reader));
+    TRY(pipe_allocate(&pipe));
+    TRY(pipe_open(pipe, call->client, OPEN_READ | flags, &pair->reader));
 
-    Status status = handle_create(call->client, &pipe->writer, &pair->writer);
+    Status status =
+        pipe_open(pipe, call->client, OPEN_WRITE | flags, &pair->writer);
     if (status != ERR_NONE) {
-        handle_close(call->client, pair->reader);
+        handle_close(call->client, pair->reader, false);
     }
     return status;
+}
+
+static Status perform_open_pipe(FileCall *call)
+{
+    unsigned flags = call->request->argument;
+    unsigned access = flags & OPEN_ACCESS_MASK;
+    Pipe *pipe = pipe_find(call->request->offset);
+    uint32_t number;
+
+    if (!call->client->root) {
+        return ERR_DENIED;
+    }
+    if (access > OPEN_READ_WRITE) {
+        return ERR_BAD_ARGUMENT;
+    }
+    if (access == OPEN_WRITE && (flags & OPEN_NONBLOCK) &&
+        (!pipe || pipe->readers == 0)) {
+        return ERR_NO_READER;
+    }
+    if (!pipe) {
+        TRY(pipe_allocate(&pipe));
+        pipe->key = call->request->offset;
+        list_append(&named_pipes, &pipe->link);
+    }
+    TRY(pipe_open(pipe, call->client, flags, &number));
+    call->reply.value = number;
+    return ERR_NONE;
 }
 
 static Status perform_stat(FileCall *call)
@@ -156,11 +268,25 @@ static Status perform_stat(FileCall *call)
     return ERR_NONE;
 }
 
+static Status perform_unread(FileCall *call)
+{
+    if (!call->handle) {
+        return ERR_BAD_FILE;
+    }
+    call->reply.size =
+        ring_unread(&pipe_of(call->file)->ring) + call->handle->portion.size;
+    return ERR_NONE;
+}
+
 static Status pipe_perform(FileCall *call)
 {
     switch (call->request->operation) {
     case FILE_PIPE:
         return perform_pipe(call);
+    case FILE_OPEN_PIPE:
+        return perform_open_pipe(call);
+    case FILE_UNREAD:
+        return perform_unread(call);
     case FILE_STAT:
         return perform_stat(call);
     default:

@@ -19,7 +19,6 @@
 #define TAB_WIDTH 8
 
 /* What Linux has on a new terminal, so that `stty` finds nothing odd */
-#define DEFAULT_OUTPUT 05U     /* OPOST, ONLCR */
 #define DEFAULT_CONTROL 0277U  /* B38400, CS8, CREAD */
 #define DEFAULT_LOCAL 0105060U /* ECHOE, ECHOK, ECHOCTL, ECHOKE, IEXTEN */
 
@@ -29,7 +28,7 @@ void discipline_init(Discipline *discipline,
     discipline->echo = echo;
     discipline->modes = (TerminalModes){
         .input = INPUT_CR_TO_NL | INPUT_UTF8,
-        .output = DEFAULT_OUTPUT,
+        .output = OUTPUT_PROCESS | OUTPUT_NL_TO_CR_NL,
         .control = DEFAULT_CONTROL,
         .local = DEFAULT_LOCAL | LOCAL_INTERRUPTS | LOCAL_LINES | LOCAL_ECHO,
         .keys = { [KEY_INTERRUPT] = CONTROL('C'),
@@ -280,6 +279,16 @@ bool discipline_is_readable(const Discipline *discipline)
 static unsigned line_flags(const Discipline *discipline, uint64_t index)
 {
     return has_mode(discipline, LOCAL_LINES) ? cell_at(discipline, index) : 0;
+}
+
+size_t discipline_unread(const Discipline *discipline)
+{
+    size_t count = 0;
+
+    for (uint64_t i = discipline->read; i < discipline->ready; i++) {
+        count += !(line_flags(discipline, i) & CELL_END_OF_FILE);
+    }
+    return count;
 }
 
 size_t discipline_peek(const Discipline *discipline, uint8_t *buffer,

@@ -41,6 +41,9 @@ void discipline_type(Discipline *discipline, uint8_t key);
 
 bool discipline_is_readable(const Discipline *discipline);
 
+/* The bytes that reads would get without waiting */
+size_t discipline_unread(const Discipline *discipline);
+
 /*
  * Copies what one read would get. If that is nothing although the discipline
  * is readable, it is the end of the file, and consuming 0 bytes passes it.

@@ -110,10 +110,21 @@ static bool read_may_be_empty(void)
            discipline->modes.keys[KEY_MINIMUM] == 0;
 }
 
+/* Whether a read has more to wait for than its first byte, or any at all */
+static bool read_is_paced(void)
+{
+    const uint8_t *keys = discipline->modes.keys;
+
+    return !(discipline->modes.local & LOCAL_LINES) && !input.has_ended &&
+           (keys[KEY_MINIMUM] == 0 ? keys[KEY_TIME] > 0
+                                   : keys[KEY_MINIMUM] > 1);
+}
+
 static Status offer_keys(uint64_t wanted, Offer *offer)
 {
     uint8_t keys[HOST_MAX_READ];
 
+    offer->is_paced = read_is_paced();
     if (!discipline_is_readable(discipline)) {
         return input.has_ended || read_may_be_empty() ? ERR_NONE
                                                       : ERR_WOULD_BLOCK;
@@ -175,6 +186,12 @@ unsigned input_events(unsigned wanted)
         ask_host(1);
     }
     return 0;
+}
+
+uint64_t input_unread(void)
+{
+    return stream->is_terminal ? discipline_unread(discipline)
+                               : input.end - input.start;
 }
 
 void input_set_modes(const TerminalModes *modes)

@@ -18,7 +18,15 @@
 typedef struct TerminalFile {
     OpenFile file;
     Stream *stream;
+    EarlyWrite early;
 } TerminalFile;
+
+/* A size that a program has set, and the host's at that time */
+static struct {
+    bool is_set;
+    TerminalSize size;
+    TerminalSize host;
+} resized;
 
 Terminal terminal;
 
@@ -59,6 +67,11 @@ static Stream *output_of(const OpenFile *file)
                                          : stream;
 }
 
+static EarlyWrite *early_write_of(const OpenFile *file)
+{
+    return &CONTAINER_OF(file, TerminalFile, file)->early;
+}
+
 static Status stream_open(FileClient *client, Stream *stream, unsigned flags,
                           uint32_t *number)
 {
@@ -89,6 +102,7 @@ static Status terminal_connect(FileClient *client)
 
 static void terminal_close(OpenFile *file)
 {
+    output_forget(output_of(file), early_write_of(file));
     free(CONTAINER_OF(file, TerminalFile, file));
 }
 
@@ -100,10 +114,20 @@ static Status terminal_offer(Handle *handle, Direction direction,
                : output_offer(output_of(handle->file), offer);
 }
 
+static Status commit_output(FileCall *call, uint64_t used)
+{
+    bool is_early = call->request->flags & REQUEST_TRY;
+
+    TRY(output_commit(output_of(call->file), used,
+                      is_early ? early_write_of(call->file) : NULL));
+    call->reply.flags |= is_early ? REPLY_EARLY : 0;
+    return ERR_NONE;
+}
+
 static Status terminal_commit(Handle *handle, uint64_t used)
 {
     if (handle->window.direction == DIRECTION_OUT) {
-        return output_commit(output_of(handle->file), used);
+        return commit_output(handle->mover, used);
     }
     input_commit(used);
     return ERR_NONE;
@@ -113,7 +137,8 @@ static unsigned terminal_events(Handle *handle, unsigned wanted)
 {
     const OpenFile *file = handle->file;
 
-    return (open_file_allows(file, DIRECTION_IN) ? input_events(wanted) : 0) |
+    return EVENT_MET | (early_write_of(file)->is_pending ? 0 : EVENT_DRAINED) |
+           (open_file_allows(file, DIRECTION_IN) ? input_events(wanted) : 0) |
            (open_file_allows(file, DIRECTION_OUT)
                 ? output_events(output_of(file))
                 : 0);
@@ -160,13 +185,49 @@ static Status perform_stat(FileCall *call)
     return ERR_NONE;
 }
 
-static Status perform_size(FileCall *call)
+static Status perform_unread(FileCall *call)
+{
+    if (open_file_allows(call->file, DIRECTION_IN)) {
+        call->reply.size = input_unread() + call->handle->portion.size;
+    }
+    return ERR_NONE;
+}
+
+static Status perform_drain(FileCall *call)
+{
+    EarlyWrite *early = early_write_of(call->file);
+    Status outcome = early->outcome;
+
+    early->outcome = ERR_NONE;
+    return early->is_pending ? ERR_WOULD_BLOCK : outcome;
+}
+
+static Status host_size(TerminalSize *size)
 {
     HostReply reply;
 
     TRY(stream_describe(&terminal.streams[HOST_STDIN], &reply));
+    *size = (TerminalSize){ reply.rows, reply.columns };
+    return ERR_NONE;
+}
+
+static Status perform_size(FileCall *call)
+{
+    TerminalSize host;
+
+    TRY(host_size(&host));
+    resized.is_set &=
+        host.rows == resized.host.rows && host.columns == resized.host.columns;
     *(TerminalSize *)call_result(call, sizeof(TerminalSize)) =
-        (TerminalSize){ reply.rows, reply.columns };
+        resized.is_set ? resized.size : host;
+    return ERR_NONE;
+}
+
+static Status perform_resize(FileCall *call)
+{
+    TRY(call_argument(call, &resized.size, sizeof(resized.size)));
+    TRY(host_size(&resized.host));
+    resized.is_set = true;
     return ERR_NONE;
 }
 
@@ -185,6 +246,8 @@ static Status perform_control(FileCall *call)
         return ERR_NONE;
     case FILE_TERMINAL_SIZE:
         return perform_size(call);
+    case FILE_RESIZE_TERMINAL:
+        return perform_resize(call);
     case FILE_DISCARD_INPUT:
         input_discard();
         return ERR_NONE;
@@ -204,11 +267,17 @@ static Status terminal_perform(FileCall *call)
     if (!call->handle) {
         return operation == FILE_OPEN ? perform_open(call) : ERR_NOT_SUPPORTED;
     }
-    if (operation == FILE_STAT) {
+    switch (operation) {
+    case FILE_STAT:
         return perform_stat(call);
+    case FILE_UNREAD:
+        return perform_unread(call);
+    case FILE_DRAIN:
+        return perform_drain(call);
+    default:
+        return stream_of(call->file)->is_terminal ? perform_control(call)
+                                                  : ERR_NOT_SUPPORTED;
     }
-    return stream_of(call->file)->is_terminal ? perform_control(call)
-                                              : ERR_NOT_SUPPORTED;
 }
 
 /* Start */

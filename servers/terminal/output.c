@@ -3,7 +3,8 @@
  *
  * A commit is answered once the host has taken its bytes. That keeps the order
  * between the streams, holds a writer back when the host is slow, and leaves
- * nothing here to be lost at power-off.
+ * nothing here to be lost at power-off. A writer that has other things to do
+ * meanwhile is answered early, and asks for the outcome with DRAIN.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -22,6 +23,7 @@ typedef struct HostWrite {
     WriteState state;
     Request request;
     HostReply reply;
+    EarlyWrite *early; /* where its outcome is wanted, if anywhere */
 } HostWrite;
 
 typedef struct WriteMessage {
@@ -39,15 +41,31 @@ static struct {
 
 static void on_written(Request *request)
 {
-    CONTAINER_OF(request, HostWrite, request)->state = WRITE_DONE;
+    HostWrite *write = CONTAINER_OF(request, HostWrite, request);
+
+    write->state = WRITE_DONE;
+    if (write->early) {
+        *write->early = (EarlyWrite){ .outcome = host_status(request) };
+        write->early = NULL;
+    }
     output_flush_echo();
     terminal_resume();
+}
+
+static bool output_is_verbatim(const Stream *stream)
+{
+    const uint32_t needed = OUTPUT_PROCESS | OUTPUT_NL_TO_CR_NL;
+
+    return stream->is_terminal &&
+           (terminal.discipline.modes.output & needed) != needed;
 }
 
 static Status write_start(HostWrite *write, Stream *stream,
                           WriteMessage *message, size_t size)
 {
-    message->header = (HostRequest){ HOST_WRITE, stream->channel, 0 };
+    message->header =
+        (HostRequest){ HOST_WRITE, stream->channel,
+                       output_is_verbatim(stream) ? HOST_VERBATIM : 0 };
     write->request = (Request){ .reply = &write->reply,
                                 .capacity = sizeof(write->reply),
                                 .on_done = on_written };
@@ -96,7 +114,7 @@ Status output_offer(Stream *stream, Offer *offer)
     return ERR_NONE;
 }
 
-Status output_commit(Stream *stream, uint64_t used)
+Status output_commit(Stream *stream, uint64_t used, EarlyWrite *early)
 {
     static WriteMessage message;
     HostWrite *write = &writes[stream->channel];
@@ -105,8 +123,20 @@ Status output_commit(Stream *stream, uint64_t used)
         TRY(memory_gate_read(&terminal.buffers, stream->buffer.address,
                              message.data, used));
         TRY(write_start(write, stream, &message, used));
+        write->early = early;
+        if (early) {
+            *early = (EarlyWrite){ .is_pending = true };
+            return ERR_NONE;
+        }
     }
     return write->state == WRITE_SENT ? ERR_BUSY : host_status(&write->request);
+}
+
+void output_forget(const Stream *stream, const EarlyWrite *early)
+{
+    if (writes[stream->channel].early == early) {
+        writes[stream->channel].early = NULL;
+    }
 }
 
 unsigned output_events(const Stream *stream)

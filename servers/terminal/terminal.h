@@ -22,6 +22,12 @@ typedef struct Stream {
     Handle *claimant; /* whose bytes those are */
 } Stream;
 
+/* An open file's latest write that was answered with REPLY_EARLY */
+typedef struct EarlyWrite {
+    bool is_pending;
+    Status outcome;
+} EarlyWrite;
+
 typedef struct Terminal {
     Resource resource; /* one for all streams */
     MemoryGate buffers;
@@ -43,13 +49,18 @@ void input_start(void);
 Status input_offer(uint64_t wanted, Offer *offer);
 void input_commit(uint64_t used);
 unsigned input_events(unsigned wanted);
+uint64_t input_unread(void);
 void input_set_modes(const TerminalModes *modes);
 void input_discard(void);
 
 /* output.c */
 
 Status output_offer(Stream *stream, Offer *offer);
-Status output_commit(Stream *stream, uint64_t used);
+
+/* With `early` it does not wait for the host, and leaves the outcome there. */
+Status output_commit(Stream *stream, uint64_t used, EarlyWrite *early);
+void output_forget(const Stream *stream, const EarlyWrite *early);
+
 unsigned output_events(const Stream *stream);
 
 /* Queues an echo, which is dropped if the host is far behind, and sends it. */

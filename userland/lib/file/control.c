@@ -105,6 +105,15 @@ Status file_truncate(int fd, int64_t size)
                          (Payload){ 0 }, NULL);
 }
 
+Status file_allocate(int fd, int64_t offset, int64_t size)
+{
+    FileRequest request = { FILE_ALLOCATE, .size = size, .offset = offset };
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    return file_exchange(file, request, (Payload){ 0 }, NULL);
+}
+
 Status file_list(int fd, void *buffer, size_t size, size_t *done)
 {
     FileRequest request = { FILE_LIST, .size = size };
@@ -120,6 +129,36 @@ Status file_list(int fd, void *buffer, size_t size, size_t *done)
     TRY(connection_exchange(file->connection, &request, &payload, NULL));
     *done = payload.result_size;
     return ERR_NONE;
+}
+
+/* Streams */
+
+Status file_unread(int fd, uint64_t *size)
+{
+    FileReply reply;
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    TRY(file_settle(file));
+    TRY(file_exchange(file, (FileRequest){ .operation = FILE_UNREAD },
+                      (Payload){ 0 }, &reply));
+    *size = reply.size;
+    return ERR_NONE;
+}
+
+Status file_try_drain(int fd)
+{
+    FileRequest request = { FILE_DRAIN, .flags = REQUEST_NO_WAIT };
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    if (!file->is_draining) {
+        return ERR_NONE;
+    }
+    Status status = file_exchange(file, request, (Payload){ 0 }, NULL);
+
+    file->is_draining = status == ERR_WOULD_BLOCK;
+    return file->is_draining ? ERR_BUSY : status;
 }
 
 /* The terminal */
@@ -157,6 +196,13 @@ Status terminal_get_size(int fd, TerminalSize *size)
     return terminal_exchange(
         fd, FILE_TERMINAL_SIZE,
         (Payload){ .result = size, .capacity = sizeof(*size) }, NULL);
+}
+
+Status terminal_set_size(int fd, const TerminalSize *size)
+{
+    return terminal_exchange(fd, FILE_RESIZE_TERMINAL,
+                             (Payload){ .data = size, .size = sizeof(*size) },
+                             NULL);
 }
 
 Status terminal_discard_input(int fd)

@@ -21,6 +21,7 @@ static File *free_files;
 
 File *file_create(Connection *connection, FileIdentity identity)
 {
+    static uint32_t last_serial;
     File *file = free_files;
 
     if (file) {
@@ -32,6 +33,7 @@ File *file_create(Connection *connection, FileIdentity identity)
         .identity = identity,
         .connection = connection ? connection_hold(connection) : NULL,
         .users = 1,
+        .serial = ++last_serial,
     };
     return file;
 }
@@ -48,7 +50,9 @@ File *file_hold(File *file)
  */
 void file_release(File *file)
 {
-    FileRequest request = { FILE_CLOSE, .handle = file->identity.handle };
+    FileRequest request = { FILE_CLOSE,
+                            .flags = file->keeps_locks ? REQUEST_KEEP : 0,
+                            .handle = file->identity.handle };
     FileReply reply;
 
     if (--file->users > 0) {
@@ -85,6 +89,9 @@ void descriptor_set(int fd, File *file, bool close_on_exec)
         descriptors_end = fd + 1;
     }
     if (old) {
+        if (old->users > 1 && !old->keeps_locks) {
+            file_drop_locks(old);
+        }
         file_release(old);
     }
 }
@@ -103,6 +110,37 @@ Status file_close(int fd)
 
     TRY(descriptor_find(fd, &file));
     descriptor_set(fd, NULL, false);
+    return ERR_NONE;
+}
+
+Status file_close_keeping_locks(int fd)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    file->keeps_locks = true;
+    descriptor_set(fd, NULL, false);
+    file->keeps_locks = false;
+    return ERR_NONE;
+}
+
+Status file_traits(int fd, FileTraits *traits)
+{
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+
+    unsigned access = file->identity.flags & OPEN_ACCESS_MASK;
+    *traits = (FileTraits){
+        .serial = file->serial,
+        .is_regular = file->identity.kind == KIND_REGULAR,
+        .is_directory = file->identity.kind == KIND_DIRECTORY,
+        .is_stream = file->identity.kind == KIND_STREAM,
+        .is_readable = access != OPEN_WRITE,
+        .is_writable = access != OPEN_READ,
+        .is_paced = file->is_paced,
+        .is_draining = file->is_draining,
+    };
     return ERR_NONE;
 }
 

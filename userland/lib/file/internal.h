@@ -10,6 +10,7 @@
 #include "skerry/capability.h"
 #include "skerry/session.h"
 #include "skerry/vfs.h"
+#include "userland/lib/file/layer.h"
 #include "util/string.h"
 
 #pragma GCC visibility push(hidden)
@@ -24,6 +25,7 @@ typedef struct Connection {
     Selector service; /* not zero while the session is yet to be opened */
     unsigned users;   /* files, mounts and polls; zero if it is unused */
     bool is_polling;
+    bool has_no_locks; /* for certain: a session keeps its own over exec */
 } Connection;
 
 extern Connection connections[MAX_CONNECTIONS];
@@ -101,7 +103,13 @@ typedef struct File {
      */
     bool owns_position;
 
-    unsigned users; /* descriptors and the working directory */
+    /* See FileTraits. */
+    bool is_paced;
+    bool is_draining;
+    uint32_t serial;
+
+    bool keeps_locks; /* when it is closed */
+    unsigned users;   /* descriptors and the working directory */
     FileIdentity identity;
     Connection *connection;
     struct File *next_free;
@@ -139,6 +147,12 @@ void file_release(File *file);
 
 /* Forgets everything, and tells no server. */
 void descriptors_reset(void);
+
+/* lock.c */
+
+/* Closing any descriptor ends the locks on its file, even if that stays open.
+ */
+void file_drop_locks(const File *file);
 
 /* multiplex.c */
 

@@ -4,6 +4,7 @@ file_sources = files(
     'control.c',
     'descriptor.c',
     'inherit.c',
+    'lock.c',
     'mount.c',
     'multiplex.c',
     'path.c',

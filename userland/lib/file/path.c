@@ -47,20 +47,26 @@ static Status paths_exchange(int from_directory, const char *from,
 
 /* Opening */
 
+static Status open_stream(Connection *connection, const FileRequest *request,
+                          File **file)
+{
+    FileReply reply;
+
+    TRY(connection_call(connection, request, &reply));
+    *file = file_create(connection, (FileIdentity){ KIND_STREAM,
+                                                    .flags = request->argument &
+                                                             OPEN_ACCESS_MASK,
+                                                    .handle = reply.value });
+    return ERR_NONE;
+}
+
 static Status open_terminal(unsigned flags, File **file)
 {
     FileRequest request = { FILE_OPEN, .handle = FILE_ROOT, .argument = flags };
-    FileReply reply;
 
-    if (!terminal_connection) {
-        return ERR_NOT_TERMINAL;
-    }
-    TRY(connection_call(terminal_connection, &request, &reply));
-    *file = file_create(terminal_connection,
-                        (FileIdentity){ KIND_STREAM,
-                                        .flags = flags & OPEN_ACCESS_MASK,
-                                        .handle = reply.value });
-    return ERR_NONE;
+    return terminal_connection
+               ? open_stream(terminal_connection, &request, file)
+               : ERR_NOT_TERMINAL;
 }
 
 static Status open_device(const FileInfo *info, unsigned flags, File **file)
@@ -93,6 +99,23 @@ static Status open_device(const FileInfo *info, unsigned flags, File **file)
     }
 }
 
+/* The request's path is still in the connection's buffer. */
+static Status open_named_pipe(const Route *route, unsigned flags, File **file)
+{
+    FileRequest request = { FILE_PIPE_KEY, .handle = route->handle };
+    Payload payload = { .data = connection_buffer(), .size = route->size };
+    FileReply reply;
+
+    TRY(connection_exchange(route->connection, &request, &payload, &reply));
+    if (!pipe_connection) {
+        return ERR_NO_SERVICE;
+    }
+    request =
+        (FileRequest){ FILE_OPEN_PIPE, .handle = FILE_ROOT, .argument = flags,
+                       .offset = (int64_t)reply.position };
+    return open_stream(pipe_connection, &request, file);
+}
+
 Status path_open(int directory, const char *path, unsigned flags, unsigned mode,
                  File **file)
 {
@@ -107,7 +130,14 @@ Status path_open(int directory, const char *path, unsigned flags, unsigned mode,
     TRY(route_find(directory, path, connection_buffer(), &route));
     request.handle = route.handle;
     payload.size = route.size;
-    TRY(connection_exchange(route.connection, &request, &payload, &reply));
+
+    Status status =
+        connection_exchange(route.connection, &request, &payload, &reply);
+    if (status != ERR_NONE) {
+        return status == ERR_NOT_SUPPORTED
+                   ? open_named_pipe(&route, flags, file)
+                   : status;
+    }
 
     unsigned type = info.mode & MODE_TYPE_MASK;
     if (type == MODE_DEVICE && !(flags & OPEN_DIRECTORY)) {
@@ -201,6 +231,13 @@ Status vfs_make_directory(int directory, const char *path, unsigned mode)
 {
     FileRequest request = { FILE_MAKE_DIRECTORY,
                             .other = mode & ~name_space.umask };
+
+    return path_exchange(directory, path, request, &(Payload){ 0 });
+}
+
+Status vfs_make_pipe(int directory, const char *path, unsigned mode)
+{
+    FileRequest request = { FILE_MAKE_PIPE, .other = mode & ~name_space.umask };
 
     return path_exchange(directory, path, request, &(Payload){ 0 });
 }

@@ -64,7 +64,11 @@ static Connection *watch_server(const FileWatch *watch)
 {
     const File *file = descriptor_file(watch->fd);
 
-    return file && file->identity.kind == KIND_STREAM ? file->connection : NULL;
+    if (file && (file->identity.kind == KIND_STREAM ||
+                 (watch->events & EVENT_UNLOCKED))) {
+        return file->connection;
+    }
+    return NULL;
 }
 
 /* A server that fails has broken its files. */

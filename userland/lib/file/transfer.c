@@ -22,6 +22,7 @@ typedef struct Transfer {
     FileOperation next; /* NEXT_IN or NEXT_OUT */
     uint64_t *position;
     bool is_at_offset; /* requests name the position */
+    uint16_t flags;    /* REQUEST_TRY, or none */
     uint8_t *data;
     size_t size;
     size_t done;
@@ -43,14 +44,14 @@ static uint64_t unreported(const File *file)
                : 0;
 }
 
-static Status window_commit(File *file, uint64_t used, bool keep,
+static Status window_commit(File *file, uint64_t used, unsigned flags,
                             FileReply *reply)
 {
-    FileRequest request = { FILE_COMMIT, .flags = keep ? REQUEST_KEEP : 0,
+    FileRequest request = { FILE_COMMIT, .flags = flags,
                             .handle = file->identity.handle, .used = used };
     Status status = connection_call(file->connection, &request, reply);
 
-    if (status == ERR_NONE && keep) {
+    if (status == ERR_NONE && (flags & REQUEST_KEEP)) {
         file->window.position += used;
         file->window.offset += used;
         file->window.size -= used;
@@ -64,7 +65,7 @@ static Status window_close(File *file)
 {
     FileReply reply;
 
-    return window_commit(file, unreported(file), false, &reply);
+    return window_commit(file, unreported(file), 0, &reply);
 }
 
 static void transfer_advance(Transfer *transfer, size_t size)
@@ -82,6 +83,9 @@ static void transfer_count_written(Transfer *transfer, Status status,
                          ? transfer->written
                          : min_u64(reply->size, transfer->written));
     transfer->written = 0;
+    if (reply->flags & REPLY_EARLY) {
+        transfer->file->is_draining = true;
+    }
 }
 
 static void transfer_take_window(Transfer *transfer, const FileReply *reply,
@@ -96,6 +100,7 @@ static void transfer_take_window(Transfer *transfer, const FileReply *reply,
         transfer->is_at_offset = true;
     }
     *transfer->position = reply->position;
+    file->is_paced = reply->flags & REPLY_PACED;
     file->window = (Window){
         .position = reply->position,
         .size = reply->size,
@@ -114,7 +119,7 @@ static Status transfer_next(Transfer *transfer, unsigned flags)
     File *file = transfer->file;
     FileRequest request = {
         transfer->next,
-        .flags = flags | REQUEST_PARTIAL |
+        .flags = flags | transfer->flags | REQUEST_PARTIAL |
                  (transfer->is_at_offset ? REQUEST_AT_OFFSET : 0),
         .handle = file->identity.handle,
         .size = transfer->size - transfer->done - transfer->written,
@@ -230,8 +235,9 @@ static Status write_commit(Transfer *transfer)
 {
     File *file = transfer->file;
     FileReply reply;
-    Status status =
-        window_commit(file, transfer->written, file->window.is_kept, &reply);
+    Status status = window_commit(
+        file, transfer->written,
+        transfer->flags | (file->window.is_kept ? REQUEST_KEEP : 0), &reply);
 
     transfer_count_written(transfer, status, &reply);
     if (reply.flags & REPLY_COPIED) {
@@ -386,6 +392,43 @@ Status file_write_at(int fd, const void *data, size_t size, int64_t offset,
                      size_t *done)
 {
     return move(fd, FILE_NEXT_OUT, data, size, &(uint64_t){ offset }, done);
+}
+
+static Status try_to_move(int fd, FileOperation next, const void *data,
+                          size_t size, size_t *done)
+{
+    File *file = descriptor_file(fd);
+
+    if (!file || file->identity.kind != KIND_STREAM) {
+        return move(fd, next, data, size, NULL, done);
+    }
+    Transfer transfer = { file,
+                          next,
+                          &file->position,
+                          .flags = REQUEST_TRY,
+                          .data = (uint8_t *)data,
+                          .size = size };
+    Status status = transfer_run(&transfer);
+
+    *done = transfer.done;
+    return status;
+}
+
+Status file_try_read(int fd, void *buffer, size_t size, size_t *done)
+{
+    File *file = descriptor_file(fd);
+
+    if (file && read_at_once(file, buffer, size)) {
+        file->position += size;
+        *done = size;
+        return ERR_NONE;
+    }
+    return try_to_move(fd, FILE_NEXT_IN, buffer, size, done);
+}
+
+Status file_try_write(int fd, const void *data, size_t size, size_t *done)
+{
+    return try_to_move(fd, FILE_NEXT_OUT, data, size, done);
 }
 
 /* Seeking */

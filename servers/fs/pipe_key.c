@@ -1,0 +1,75 @@
+/*
+ * Keys of named pipes
+ *
+ * A named pipe is only a name here, and its data is the pipe server's. Whoever
+ * can reach the name gets a secret, under which that server knows the pipe.
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#include <stdlib.h>
+
+#include "servers/fs/fs.h"
+#include "util/random.h"
+
+#define MAX_KEYS 4096
+
+typedef struct PipeKey {
+    Place place;
+    uint64_t secret;
+    Link link;
+} PipeKey;
+
+static List keys;
+static unsigned key_count;
+
+static PipeKey *key_find(Place place)
+{
+    LIST_FOR_EACH (key, &keys, PipeKey, link) {
+        if (place_equals(key->place, place)) {
+            return key;
+        }
+    }
+    return NULL;
+}
+
+static PipeKey *key_create(Place place)
+{
+    PipeKey *key = key_count < MAX_KEYS ? malloc(sizeof(*key)) : NULL;
+
+    if (key) {
+        *key = (PipeKey){ .place = place, .secret = random_word() };
+        list_append(&keys, &key->link);
+        key_count++;
+    }
+    return key;
+}
+
+Status perform_pipe_key(FileCall *call)
+{
+    Walk walk;
+
+    TRY(call_find(call, WALK_FOLLOW, 0, &walk));
+    if (inode_type(&walk.inode) != DISK_TYPE_FIFO) {
+        return ERR_NOT_SUPPORTED;
+    }
+    const PipeKey *key = key_find(walk.target);
+
+    key = key ? key : key_create(walk.target);
+    if (!key) {
+        return ERR_TOO_MANY_FILES;
+    }
+    call->reply.position = key->secret;
+    return ERR_NONE;
+}
+
+void pipe_key_forget(Place place)
+{
+    PipeKey *key = key_find(place);
+
+    if (key) {
+        link_remove(&key->link);
+        free(key);
+        key_count--;
+    }
+}

@@ -1,0 +1,65 @@
+/*
+ * What the POSIX layer needs of files beyond skerry/file.h
+ *
+ * The layer has threads and signal handlers to run, so it cannot let a call
+ * block in here. A function with `try` in its name gives ERR_BUSY where it
+ * would have to wait. The caller then polls for the event that is named, and
+ * repeats.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef LIB_FILE_LAYER_H
+#define LIB_FILE_LAYER_H
+
+#include "skerry/file.h"
+
+#pragma GCC visibility push(hidden)
+
+/* What is known of a descriptor without asking its server */
+typedef struct FileTraits {
+    uint32_t serial; /* tells it from a later file with the same descriptor */
+    bool is_regular;
+    bool is_directory;
+    bool is_stream;
+    bool is_readable;
+    bool is_writable;
+    bool is_paced;    /* the latest read was answered with REPLY_PACED */
+    bool is_draining; /* a write was, with REPLY_EARLY, and is not drained */
+} FileTraits;
+
+Status file_traits(int fd, FileTraits *traits);
+
+/* Transfers */
+
+/* EVENT_READABLE and EVENT_WRITABLE. A write may have moved some bytes. */
+Status file_try_read(int fd, void *buffer, size_t size, size_t *done);
+Status file_try_write(int fd, const void *data, size_t size, size_t *done);
+
+/* EVENT_DRAINED. An error is about all that the last file_try_write moved. */
+Status file_try_drain(int fd);
+
+/* The bytes that a stream has ready */
+Status file_unread(int fd, uint64_t *size);
+
+/* Locks: see LockCommand. A device gives ERR_NOT_SUPPORTED. */
+
+/* Gives ERR_WOULD_BLOCK for a conflict. */
+Status file_lock(int fd, LockCommand command, FileLock *lock);
+
+/* EVENT_UNLOCKED. `has_cleared` says that others may have missed that event. */
+Status file_try_lock(int fd, LockCommand command, FileLock *lock,
+                     bool *has_cleared);
+
+/* For a descriptor that the program has never seen */
+Status file_close_keeping_locks(int fd);
+
+/* The rest */
+
+Status file_allocate(int fd, int64_t offset, int64_t size);
+Status terminal_set_size(int fd, const TerminalSize *size);
+Status vfs_make_pipe(int directory, const char *path, unsigned mode);
+
+#pragma GCC visibility pop
+
+#endif
