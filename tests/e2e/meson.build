@@ -38,6 +38,7 @@ e2e_tests = [
     'pager',
     'shell',
     'posix',
+    'posix_files',
     'stream_logics',
     'switching',
     'tracing',

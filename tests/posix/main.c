@@ -83,6 +83,10 @@ static const struct {
     void (*run)(void);
 } commands[] = {
     { "entry", probe_entry },
+    { "copies", probe_copies },
+    { "streams", probe_streams },
+    { "terminal", probe_terminal },
+    { "undrained", probe_undrained },
     { "files", probe_files },
     { "memory", probe_memory },
     { "names", probe_names },

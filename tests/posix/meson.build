@@ -1,5 +1,6 @@
 # The probe, as each kind of static executable that the POSIX layer must run
 probe_sources = files(
+    'copies.c',
     'entry.c',
     'files.c',
     'main.c',
@@ -9,6 +10,8 @@ probe_sources = files(
     'process.c',
     'signals.c',
     'skerry.c',
+    'streams.c',
+    'terminal.c',
     'threads.c',
 )
 probe_args = ['-D_GNU_SOURCE']

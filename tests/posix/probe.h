@@ -42,6 +42,7 @@ bool all_bytes_are(const void *bytes, int value, size_t size);
 #define HOLDS(path, text) CHECK(file_holds(path, text, sizeof(text) - 1))
 
 /* Each runs in an empty working directory. */
+void probe_copies(void);
 void probe_entry(void);
 void probe_files(void);
 void probe_memory(void);
@@ -52,6 +53,9 @@ void probe_process(void);
 void probe_scratchpad(void);
 void probe_signals(void);
 void probe_skerry(void);
+void probe_streams(void);
+void probe_terminal(void);
+void probe_undrained(void);
 void probe_threads(void);
 
 void end_by_alarm(void);

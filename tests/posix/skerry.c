@@ -29,12 +29,11 @@ static void niceness_only_rises(void)
 
 void probe_skerry(void)
 {
-    struct flock lock = { .l_type = F_WRLCK };
     int fd = make_file("file", "text");
 
     FAILS(syscall(SYS_fork), ENOSYS);
     FAILS(syscall(SYS_mount, 0, 0, 0, 0, 0), ENOSYS);
-    FAILS(fcntl(fd, F_SETLK, &lock), ENOSYS);
+    FAILS(fcntl(fd, F_SETLEASE, F_WRLCK), ENOSYS);
     FAILS(raise(SIGSTOP), ENOSYS);
     CHECK(close(fd) == 0);
     niceness_only_rises();

@@ -9,11 +9,13 @@
 #include <linux/limits.h>
 
 #include "skerry/vfs.h"
+#include "userland/lib/file/layer.h"
 #include "userland/posix/internal.h"
 
 #define STAT_BLOCK_SIZE 512 /* the unit of st_blocks */
 #define TRANSFER_SIZE 4096  /* st_blksize, by which stdio sizes its buffers */
 #define STATFS_TYPE 0x534b5259 /* "SKRY" */
+#define MINORS 256             /* to each major number of a device */
 #define ANY_EXECUTE 0111U
 #define KEEP_OWNER UINT32_MAX
 
@@ -35,6 +37,9 @@ static Status decode_target(int directory, const char *path, unsigned flags,
     TRY(posix_check_path(path));
     if ((flags & AT_EMPTY_PATH) && path[0] == '\0') {
         path = directory == AT_FDCWD ? "." : NULL;
+    } else if (posix_named_descriptor(path) >= 0) {
+        directory = posix_named_descriptor(path);
+        path = NULL;
     }
     *target = (Target){
         .fd = directory,
@@ -62,18 +67,23 @@ static long change_at(int directory, const char *path, unsigned flags,
                     : file_change(target.fd, change));
 }
 
+/* ttyname looks for the name that is the same file as the descriptor. */
+static Status describe_target(const Target *target, FileInfo *info)
+{
+    TRY(stat_target(target, info));
+    if (info->device == DEVICE_TERMINAL) {
+        info->volume = VOLUME_TERMINAL;
+        info->inode = DEVICE_TERMINAL;
+    }
+    return ERR_NONE;
+}
+
 static long report_stat(const Target *target, struct stat *result)
 {
     FileInfo info;
 
-    TRY_NATIVE(stat_target(target, &info));
+    TRY_NATIVE(describe_target(target, &info));
     TRY_NATIVE(posix_check_out(result, sizeof(*result)));
-
-    /* ttyname looks for the name that is the same file as the descriptor. */
-    if (info.device == DEVICE_TERMINAL) {
-        info.volume = VOLUME_TERMINAL;
-        info.inode = DEVICE_TERMINAL;
-    }
 
     struct timespec accessed = posix_from_nanoseconds(info.accessed);
     struct timespec modified = posix_from_nanoseconds(info.modified);
@@ -122,6 +132,48 @@ long linux_lstat(const char *path, struct stat *result)
 long linux_fstat(int fd, struct stat *result)
 {
     return report_stat(&(Target){ .fd = fd }, result);
+}
+
+static struct statx_timestamp to_timestamp(int64_t nanoseconds)
+{
+    struct timespec time = posix_from_nanoseconds(nanoseconds);
+
+    return (struct statx_timestamp){ .tv_sec = time.tv_sec,
+                                     .tv_nsec = time.tv_nsec };
+}
+
+long linux_statx(int directory, const char *path, unsigned flags,
+                 unsigned wanted, struct statx *result)
+{
+    Target target;
+    FileInfo info;
+
+    if ((wanted & STATX__RESERVED) ||
+        (flags & AT_STATX_SYNC_TYPE) == AT_STATX_SYNC_TYPE) {
+        return -EINVAL;
+    }
+    flags &= ~(AT_NO_AUTOMOUNT | AT_STATX_SYNC_TYPE);
+    TRY_NATIVE(decode_target(directory, path, flags, &target));
+    TRY_NATIVE(describe_target(&target, &info));
+    TRY_NATIVE(posix_check_out(result, sizeof(*result)));
+    *result = (struct statx){
+        .stx_mask = STATX_BASIC_STATS,
+        .stx_blksize = TRANSFER_SIZE,
+        .stx_nlink = info.links,
+        .stx_uid = info.user,
+        .stx_gid = info.group,
+        .stx_mode = info.mode,
+        .stx_ino = info.inode,
+        .stx_size = info.size,
+        .stx_blocks = info.allocated / STAT_BLOCK_SIZE,
+        .stx_atime = to_timestamp(info.accessed),
+        .stx_ctime = to_timestamp(info.changed),
+        .stx_mtime = to_timestamp(info.modified),
+        .stx_rdev_major = info.device / MINORS,
+        .stx_rdev_minor = info.device % MINORS,
+        .stx_dev_minor = info.volume,
+    };
+    return 0;
 }
 
 /* Only space limits the number of files, so a free block is a free inode. */
@@ -322,6 +374,6 @@ long linux_truncate(const char *path, long size)
     TRY_NATIVE(vfs_open(AT_FDCWD, path, OPEN_WRITE, 0, &fd));
 
     Status truncated = file_truncate(fd, size);
-    Status closed = file_close(fd);
+    Status closed = file_close_keeping_locks(fd);
     return posix_result(truncated != ERR_NONE ? truncated : closed);
 }

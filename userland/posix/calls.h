@@ -30,6 +30,10 @@
                 long offset), "As `writev`.") \
     X(lseek, (int fd, long offset, unsigned whence), \
       "No `SEEK_DATA` or `SEEK_HOLE`.") \
+    X(sendfile, (int to_fd, int from_fd, long *offset, size_t size), \
+      "The source is a regular file.") \
+    X(copy_file_range, (int from_fd, long *from_offset, int to_fd, \
+                        long *to_offset, size_t size, unsigned flags), "") \
     X(getdents64, (int fd, void *buffer, unsigned size), "")
 
 #define POSIX_DESCRIPTOR_CALLS(X) \
@@ -39,13 +43,27 @@
     X(dup3, (int fd, int copy, unsigned flags), "") \
     X(pipe, (int *ends), "") \
     X(pipe2, (int *ends, unsigned flags), "No `O_DIRECT`.") \
-    X(fcntl, (int fd, unsigned command, int argument), \
-      "Duplication and flags. Other commands, such as locks, give `ENOSYS`.") \
+    X(close_range, (unsigned first, unsigned last, unsigned flags), \
+      "No `CLOSE_RANGE_UNSHARE`.") \
+    X(fcntl, (int fd, unsigned command, uintptr_t word), \
+      "Duplication, flags, a process's locks and a pipe's size, which is " \
+      "fixed. Other commands give `ENOSYS`.") \
+    X(flock, (int fd, unsigned operation), "") \
     X(ioctl, (int fd, unsigned request, void *argument), \
-      "Terminal modes, `TIOCGWINSZ`, `TCFLSH`, `FIONBIO`, `FIOCLEX` and " \
-      "`FIONCLEX`. Others give `ENOTTY`.") \
-    X(poll, (struct pollfd *entries, unsigned count, int milliseconds), \
-      "Gives `ENOSYS` if it would have to wait for several descriptors.") \
+      "The [terminal's](#files-and-the-terminal), `FIONREAD`, `FIONBIO`, " \
+      "`FIOCLEX` and `FIONCLEX`. Others give `ENOTTY`.") \
+    X(poll, (struct pollfd *entries, unsigned count, int milliseconds), "") \
+    X(ppoll, (struct pollfd *entries, unsigned count, struct timespec *time, \
+              const sigset_t *mask, size_t mask_size), "") \
+    X(select, (int limit, uint64_t *reads, uint64_t *writes, \
+               uint64_t *exceptions, LinuxTimeval *time), "") \
+    X(pselect6, (int limit, uint64_t *reads, uint64_t *writes, \
+                 uint64_t *exceptions, struct timespec *time, \
+                 const LinuxMaskArgument *mask), "") \
+    X(fadvise64, (int fd, long offset, long size, unsigned advice), \
+      "It has no effect.") \
+    X(fallocate, (int fd, unsigned mode, long offset, long size), \
+      "A mode other than zero gives `EOPNOTSUPP`.") \
     X(sync, (void), "Saves the disk file.") \
     X(syncfs, (int fd), "As `sync`.") \
     X(fsync, (int fd), "As `sync`.") \
@@ -60,6 +78,9 @@
       "No `O_TMPFILE`. `O_PATH` opens for reading. `O_SYNC` is ignored.") \
     X(mkdir, (const char *path, unsigned mode), "") \
     X(mkdirat, (int directory, const char *path, unsigned mode), "") \
+    X(mknod, (const char *path, unsigned mode), "As `mknodat`.") \
+    X(mknodat, (int directory, const char *path, unsigned mode), \
+      "Named pipes and regular files. Others give `EPERM`.") \
     X(rmdir, (const char *path), "") \
     X(unlink, (const char *path), "") \
     X(unlinkat, (int directory, const char *path, unsigned flags), "") \
@@ -88,6 +109,9 @@
     X(fstat, (int fd, struct stat *result), "") \
     X(newfstatat, (int directory, const char *path, struct stat *result, \
                    unsigned flags), "") \
+    X(statx, (int directory, const char *path, unsigned flags, \
+              unsigned wanted, struct statx *result), \
+      "The fields of `stat`.") \
     X(statfs, (const char *path, struct statfs *result), "") \
     X(fstatfs, (int fd, struct statfs *result), "") \
     X(access, (const char *path, unsigned wanted), "") \

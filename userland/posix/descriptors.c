@@ -1,25 +1,38 @@
 /*
- * Calls on descriptors: copies, flags, pipes, the terminal and readiness
+ * Calls on descriptors: copies, flags, pipes and the terminal
  *
  * SPDX-License-Identifier: MIT
  */
 
 #include <asm/ioctls.h>
 #include <asm/termios.h>
+#include <linux/close_range.h>
+#include <linux/fadvise.h>
 
 #include "skerry/pipe.h"
 #include "skerry/vfs.h"
 #include "userland/posix/internal.h"
+#include "userland/posix/stream.h"
 
 _Static_assert(sizeof(TerminalModes) == sizeof(struct termios),
                "terminal modes pass through as they are");
-_Static_assert(EVENT_READABLE == POLLIN && EVENT_WRITABLE == POLLOUT &&
-                   EVENT_BROKEN == POLLERR && EVENT_HANGUP == POLLHUP,
-               "events pass through as they are");
 
 long linux_close(int fd)
 {
     return posix_result(file_close(fd));
+}
+
+long linux_close_range(unsigned first, unsigned last, unsigned flags)
+{
+    if (first > last || (flags & ~CLOSE_RANGE_CLOEXEC)) {
+        return -EINVAL;
+    }
+    for (unsigned fd = first; fd <= last && fd < FILE_MAX_DESCRIPTORS; fd++) {
+        /* Those that are not open are passed over. */
+        (void)(flags ? file_set_close_on_exec((int)fd, true)
+                     : file_close((int)fd));
+    }
+    return 0;
 }
 
 static long duplicate(int fd, int lowest, bool close_on_exec)
@@ -64,8 +77,21 @@ long linux_pipe(int *ends)
     return linux_pipe2(ends, 0);
 }
 
-long linux_fcntl(int fd, unsigned command, int argument)
+/* Every pipe has the same capacity, and a wish for less is met by it. */
+static long size_pipe(int fd, unsigned wanted)
 {
+    FileInfo info;
+
+    TRY_NATIVE(file_stat(fd, &info));
+    if (info.volume != VOLUME_PIPES) {
+        return -EBADF;
+    }
+    return wanted > PIPE_CAPACITY ? -EPERM : PIPE_CAPACITY;
+}
+
+long linux_fcntl(int fd, unsigned command, uintptr_t word)
+{
+    int argument = (int)word;
     bool close_on_exec;
     unsigned flags;
 
@@ -83,6 +109,13 @@ long linux_fcntl(int fd, unsigned command, int argument)
         return flags;
     case F_SETFL:
         return posix_result(file_set_flags(fd, argument & OPEN_STATUS_MASK));
+    case F_GETLK:
+    case F_SETLK:
+    case F_SETLKW:
+        return posix_lock_range(fd, command, (struct flock *)word);
+    case F_GETPIPE_SZ:
+    case F_SETPIPE_SZ:
+        return size_pipe(fd, command == F_SETPIPE_SZ ? argument : 0);
     default:
         return -ENOSYS;
     }
@@ -98,6 +131,70 @@ static Status set_nonblocking(int fd, const int *enable)
     return file_set_flags(fd, *enable ? flags | OPEN_NONBLOCK : flags);
 }
 
+static long count_unread(int fd, int *result)
+{
+    FileTraits traits;
+    FileInfo info;
+    uint64_t position;
+    uint64_t size;
+
+    TRY_NATIVE(file_traits(fd, &traits));
+    if (traits.is_stream) {
+        TRY_NATIVE(file_unread(fd, &size));
+    } else if (traits.is_regular) {
+        TRY_NATIVE(file_stat(fd, &info));
+        TRY_NATIVE(file_seek(fd, 0, FROM_CURRENT, &position));
+        size = info.size - position;
+    } else {
+        return -ENOTTY;
+    }
+    return posix_copy_out(result, &(int){ (int)size }, sizeof(*result));
+}
+
+static Status check_terminal(int fd)
+{
+    TerminalModes modes;
+
+    return terminal_get_modes(fd, &modes);
+}
+
+static Status drain_terminal(int fd)
+{
+    TRY(check_terminal(fd));
+    return posix_drain(fd);
+}
+
+static Status set_modes(int fd, unsigned request, const TerminalModes *wanted)
+{
+    TRY(posix_check_in(wanted, sizeof(*wanted)));
+
+    TerminalModes modes = *wanted;
+    if (request != TCSETS) {
+        TRY(drain_terminal(fd));
+    }
+    if (request == TCSETSF) {
+        TRY(terminal_discard_input(fd));
+    }
+    return terminal_set_modes(fd, &modes);
+}
+
+static Status set_window_size(int fd, const struct winsize *window)
+{
+    TRY(posix_check_in(window, sizeof(*window)));
+    return terminal_set_size(fd,
+                             &(TerminalSize){ window->ws_row, window->ws_col });
+}
+
+/* Nothing can stop the flow, so it is always on. */
+static long control_flow(int fd, uintptr_t action)
+{
+    TRY_NATIVE(check_terminal(fd));
+    if (action > TCION) {
+        return -EINVAL;
+    }
+    return action == TCOON || action == TCION ? 0 : -ENOSYS;
+}
+
 static long get_window_size(int fd, struct winsize *result)
 {
     TerminalSize size;
@@ -107,22 +204,20 @@ static long get_window_size(int fd, struct winsize *result)
     return posix_copy_out(result, &window, sizeof(window));
 }
 
+/* What is on its way to the host cannot be called back. */
 static long flush_terminal(int fd, uintptr_t queue)
 {
-    TerminalModes modes;
-
     switch (queue) {
     case TCIFLUSH:
     case TCIOFLUSH:
         return posix_result(terminal_discard_input(fd));
     case TCOFLUSH:
-        return posix_result(terminal_get_modes(fd, &modes));
+        return posix_result(check_terminal(fd));
     default:
         return -EINVAL;
     }
 }
 
-/* Output never waits in a queue, so there is none to drain or to discard. */
 long linux_ioctl(int fd, unsigned request, void *argument)
 {
     bool close_on_exec;
@@ -134,11 +229,12 @@ long linux_ioctl(int fd, unsigned request, void *argument)
     case TCSETS:
     case TCSETSW:
     case TCSETSF:
-        TRY_NATIVE(posix_check_in(argument, sizeof(TerminalModes)));
-        if (request == TCSETSF) {
-            TRY_NATIVE(terminal_discard_input(fd));
-        }
-        return posix_result(terminal_set_modes(fd, argument));
+        return posix_result(set_modes(fd, request, argument));
+    case TCSBRK:
+    case TCSBRKP:
+        return posix_result(drain_terminal(fd));
+    case TCXONC:
+        return control_flow(fd, (uintptr_t)argument);
     case TCFLSH:
         return flush_terminal(fd, (uintptr_t)argument);
     case TIOCGWINSZ:
@@ -149,6 +245,10 @@ long linux_ioctl(int fd, unsigned request, void *argument)
     case TIOCSCTTY:
     case TIOCNOTTY:
         return posix_control_jobs(fd, request, argument);
+    case TIOCSWINSZ:
+        return posix_result(set_window_size(fd, argument));
+    case FIONREAD:
+        return count_unread(fd, argument);
     case FIONBIO:
         return posix_result(set_nonblocking(fd, argument));
     case FIOCLEX:
@@ -160,73 +260,36 @@ long linux_ioctl(int fd, unsigned request, void *argument)
     }
 }
 
-static unsigned wanted_events(const struct pollfd *entry)
+/* All files are in memory, so no advice has any effect. */
+long linux_fadvise64(int fd, long offset, long size, unsigned advice)
 {
-    return entry->events & (POLLIN | POLLOUT);
-}
+    FileTraits traits;
 
-/* Returns whether the entry has anything to report. */
-static bool poll_entry(struct pollfd *entry)
-{
-    unsigned ready = 0;
-
-    if (entry->fd >= 0) {
-        Status status =
-            file_poll(entry->fd, wanted_events(entry), false, &ready);
-
-        if (status != ERR_NONE) {
-            ready = status == ERR_BAD_FILE ? POLLNVAL : POLLERR;
-        }
+    TRY_NATIVE(file_traits(fd, &traits));
+    if (traits.is_stream) {
+        return -ESPIPE;
     }
-    entry->revents = (short)ready;
-    return ready != 0;
+    return size < 0 || advice > POSIX_FADV_NOREUSE ? -EINVAL : 0;
 }
 
-static long await_entry(struct pollfd *entry, uint64_t time_limit)
+long linux_fallocate(int fd, unsigned mode, long offset, long size)
 {
-    FilePoll poll;
-    Request *request = &poll.request;
-    size_t index;
-    unsigned ready;
+    FileTraits traits;
 
-    TRY_NATIVE(file_poll_begin(&poll, entry->fd, wanted_events(entry)));
-    Status waited = request_wait_any(&request, 1, time_limit, &index);
-    TRY_NATIVE(file_poll_end(&poll, &ready));
-
-    entry->revents = (short)ready;
-    if (ready == 0 && waited != ERR_TIMED_OUT) {
-        return posix_error(waited);
-    }
-    return ready != 0;
-}
-
-long linux_poll(struct pollfd *entries, unsigned count, int milliseconds)
-{
-    struct pollfd *last_open = NULL;
-    unsigned open = 0;
-    long ready = 0;
-
-    if (count > FILE_MAX_DESCRIPTORS) {
+    TRY_NATIVE(file_traits(fd, &traits));
+    if (offset < 0 || size <= 0) {
         return -EINVAL;
     }
-    TRY_NATIVE(posix_check_out(entries, count * sizeof(*entries)));
-    for (unsigned i = 0; i < count; i++) {
-        ready += poll_entry(&entries[i]);
-        if (entries[i].fd >= 0) {
-            last_open = &entries[i];
-            open++;
-        }
+    if (mode != 0) {
+        return -EOPNOTSUPP;
     }
-    if (ready > 0 || milliseconds == 0) {
-        return ready;
+    if (!traits.is_writable) {
+        return -EBADF;
     }
-
-    uint64_t duration =
-        milliseconds < 0 ? INT64_MAX : milliseconds * MILLISECONDS;
-    if (open == 0) {
-        return posix_result(clock_sleep(duration));
+    if (!traits.is_regular) {
+        return traits.is_stream ? -ESPIPE : -ENODEV;
     }
-    return open == 1 ? await_entry(last_open, duration) : -ENOSYS;
+    return posix_result(file_allocate(fd, offset, size));
 }
 
 long linux_sync(void)

@@ -44,6 +44,9 @@ static const uint8_t errno_of_status[] = {
     [ERR_IN_USE] = EBUSY,
     [ERR_DAMAGED] = EUCLEAN,
     [ERR_NOT_SUPPORTED] = EOPNOTSUPP,
+    [ERR_TOO_MANY_LOCKS] = ENOLCK,
+    [ERR_DEADLOCK] = EDEADLK,
+    [ERR_NO_READER] = ENXIO,
 
     [ERR_NO_PROCESS] = ESRCH,
     [ERR_NO_SERVICE] = EACCES,

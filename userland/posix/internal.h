@@ -32,6 +32,12 @@ bool posix_is_self(int process);
 /* The ioctls of job control: TIOCGPGRP and its kin */
 long posix_control_jobs(int fd, unsigned request, void *argument);
 
+/* F_GETLK, F_SETLK and F_SETLKW */
+long posix_lock_range(int fd, unsigned command, struct flock *range);
+
+/* The N of /dev/fd/N or /proc/self/fd/N, or -1. The path has been checked. */
+int posix_named_descriptor(const char *path);
+
 static inline bool posix_time_is_normal(const struct timespec *time)
 {
     return time->tv_nsec >= 0 && time->tv_nsec < NANOSECONDS_PER_SECOND;

@@ -17,6 +17,7 @@
 #include <linux/poll.h>
 #include <linux/resource.h>
 #include <linux/signal.h>
+#include <linux/stat.h>
 #include <linux/sysinfo.h>
 #include <linux/time.h>
 #include <linux/times.h>
@@ -44,6 +45,12 @@
 #define NANOSECONDS_PER_SECOND 1000000000L
 
 typedef struct __kernel_old_timeval LinuxTimeval;
+
+/* pselect6 has no registers left for these. */
+typedef struct LinuxMaskArgument {
+    const sigset_t *set;
+    size_t size;
+} LinuxMaskArgument;
 
 /* What a system call returns for a Status: zero, or an errno below zero */
 long posix_error(Status status);

@@ -10,7 +10,10 @@
 
 #include "skerry/vfs.h"
 #include "userland/posix/internal.h"
+#include "userland/posix/stream.h"
 #include "util/string.h"
+
+#define TERMINAL_PATH "/dev/tty"
 
 /* NOLINTNEXTLINE(misc-redundant-expression) */
 _Static_assert(VFS_CWD == AT_FDCWD, "directories pass through as they are");
@@ -22,6 +25,55 @@ _Static_assert(OPEN_ACCESS_MASK == O_ACCMODE && OPEN_CREATE == O_CREAT &&
                    OPEN_CLOSE_ON_EXEC == O_CLOEXEC,
                "flags pass through as they are");
 
+static const char *after_prefix(const char *text, const char *prefix)
+{
+    while (*prefix != '\0' && *text == *prefix) {
+        text++;
+        prefix++;
+    }
+    return *prefix == '\0' ? text : NULL;
+}
+
+/* For one that is not open, the file server says that there is no such name. */
+int posix_named_descriptor(const char *path)
+{
+    const char *digits = after_prefix(path, "/dev/fd/");
+    FileTraits traits;
+    int fd = 0;
+
+    digits = digits ? digits : after_prefix(path, "/proc/self/fd/");
+    if (!digits || *digits == '\0') {
+        return -1;
+    }
+    for (; *digits >= '0' && *digits <= '9' && fd < FILE_MAX_DESCRIPTORS;
+         digits++) {
+        fd = 10 * fd + (*digits - '0');
+    }
+    return *digits == '\0' && file_traits(fd, &traits) == ERR_NONE ? fd : -1;
+}
+
+/* A named pipe is open once its other end is. */
+static Status await_other_end(int fd)
+{
+    FileTraits traits;
+
+    TRY(file_traits(fd, &traits));
+    while (traits.is_stream) {
+        unsigned ready;
+
+        TRY(file_poll(fd, EVENT_MET, false, &ready));
+        if (ready) {
+            break;
+        }
+        Status status = posix_await_file(fd, EVENT_MET, NO_TIME_LIMIT, NULL);
+        if (status == ERR_INTERRUPTED) {
+            TRY(file_close(fd));
+        }
+        TRY(status);
+    }
+    return ERR_NONE;
+}
+
 long linux_openat(int directory, const char *path, unsigned flags,
                   unsigned mode)
 {
@@ -29,13 +81,22 @@ long linux_openat(int directory, const char *path, unsigned flags,
 
     TRY_NATIVE(posix_check_path(path));
     if (flags & O_PATH) {
-        flags &= O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+        flags &= O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC | O_PATH;
     }
     if (flags & __O_TMPFILE) {
         return -EOPNOTSUPP;
     }
-    TRY_NATIVE(
-        vfs_open(directory, path, flags, mode & MODE_PERMISSION_MASK, &fd));
+
+    int named = posix_named_descriptor(path);
+    if (named >= 0) {
+        TRY_NATIVE(file_duplicate(named, 0, flags & O_CLOEXEC, &fd));
+        return fd;
+    }
+    TRY_NATIVE(vfs_open(directory, path, flags & ~O_PATH,
+                        mode & MODE_PERMISSION_MASK, &fd));
+    if (!(flags & (O_NONBLOCK | O_PATH))) {
+        TRY_NATIVE(await_other_end(fd));
+    }
     return fd;
 }
 
@@ -59,6 +120,29 @@ long linux_mkdirat(int directory, const char *path, unsigned mode)
 long linux_mkdir(const char *path, unsigned mode)
 {
     return linux_mkdirat(AT_FDCWD, path, mode);
+}
+
+long linux_mknodat(int directory, const char *path, unsigned mode)
+{
+    unsigned type = mode & MODE_TYPE_MASK;
+    int fd;
+
+    TRY_NATIVE(posix_check_path(path));
+    mode &= MODE_PERMISSION_MASK;
+    if (type == MODE_PIPE) {
+        return posix_result(vfs_make_pipe(directory, path, mode));
+    }
+    if (type != MODE_REGULAR && type != 0) {
+        return -EPERM;
+    }
+    TRY_NATIVE(
+        vfs_open(directory, path, OPEN_CREATE | OPEN_EXCLUSIVE, mode, &fd));
+    return posix_result(file_close(fd));
+}
+
+long linux_mknod(const char *path, unsigned mode)
+{
+    return linux_mknodat(AT_FDCWD, path, mode);
 }
 
 long linux_unlinkat(int directory, const char *path, unsigned flags)
@@ -136,6 +220,14 @@ long linux_symlink(const char *target, const char *path)
     return linux_symlinkat(target, AT_FDCWD, path);
 }
 
+/* ttyname asks this way. */
+static bool names_terminal(const char *path)
+{
+    TerminalModes modes;
+
+    return terminal_get_modes(posix_named_descriptor(path), &modes) == ERR_NONE;
+}
+
 long linux_readlinkat(int directory, const char *path, char *buffer, int size)
 {
     size_t length;
@@ -145,6 +237,11 @@ long linux_readlinkat(int directory, const char *path, char *buffer, int size)
     }
     TRY_NATIVE(posix_check_path(path));
     TRY_NATIVE(posix_check_out(buffer, size));
+    if (names_terminal(path)) {
+        length = min_u64(size, strlen(TERMINAL_PATH));
+        memcpy(buffer, TERMINAL_PATH, length);
+        return (long)length;
+    }
     TRY_NATIVE(vfs_readlink(directory, path, buffer, size, &length));
     return (long)length;
 }

@@ -2,36 +2,63 @@
  * Reading, writing and seeking
  *
  * Linux's descriptors are those of the native library, which moves the data
- * straight between the program's buffer and the server's window.
+ * straight between the program's buffer and the server's window. A call
+ * blocks there too if nothing else could run; otherwise see stream.c.
  *
  * SPDX-License-Identifier: MIT
  */
 
-#include "skerry/file.h"
 #include "userland/posix/internal.h"
+#include "userland/posix/stream.h"
+#include "userland/posix/thread.h"
 #include "util/string.h"
 
 /* In place of an offset: the file's own, which then moves on */
 #define OWN_OFFSET (-1L)
 
-/* A transfer that fails half-way reports its bytes, and not its error. */
 static long transferred(Status status, size_t done)
 {
-    if (status == ERR_NONE) {
-        return (long)done;
+    return status == ERR_NONE ? (long)done : posix_transferred(status, done);
+}
+
+/* Inlined, it would slow linux_read down. */
+__attribute__((noinline)) static long read_by_request(int fd, void *buffer,
+                                                      size_t size)
+{
+    size_t done = 0;
+    Status status = posix_may_block()
+                        ? file_read(fd, buffer, size, &done)
+                        : posix_read_waiting(fd, buffer, size, &done);
+    if (status == ERR_NONE && done < size) {
+        status = posix_read_on(fd, buffer, size, &done);
     }
-    if (status == ERR_BROKEN_PIPE) {
-        posix_raise(SIGPIPE);
-    }
-    return done > 0 ? (long)done : posix_error(status);
+    return transferred(status, done);
 }
 
 long linux_read(int fd, void *buffer, size_t size)
 {
-    size_t done = 0;
-
     TRY_NATIVE(posix_check_out(buffer, size));
-    Status status = file_read(fd, buffer, size, &done);
+    return file_read_at_once(fd, buffer, size)
+               ? (long)size
+               : read_by_request(fd, buffer, size);
+}
+
+/* Another thread may unmap the program's data while this one waits. */
+static long write_waiting(int fd, const uint8_t *data, size_t size,
+                          bool is_the_programs)
+{
+    size_t done = 0;
+    Status status;
+
+    do {
+        size_t moved = 0;
+
+        status = posix_write_some(fd, data + done, size - done, &moved);
+        done += moved;
+        if (status == ERR_NONE && done < size && is_the_programs) {
+            status = posix_check_in(data + done, size - done);
+        }
+    } while (status == ERR_NONE && done < size);
     return transferred(status, done);
 }
 
@@ -40,6 +67,9 @@ long linux_write(int fd, const void *data, size_t size)
     size_t done = 0;
 
     TRY_NATIVE(posix_check_in(data, size));
+    if (!posix_may_block()) {
+        return write_waiting(fd, data, size, true);
+    }
     Status status = file_write(fd, data, size, &done);
     return transferred(status, done);
 }
@@ -100,6 +130,15 @@ static Status check_pieces(const struct iovec *pieces, unsigned count,
     return ERR_NONE;
 }
 
+/* If the list was unmapped during a wait, this gives a piece that is refused.
+ */
+static struct iovec piece_at(const struct iovec *pieces, unsigned index)
+{
+    return posix_check_in(&pieces[index], sizeof(*pieces)) == ERR_NONE
+               ? pieces[index]
+               : (struct iovec){ NULL, SIZE_MAX };
+}
+
 static bool has_more_input(int fd)
 {
     unsigned ready = 0;
@@ -120,7 +159,7 @@ static long scatter(int fd, const struct iovec *pieces, unsigned count,
         return read_piece(fd, (struct iovec){ 0 }, offset);
     }
     for (unsigned i = 0; i < count && (done == 0 || has_more_input(fd)); i++) {
-        struct iovec piece = pieces[i];
+        struct iovec piece = piece_at(pieces, i);
         long result = read_piece(fd, piece, advance(offset, done));
 
         if (result < 0) {
@@ -138,14 +177,19 @@ static long scatter(int fd, const struct iovec *pieces, unsigned count,
 static long write_joined(int fd, const struct iovec *pieces, unsigned count,
                          long offset)
 {
-    static uint8_t joined[PIPE_ATOMIC_SIZE];
+    uint8_t joined[PIPE_ATOMIC_SIZE];
     size_t size = 0;
+    size_t done = 0;
 
     for (unsigned i = 0; i < count; i++) {
         memcpy(joined + size, pieces[i].iov_base, pieces[i].iov_len);
         size += pieces[i].iov_len;
     }
-    return write_piece(fd, (struct iovec){ joined, size }, offset);
+    if (offset == OWN_OFFSET) {
+        return write_waiting(fd, joined, size, false);
+    }
+    Status status = file_write_at(fd, joined, size, offset, &done);
+    return transferred(status, done);
 }
 
 static long gather(int fd, const struct iovec *pieces, unsigned count,
@@ -159,13 +203,14 @@ static long gather(int fd, const struct iovec *pieces, unsigned count,
         return write_joined(fd, pieces, count, offset);
     }
     for (unsigned i = 0; i < count; i++) {
-        long result = write_piece(fd, pieces[i], advance(offset, done));
+        struct iovec piece = piece_at(pieces, i);
+        long result = write_piece(fd, piece, advance(offset, done));
 
         if (result < 0) {
             return done > 0 ? done : result;
         }
         done += result;
-        if ((size_t)result < pieces[i].iov_len) {
+        if ((size_t)result < piece.iov_len) {
             break;
         }
     }

@@ -377,6 +377,17 @@ Status file_read(int fd, void *buffer, size_t size, size_t *done)
     return move(fd, FILE_NEXT_IN, buffer, size, NULL, done);
 }
 
+bool file_read_at_once(int fd, void *buffer, size_t size)
+{
+    File *file = descriptor_file(fd);
+
+    if (!file || !read_at_once(file, buffer, size)) {
+        return false;
+    }
+    file->position += size;
+    return true;
+}
+
 Status file_write(int fd, const void *data, size_t size, size_t *done)
 {
     return move(fd, FILE_NEXT_OUT, data, size, NULL, done);
@@ -416,13 +427,6 @@ static Status try_to_move(int fd, FileOperation next, const void *data,
 
 Status file_try_read(int fd, void *buffer, size_t size, size_t *done)
 {
-    File *file = descriptor_file(fd);
-
-    if (file && read_at_once(file, buffer, size)) {
-        file->position += size;
-        *done = size;
-        return ERR_NONE;
-    }
     return try_to_move(fd, FILE_NEXT_IN, buffer, size, done);
 }
 
