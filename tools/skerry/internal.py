@@ -31,7 +31,8 @@ def _layouts(*files: str) -> None:
 
 def _pytest(file: str) -> None:
     python = str(packages.install_python(requirements.PYTHON_TEST) / "python")
-    command = [python, "-X", f"pycache_prefix={BUILD}/pycache", "-m", "pytest"]
+    # Without -E, PYTHONDONTWRITEBYTECODE would have pytest compiled for each file.
+    command = [python, "-E", "-X", f"pycache_prefix={BUILD}/pycache", "-m", "pytest"]
     # suite.py counts the lines that -r asks for.
     os.execv(python, [*command, "-q", "-rpfE", "--tb=short", file])
 
