@@ -51,7 +51,8 @@ static struct {
     Notifier packets;
 
     uint64_t note_kinds;
-    GHashTable *noted; /* VPEs; each can hold the machine only once */
+    GHashTable *noted;     /* VPEs; each can hold the machine only once */
+    uint64_t wanted_kinds; /* but any number of times with these */
     Notifier notes;
 } control;
 
@@ -255,14 +256,22 @@ static void observe_packet(Notifier *notifier, void *data)
     probe_send(event);
 }
 
+static bool holds_machine(unsigned kind, uint32_t vpe)
+{
+    uint64_t bit = kind < 64 ? BIT_ULL(kind) : 0;
+
+    return (control.wanted_kinds & bit) ||
+           ((control.note_kinds & bit) &&
+            g_hash_table_add(control.noted, GUINT_TO_POINTER(vpe)));
+}
+
 static void observe_note(Notifier *notifier, void *data)
 {
     const ObservedNote *note = data;
     uint32_t vpe = note->from->state.vpe;
     QDict *event;
 
-    if (note->kind >= 64 || !(control.note_kinds & BIT_ULL(note->kind)) ||
-        !g_hash_table_add(control.noted, GUINT_TO_POINTER(vpe))) {
+    if (!holds_machine(note->kind, vpe)) {
         return;
     }
     event = hold_for("note", vpe);
@@ -295,6 +304,7 @@ const char *probe_go(const QDict *request, QDict *reply)
         .from = probe_number(request, "from"),
     };
     control.was_used |= control.step.vpe != NOBODY;
+    control.wanted_kinds = probe_number(request, "notes");
     follow(vpe_or_nobody(request, "follow"));
     release();
     return NULL;
@@ -343,6 +353,7 @@ void probe_let_go(void)
         control.version++;
     }
     control.note_kinds = 0;
+    control.wanted_kinds = 0;
     control.step = (Step){ .vpe = NOBODY };
     follow(NOBODY);
     release();
