@@ -37,6 +37,9 @@
 #define PAGER_MAX_OFFSET (UINT64_C(1) << 63) /* of a mapping's end */
 
 #define PAGER_CLONE 1U /* of the session's own space; else it starts empty */
+#define PAGER_LEND                                             \
+    2U /* with CLONE: the clone may GIVE_BACK, until a RESTART \
+        */
 
 typedef struct PagerCreate {
     uint32_t flags;
@@ -51,17 +54,30 @@ typedef enum PagerOperation {
     PAGER_MOVE,
     PAGER_DISCARD,
     PAGER_USAGE,
+
+    /*
+     * For exec: drops all but the StartInfo and the range, and moves that down
+     * to LAYOUT_POSIX, which it must not overlap then. Maps zeros at the new
+     * range, for a stack. A failure may leave a part of this done.
+     */
+    PAGER_RESTART,
+
+    /*
+     * For vfork: the space that this one is a clone of gets its private pages
+     * in the range, wherever that has private memory too.
+     */
+    PAGER_GIVE_BACK,
 } PagerOperation;
 
-/* skerry/pager.h says what each operation does. */
+/* skerry/pager.h says what the other operations do. */
 typedef struct PagerRequest {
     uint32_t operation;
-    uint32_t rights; /* PROTECT */
+    uint32_t rights; /* PROTECT, RESTART */
     uint64_t space;
     uint64_t address;
     uint64_t size;
-    uint64_t new_address; /* MOVE */
-    uint64_t new_size;    /* MOVE */
+    uint64_t new_address; /* MOVE, RESTART */
+    uint64_t new_size;    /* MOVE, RESTART */
 } PagerRequest;
 _Static_assert(sizeof(PagerRequest) == 48, "PagerRequest has no padding");
 

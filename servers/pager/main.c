@@ -23,6 +23,7 @@ typedef struct PagerClient {
     Selector offered; /* the VPE for the next space that it makes */
     List made;
     Link in_maker;
+    struct PagerClient *lender; /* its maker, while it may give pages back */
 } PagerClient;
 
 static uint64_t last_number;
@@ -81,6 +82,11 @@ static Status set_up_space(Space *space, Selector vpe, PagerClient *maker,
     return ERR_NONE;
 }
 
+static bool are_known(unsigned flags)
+{
+    return flags == 0 || (flags & ~PAGER_LEND) == PAGER_CLONE;
+}
+
 static Status on_obtain(Client *session, Exchange *exchange)
 {
     PagerClient *maker = session->state;
@@ -88,7 +94,7 @@ static Status on_obtain(Client *session, Exchange *exchange)
     Selector vpe = maker->offered;
     Client *new_session;
 
-    if (exchange->size != sizeof(*request) || (request->flags & ~PAGER_CLONE) ||
+    if (exchange->size != sizeof(*request) || !are_known(request->flags) ||
         !vpe) {
         return ERR_MALFORMED;
     }
@@ -103,6 +109,7 @@ static Status on_obtain(Client *session, Exchange *exchange)
         return for_client(status);
     }
     client->number = ++last_number;
+    client->lender = request->flags & PAGER_LEND ? maker : NULL;
     list_append(&maker->made, &client->in_maker);
     memcpy(exchange->answer, &client->number, sizeof(client->number));
     exchange->answer_size = sizeof(client->number);
@@ -114,6 +121,7 @@ static void on_close(Client *session)
     PagerClient *client = session->state;
 
     while (!list_is_empty(&client->made)) {
+        LIST_FIRST_OF(&client->made, PagerClient, in_maker)->lender = NULL;
         link_remove(client->made.first);
     }
     link_remove(&client->in_maker);
@@ -173,8 +181,21 @@ static Status perform_map(Space *space, const void *data, size_t size)
     return ERR_NONE;
 }
 
+static Status perform_restart(Space *space, Range image,
+                              const PagerRequest *request)
+{
+    PagerMapping stack = { request->new_address, request->new_size,
+                           .rights = request->rights };
+
+    TRY(check_mapping(&stack));
+    CONTAINER_OF(space, PagerClient, space)->lender = NULL;
+    TRY(space_restart(space, image));
+    return space_map(space, &stack);
+}
+
 static Status perform_change(Space *space, const PagerRequest *request)
 {
+    PagerClient *lender = CONTAINER_OF(space, PagerClient, space)->lender;
     Range range;
     Range new_range;
 
@@ -189,6 +210,11 @@ static Status perform_change(Space *space, const PagerRequest *request)
     case PAGER_MOVE:
         TRY(decode_range(request->new_address, request->new_size, &new_range));
         return space_move(space, range, new_range);
+    case PAGER_RESTART:
+        return perform_restart(space, range, request);
+    case PAGER_GIVE_BACK:
+        return lender ? space_give_back(space, range, &lender->space)
+                      : ERR_NO_ADDRESS_SPACE;
     default:
         return space_discard(space, range);
     }
@@ -234,7 +260,8 @@ static Status perform(PagerClient *client, const Message *message,
         (message->size > sizeof(*request) && request->operation != PAGER_MAP)) {
         return ERR_MALFORMED;
     }
-    if (request->operation < PAGER_MAP || request->operation > PAGER_USAGE) {
+    if (request->operation < PAGER_MAP ||
+        request->operation > PAGER_GIVE_BACK) {
         return ERR_UNKNOWN_CALL;
     }
     if (request->operation == PAGER_USAGE) {
@@ -268,6 +295,8 @@ PROTOCOL(pager)
     PROTOCOL_OPERATION(PAGER_MOVE, MOVE, PagerRequest, PagerReply);
     PROTOCOL_OPERATION(PAGER_DISCARD, DISCARD, PagerRequest, PagerReply);
     PROTOCOL_OPERATION(PAGER_USAGE, USAGE, PagerRequest, PagerReply);
+    PROTOCOL_OPERATION(PAGER_RESTART, RESTART, PagerRequest, PagerReply);
+    PROTOCOL_OPERATION(PAGER_GIVE_BACK, GIVE_BACK, PagerRequest, PagerReply);
 }
 
 int main(void)

@@ -2,6 +2,7 @@ boot_programs += {
     'pager': executable(
         'pager',
         'account.c',
+        'clone.c',
         'fault.c',
         'file.c',
         'frame.c',

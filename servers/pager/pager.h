@@ -30,6 +30,8 @@ typedef struct Range {
     uint64_t end;
 } Range;
 
+#define EVERYTHING ((Range){ LAYOUT_START_INFO, LAYOUT_PAGED_END })
+
 static inline uint64_t range_size(Range range)
 {
     return range.end - range.start;
@@ -266,7 +268,6 @@ typedef struct Space {
 
 /* Takes over the VPE's selector. Destroy the space even after an error. */
 Status space_create(Space *space, Selector vpe);
-Status space_clone(Space *space, Space *source);
 void space_destroy(Space *space);
 
 /* As in skerry/pager.h. The caller has checked alignment and bounds. */
@@ -276,9 +277,19 @@ Status space_protect(Space *space, Range range, unsigned rights);
 Status space_move(Space *space, Range from, Range to);
 Status space_discard(Space *space, Range range);
 
+Status space_restart(Space *space, Range image);
+
+/* Every page in the range faults when it is next used. */
+Status space_withdraw(Space *space, Range range);
+
 /* Has the kernel map pages within one span. */
 Status space_install(Space *space, Range range, Selector memory,
                      uint64_t offset, unsigned rights);
+
+/* clone.c */
+
+Status space_clone(Space *space, Space *source);
+Status space_give_back(Space *space, Range range, Space *lender);
 
 /* fault.c */
 

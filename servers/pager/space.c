@@ -1,5 +1,5 @@
 /*
- * Address spaces: making, cloning and changing them
+ * Address spaces: making and changing them
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -12,8 +12,6 @@
 /* A move may cut at both ends of its destination. */
 #define DESTINATION_CUTS 2
 
-static const Range everything = { LAYOUT_START_INFO, LAYOUT_PAGED_END };
-
 /* The kernel's mappings */
 
 static Status unmap(const Space *space, Range range)
@@ -22,8 +20,7 @@ static Status unmap(const Space *space, Range range)
                    .size = range_size(range));
 }
 
-/* Every page in the range faults when it is next used. */
-static Status space_withdraw(Space *space, Range range)
+Status space_withdraw(Space *space, Range range)
 {
     const Table *table = &space->table;
     const Region *all = space->regions.all;
@@ -36,7 +33,7 @@ static Status space_withdraw(Space *space, Range range)
                                        all[indices.end - 1].range.end });
     for (size_t i = table_search(table, range.start);
          i < table->count && table->spans[i]->start < range.end; i++) {
-        Range span = range_clip(everything, span_range(table->spans[i]));
+        Range span = range_clip(EVERYTHING, span_range(table->spans[i]));
 
         /* A part may need a kernel object, to split a mapping. */
         if (unmap(space, range_clip(range, span)) != ERR_NONE) {
@@ -60,7 +57,7 @@ Status space_install(Space *space, Range range, Selector memory,
 
     if (status_is_exhaustion(status) && space->maps >= MIN_MAPS_TO_RECYCLE) {
         space->maps = 0;
-        TRY(space_withdraw(space, everything));
+        TRY(space_withdraw(space, EVERYTHING));
         status = syscall_map(&call, NULL);
     }
     space->maps += status == ERR_NONE;
@@ -84,23 +81,6 @@ Status space_create(Space *space, Selector vpe)
                    .memory = frame_pool.selector,
                    .size = (frame_stock.total + 1) * PAGE,
                    .rights = RIGHTS_MEMORY);
-}
-
-/* Copy-on-write (thesis 5.12.4): a shared frame is never mapped writable. */
-Status space_clone(Space *space, Space *source)
-{
-    Regions *regions = &source->regions;
-
-    for (size_t i = 0; i < regions->count; i++) {
-        const Region *region = &regions->all[i];
-
-        if (!region->is_shared && (region->rights & RIGHT_WRITE)) {
-            TRY(space_withdraw(source, region->range));
-        }
-    }
-    TRY(regions_reserve(&space->regions, everything, regions->count));
-    regions_copy(&space->regions, regions, everything, everything.start);
-    return table_share(&space->table, &source->table);
 }
 
 /* The VPE may still run, and may have revoked the pager's capability for it. */
@@ -258,4 +238,16 @@ Status space_discard(Space *space, Range range)
     TRY(space_withdraw(space, range));
     table_clear(&space->table, range);
     return ERR_NONE;
+}
+
+Status space_restart(Space *space, Range image)
+{
+    Range to = { LAYOUT_POSIX, LAYOUT_POSIX + range_size(image) };
+
+    if (image.start < to.end) {
+        return ERR_BAD_ARGUMENT;
+    }
+    TRY(space_unmap(space, (Range){ to.start, image.start }));
+    TRY(space_unmap(space, (Range){ image.end, EVERYTHING.end }));
+    return space_relocate(space, image, to);
 }
