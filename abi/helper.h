@@ -57,6 +57,16 @@ typedef struct Upcall {
     UpcallCause cause;
 } Upcall;
 
+/*
+ * For exec. The program fills this in, sets the HelperPage's `entry` and
+ * `stack_top`, and executes HLT. The helper sends the request to the pager,
+ * makes a NOTE_PROGRAM, and enters the new program as it did the first.
+ */
+typedef struct HelperRestart {
+    uint64_t request[6]; /* a PagerRequest; the first word is otherwise zero */
+    uint64_t note[3];
+} HelperRestart;
+
 typedef struct HelperPage {
     /*
      * Where the `syscall` instruction continues, in ring 3. RCX is lost, R11
@@ -89,6 +99,7 @@ typedef struct HelperPage {
     uint64_t was_interrupted;
 
     Upcall upcall;
+    HelperRestart restart;
 } HelperPage;
 
 /*

@@ -16,6 +16,7 @@ e2e_tests = [
     'crowd',
     'disk_file',
     'files',
+    'fork_exec',
     'gdb',
     'gdb_commands',
     'gdb_conditions',

@@ -39,3 +39,5 @@ custom_target(
 )
 
 executable('crash', 'crash.c', link_args: '-static')
+
+subdir('spawner')

@@ -31,7 +31,6 @@ void probe_skerry(void)
 {
     int fd = make_file("file", "text");
 
-    FAILS(syscall(SYS_fork), ENOSYS);
     FAILS(syscall(SYS_mount, 0, 0, 0, 0, 0), ENOSYS);
     FAILS(fcntl(fd, F_SETLEASE, F_WRLCK), ENOSYS);
     FAILS(raise(SIGSTOP), ENOSYS);

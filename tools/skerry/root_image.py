@@ -20,8 +20,12 @@ DEVICES = {
     "stderr": "60:2",
 }
 
-# Scripts name their interpreters by either path.
-SYMLINKS = {"usr/bin": "../bin"}
+SYMLINKS = {
+    # Scripts name their interpreters by either path.
+    "usr/bin": "../bin",
+    # Each program's POSIX layer has its own answer for where this one leads.
+    "proc/self/exe": "program",
+}
 
 
 def _applets(busybox: str) -> list[str]:

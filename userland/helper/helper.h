@@ -74,6 +74,13 @@ _Noreturn void helper_report_fault(uint64_t vector, uint64_t error_code,
 /* Runs one of the helper's own DTU commands, answering misses meanwhile. */
 Status helper_run(DtuOpcode opcode, unsigned endpoint);
 
+/* Carries out the HelperPage's `restart`. The frame is then the new program's.
+ */
+void helper_restart(TrapFrame *frame);
+
+/* Returns the status of the reply. The request must be in pinned memory. */
+Status vma_call_pager(const void *request, size_t size);
+
 /* Returns the pager's verdict on a fault. */
 Status vma_ask_pager(uint64_t address, unsigned access);
 

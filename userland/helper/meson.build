@@ -10,6 +10,7 @@ helper_elf = executable(
     'core.c',
     'entry.S',
     'rctmux.c',
+    'restart.c',
     'scratchpad.c',
     'trap.c',
     'vma.c',

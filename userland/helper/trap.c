@@ -13,6 +13,7 @@
 #include "abi/syscall.h"
 #include "helper.h"
 #include "util/doorbell.h"
+#include "util/macros.h"
 
 #define UPCALL (&HELPER_PAGE->upcall)
 
@@ -137,6 +138,8 @@ void helper_trap(ExceptionFrame *frame)
         pass_on_interrupt(frame);
     } else if (frame->vector == X86_VECTOR_PAGE_FAULT) {
         handle_page_fault(frame);
+    } else if (HELPER_PAGE->restart.request[0]) {
+        helper_restart(CONTAINER_OF(frame, TrapFrame, exception));
     } else {
         pass_on_fault(frame, 0);
     }

@@ -106,13 +106,12 @@ Status helper_run(DtuOpcode opcode, unsigned endpoint)
     return (Status)REGISTERS->status;
 }
 
-Status vma_ask_pager(uint64_t address, unsigned access)
+Status vma_call_pager(const void *request, size_t size)
 {
-    PageFault fault = { PAGER_OPERATION_FAULT, access, address };
     const MessageHeader *reply;
 
-    REGISTERS->data_address = (uint64_t)&fault;
-    REGISTERS->data_size = sizeof(fault);
+    REGISTERS->data_address = (uint64_t)request;
+    REGISTERS->data_size = size;
     REGISTERS->reply_endpoint = EP_HELPER_REPLY;
     REGISTERS->wait_mask = 1U << EP_HELPER_REPLY;
     if (helper_run(DTU_CALL, (uint8_t)HELPER_PAGE->pager_endpoint) !=
@@ -123,6 +122,13 @@ Status vma_ask_pager(uint64_t address, unsigned access)
     REGISTERS->release = REGISTERS->fetched;
     return reply->size >= sizeof(uint32_t) ? *(const uint32_t *)(reply + 1)
                                            : ERR_BAD_ANSWER;
+}
+
+Status vma_ask_pager(uint64_t address, unsigned access)
+{
+    PageFault fault = { PAGER_OPERATION_FAULT, access, address };
+
+    return vma_call_pager(&fault, sizeof(fault));
 }
 
 static void resolve(uint64_t request, uint64_t instruction)

@@ -19,6 +19,9 @@ static Selector search_start;
 /* Nor is any that the parent may have filled. Zero until it is first needed. */
 static Selector first_own;
 
+/* None from here on was ever allocated. */
+static Selector allocated_end;
+
 static bool is_allocated(Selector selector)
 {
     return allocated[selector / WORD_BITS] >> selector % WORD_BITS & 1;
@@ -70,6 +73,7 @@ Status selector_allocate(unsigned count, Selector *first)
         }
     }
     mark(start, count, true);
+    allocated_end = max_u64(allocated_end, start + count);
     *first = start;
     return ERR_NONE;
 }
@@ -83,8 +87,28 @@ void selector_free(Selector first, unsigned count)
     }
     endpoints_forget_gates(first, count);
     replies_forget_watches(first, count);
+    selector_disown(first, count);
+}
+
+void selector_disown(Selector first, unsigned count)
+{
     mark(first, count, false);
     search_start = min_u64(search_start, first);
+}
+
+void selector_hand_over(Selector first, unsigned count, StartHeader *next)
+{
+    selector_disown(first, count);
+    next->selectors_end = max_u64(next->selectors_end, first + count);
+}
+
+void selectors_free_all(void)
+{
+    for (Selector first = SEL_FIRST_OWN; first < allocated_end; first++) {
+        if (is_allocated(first)) {
+            selector_free(first, next_free(first) - first);
+        }
+    }
 }
 
 const Grant *grant_at(unsigned index)

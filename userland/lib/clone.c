@@ -73,23 +73,31 @@ static Status copy_memory(Vpe *vpe)
 }
 
 /* Our stack is far beyond the end of any scratchpad. */
-static Status share_memory(Vpe *vpe)
+static Status share_memory(Vpe *vpe, unsigned flags)
 {
-    return vpe->has_pager ? pager_create_space(vpe, PAGER_CLONE, &vpe->space)
-                          : ERR_NOT_PAGED;
+    return vpe->has_pager
+               ? pager_create_space(vpe, PAGER_CLONE | flags, &vpe->space)
+               : ERR_NOT_PAGED;
 }
 
-Status vpe_load_clone(Vpe *vpe, VpeFunction *function, void *argument)
+Status clone_load(Vpe *vpe, unsigned flags, VpeFunction *function,
+                  void *argument)
 {
     TRY(vpe_check_loadable(vpe));
     clone_function = function;
     clone_argument = argument;
     clone_stack = align_down((uintptr_t)__builtin_frame_address(0), 16);
     posix_prepare_clone();
-    TRY(START_INFO->header.pager_endpoint ? share_memory(vpe)
+    TRY(START_INFO->header.pager_endpoint ? share_memory(vpe, flags)
                                           : copy_memory(vpe));
+    vpe->start.arguments_offset = START_INFO->header.arguments_offset;
     vpe->start.strings_size = START_INFO->header.strings_size;
     vpe->start.identity = START_INFO->header.identity;
     vpe->entry = (uintptr_t)clone_entry;
     return ERR_NONE;
+}
+
+Status vpe_load_clone(Vpe *vpe, VpeFunction *function, void *argument)
+{
+    return clone_load(vpe, 0, function, argument);
 }

@@ -243,6 +243,15 @@ void endpoint_yield_gate(Selector selector)
     }
 }
 
+void endpoints_vacate(void)
+{
+    for (unsigned index = EP_FIRST_FREE; index < endpoint_count(); index++) {
+        if (deactivate(index) != ERR_NONE) {
+            selector_free(endpoints[index].selector, 1);
+        }
+    }
+}
+
 Status endpoint_reserve(unsigned *endpoint)
 {
     unsigned chosen;

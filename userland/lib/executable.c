@@ -6,6 +6,8 @@
 
 #include "userland/lib/executable.h"
 
+#include "userland/lib/file/layer.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MODE_ANY_EXECUTE 0111
 #define SEGMENT_GNU_STACK 0x6474e551
@@ -84,7 +86,7 @@ Status executable_open_memory(Executable *executable, MemoryGate *memory,
 void executable_close(Executable *executable)
 {
     if (!executable->memory) {
-        (void)file_close(executable->fd);
+        (void)file_close_keeping_locks(executable->fd);
     }
 }
 

@@ -57,13 +57,35 @@ Status executable_read(Executable *executable, uint64_t offset, void *buffer,
 /* Checks that it is a static program that fits between the two addresses. */
 Status executable_parse(Executable *executable, uint64_t low, uint64_t high);
 
+/* Where a program is loaded to */
+typedef struct LoadTarget {
+    Vpe *vpe; /* a child; or NULL for the caller's own space, at its pager */
+    StartHeader *start;
+    uint64_t offset; /* by which the segments lie above their addresses */
+    char *strings;   /* where those go, in the target's memory */
+} LoadTarget;
+
+static inline bool target_has_pager(const LoadTarget *target)
+{
+    return !target->vpe || target->vpe->has_pager;
+}
+
+/* load.c */
+
+/* Parses a program, for the room that the target has. */
+Status load_check(const LoadTarget *target, Executable *program);
+
+/* Loads it then, with /lib/posix if need be, and describes it in the header. */
+Status load_place(const LoadTarget *target, Executable *program,
+                  uint64_t *entry);
+
 /* segments.c */
 
 /* For whatever passes through the parent on its way to the child */
 extern uint8_t load_buffer[LOAD_BUFFER_SIZE];
 
-/* Copies or maps them. Those of the program join the child's StartRanges. */
-Status segments_load(Vpe *vpe, Executable *executable);
+/* Copies or maps them. Those of the program join the StartRanges. */
+Status segments_load(const LoadTarget *target, Executable *executable);
 
 #pragma GCC visibility pop
 

@@ -82,6 +82,17 @@ void *pages_allocate(size_t size);
 void pages_free(void *pages, size_t size);
 size_t pages_available(void);
 
+/* capability.c */
+
+/* Gives up the account of selectors, and leaves what they hold. */
+void selector_disown(Selector first, unsigned count);
+
+/* The same, and keeps the next program in this VPE from allocating them. */
+void selector_hand_over(Selector first, unsigned count, StartHeader *next);
+
+/* Frees all that are still in the account. */
+void selectors_free_all(void);
+
 /* endpoint.c */
 
 /*
@@ -98,6 +109,9 @@ void endpoints_forget_gates(Selector first, unsigned count);
 
 /* Deactivates an idle send gate, so that another holder can activate it. */
 void endpoint_yield_gate(Selector selector);
+
+/* Leaves all endpoints free. It revokes the gates that cannot leave theirs. */
+void endpoints_vacate(void);
 
 /* reply.c */
 
@@ -136,8 +150,15 @@ void replies_give_up(unsigned endpoint);
 /* After the selectors were revoked */
 void replies_forget_watches(Selector first, unsigned count);
 
+/* Revokes what is still watched, and empties EP_REPLY. */
+void replies_drain(void);
+
 /* The next request whose on_done is due, or NULL */
 Request *reply_take_done(void);
+
+/* pager.c */
+
+Status pager_give_back(uint64_t address, uint64_t size);
 
 /* flat.c */
 
@@ -151,8 +172,7 @@ Status space_make_empty(Vpe *vpe);
 /* Gives it the layout of a scratchpad, and does not tell it of its pager. */
 Status space_make_flat(Vpe *vpe);
 
-Status space_map_zeros(const Vpe *vpe, uint64_t start, uint64_t size,
-                       unsigned rights);
+StartRange space_stack_range(bool executable);
 Status space_add_stack(Vpe *vpe, bool executable);
 
 Status space_put_files(Vpe *vpe, const void *data, size_t size);
@@ -222,8 +242,39 @@ Status process_take_signal(uint64_t handled, ProcessSignal *taken);
 
 Status process_describe(uint32_t id, ProcessRelations *relations);
 
+/* Before an exec: leaves the session, with no wait, where the next finds it. */
+void process_hand_over(StartHeader *next);
+
 /* Any operation that has no flags and no result */
 Status process_request(ProcessOperation operation, uint32_t id, uint64_t value);
+
+/* clone.c */
+
+/* vpe_load_clone, with flags for pager_create_space beside PAGER_CLONE */
+Status clone_load(Vpe *vpe, unsigned flags, VpeFunction *function,
+                  void *argument);
+
+/* file/mount.c. Each buffer has FILE_PATH_SIZE bytes. */
+
+/* Puts the directory's path before one that is relative. */
+Status vfs_absolute_path(int directory, const char *path, char *buffer);
+
+/* file/inherit.c */
+
+/* As vfs_bequeath of everything, but the clone is still to be loaded */
+Status vfs_bequeath_to_clone(Vpe *child);
+
+/* That clone takes it up from its own memory, close-on-exec files included. */
+void vfs_continue_clone(void);
+
+/* Makes the files ready for another program in this VPE. Closes nothing. */
+Status vfs_prepare_exec(void);
+
+/*
+ * Then closes those that are close-on-exec, disowns the sessions, and writes
+ * the record to the StartInfo. The library has no files afterwards.
+ */
+void vfs_hand_over(StartHeader *next);
 
 /* start.c */
 

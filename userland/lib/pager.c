@@ -141,6 +141,12 @@ Status pager_discard(AddressSpace space, uint64_t address, uint64_t size)
                                 .address = address, .size = size });
 }
 
+Status pager_give_back(uint64_t address, uint64_t size)
+{
+    return ask(
+        &(PagerRequest){ PAGER_GIVE_BACK, .address = address, .size = size });
+}
+
 Status pager_touch(uint64_t address, unsigned right)
 {
     PageFault fault = { PAGER_FAULT, right, address };

@@ -267,6 +267,21 @@ Status process_wait_end(ProcessWait *wait, VpeInfo *info)
     return ERR_NONE;
 }
 
+void process_hand_over(StartHeader *next)
+{
+    Selector given;
+
+    if (replies_due() & endpoint_bit(session.gate.endpoint)) {
+        (void)process_request(PROCESS_CANCEL_WAIT, 0, 0);
+    }
+    if (session.selector && next->grant_count < START_MAX_GRANTS &&
+        grant_find(PROCESS_SESSION_GRANT, &given) != ERR_NONE) {
+        next->grants[next->grant_count++] =
+            (Grant){ PROCESS_SESSION_GRANT, session.selector, 0 };
+        selector_hand_over(session.selector, SESSION_CAPS, next);
+    }
+}
+
 void process_reset(void)
 {
     session = (Session){ 0 };

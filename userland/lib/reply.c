@@ -272,6 +272,14 @@ void replies_forget_watches(Selector first, unsigned count)
     }
 }
 
+void replies_drain(void)
+{
+    for (Pending *entry = pending; entry < pending + PENDING_ENTRIES; entry++) {
+        selector_free(entry->watched, 1);
+    }
+    absorb_unread();
+}
+
 Status request_wait(Request *request)
 {
     while (request->status == ERR_BUSY) {

@@ -10,8 +10,8 @@
 
 #include "userland/lib/internal.h"
 
-Status space_map_zeros(const Vpe *vpe, uint64_t start, uint64_t size,
-                       unsigned rights)
+static Status space_map_zeros(const Vpe *vpe, uint64_t start, uint64_t size,
+                              unsigned rights)
 {
     return pager_map(vpe->space,
                      &(PagerMapping){ start, size, .rights = rights }, 1);
@@ -41,14 +41,19 @@ Status space_make_flat(Vpe *vpe)
                            vpe->info.memory_size - LAYOUT_STACK, RIGHTS_FLAT);
 }
 
-Status space_add_stack(Vpe *vpe, bool executable)
+StartRange space_stack_range(bool executable)
 {
-    uint64_t top = START_STACK_END;
-    StartRange stack = {
+    return (StartRange){
         .start = START_STACK,
         .size = START_STACK_END - START_STACK,
         .rights = executable ? RIGHTS_FLAT : RIGHT_READ | RIGHT_WRITE,
     };
+}
+
+Status space_add_stack(Vpe *vpe, bool executable)
+{
+    uint64_t top = START_STACK_END;
+    StartRange stack = space_stack_range(executable);
 
     TRY(space_map_zeros(vpe, stack.start, stack.size, stack.rights));
     vpe->start.ranges[vpe->start.range_count++] = stack;

@@ -11,6 +11,7 @@
 #include "skerry/vfs.h"
 #include "userland/lib/file/layer.h"
 #include "userland/posix/internal.h"
+#include "userland/posix/programs.h"
 
 #define STAT_BLOCK_SIZE 512 /* the unit of st_blocks */
 #define TRANSFER_SIZE 4096  /* st_blksize, by which stdio sizes its buffers */
@@ -40,6 +41,8 @@ static Status decode_target(int directory, const char *path, unsigned flags,
     } else if (posix_named_descriptor(path) >= 0) {
         directory = posix_named_descriptor(path);
         path = NULL;
+    } else if (!(flags & AT_SYMLINK_NOFOLLOW)) {
+        path = posix_follow_executable(path);
     }
     *target = (Target){
         .fd = directory,

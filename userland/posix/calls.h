@@ -259,11 +259,24 @@
                   struct rlimit *result), \
       "As `setrlimit`. Gives `ENOSYS` for another process.")
 
+#define POSIX_PROGRAM_CALLS(X) \
+    X(fork, (void), "Needs a pager.") \
+    X(vfork, (void), \
+      "Needs a pager. The parent sees the child's writes only once that has " \
+      "called `execve` or exited.") \
+    X(execve, (const char *path, char *const arguments[], \
+               char *const environment[]), \
+      "Needs a pager. The strings and their pointers may take 512 KiB.") \
+    X(execveat, (int directory, const char *path, char *const arguments[], \
+                 char *const environment[], unsigned flags), \
+      "As `execve`. An empty path, as of `fexecve`, gives `ENOSYS`.")
+
 #define POSIX_CALLS(X) \
     POSIX_TRANSFER_CALLS(X) POSIX_DESCRIPTOR_CALLS(X) POSIX_PATH_CALLS(X) \
     POSIX_FAMILY_CALLS(X) POSIX_IDENTITY_CALLS(X) \
     POSIX_ATTRIBUTE_CALLS(X) POSIX_MEMORY_CALLS(X) POSIX_TIME_CALLS(X) \
-    POSIX_SIGNAL_CALLS(X) POSIX_THREAD_CALLS(X) POSIX_PROCESS_CALLS(X)
+    POSIX_SIGNAL_CALLS(X) POSIX_THREAD_CALLS(X) POSIX_PROCESS_CALLS(X) \
+    POSIX_PROGRAM_CALLS(X)
 
 #define POSIX_PROTOTYPE(name, parameters, remark) long linux_##name parameters;
 POSIX_CALLS(POSIX_PROTOTYPE)

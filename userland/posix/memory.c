@@ -104,8 +104,16 @@ void *posix_allocate_pages(uint64_t size)
     }
     size = whole_pages(size);
 
-    uint64_t start = posix_space->find(size, UINT64_MAX);
-    return start && map_zeros(start, size) == ERR_NONE ? (void *)start : NULL;
+    SpaceMapping zeros = {
+        .start = posix_space->find(size, UINT64_MAX),
+        .size = size,
+        .rights = RIGHT_READ | RIGHT_WRITE,
+        .is_internal = true,
+        .fd = SPACE_NO_FILE,
+    };
+    return zeros.start && posix_space->map(&zeros) == ERR_NONE
+               ? (void *)zeros.start
+               : NULL;
 }
 
 void posix_free_pages(void *pages, uint64_t size)

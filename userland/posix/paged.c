@@ -20,6 +20,8 @@
 /* The linker's: the end of the executable that holds the layer */
 extern char _end[];
 
+uint64_t posix_space_changes;
+
 static uint32_t files_mapped;
 
 /* Range.file for a new mapping of a file */
@@ -115,7 +117,8 @@ static Status map(const SpaceMapping *mapping)
     };
     Range range = { .start = mapping->start,
                     .end = mapping->start + mapping->size,
-                    .rights = mapping->rights };
+                    .rights = mapping->rights,
+                    .is_internal = mapping->is_internal };
 
     if (mapping->fd != SPACE_NO_FILE) {
         TRY(pager_file_ticket(mapping->fd, &request.ticket));
@@ -124,6 +127,7 @@ static Status map(const SpaceMapping *mapping)
     }
     TRY(ranges_reserve());
     TRY(pager_map(PAGER_OWN_SPACE, &request, 1));
+    posix_space_changes += !mapping->is_internal;
     ranges_put(range);
     return ERR_NONE;
 }
@@ -148,6 +152,7 @@ static Status protect(uint64_t start, uint64_t size, unsigned rights)
     }
     TRY(ranges_reserve());
     TRY(pager_protect(PAGER_OWN_SPACE, start, size, rights));
+    posix_space_changes++;
     ranges_protect(start, start + size, rights);
     return ERR_NONE;
 }
@@ -179,6 +184,7 @@ static Status move(uint64_t start, uint64_t size, uint64_t new_size,
 
     TRY(ranges_reserve());
     TRY(pager_move(PAGER_OWN_SPACE, start, size, range.start, new_size));
+    posix_space_changes++;
     ranges_remove(start, start + size);
     ranges_put(range);
     *to = range.start;

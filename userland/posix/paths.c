@@ -11,6 +11,7 @@
 #include "skerry/vfs.h"
 #include "userland/posix/internal.h"
 #include "userland/posix/stream.h"
+#include "userland/posix/programs.h"
 #include "util/string.h"
 
 #define TERMINAL_PATH "/dev/tty"
@@ -85,6 +86,9 @@ long linux_openat(int directory, const char *path, unsigned flags,
     }
     if (flags & __O_TMPFILE) {
         return -EOPNOTSUPP;
+    }
+    if (!(flags & O_NOFOLLOW)) {
+        path = posix_follow_executable(path);
     }
 
     int named = posix_named_descriptor(path);
@@ -242,7 +246,9 @@ long linux_readlinkat(int directory, const char *path, char *buffer, int size)
         memcpy(buffer, TERMINAL_PATH, length);
         return (long)length;
     }
-    TRY_NATIVE(vfs_readlink(directory, path, buffer, size, &length));
+    TRY_NATIVE(posix_names_executable(path)
+                   ? posix_read_executable_link(buffer, size, &length)
+                   : vfs_readlink(directory, path, buffer, size, &length));
     return (long)length;
 }
 

@@ -12,12 +12,14 @@
 
 #include "skerry/vpe.h"
 #include "userland/posix/internal.h"
+#include "userland/posix/programs.h"
 #include "util/random.h"
 #include "util/string.h"
 
 /* Servers have all that was written, and close what a dead VPE had open. */
 long linux_exit_group(int status)
 {
+    posix_give_back_memory();
     vpe_exit(status & 0xff);
 }
 

@@ -111,6 +111,7 @@ static void join(size_t first, size_t end)
     for (size_t next = last + 1; next < end; next++) {
         if (ranges[last].end == ranges[next].start &&
             ranges[last].rights == ranges[next].rights &&
+            ranges[last].is_internal == ranges[next].is_internal &&
             ranges[last].file == ranges[next].file) {
             ranges[last].end = ranges[next].end;
         } else {

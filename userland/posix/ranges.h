@@ -10,6 +10,7 @@
 #ifndef POSIX_RANGES_H
 #define POSIX_RANGES_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "abi/error.h"
@@ -17,7 +18,8 @@
 typedef struct Range {
     uint64_t start;
     uint64_t end;
-    uint32_t rights;
+    uint16_t rights;
+    bool is_internal;
 
     /* Tells apart the mappings of files, which may end early. Otherwise zero */
     uint32_t file;

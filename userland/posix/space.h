@@ -28,7 +28,8 @@ typedef struct SpaceMapping {
     uint64_t size;
     unsigned rights;
     bool is_shared;
-    int fd; /* of a regular file, or SPACE_NO_FILE for zeros */
+    bool is_internal; /* for the layer or the library, and not the program */
+    int fd;           /* of a regular file, or SPACE_NO_FILE for zeros */
     uint64_t offset;
 } SpaceMapping;
 
@@ -93,6 +94,9 @@ extern const Space posix_scratchpad_space;
 
 /* One of those two, from the program's start on */
 extern const Space *posix_space;
+
+/* With a pager: how often the program has mapped, moved or protected memory */
+extern uint64_t posix_space_changes;
 
 /* For the native library: readable and writable zeros, or NULL */
 void *posix_allocate_pages(uint64_t size);

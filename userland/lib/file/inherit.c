@@ -5,17 +5,23 @@
  * Each of the parent's sessions that the child needs is cloned once, with the
  * chosen handles. A clone can open files only if its mount or service is
  * inherited too. A record in the StartInfo tells the child what is where.
+ * The next program in the caller's own VPE gets such a record too, which names
+ * the sessions as they are.
  *
  * SPDX-License-Identifier: MIT
  */
 
 #include "userland/lib/file/internal.h"
+#include "userland/lib/internal.h"
 
 #define DEFAULT_UMASK 022
 #define STANDARD_FILES 3
 
 /* Stands for the working directory where a descriptor is expected */
 #define WORKING_DIRECTORY FILE_MAX_DESCRIPTORS
+
+/* Beside INHERIT_FILES, for a fork */
+#define INHERIT_CLOSE_ON_EXEC (1U << 31)
 
 /* Sessions are named by their first selector in the child; zero is none. */
 
@@ -52,6 +58,7 @@ typedef struct Plan {
 } Plan;
 
 static struct {
+    uint64_t close_on_exec[FILE_MAX_DESCRIPTORS / 64]; /* for a fork */
     Plan plans[MAX_CONNECTIONS];
     File *files[FILE_MAX_DESCRIPTORS + 1]; /* of record.files */
     Record record;
@@ -185,7 +192,8 @@ static File *inherited_file(const Inheritance *inheritance, int fd)
         }
     }
     return (inheritance->flags & INHERIT_FILES) &&
-                   !descriptors[fd].close_on_exec
+                   (!descriptors[fd].close_on_exec ||
+                    (inheritance->flags & INHERIT_CLOSE_ON_EXEC))
                ? descriptors[fd].file
                : NULL;
 }
@@ -238,7 +246,7 @@ static Selector service_session(const Connection *connection)
                : 0;
 }
 
-static void record_sessions(Record *record)
+static void record_sessions(Record *record, bool are_cloned)
 {
     record->pipes = service_session(pipe_connection);
     record->terminal = service_session(terminal_connection);
@@ -257,13 +265,20 @@ static void record_sessions(Record *record)
             const Plan *plan = plan_of(file->connection);
 
             record->files[i].session = plan->session;
-            record->files[i].identity.handle =
-                plan_renumber(plan, file->identity.handle);
+            if (are_cloned) {
+                record->files[i].identity.handle =
+                    plan_renumber(plan, file->identity.handle);
+            }
         }
     }
 }
 
-Status vfs_bequeath(Vpe *child, const Inheritance *inheritance)
+static size_t record_size(const Record *record)
+{
+    return offsetof(Record, files) + record->file_count * sizeof(FileRecord);
+}
+
+static Status choose(Vpe *child, const Inheritance *inheritance)
 {
     Record *record = &bequest.record;
 
@@ -277,12 +292,65 @@ Status vfs_bequeath(Vpe *child, const Inheritance *inheritance)
         plan_need_root(terminal_connection);
     }
     TRY(choose_mounts(child, inheritance));
-    TRY(choose_files(inheritance));
+    return choose_files(inheritance);
+}
+
+static Status bequeath(Vpe *child, const Inheritance *inheritance)
+{
+    TRY(choose(child, inheritance));
     TRY(clone_sessions(child));
-    record_sessions(record);
-    return vpe_set_files(child, record,
-                         offsetof(Record, files) +
-                             record->file_count * sizeof(FileRecord));
+    record_sessions(&bequest.record, true);
+    return ERR_NONE;
+}
+
+Status vfs_bequeath(Vpe *child, const Inheritance *inheritance)
+{
+    Inheritance known = *inheritance;
+
+    known.flags &= INHERIT_ALL;
+    TRY(bequeath(child, &known));
+    return vpe_set_files(child, &bequest.record, record_size(&bequest.record));
+}
+
+Status vfs_bequeath_to_clone(Vpe *child)
+{
+    memset(bequest.close_on_exec, 0, sizeof(bequest.close_on_exec));
+    for (int fd = 0; fd < descriptors_end; fd++) {
+        bequest.close_on_exec[fd / 64] |=
+            (uint64_t)descriptors[fd].close_on_exec << fd % 64;
+    }
+    return bequeath(
+        child, &(Inheritance){ .flags = INHERIT_ALL | INHERIT_CLOSE_ON_EXEC });
+}
+
+Status vfs_prepare_exec(void)
+{
+    TRY(choose(NULL, &(Inheritance){ .flags = INHERIT_ALL }));
+    for (size_t i = 0; i < MAX_CONNECTIONS; i++) {
+        if (bequest.plans[i].is_needed) {
+            TRY(connection_open(&connections[i]));
+            bequest.plans[i].session = connections[i].session.selector;
+        }
+    }
+    record_sessions(&bequest.record, false);
+    return ERR_NONE;
+}
+
+void vfs_hand_over(StartHeader *next)
+{
+    for (int fd = 0; fd < descriptors_end; fd++) {
+        if (descriptors[fd].close_on_exec) {
+            descriptor_set(fd, NULL, false);
+        }
+    }
+    for (Plan *plan = bequest.plans; plan < bequest.plans + MAX_CONNECTIONS;
+         plan++) {
+        if (plan->is_needed) {
+            selector_hand_over(plan->session, SESSION_CAPS, next);
+        }
+    }
+    next->files_size = record_size(&bequest.record);
+    memcpy(START_INFO->files, &bequest.record, next->files_size);
 }
 
 /* The child. It trusts its parent, who has written all of its memory. */
@@ -396,4 +464,13 @@ void vfs_start(const void *record, size_t size)
         adopt_record(record);
     }
     adopt_grants();
+}
+
+void vfs_continue_clone(void)
+{
+    vfs_start(&bequest.record, record_size(&bequest.record));
+    for (int fd = 0; fd < descriptors_end; fd++) {
+        descriptors[fd].close_on_exec =
+            bequest.close_on_exec[fd / 64] >> fd % 64 & 1;
+    }
 }

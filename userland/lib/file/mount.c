@@ -8,6 +8,7 @@
  */
 
 #include "userland/lib/file/internal.h"
+#include "userland/lib/internal.h"
 
 Namespace name_space;
 
@@ -336,4 +337,23 @@ Status route_find(int directory, const char *path, char *buffer, Route *route)
         return ERR_NONE;
     }
     return route_across_mounts(start, path, buffer, route);
+}
+
+Status vfs_absolute_path(int directory, const char *path, char *buffer)
+{
+    PlainPath plain;
+    File *start;
+
+    plain.length = 0;
+    TRY(route_start(directory, path, &start));
+    if (start) {
+        TRY(directory_path(start, &plain));
+    }
+    if (path[0] != '/') {
+        TRY(plain_append(&plain, "/", 1));
+    }
+    TRY(plain_append(&plain, path, strnlen(path, FILE_PATH_SIZE)));
+    memcpy(buffer, plain.text, plain.length);
+    buffer[plain.length] = '\0';
+    return ERR_NONE;
 }

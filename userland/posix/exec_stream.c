@@ -1,0 +1,72 @@
+/*
+ * execve of an "@=" file (thesis 6.6.3)
+ *
+ * A VPE cannot move from a core to an accelerator. So the process stays, with
+ * no files and no handlers, as the parent of the accelerator's VPE, and ends as
+ * that does. If it is killed, its child ends with it.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#include "skerry/accelerator.h"
+#include "userland/posix/internal.h"
+#include "userland/posix/programs.h"
+
+#define STATUS_SIGNALLED 128
+
+static Status load_and_start(Vpe *vpe,
+                             const AcceleratorDescription *description)
+{
+    bool close_on_exec = true;
+    int streams[STREAM_PORTS];
+
+    for (int fd = 0; fd < STREAM_PORTS; fd++) {
+        bool is_kept = file_get_close_on_exec(fd, &close_on_exec) == ERR_NONE &&
+                       !close_on_exec;
+
+        streams[fd] = is_kept ? fd : STREAM_CLOSED;
+    }
+    TRY(accelerator_load(vpe, description, streams));
+    return vpe_start(vpe);
+}
+
+static _Noreturn void stand_in(Vpe *vpe, const char *name)
+{
+    StartSignals unused;
+
+    posix_leave_program(name, &unused);
+    for (int fd = 0; fd < FILE_MAX_DESCRIPTORS; fd++) {
+        (void)file_close(fd);
+    }
+    if (vpe_wait(vpe) != ERR_NONE) {
+        vpe_exit_by_signal(SIGKILL);
+    }
+
+    int status = vpe_exit_status(&vpe->info.exit);
+    if (vpe->info.exit.cause != EXIT_CAUSE_EXITED) {
+        vpe_exit_by_signal(status - STATUS_SIGNALLED);
+    }
+    vpe_exit(status);
+}
+
+Status posix_become_stream(const char *file, const char *name,
+                           char *const arguments[])
+{
+    AcceleratorDescription description;
+    Placement placement;
+    Vpe vpe;
+
+    TRY(accelerator_describe(file, &description));
+    for (; *arguments; arguments++) {
+        TRY(accelerator_add_option(&description, *arguments));
+    }
+    TRY(accelerator_find(description.name, PE_STREAM, &placement));
+    TRY(vpe_create(&vpe, name, SEL_QUOTA, &placement));
+
+    Status status = load_and_start(&vpe, &description);
+    if (status != ERR_NONE) {
+        vpe_destroy(&vpe);
+        return status;
+    }
+    stand_in(&vpe, name);
+}
