@@ -22,7 +22,8 @@ typedef enum NoteKind {
     NOTE_PROGRAM, /* a VPE's id, and the ProgramIdentity that it will run */
     NOTE_REGION_BEGIN, /* its name */
     NOTE_REGION_END,
-    NOTE_RENAME, /* the kernel's: the id of a VPE that has a new name */
+    NOTE_RENAME,       /* the kernel's: the id of a VPE that has a new name */
+    NOTE_MISSING_CALL, /* of Linux: its number and its first arguments */
 } NoteKind;
 
 #define NOTE_WORDS 4

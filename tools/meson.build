@@ -13,10 +13,15 @@ layout_types = executable(
     dependencies: freestanding,
     link_args: '-Wl,--entry=0',
 )
+linux_numbers = custom_target(
+    output: 'linux-numbers.h',
+    command: [cc.cmd_array(), '-E', '-dM', '-include', 'asm/unistd.h', '-xc', '/dev/null'],
+    capture: true,
+)
 layouts = custom_target(
     output: 'layouts.json',
     command: [
-        [skerry, 'internal', 'layouts', '@OUTPUT@', layout_types],
+        [skerry, 'internal', 'layouts', '@OUTPUT@', layout_types, linux_numbers],
         [kernel_elf, helper_elf],
         [boot_programs['pipe'], boot_programs['process'], boot_programs['terminal']],
     ],

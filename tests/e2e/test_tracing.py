@@ -89,7 +89,7 @@ def apart(record):
 
 @pytest.fixture(scope="module")
 def shared(record):
-    kinds = "--trace-kind=message,syscall,fault,switch,region"
+    kinds = "--trace-kind=message,syscall,fault,switch,region,missing"
     return record("shared.json", "--seed=6", "--cores=1", kinds)
 
 
@@ -162,6 +162,18 @@ def test_transfers_and_faults_show_as_they_are_counted(apart):
     assert [kind for kind, text in apart.lines() if text.startswith(crash)] == ["fault"]
     assert apart.vpe(None, ODD_NAME)["exceptions"] == 1
     assert apart.stats["run"]["total"]["exceptions"] == 1
+
+
+def test_a_missing_call_shows_by_its_name(apart, shared):
+    assert within(apart.lines(), "lack") == [
+        ("missing", "traced: linux.socket arg1=2 arg2=1 arg3=6"),
+        ("missing", "traced: linux.400 arg1=0 arg2=0 arg3=0"),
+        ("missing", "traced: linux.100000 arg1=0 arg2=0 arg3=0x123456"),
+        ("missing", "traced: linux.futex arg1=0 arg2=99 arg3=0"),
+        ("missing", "traced: linux.getitimer arg1=2 arg2=0 arg3=0"),
+    ]
+    mark = next(e for e in events_of(shared.trace) if e.get("name") == "linux.socket")
+    assert (mark["cat"], mark["args"]["who"][:7]) == ("missing", "traced(")
 
 
 def test_a_forwarded_message_is_one_arrow_and_a_switch_ends_a_slice(shared):

@@ -6,7 +6,10 @@
  */
 
 #include <err.h>
+#include <errno.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "abi/protocol.h"
 #include "skerry/server.h"
@@ -138,6 +141,23 @@ static int crash(void *unused)
     __builtin_trap();
 }
 
+static void expect_missing(long result)
+{
+    if (result != -1 || errno != ENOSYS) {
+        errx(1, "a call that should be missing gives %ld", result);
+    }
+}
+
+/* A call that is missing, two that have no name, and uses that are missing */
+static void lack(void)
+{
+    expect_missing(syscall(SYS_socket, 2, 1, 6));
+    expect_missing(syscall(400, 0, 0, 0));
+    expect_missing(syscall(100000, 0, 0, 0x123456));
+    expect_missing(syscall(SYS_futex, 0, 99, 0));
+    expect_missing(syscall(SYS_getitimer, 2, 0, 0));
+}
+
 int main(int argc, char **argv)
 {
     static const Server server = {
@@ -160,6 +180,7 @@ int main(int argc, char **argv)
     measure("talk", talk);
     measure("copy", copy);
     measure("touch", touch);
+    measure("lack", lack);
     rounds = 1000;
     measure("spin-1", spin);
     rounds = 2001000;

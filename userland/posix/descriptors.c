@@ -117,7 +117,7 @@ long linux_fcntl(int fd, unsigned command, uintptr_t word)
     case F_SETPIPE_SZ:
         return size_pipe(fd, command == F_SETPIPE_SZ ? argument : 0);
     default:
-        return -ENOSYS;
+        return posix_missing_case();
     }
 }
 
@@ -192,7 +192,7 @@ static long control_flow(int fd, uintptr_t action)
     if (action > TCION) {
         return -EINVAL;
     }
-    return action == TCOON || action == TCION ? 0 : -ENOSYS;
+    return action == TCOON || action == TCION ? 0 : posix_missing_case();
 }
 
 static long get_window_size(int fd, struct winsize *result)

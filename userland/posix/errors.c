@@ -11,7 +11,6 @@ static const uint8_t errno_of_status[] = {
     [ERR_BAD_LOCAL_ADDRESS] = EFAULT,
     [ERR_TIMED_OUT] = ETIMEDOUT,
 
-    [ERR_UNKNOWN_CALL] = ENOSYS,
     [ERR_BAD_ARGUMENT] = EINVAL,
     [ERR_NO_RIGHT] = EPERM,
     [ERR_OBJECT_QUOTA] = ENOMEM,
@@ -57,6 +56,9 @@ static const uint8_t errno_of_status[] = {
 
 long posix_error(Status status)
 {
+    if (status == ERR_UNKNOWN_CALL) {
+        return posix_missing_case();
+    }
     if (status == ERR_INTERRUPTED) {
         posix_want_attention();
         return -LINUX_RESTART;

@@ -98,7 +98,7 @@ long linux_futex(const uint32_t *word, int operation, uint32_t value,
 
     if ((command == FUTEX_WAIT_BITSET || command == FUTEX_WAKE_BITSET) &&
         last != FUTEX_BITSET_MATCH_ANY) {
-        return last == 0 ? -EINVAL : -ENOSYS;
+        return last == 0 ? -EINVAL : posix_missing_case();
     }
     switch (command) {
     case FUTEX_WAIT:
@@ -112,6 +112,6 @@ long linux_futex(const uint32_t *word, int operation, uint32_t value,
         return requeue(word, (int)value, (int)limit, other,
                        command == FUTEX_CMP_REQUEUE ? &last : NULL);
     default:
-        return -ENOSYS;
+        return posix_missing_case();
     }
 }

@@ -144,7 +144,7 @@ long linux_setrlimit(unsigned resource, const struct rlimit *limit)
     if (limit->rlim_max > limit_of(resource)) {
         return -EPERM;
     }
-    return limit->rlim_cur == limit_of(resource) ? 0 : -ENOSYS;
+    return limit->rlim_cur == limit_of(resource) ? 0 : posix_missing_case();
 }
 
 long linux_prlimit64(int process, unsigned resource, const struct rlimit *limit,
@@ -153,7 +153,7 @@ long linux_prlimit64(int process, unsigned resource, const struct rlimit *limit,
     long error;
 
     if (!posix_is_self(process)) {
-        return -ENOSYS;
+        return posix_missing_case();
     }
     error = limit ? linux_setrlimit(resource, limit) : 0;
     return error || !result ? error : linux_getrlimit(resource, result);

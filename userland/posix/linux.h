@@ -69,4 +69,7 @@ static inline long posix_result(Status status)
         }                               \
     } while (0)
 
+/* For a handler to return in place of -ENOSYS, so that a trace shows it */
+long posix_missing_case(void);
+
 #endif

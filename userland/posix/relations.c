@@ -103,7 +103,7 @@ static long signal_self(int signal)
     SignalOrigin origin = { .code = SI_USER, .process = (int)linux_getpid() };
 
     if (signal != 0 && posix_signal_stops(signal)) {
-        return -ENOSYS;
+        return posix_missing_case();
     }
     if (signal != 0) {
         posix_send_self(signal, &origin);
@@ -116,7 +116,8 @@ static long kill_result(Status status)
     if (is_unknown(status)) {
         return -ESRCH;
     }
-    return status == ERR_NOT_SUPPORTED ? -ENOSYS : posix_result(status);
+    return status == ERR_NOT_SUPPORTED ? posix_missing_case()
+                                       : posix_result(status);
 }
 
 static long signal_one(int process, int signal)

@@ -70,7 +70,7 @@ long linux_sched_yield(void)
 long linux_sched_getaffinity(int process, unsigned size, uint64_t *mask)
 {
     if (!posix_is_self(process)) {
-        return -ENOSYS;
+        return posix_missing_case();
     }
     if (size == 0 || size % sizeof(*mask) != 0) {
         return -EINVAL;

@@ -138,7 +138,7 @@ static long send_to_thread(Thread *thread, int signal)
         return -EINVAL;
     }
     if (signal != 0 && posix_signal_stops(signal)) {
-        return -ENOSYS;
+        return posix_missing_case();
     }
     if (signal != 0) {
         posix_send_thread(thread, signal,

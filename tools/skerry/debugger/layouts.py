@@ -31,6 +31,7 @@ class Layouts:
             name: Layouts(each) for name, each in content.get("servers", {}).items()
         }
         self.identity = tuple(content.get("identity", ()))  # a server's program's
+        self._linux_calls: dict[str, str] = content.get("linux_calls", {})
         self._types: dict[str, Type] = content["types"]
         self._names: dict[str, int] = content["names"]
         self._symbols: dict[str, dict[str, list[int]]] = content["symbols"]
@@ -50,6 +51,10 @@ class Layouts:
 
     def enumerators(self, name: str) -> dict[int, str]:
         return {value: word for word, value in self.type(name)["values"].items()}
+
+    def linux_call(self, number: int) -> str:
+        """Its name in the host's headers, or else its number."""
+        return self._linux_calls.get(str(number), str(number))
 
     def size(self, key: str | int) -> int:
         kind = self.type(key)

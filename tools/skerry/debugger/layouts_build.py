@@ -2,6 +2,7 @@
 """Writes layouts.json from the build's DWARF, so that no layout is stated twice."""
 
 import json
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -97,10 +98,21 @@ def _server(path: Path) -> dict[str, Any]:
     return content | {"identity": program.identity, "symbols": {"server": variables}}
 
 
+def _linux_calls(macros: Path) -> dict[str, str]:
+    found = re.findall(r"^#define __NR_(\w+) (\d+)$", macros.read_text(), re.M)
+    return {number: name for name, number in found}
+
+
 def build(
-    output: Path, types_file: Path, kernel: Path, helper: Path, *servers: Path
+    output: Path,
+    types_file: Path,
+    linux_numbers: Path,
+    kernel: Path,
+    helper: Path,
+    *servers: Path,
 ) -> None:
     content = _types(types_file)
+    content["linux_calls"] = _linux_calls(linux_numbers)
     content["symbols"] = {"kernel": _symbols(kernel), "helper": _symbols(helper)}
     content["servers"] = {path.name: _server(path) for path in servers}
     output.write_text(json.dumps(content))

@@ -208,6 +208,10 @@ class Interpreter:
                 return self._local(record, "fault", "abort", {})
             case "NOTE_PANIC" if record.flags & self._layouts["RECORD_FROM_PRIVILEGED"]:
                 return self._local(record, "fault", "panic", {})
+            case "NOTE_MISSING_CALL":
+                name = f"linux.{self._layouts.linux_call(words[0])}"
+                details = {f"arg{n}": _number(words[n]) for n in range(1, len(words))}
+                return self._local(record, "missing", name, details)
             case "NOTE_REGION_BEGIN" | "NOTE_REGION_END" as mark:
                 opens = mark == "NOTE_REGION_BEGIN"
                 name = "begin" if opens else "end"
