@@ -10,6 +10,7 @@ from pathlib import Path
 def _load(scripts: Path) -> None:
     sys.path[:0] = [str(scripts), str(scripts.parent / "tools")]
     sys.pycache_prefix = str(scripts.parent / "build/pycache")
+    sys.dont_write_bytecode = False
     for module in pkgutil.iter_modules([str(scripts / "skerry_gdb")]):
         importlib.import_module(f"skerry_gdb.{module.name}")
 
