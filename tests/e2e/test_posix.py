@@ -51,16 +51,26 @@ def test_system_calls_behave_as_on_linux(
     assert guest.check() == passed([*everywhere, *everywhere, "scratchpad"])
 
 
+def test_processes_signal_each_other_as_on_linux(
+    run: Run, build_dir: Path, tmp_path: Path
+) -> None:
+    probe = shutil.copy(build_dir / "tests/posix/probe-musl", tmp_path / "probe")
+    guest = run("./probe sending", "--add", probe)
+    assert guest.check() == on_host("./probe sending", tmp_path) == passed(["sending"])
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("seed", range(8))
 def test_signals_and_threads_hold_at_any_timing(
     run: Run, build_dir: Path, seed: int
 ) -> None:
     names = ["probe-musl", "probe-glibc", "probe-native"]
-    line = "; ".join(f"./{name} signals threads" for name in names)
+    groups = ["signals", "threads", "sending"]
+    line = "; ".join(f"./{name} {' '.join(groups)}" for name in names)
     adds = [f"--add={build_dir / 'tests/posix' / name}" for name in names]
-    guest = run(line, *adds, f"--seed={seed}")
-    assert guest.check() == passed(["signals", "threads"] * len(names))
+    slices = ["--set=kernel.slice=30us"] if seed % 2 else []
+    guest = run(line, *adds, *slices, f"--seed={seed}")
+    assert guest.check() == passed(groups * len(names))
 
 
 def test_a_signal_ends_a_program_with_its_status(run: Run, build_dir: Path) -> None:

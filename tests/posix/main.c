@@ -91,6 +91,7 @@ static const struct {
     { "memory", probe_memory },
     { "names", probe_names },
     { "process", probe_process },
+    { "sending", probe_sending },
     { "signals", probe_signals },
     { "threads", probe_threads },
     { "skerry", probe_skerry },

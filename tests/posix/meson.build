@@ -8,6 +8,7 @@ probe_sources = files(
     'names.c',
     'paging.c',
     'process.c',
+    'sending.c',
     'signals.c',
     'skerry.c',
     'streams.c',

@@ -51,6 +51,7 @@ void probe_page_faults(void);
 void probe_paging(void);
 void probe_process(void);
 void probe_scratchpad(void);
+void probe_sending(void);
 void probe_signals(void);
 void probe_skerry(void);
 void probe_streams(void);

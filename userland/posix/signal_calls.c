@@ -156,7 +156,7 @@ long linux_tkill(int id, int signal)
     if (id <= 0) {
         return -EINVAL;
     }
-    thread = posix_thread_find(id);
+    thread = posix_thread_addressed(id);
     return thread ? send_to_thread(thread, signal) : linux_kill(id, signal);
 }
 
@@ -170,6 +170,6 @@ long linux_tgkill(int process, int id, int signal)
     if (process != linux_getpid()) {
         return id == process ? linux_kill(id, signal) : -ESRCH;
     }
-    thread = posix_thread_find(id);
+    thread = posix_thread_addressed(id);
     return thread ? send_to_thread(thread, signal) : -ESRCH;
 }

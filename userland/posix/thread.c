@@ -42,7 +42,7 @@ static unsigned thread_count = 1;
 static unsigned threads_made;
 static int first_exit_status;
 
-/* What the C library still takes for its id in a copy made by vpe_run */
+/* What the C library takes for its id in a clone, until it asks again */
 static int former_id;
 
 void posix_threads_init(const char *path)
@@ -63,15 +63,17 @@ void posix_threads_init(const char *path)
 
 Thread *posix_thread_find(int id)
 {
-    if (id == former_id) {
-        id = (int)vpe_own_id();
-    }
     LIST_FOR_EACH (thread, &posix_threads, Thread, link) {
         if (thread->id == id) {
             return thread;
         }
     }
     return NULL;
+}
+
+Thread *posix_thread_addressed(int id)
+{
+    return posix_thread_find(id == former_id ? (int)vpe_own_id() : id);
 }
 
 void posix_thread_save(void)
@@ -116,7 +118,7 @@ void posix_thread_continue_alone(void)
         retire(LIST_FIRST_OF(&posix_threads, Thread, link));
     }
     list_append(&posix_threads, &self->link);
-    former_id = posix_is_native() ? former_id ?: self->id : 0;
+    former_id = former_id ?: self->id;
     self->id = (int)vpe_own_id();
     load(self);
 }
@@ -239,5 +241,6 @@ long linux_gettid(void)
 long linux_set_tid_address(int *address)
 {
     posix_thread->cleared_at_exit = address;
+    former_id = 0;
     return linux_gettid();
 }

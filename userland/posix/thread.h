@@ -69,6 +69,9 @@ static inline bool posix_has_one_thread(void)
 void posix_threads_init(const char *path);
 Thread *posix_thread_find(int id);
 
+/* The same for an id that the C library may have kept from before vpe_run */
+Thread *posix_thread_addressed(int id);
+
 /* Returns once the caller runs again. */
 void posix_thread_switch(Thread *next);
 

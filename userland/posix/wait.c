@@ -233,6 +233,12 @@ static bool attend(void)
 
     while (
         (causes = __atomic_exchange_n(&UPCALL->pending, 0, __ATOMIC_RELAXED))) {
+        /* The helper may have set the timer, to try this upcall again. */
+        if (UPCALL->retry && (UPCALL->causes & DTU_CAUSE_TIMER) &&
+            causes != CAUSE_LAYER) {
+            dtu_set_timer(0);
+            causes |= DTU_CAUSE_TIMER;
+        }
         if (causes & DTU_CAUSE_TIMER) {
             UPCALL->causes &= ~DTU_CAUSE_TIMER;
             timer_due = 0;
