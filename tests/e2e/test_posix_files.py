@@ -11,7 +11,7 @@ import pytest
 
 from conftest import TIME_LIMIT, Launcher, OpenTerminal, Run, Terminal, execute
 
-GROUPS = ["streams", "copies"]
+GROUPS = ["streams", "copies", "locks"]
 PASSED = "".join(f"{group} ok\n" for group in GROUPS)
 
 

@@ -36,6 +36,7 @@ executable(
     'files',
     'file/children.c',
     'file/data.c',
+    'file/locks.c',
     'file/paths.c',
     'file/pipes.c',
     'file/protocol.c',

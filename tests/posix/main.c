@@ -84,6 +84,7 @@ static const struct {
 } commands[] = {
     { "entry", probe_entry },
     { "copies", probe_copies },
+    { "locks", probe_locks },
     { "streams", probe_streams },
     { "terminal", probe_terminal },
     { "undrained", probe_undrained },

@@ -3,6 +3,7 @@ probe_sources = files(
     'copies.c',
     'entry.c',
     'files.c',
+    'locks.c',
     'main.c',
     'memory.c',
     'names.c',

@@ -45,6 +45,7 @@ bool all_bytes_are(const void *bytes, int value, size_t size);
 void probe_copies(void);
 void probe_entry(void);
 void probe_files(void);
+void probe_locks(void);
 void probe_memory(void);
 void probe_names(void);
 void probe_page_faults(void);
