@@ -79,7 +79,8 @@ def test_a_handler_interrupts_a_write_that_the_host_does_not_take(
             stderr=subprocess.PIPE,
             cwd=tmp_path,
         ) as process:
-            assert process.stdout and process.stderr
+            assert process.stdout
+            assert process.stderr
             assert process.stderr.readline() == b"interrupted\n"
             assert process.stdout.read() == expected
             assert process.wait() == 0

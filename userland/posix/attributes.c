@@ -36,10 +36,12 @@ static Status decode_target(int directory, const char *path, unsigned flags,
         return ERR_BAD_ARGUMENT;
     }
     TRY(posix_check_path(path));
+
+    int named = posix_named_descriptor(path);
     if ((flags & AT_EMPTY_PATH) && path[0] == '\0') {
         path = directory == AT_FDCWD ? "." : NULL;
-    } else if (posix_named_descriptor(path) >= 0) {
-        directory = posix_named_descriptor(path);
+    } else if (named >= 0) {
+        directory = named;
         path = NULL;
     } else if (!(flags & AT_SYMLINK_NOFOLLOW)) {
         path = posix_follow_executable(path);

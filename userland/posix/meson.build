@@ -15,6 +15,7 @@ posix_layer = static_library(
     'futex.c',
     'handler.c',
     'identity.c',
+    'ioctl.c',
     'locks.c',
     'memory.c',
     'own_executable.c',
