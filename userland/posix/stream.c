@@ -49,13 +49,6 @@ Status posix_read_waiting(int fd, void *buffer, size_t size, size_t *done)
     return status;
 }
 
-static bool is_paced(int fd)
-{
-    FileTraits traits;
-
-    return file_traits(fd, &traits) == ERR_NONE && traits.is_paced;
-}
-
 /* Gives ERR_TIMED_OUT, or else at least one byte unless the pacing has ended.
  */
 static Status read_more(int fd, uint8_t *buffer, size_t size, uint64_t patience,
@@ -70,7 +63,7 @@ static Status read_more(int fd, uint8_t *buffer, size_t size, uint64_t patience,
         if (status != ERR_NONE && status != ERR_BUSY) {
             return status;
         }
-    } while (*done == 0 && is_paced(fd));
+    } while (*done == 0 && file_is_paced(fd));
     return ERR_NONE;
 }
 
@@ -80,9 +73,6 @@ Status posix_read_on(int fd, void *buffer, size_t size, size_t *done)
     TerminalModes modes;
     unsigned flags;
 
-    if (!is_paced(fd)) {
-        return ERR_NONE;
-    }
     TRY(terminal_get_modes(fd, &modes));
     TRY(file_get_flags(fd, &flags));
     if (flags & OPEN_NONBLOCK) {
@@ -90,7 +80,7 @@ Status posix_read_on(int fd, void *buffer, size_t size, size_t *done)
     }
 
     size_t wanted = min_u64(size, max_u64(modes.keys[KEY_MINIMUM], 1));
-    while (*done < wanted && is_paced(fd)) {
+    while (*done < wanted && file_is_paced(fd)) {
         size_t more = 0;
         Status status = read_more(fd, (uint8_t *)buffer + *done, size - *done,
                                   modes.keys[KEY_TIME] * TIME_UNIT, &more);

@@ -20,7 +20,7 @@ Status posix_await_file(int fd, unsigned events, uint64_t deadline,
 /* As file_read, into the program's memory */
 Status posix_read_waiting(int fd, void *buffer, size_t size, size_t *done);
 
-/* Goes on with a short read, if a terminal's VMIN and VTIME ask for that. */
+/* Goes on with a short read that is paced, as VMIN and VTIME ask. */
 Status posix_read_on(int fd, void *buffer, size_t size, size_t *done);
 
 /*

@@ -29,7 +29,7 @@ __attribute__((noinline)) static long read_by_request(int fd, void *buffer,
     Status status = posix_may_block()
                         ? file_read(fd, buffer, size, &done)
                         : posix_read_waiting(fd, buffer, size, &done);
-    if (status == ERR_NONE && done < size) {
+    if (status == ERR_NONE && done < size && file_is_paced(fd)) {
         status = posix_read_on(fd, buffer, size, &done);
     }
     return transferred(status, done);

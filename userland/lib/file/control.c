@@ -133,6 +133,13 @@ Status file_list(int fd, void *buffer, size_t size, size_t *done)
 
 /* Streams */
 
+bool file_is_paced(int fd)
+{
+    const File *file = descriptor_file(fd);
+
+    return file && file->is_paced;
+}
+
 Status file_unread(int fd, uint64_t *size)
 {
     FileReply reply;

@@ -138,8 +138,6 @@ Status file_traits(int fd, FileTraits *traits)
         .is_stream = file->identity.kind == KIND_STREAM,
         .is_readable = access != OPEN_WRITE,
         .is_writable = access != OPEN_READ,
-        .is_paced = file->is_paced,
-        .is_draining = file->is_draining,
     };
     return ERR_NONE;
 }

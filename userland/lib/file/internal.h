@@ -103,10 +103,9 @@ typedef struct File {
      */
     bool owns_position;
 
-    /* See FileTraits. */
-    bool is_paced;
-    bool is_draining;
-    uint32_t serial;
+    bool is_paced;    /* the latest read was answered with REPLY_PACED */
+    bool is_draining; /* a write was, with REPLY_EARLY, and is not drained */
+    uint32_t serial;  /* see FileTraits */
 
     bool keeps_locks; /* when it is closed */
     unsigned users;   /* descriptors and the working directory */

@@ -24,8 +24,6 @@ typedef struct FileTraits {
     bool is_stream;
     bool is_readable;
     bool is_writable;
-    bool is_paced;    /* the latest read was answered with REPLY_PACED */
-    bool is_draining; /* a write was, with REPLY_EARLY, and is not drained */
 } FileTraits;
 
 Status file_traits(int fd, FileTraits *traits);
@@ -41,6 +39,9 @@ Status file_try_write(int fd, const void *data, size_t size, size_t *done);
 
 /* EVENT_DRAINED. An error is about all that the last file_try_write moved. */
 Status file_try_drain(int fd);
+
+/* Whether the latest read was answered with REPLY_PACED */
+bool file_is_paced(int fd);
 
 /* The bytes that a stream has ready */
 Status file_unread(int fd, uint64_t *size);

@@ -323,13 +323,26 @@ static Status transfer_run(Transfer *transfer)
     return is_read ? transfer_read(transfer) : transfer_write(transfer);
 }
 
+typedef struct Mode {
+    uint16_t next;
+    uint16_t flags;
+} Mode;
+
+#define READING ((Mode){ FILE_NEXT_IN, 0 })
+#define WRITING ((Mode){ FILE_NEXT_OUT, 0 })
+#define TRY_READING ((Mode){ FILE_NEXT_IN, REQUEST_TRY })
+#define TRY_WRITING ((Mode){ FILE_NEXT_OUT, REQUEST_TRY })
+
 /* `offset` is NULL for the file's own. Inlined, it would slow file_read down.
  */
-__attribute__((noinline)) static Status move(int fd, FileOperation next,
+__attribute__((noinline)) static Status move(int fd, Mode mode,
                                              const void *data, size_t size,
                                              uint64_t *offset, size_t *done)
 {
-    Transfer transfer = { .next = next, .data = (uint8_t *)data, .size = size };
+    Transfer transfer = { .next = mode.next,
+                          .flags = mode.flags,
+                          .data = (uint8_t *)data,
+                          .size = size };
 
     *done = 0;
     TRY(descriptor_find(fd, &transfer.file));
@@ -374,7 +387,7 @@ Status file_read(int fd, void *buffer, size_t size, size_t *done)
         *done = size;
         return ERR_NONE;
     }
-    return move(fd, FILE_NEXT_IN, buffer, size, NULL, done);
+    return move(fd, READING, buffer, size, NULL, done);
 }
 
 bool file_read_at_once(int fd, void *buffer, size_t size)
@@ -390,49 +403,29 @@ bool file_read_at_once(int fd, void *buffer, size_t size)
 
 Status file_write(int fd, const void *data, size_t size, size_t *done)
 {
-    return move(fd, FILE_NEXT_OUT, data, size, NULL, done);
+    return move(fd, WRITING, data, size, NULL, done);
 }
 
 Status file_read_at(int fd, void *buffer, size_t size, int64_t offset,
                     size_t *done)
 {
-    return move(fd, FILE_NEXT_IN, buffer, size, &(uint64_t){ offset }, done);
+    return move(fd, READING, buffer, size, &(uint64_t){ offset }, done);
 }
 
 Status file_write_at(int fd, const void *data, size_t size, int64_t offset,
                      size_t *done)
 {
-    return move(fd, FILE_NEXT_OUT, data, size, &(uint64_t){ offset }, done);
-}
-
-static Status try_to_move(int fd, FileOperation next, const void *data,
-                          size_t size, size_t *done)
-{
-    File *file = descriptor_file(fd);
-
-    if (!file || file->identity.kind != KIND_STREAM) {
-        return move(fd, next, data, size, NULL, done);
-    }
-    Transfer transfer = { file,
-                          next,
-                          &file->position,
-                          .flags = REQUEST_TRY,
-                          .data = (uint8_t *)data,
-                          .size = size };
-    Status status = transfer_run(&transfer);
-
-    *done = transfer.done;
-    return status;
+    return move(fd, WRITING, data, size, &(uint64_t){ offset }, done);
 }
 
 Status file_try_read(int fd, void *buffer, size_t size, size_t *done)
 {
-    return try_to_move(fd, FILE_NEXT_IN, buffer, size, done);
+    return move(fd, TRY_READING, buffer, size, NULL, done);
 }
 
 Status file_try_write(int fd, const void *data, size_t size, size_t *done)
 {
-    return try_to_move(fd, FILE_NEXT_OUT, data, size, done);
+    return move(fd, TRY_WRITING, data, size, NULL, done);
 }
 
 /* Seeking */
