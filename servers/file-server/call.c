@@ -347,6 +347,19 @@ static Status call_decode(FileCall *call)
     return call_decode_subject(call);
 }
 
+/* Clearing all of it takes longer. An unused call is in no list already. */
+static void call_begin(FileCall *call, FileClient *client,
+                       const Message *message)
+{
+    call->client = client;
+    call->message = *message;
+    call->handle = NULL;
+    call->file = NULL;
+    call->reply = (FileReply){ 0 };
+    call->result_size = 0;
+    call->is_committing = false;
+}
+
 void call_receive(FileClient *client, const Message *message)
 {
     FileCall *call = client->calls;
@@ -360,7 +373,7 @@ void call_receive(FileClient *client, const Message *message)
         server_reply(message, &refusal, sizeof(refusal));
         return;
     }
-    *call = (FileCall){ .client = client, .message = *message };
+    call_begin(call, client, message);
 
     Status status = call_decode(call);
     if (status != ERR_NONE) {
