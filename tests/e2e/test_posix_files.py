@@ -84,3 +84,14 @@ def test_a_handler_interrupts_a_write_that_the_host_does_not_take(
             assert process.stderr.readline() == b"interrupted\n"
             assert process.stdout.read() == expected
             assert process.wait() == 0
+
+
+def test_the_shell_redirects_to_a_named_pipe(terminal: OpenTerminal) -> None:
+    session = terminal("run")
+    session.expect()
+    session.send("mkfifo p; echo ready; echo dropped > p; echo goes on\r")
+    session.expect("\nready\r\n")
+    session.send("\x03")
+    assert "goes on" not in session.expect()
+    session.send("echo $? > p & tr 0 x < p\r")
+    session.expect("13x\r\n")

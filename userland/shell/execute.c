@@ -128,13 +128,36 @@ static void write_output(Plan *plan, Command *command)
     }
 }
 
+/* A named pipe may never get a reader, so Ctrl-C drops the text. */
+static void await_reader(Shell *shell, Command *command, Text *text, int number)
+{
+    int fd = descriptors_get(&command->descriptors, number);
+    FileWatch watches[] = {
+        { fd, EVENT_WRITABLE | EVENT_MET, 0 },
+        { FD_INPUT, EVENT_INTERRUPT, 0 },
+    };
+    bool pressed = false;
+
+    if (text->length > 0 && fd >= 0 && shell->hears_interrupts &&
+        file_poll_all(watches, LENGTH_OF(watches), true, NO_TIME_LIMIT) ==
+            ERR_NONE &&
+        !watches[0].ready &&
+        terminal_take_interrupt(FD_INPUT, &pressed) == ERR_NONE && pressed) {
+        text_free(text);
+        shell->interrupted = true;
+        command->status = STATUS_SIGNAL + SIGINT;
+    }
+}
+
 /* For a stage that has no process: a builtin, or one that has failed */
 static int finish_in_shell(Plan *plan, Command *command)
 {
     if (command->kind == COMMAND_BUILTIN) {
         command->status = command->builtin->run(command);
+        await_reader(plan->shell, command, &command->output, FD_OUTPUT);
         write_output(plan, command);
     }
+    await_reader(plan->shell, command, &command->errors, FD_ERROR);
     (void)text_flush(&command->errors,
                      descriptors_get(&command->descriptors, FD_ERROR));
     descriptors_close(&command->descriptors);
