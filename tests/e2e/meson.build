@@ -30,6 +30,7 @@ e2e_tests = [
     'host_setup',
     'inspect',
     'host_qemu_debug',
+    'jobs',
     'library',
     'machine',
     'manifest',

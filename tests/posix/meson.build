@@ -43,3 +43,11 @@ custom_target(
 executable('crash', 'crash.c', link_args: '-static')
 
 subdir('spawner')
+
+executable(
+    'jobs',
+    'family.c',
+    'jobs.c',
+    c_args: probe_args,
+    link_args: '-static',
+)
