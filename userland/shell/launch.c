@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+#include "skerry/pager.h"
 #include "skerry/process.h"
 #include "skerry/schedule.h"
 #include "userland/shell/accelerator.h"
@@ -22,12 +23,30 @@ static Status lower_priority(const Command *command)
     return status == ERR_PRIORITY_TOO_HIGH ? ERR_NONE : status;
 }
 
+/*
+ * Any program may fork, which takes a pager. So it had better share a paged
+ * core than have a scratchpad to itself, and fail only when the machine is
+ * busy.
+ */
+static Status create_process(Command *command, uint32_t job)
+{
+    static const Placement paged = { 1ULL << PE_PAGED, PE_ANY, PE_ANY };
+    const char *slash = strrchr(command->name, '/');
+    const char *name = slash ? slash + 1 : command->name;
+
+    if (!command->place && !command->accelerator && pager_is_available()) {
+        Status status = process_create(&command->vpe, name, job, &paged);
+
+        if (status != ERR_NO_SUCH_PE) {
+            return status;
+        }
+    }
+    return process_create(&command->vpe, name, job, &command->placement);
+}
+
 bool launch_reserve(Command *command, uint32_t job)
 {
-    const char *slash = strrchr(command->name, '/');
-    Status status =
-        process_create(&command->vpe, slash ? slash + 1 : command->name, job,
-                       &command->placement);
+    Status status = create_process(command, job);
 
     command->reserved = status == ERR_NONE;
     if (command->reserved) {
