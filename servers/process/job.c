@@ -21,6 +21,9 @@
 /* For the capabilities that the server holds of each process and session */
 #define OWN_OBJECTS_FRACTION 8
 
+/* Of a share, in the one that jobs have in common: for the shell's commands */
+#define RESERVE_FRACTION 8
+
 /* Bounds the records that a job which never waits can pile up */
 #define MAX_MEMBERS 4096
 
@@ -112,6 +115,22 @@ Status job_join(Job **job)
     }
     (*job)->members++;
     return ERR_NONE;
+}
+
+uint64_t job_room_for_forks(const Job *job)
+{
+    Resources unused;
+
+    if (job != &common) {
+        return UINT64_MAX;
+    }
+    if (unused_part(common.quota, &unused) != ERR_NONE ||
+        unused.memory < share.memory / RESERVE_FRACTION ||
+        unused.objects < share.objects / RESERVE_FRACTION ||
+        unused.vpes < share.vpes / RESERVE_FRACTION) {
+        return 0;
+    }
+    return unused.vpes - share.vpes / RESERVE_FRACTION;
 }
 
 void job_leave(Job *job)

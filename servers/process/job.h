@@ -22,6 +22,9 @@ Status jobs_init(void);
 /* Adds a member. If `*job` is NULL, it becomes a new job. */
 Status job_join(Job **job);
 
+/* How many more VPEs a job may have by forking, as far as other jobs care */
+uint64_t job_room_for_forks(const Job *job);
+
 /* The quota comes back when the last member leaves. */
 void job_leave(Job *job);
 

@@ -197,10 +197,15 @@ Status table_create(Keeper *keeper, const ProcessCreateRequest *request,
     return create(keeper, request, NULL, created, &(bool){ false });
 }
 
-static bool may_grow(const Family *family)
+static bool may_fork(const Keeper *keeper)
 {
-    return living < FORK_BUDGET &&
-           family->living < FAMILY_SHARE * (FORK_BUDGET - living) &&
+    const Family *family = keeper->family;
+    uint64_t room = FORK_BUDGET - min_u64(living, FORK_BUDGET);
+
+    if (keeper->process) {
+        room = min_u64(room, job_room_for_forks(keeper->process->job));
+    }
+    return family->living < FAMILY_SHARE * room &&
            family->holders < MAX_FAMILY_HOLDERS;
 }
 
@@ -217,7 +222,7 @@ Status table_fork(Keeper *keeper, const char name[VPE_NAME_SIZE],
     if (!keeper->family) {
         return ERR_NO_MEMORY;
     }
-    if (!may_grow(keeper->family)) {
+    if (!may_fork(keeper)) {
         return ERR_TOO_MANY_PROCESSES;
     }
     memcpy(request.name, name, sizeof(request.name));

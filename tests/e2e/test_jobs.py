@@ -131,5 +131,19 @@ def test_ctrl_c_leaves_nothing_of_a_fork_bomb(shell: Terminal, bomb: str) -> Non
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("other_jobs", [0, 2])
+def test_other_jobs_go_on_beside_fork_bombs(
+    run: Run, jobs: Path, other_jobs: int
+) -> None:
+    bomb = "@priority=1 ./jobs bomb > news & head -n 1 news\n"
+    line = (
+        f"{'sleep 9999 & ' * other_jobs} mkfifo news; {bomb} {bomb}"
+        "sh -c 'seq 3 | sort -r | head -n 1'\n"
+        "kill -KILL -1; sh -c 'while /bin/ps | grep -q jobs; do :; done'; echo gone"
+    )
+    assert run(line, "--add", jobs).check() == "full\nfull\n3\ngone\n"
+
+
+@pytest.mark.long
 def test_records_that_nobody_takes_have_a_limit(run: Run, jobs: Path) -> None:
     assert run("./jobs records", "--add", jobs).check() == "records ok\n"
