@@ -94,6 +94,13 @@ def test_a_timeout_tells_the_waits(run: Run) -> None:
 
 
 @pytest.mark.long
+def test_a_timeout_tells_of_named_pipes(run: Run) -> None:
+    result = run("mkfifo p q; cat p & echo x > q", "--timeout", "5")
+    for verb in "read", "write":
+        assert f"waits for any program to open a named pipe and {verb} it" in result.err
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("options", [[], ["--host"]])
 def test_a_timeout_under_gdb_tells_them_and_no_more(
     skerry: Skerry, options: list[str]

@@ -112,10 +112,23 @@ class PipeServer(FileServer):
 
     def explain_handle(self, handle: Any, events: int, sender: Vpe) -> list[Wait]:
         pipe = container_of(handle.file.resource, "Pipe", "resource")
-        if handle.file == pipe.reader:
-            need, verb, users = "data", "write", self._users(pipe, pipe.writer)
+        known = self.system.layouts
+        mask = known["OPEN_ACCESS_MASK"]
+        access = handle.file.flags & mask
+        if access == known["OPEN_READ_WRITE"]:
+            reads = bool(events & known["EVENT_READABLE"])
         else:
-            need, verb, users = "room", "read", self._users(pipe, pipe.reader)
+            reads = access == known["OPEN_READ"]
+        need, verb = ("data", "write") if reads else ("room", "read")
+        users = list(
+            dict.fromkeys(
+                user
+                for other in elements(pipe.resource.handles, "Handle", "link")
+                if other.file.flags & mask
+                != known[f"OPEN_{'READ' if reads else 'WRITE'}"]
+                for user in self._users(pipe, other.file)
+            )
+        )
         text = f"{need} in pipe {pipe.number}"
         if others := [user for user in users if user is not sender]:
             return [
@@ -123,6 +136,8 @@ class PipeServer(FileServer):
             ]
         if users:
             return [wait_on(f"{text}, which only it can {verb} itself", users)]
+        if pipe.link.list and not (pipe.writers if reads else pipe.readers):
+            return [Wait(f"any program to open a named pipe and {verb} it")]
         # A session is being handed over, or the server has yet to hear of its end.
         return [wait_on(f"{text}, whose other end is with {self.vpe}", [self.vpe])]
 
@@ -133,6 +148,7 @@ class TerminalServer(FileServer):
         waits = {
             "EVENT_READABLE": Wait("input from the terminal", is_open=True),
             "EVENT_WRITABLE": Wait("the terminal to take its output", is_open=True),
+            "EVENT_DRAINED": Wait("the host to take its output", is_open=True),
             "EVENT_INTERRUPT": Wait("Ctrl-C"),
         }
         return [w for name, w in waits.items() if events & self.system.layouts[name]]
