@@ -63,6 +63,7 @@ def test_no_program_can_signal_the_system_another_job_or_another_stage(
     assert job.endswith("Running  sleep 999")
 
 
+@pytest.mark.long
 @pytest.mark.own_cores(reason="leaves only scratchpad cores free")
 def test_a_command_can_fork_when_every_paged_core_is_taken(run: Run) -> None:
     line = "sh -c 'echo forked | cat'"

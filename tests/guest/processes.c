@@ -166,6 +166,26 @@ TEST(an_orphan_lives_on_and_can_be_killed_from_above)
     await_gone(orphan);
 }
 
+static int kill_orphans_of(void *id)
+{
+    return process_kill_orphans((uintptr_t)id);
+}
+
+TEST(only_its_creator_can_kill_what_a_process_has_left)
+{
+    uint32_t parent;
+    uint32_t orphan;
+
+    open_channel();
+    parent = start(start_a_sleeper, false);
+    orphan = hear_and_close();
+    CHECK_EQUAL(status_of(parent), 0);
+    CHECK_EQUAL(status_of(start(kill_orphans_of, parent)), ERR_NONE);
+    CHECK(!process_is_ending(orphan));
+    CHECK_OK(process_kill_orphans(parent));
+    CHECK_STATUS(process_kill(orphan, 0, 0), ERR_NO_PROCESS);
+}
+
 TEST(a_kill_can_take_the_descendants_along)
 {
     uint32_t parent;
@@ -253,6 +273,23 @@ static int report_quota(void *argument)
 TEST(a_process_shares_the_quota_of_its_creator)
 {
     CHECK_EQUAL(status_of(start(report_quota, 0)), report_quota(NULL) + 1);
+}
+
+TEST(a_fork_with_no_place_for_its_session_leaves_nothing)
+{
+    ProcessForkRequest request = { PROCESS_FORK, SELECTOR_LIMIT, "child" };
+    SyscallData data = { .request = &request, .request_size = sizeof(request) };
+    Selector first;
+    Selector given;
+    Session session;
+
+    CHECK_OK(grant_find(PROCESS_SESSION_GRANT, &given));
+    session = session_at(given);
+    CHECK_OK(selector_allocate(SESSION_CAPS, &first));
+    CHECK(session_obtain(&session, SEL_VPE, first, SESSION_CAPS, &data) !=
+          ERR_NONE);
+    CHECK(process_kill(PROCESS_ANY, 0, PROCESS_EVERYONE) != ERR_NONE);
+    selector_free(first, SESSION_CAPS);
 }
 
 TEST(malformed_requests_are_refused)
