@@ -1,5 +1,5 @@
 /*
- * fork-exec MILLISECONDS PROGRAM: Linux starts a program and waits for it
+ * fork-exec MILLISECONDS PROGRAM: starts a program and waits for it
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

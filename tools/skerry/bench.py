@@ -118,6 +118,13 @@ def _rows(baseline: _Baseline, programs: Path) -> list[Row]:
         starting("small program", "small-program"),
         starting("large program", "large-program"),
         Row(
+            "fork exec",
+            "us",
+            on_skerry("fork-exec", "small-program"),
+            baseline.timing("fork-exec", "small-program"),
+            factor=1,
+        ),
+        Row(
             "sparse mapping",
             "MiB",
             partial(memory_growth, skerry_run("./map-sparsely", sparse)),
