@@ -37,9 +37,11 @@
 #define PAGER_MAX_OFFSET (UINT64_C(1) << 63) /* of a mapping's end */
 
 #define PAGER_CLONE 1U /* of the session's own space; else it starts empty */
-#define PAGER_LEND                                             \
-    2U /* with CLONE: the clone may GIVE_BACK, until a RESTART \
-        */
+
+/* With CLONE */
+#define PAGER_LEND 2U  /* the clone may GIVE_BACK, until a RESTART */
+#define PAGER_EAGER 4U /* short runs of writable pages may be copied at once \
+                        */
 
 typedef struct PagerCreate {
     uint32_t flags;
@@ -64,7 +66,7 @@ typedef enum PagerOperation {
 
     /*
      * For vfork: the space that this one is a clone of gets its private pages
-     * in the range, wherever that has private memory too.
+     * in the range, wherever that has private memory too. This one loses them.
      */
     PAGER_GIVE_BACK,
 } PagerOperation;

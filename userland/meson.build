@@ -56,6 +56,8 @@ root_files += {
         link_with: [native_library, posix_layer, util_freestanding],
         link_args: [
             '-Wl,--entry=skerry_start,--gc-sections',
+            # All that is read-only is then mapped by one fault.
+            '-Wl,-z,noseparate-code',
             '-Wl,-Ttext-segment=' + layout_posix,
         ],
     ),

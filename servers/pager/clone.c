@@ -6,21 +6,114 @@
 
 #include "servers/pager/pager.h"
 
-/* Copy-on-write (thesis 5.12.4): a shared frame is never mapped writable. */
-Status space_clone(Space *space, Space *source)
+/* The most that one clone copies at once */
+#define COPY_BUDGET (2 * SMALL_RUN)
+
+typedef struct Cloning {
+    Space *space;
+    Space *source;
+    uint64_t budget;
+
+    /* Where it is */
+    const Region *region;
+    Span *span;
+    Span *original;
+} Cloning;
+
+/* Gives the clone its own frames for a run, if they are to be had cheaply. */
+static bool copy_run(Cloning *cloning, Range run)
 {
-    Regions *regions = &source->regions;
+    Space *space = cloning->space;
+    size_t count = range_size(run) / PAGE;
+    Frame first = range_size(run) <= min_u64(SMALL_RUN, cloning->budget)
+                      ? frames_take_warm(space->table.account, count, false)
+                      : 0;
 
-    for (size_t i = 0; i < regions->count; i++) {
-        const Region *region = &regions->all[i];
+    if (!first) {
+        return false;
+    }
+    if (frames_copy(first, span_entry(cloning->original, run.start), count) !=
+        ERR_NONE) {
+        frames_free(first, count);
+        return false;
+    }
+    table_set(&space->table, cloning->span, run, first);
+    cloning->budget -= range_size(run);
 
-        if (!region->is_shared && (region->rights & RIGHT_WRITE)) {
-            TRY(space_withdraw(source, region->range));
+    /* If this fails, a fault tries again. */
+    (void)space_install(space, run, space->pool, first * PAGE,
+                        cloning->region->rights);
+    return true;
+}
+
+/* The first pages in a row that have frames. It is empty if none has. */
+static Range first_run(Span *span, Range range)
+{
+    const Frame *entry = span_entry(span, range.start);
+    Range run;
+
+    for (run.start = range.start; run.start < range.end && !*entry; entry++) {
+        run.start += PAGE;
+    }
+    for (run.end = run.start; run.end < range.end && *entry; entry++) {
+        run.end += PAGE;
+    }
+    return run;
+}
+
+/* Copy-on-write (thesis 5.12.4): a shared frame is never mapped writable. */
+static Status clone_pages(Cloning *cloning, Range range)
+{
+    if (cloning->region->rights & RIGHT_WRITE) {
+        Range run;
+
+        while (range_size(run = first_run(cloning->original, range)) > 0 &&
+               copy_run(cloning, run)) {
+            range.start = run.end;
+        }
+        if (range_size(run) == 0) {
+            return ERR_NONE;
+        }
+        range.start = run.start;
+        TRY(space_withdraw(cloning->source, range));
+    }
+    table_share(&cloning->space->table, cloning->span, cloning->original,
+                range);
+    return ERR_NONE;
+}
+
+static Status clone_region(Cloning *cloning)
+{
+    const Table *table = &cloning->source->table;
+    Range whole = cloning->region->range;
+
+    for (size_t i = table_search(table, whole.start);
+         i < table->count && table->spans[i]->start < whole.end; i++) {
+        Range range = range_clip(whole, table->spans[i]->used);
+
+        cloning->original = table->spans[i];
+        if (cloning->original->count > 0 && range.start < range.end) {
+            TRY(table_reach(&cloning->space->table, range.start,
+                            &cloning->span));
+            TRY(clone_pages(cloning, range));
         }
     }
+    return ERR_NONE;
+}
+
+Status space_clone(Space *space, Space *source, bool copies_small_runs)
+{
+    Cloning cloning = { space, source,
+                        .budget = copies_small_runs ? COPY_BUDGET : 0 };
+    Regions *regions = &source->regions;
+
     TRY(regions_reserve(&space->regions, EVERYTHING, regions->count));
     regions_copy(&space->regions, regions, EVERYTHING, LAYOUT_START_INFO);
-    return table_share(&space->table, &source->table);
+    for (size_t i = 0; i < regions->count; i++) {
+        cloning.region = &regions->all[i];
+        TRY(clone_region(&cloning));
+    }
+    return ERR_NONE;
 }
 
 static bool is_private(const Space *space, uint64_t address)
@@ -56,10 +149,12 @@ static Status give_back_span(Space *space, Span *span, Range range,
     TRY(space_withdraw(space, range));
     TRY(space_withdraw(lender, range));
     for (uint64_t at = range.start; at < range.end; at += PAGE) {
+        Range page = { at, at + PAGE };
+
         if (is_news(span, lenders, at) && is_private(lender, at)) {
             frame_hold(*span_entry(span, at));
-            table_set(&lender->table, lenders, (Range){ at, at + PAGE },
-                      *span_entry(span, at));
+            table_set(&lender->table, lenders, page, *span_entry(span, at));
+            table_clear(&space->table, page);
         }
     }
     return ERR_NONE;
@@ -72,10 +167,10 @@ Status space_give_back(Space *space, Range range, Space *lender)
     for (size_t i = table_search(table, range.start);
          i < table->count && table->spans[i]->start < range.end; i++) {
         Span *span = table->spans[i];
+        Range part = range_clip(range, span->used);
 
-        if (span->count > 0) {
-            TRY(give_back_span(space, span, range_clip(range, span_range(span)),
-                               lender));
+        if (part.start < part.end) {
+            TRY(give_back_span(space, span, part, lender));
         }
     }
     return ERR_NONE;

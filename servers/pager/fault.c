@@ -9,8 +9,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <string.h>
-
 #include "servers/pager/pager.h"
 
 /* How many bytes get new frames at once. Both are powers of two. */
@@ -20,9 +18,11 @@ typedef struct Appetite {
 } Appetite;
 
 /* A frame of zeros costs the host nothing until it is written. A copy does. */
-#define MOST_COPIED (16 * PAGE)
 static const Appetite for_zeros = { 16 * PAGE, 256 * PAGE };
-static const Appetite for_copies = { PAGE, MOST_COPIED };
+static const Appetite for_copies = { PAGE, FRAMES_BUFFER_SIZE };
+
+/* Every program writes all over its static data. This takes all that it may. */
+static const Appetite for_small_bss = { SPAN, SPAN };
 
 typedef enum PageState {
     PAGE_ABSENT,
@@ -42,8 +42,6 @@ typedef struct Fault {
     Span *span;
     uint64_t shift;
 } Fault;
-
-static uint8_t copy_buffer[MOST_COPIED];
 
 static Frame frame_at(const Fault *fault, uint64_t address)
 {
@@ -133,32 +131,20 @@ static Range choose_run(const Fault *fault, Appetite appetite)
     return run_of(fault, state_at(fault, address), near.bounds);
 }
 
-static Status read_frames(const Fault *fault, Range run)
-{
-    for (uint64_t at = run.start; at < run.end; at += PAGE) {
-        TRY(memory_gate_read(&frame_pool, frame_at(fault, at) * PAGE,
-                             copy_buffer + (at - run.start), PAGE));
-    }
-    return ERR_NONE;
-}
-
-static Status read_file(const Fault *fault, Range run, Lease *lease)
-{
-    uint64_t offset = region_offset(fault->region, run.start);
-    uint64_t size = min_u64(range_size(run), fault->region->padding - offset);
-
-    memset(copy_buffer + size, 0, range_size(run) - size);
-    return memory_gate_read(&lease->memory, offset - lease->offsets.start,
-                            copy_buffer, size);
-}
-
 static Status fill_and_map(const Fault *fault, Range run, Frame first,
                            Lease *lease)
 {
-    if (lease || frame_at(fault, fault->address)) {
-        TRY(lease ? read_file(fault, run, lease) : read_frames(fault, run));
-        TRY(memory_gate_write(&frame_pool, first * PAGE, copy_buffer,
-                              range_size(run)));
+    size_t count = range_size(run) / PAGE;
+
+    if (lease) {
+        uint64_t offset = region_offset(fault->region, run.start);
+
+        TRY(frames_load(
+            first, count, &lease->memory, offset - lease->offsets.start,
+            min_u64(range_size(run), fault->region->padding - offset)));
+    } else if (frame_at(fault, fault->address)) {
+        TRY(frames_copy(
+            first, span_entry(fault->span, run.start + fault->shift), count));
     }
     return space_install(fault->space, run, fault->space->pool, first * PAGE,
                          fault->region->rights);
@@ -168,10 +154,14 @@ static Status fill_and_map(const Fault *fault, Range run, Frame first,
 static Status map_new(const Fault *fault, Appetite appetite, Lease *lease)
 {
     Range run = choose_run(fault, appetite);
-    Frame first;
-    size_t count =
-        frames_take(fault->table->account, range_size(run) / PAGE, &first);
+    const Account *account = fault->table->account;
+    size_t count = range_size(run) / PAGE;
+    Frame first = frames_take_warm(account, count,
+                                   !lease && !frame_at(fault, fault->address));
 
+    if (!first) {
+        count = frames_take(account, count, &first);
+    }
     if (count == 0) {
         return ERR_NO_MEMORY;
     }
@@ -234,7 +224,10 @@ static Status map_file(Fault *fault)
     if (offset >= region->padding) {
         fault_limit(fault, align_down(offset - region->padding, PAGE),
                     UINT64_MAX);
-        return map_new(fault, for_zeros, NULL);
+        return map_new(fault,
+                       range_size(region->range) <= SMALL_RUN ? for_small_bss
+                                                              : for_zeros,
+                       NULL);
     }
     TRY(lease_find(region->file, offset, region->is_shared && fault->is_write,
                    &lease));

@@ -5,6 +5,11 @@
  * costs the host nothing. The search for one goes round the pool, which keeps
  * the runs long.
  *
+ * The first frames are "warm": they are not cleared when they are freed, but
+ * filled when they are taken. Clearing gives a page back to the host, and its
+ * next touch then costs far more than writing it does. So short-lived programs
+ * take turns on the same few frames.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
@@ -22,12 +27,22 @@
 
 #define MIN_POOL_FRAMES 256
 
+#define MAX_WARM_FRAMES 4096
+#define WARM_FRACTION 16
+
+/* A space that has this many frames gets no warm ones. */
+#define WARM_SHARE 512
+
 MemoryGate frame_pool;
 Stock frame_stock;
 
 static uint16_t *holders;
 static Frame frames_end;
-static Frame next_frame = 1;
+static Frame next_frame;
+static Frame warm_end;
+static Frame used_end = 1; /* the warm frames from here on are still zeros */
+
+static uint8_t buffer[FRAMES_BUFFER_SIZE];
 
 static Status largest_pool(uint64_t *frames)
 {
@@ -53,6 +68,8 @@ Status frames_start(void)
         if (memory_gate_create(&frame_pool, frames * PAGE, RIGHTS_MEMORY) ==
             ERR_NONE) {
             frames_end = frames;
+            warm_end = min_u64(frames / WARM_FRACTION, MAX_WARM_FRAMES);
+            next_frame = warm_end;
             frame_stock.total = frames - 1;
             holders = calloc(frames, sizeof(*holders));
             return holders ? ERR_NONE : ERR_NO_MEMORY;
@@ -61,6 +78,31 @@ Status frames_start(void)
     return ERR_NO_MEMORY;
 }
 
+/* Returns zero if there is none. */
+static Frame find_free(Frame frame, Frame end)
+{
+    while (frame < end && holders[frame] > 0) {
+        frame++;
+    }
+    return frame < end ? frame : 0;
+}
+
+static void mark_taken(Frame first, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        holders[first + i] = 1;
+    }
+    frame_stock.used += count;
+}
+
+static void clear(Frame first, size_t count)
+{
+    Status status = memory_gate_clear(&frame_pool, first * PAGE, count * PAGE);
+
+    assert(status == ERR_NONE);
+}
+
+/* The warm frames are the last resort. */
 size_t frames_take(const Account *account, size_t wanted, Frame *first)
 {
     size_t count = 0;
@@ -71,17 +113,92 @@ size_t frames_take(const Account *account, size_t wanted, Frame *first)
     if (wanted == 0) {
         return 0;
     }
-    while (next_frame == frames_end || holders[next_frame] > 0) {
-        next_frame = next_frame == frames_end ? 1 : next_frame + 1;
-    }
-    *first = next_frame;
-    while (count < wanted && next_frame < frames_end &&
-           holders[next_frame] == 0) {
-        holders[next_frame++] = 1;
+    *first = find_free(max_u64(next_frame, warm_end), frames_end)
+                 ?: find_free(warm_end, next_frame)
+                    ?: find_free(1, warm_end);
+    while (count < wanted && *first + count < frames_end &&
+           holders[*first + count] == 0) {
         count++;
     }
-    frame_stock.used += count;
+    next_frame = *first + count;
+    if (*first < warm_end) {
+        clear(*first, count);
+        used_end = warm_end;
+    }
+    mark_taken(*first, count);
     return count;
+}
+
+/* Looking at a place from its end, one frame that is taken rules out most. */
+static Frame find_warm(size_t count)
+{
+    for (Frame first = 1; first + count <= warm_end;) {
+        Frame free = first + count;
+
+        while (free > first && holders[free - 1] == 0) {
+            free--;
+        }
+        if (free == first) {
+            return first;
+        }
+        first = free;
+    }
+    return 0;
+}
+
+static void write_zeros(Frame first, size_t count)
+{
+    static const uint8_t zeros[FRAMES_BUFFER_SIZE];
+
+    for (uint64_t done = 0; done < count * PAGE; done += sizeof(zeros)) {
+        Status status =
+            memory_gate_write(&frame_pool, first * PAGE + done, zeros,
+                              min_u64(count * PAGE - done, sizeof(zeros)));
+
+        assert(status == ERR_NONE);
+    }
+}
+
+Frame frames_take_warm(const Account *account, size_t count, bool as_zeros)
+{
+    Frame first = account->frames + count <= WARM_SHARE &&
+                          stock_allows(&frame_stock, account->frames, count)
+                      ? find_warm(count)
+                      : 0;
+
+    if (first) {
+        if (as_zeros && first < used_end) {
+            write_zeros(first, min_u64(count, used_end - first));
+        }
+        used_end = max_u64(used_end, first + count);
+        mark_taken(first, count);
+    }
+    return first;
+}
+
+Status frames_copy(Frame to, const Frame *from, size_t count)
+{
+    for (size_t done = 0, run; done < count; done += run) {
+        size_t most = min_u64(count - done, sizeof(buffer) / PAGE);
+
+        for (run = 1; run < most && from[done + run] == from[done] + run;) {
+            run++;
+        }
+        TRY(memory_gate_read(&frame_pool, from[done] * PAGE, buffer,
+                             run * PAGE));
+        TRY(memory_gate_write(&frame_pool, (to + done) * PAGE, buffer,
+                              run * PAGE));
+    }
+    return ERR_NONE;
+}
+
+Status frames_load(Frame first, size_t count, MemoryGate *memory,
+                   uint64_t offset, uint64_t size)
+{
+    assert(count * PAGE <= sizeof(buffer));
+    memset(buffer + size, 0, count * PAGE - size);
+    TRY(memory_gate_read(memory, offset, buffer, size));
+    return memory_gate_write(&frame_pool, first * PAGE, buffer, count * PAGE);
 }
 
 void frame_hold(Frame frame)
@@ -96,14 +213,13 @@ bool frame_is_shared(Frame frame)
 
 void frames_free(Frame first, size_t count)
 {
-    if (count > 0) {
-        Status status =
-            memory_gate_clear(&frame_pool, first * PAGE, count * PAGE);
+    Frame cold = max_u64(first, warm_end);
 
-        assert(status == ERR_NONE);
-        memset(holders + first, 0, count * sizeof(*holders));
-        frame_stock.used -= count;
+    if (first + count > cold) {
+        clear(cold, first + count - cold);
     }
+    memset(holders + first, 0, count * sizeof(*holders));
+    frame_stock.used -= count;
 }
 
 size_t frames_release(Frame *entries, size_t count)

@@ -77,14 +77,14 @@ static Status set_up_space(Space *space, Selector vpe, PagerClient *maker,
                 .gate = gate));
     if (request->flags & PAGER_CLONE) {
         TRY(find_space(maker, PAGER_OWN_SPACE, &source));
-        return space_clone(space, source);
+        return space_clone(space, source, request->flags & PAGER_EAGER);
     }
     return ERR_NONE;
 }
 
 static bool are_known(unsigned flags)
 {
-    return flags == 0 || (flags & ~PAGER_LEND) == PAGER_CLONE;
+    return flags == 0 || (flags & ~(PAGER_LEND | PAGER_EAGER)) == PAGER_CLONE;
 }
 
 static Status on_obtain(Client *session, Exchange *exchange)

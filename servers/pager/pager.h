@@ -94,6 +94,21 @@ Status frames_start(void);
 /* Takes up to `wanted` frames in a row, all zeros. Returns how many. */
 size_t frames_take(const Account *account, size_t wanted, Frame *first);
 
+/*
+ * Takes exactly that many warm frames in a row, or returns zero. Unless they
+ * are asked for as zeros, the caller must fill them before it maps them.
+ */
+Frame frames_take_warm(const Account *account, size_t count, bool as_zeros);
+
+/* Both fill frames in a row. The second pads `size` bytes with zeros. */
+#define FRAMES_BUFFER_SIZE (16 * PAGE) /* the most for the second */
+Status frames_copy(Frame to, const Frame *from, size_t count);
+Status frames_load(Frame first, size_t count, MemoryGate *memory,
+                   uint64_t offset, uint64_t size);
+
+/* Up to this size, filling pages at once costs less than their faults would. */
+#define SMALL_RUN (192 * PAGE)
+
 /* Gives back frames that nobody else holds and that are mapped nowhere. */
 void frames_free(Frame first, size_t count);
 
@@ -109,6 +124,7 @@ size_t frames_release(Frame *entries, size_t count);
 typedef struct Span {
     uint64_t start;
     size_t count; /* of the entries that hold a frame */
+    Range used;   /* none outside these addresses does */
     Frame frames[SPAN_PAGES];
 } Span;
 
@@ -148,8 +164,8 @@ void table_prune(Table *table, Range range,
 Status table_prepare_move(Table *table, Range from, uint64_t to);
 void table_move(Table *table, Range from, uint64_t to);
 
-/* Has an empty table share all of another's frames. */
-Status table_share(Table *table, const Table *source);
+/* Has a span share another's frames in a range, where it has none itself. */
+void table_share(Table *table, Span *span, Span *source, Range range);
 
 void table_destroy(Table *table);
 
@@ -288,7 +304,7 @@ Status space_install(Space *space, Range range, Selector memory,
 
 /* clone.c */
 
-Status space_clone(Space *space, Space *source);
+Status space_clone(Space *space, Space *source, bool copies_small_runs);
 Status space_give_back(Space *space, Range range, Space *lender);
 
 /* fault.c */

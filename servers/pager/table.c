@@ -65,15 +65,23 @@ Status table_reach(Table *table, uint64_t address, Span **span)
         return ERR_NO_MEMORY;
     }
     (*span)->start = align_down(address, SPAN);
+    (*span)->used = (Range){ (*span)->start + SPAN, (*span)->start };
     memmove(table->spans + index + 1, table->spans + index,
             (table->count++ - index) * sizeof(Span *));
     table->spans[index] = *span;
     return ERR_NONE;
 }
 
+static void span_use(Span *span, Range range)
+{
+    span->used = (Range){ min_u64(span->used.start, range.start),
+                          max_u64(span->used.end, range.end) };
+}
+
 static void span_clear(Table *table, Span *span, Range range)
 {
-    if (span->count > 0) {
+    range = range_clip(range, span->used);
+    if (span->count > 0 && range.start < range.end) {
         size_t released = frames_release(span_entry(span, range.start),
                                          range_size(range) / PAGE);
 
@@ -88,6 +96,7 @@ void table_set(Table *table, Span *span, Range range, Frame first)
     size_t count = range_size(range) / PAGE;
 
     span_clear(table, span, range);
+    span_use(span, range);
     for (size_t i = 0; i < count; i++) {
         entries[i] = first + i;
     }
@@ -153,6 +162,7 @@ static void page_move(Table *table, Span *span, uint64_t from, uint64_t to)
         assert(target);
         *span_entry(target, to) = *entry;
         *entry = 0;
+        span_use(target, (Range){ to, to + PAGE });
         target->count++;
         span->count--;
     }
@@ -171,25 +181,22 @@ void table_move(Table *table, Range from, uint64_t to)
     }
 }
 
-Status table_share(Table *table, const Table *source)
+void table_share(Table *table, Span *span, Span *source, Range range)
 {
-    for (size_t index = 0; index < source->count; index++) {
-        const Span *original = source->spans[index];
-        Span *span;
+    const Frame *from = span_entry(source, range.start);
+    Frame *to = span_entry(span, range.start);
+    size_t count = 0;
 
-        if (original->count == 0) {
-            continue;
-        }
-        TRY(table_reach(table, original->start, &span));
-        *span = *original;
-        table->account->frames += span->count;
-        for (size_t i = 0; i < SPAN_PAGES; i++) {
-            if (span->frames[i]) {
-                frame_hold(span->frames[i]);
-            }
+    for (size_t i = 0; i < range_size(range) / PAGE; i++) {
+        if (from[i]) {
+            to[i] = from[i];
+            frame_hold(from[i]);
+            count++;
         }
     }
-    return ERR_NONE;
+    span_use(span, range);
+    span->count += count;
+    table->account->frames += count;
 }
 
 void table_destroy(Table *table)

@@ -65,6 +65,7 @@ executable(
 )
 executable(
     'paging-limits',
+    'pager/lending.c',
     'pager/limits.c',
     pager_support,
     dependencies: guest_harness,

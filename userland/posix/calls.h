@@ -191,7 +191,8 @@
 #define POSIX_THREAD_CALLS(X) \
     X(clone, (unsigned long flags, uint64_t stack, int *parent_id, \
               int *child_id, uint64_t tls), \
-      "A thread shares all that `pthread_create` asks for. Other " \
+      "A thread shares all that `pthread_create` asks for, and a process " \
+      "[nothing](#fork-and-exec). Other " \
       "combinations give `EINVAL`.") \
     X(exit, (int status), "") \
     X(gettid, (void), "The first thread has the id of the process.") \

@@ -191,7 +191,7 @@ long linux_execve(const char *path, char *const arguments[],
 
     TRY_NATIVE(posix_check_path(path));
     if (!posix_check_pager("execve")) {
-        return -ENOSYS;
+        return posix_missing_case();
     }
     invocation_init(&invocation, path, arguments, environment);
     return exec_error(&invocation, execute(&invocation));
@@ -208,7 +208,7 @@ long linux_execveat(int directory, const char *path, char *const arguments[],
     }
     TRY_NATIVE(posix_check_path(path));
     if (path[0] == '\0') {
-        return flags & AT_EMPTY_PATH ? -ENOSYS : -ENOENT;
+        return flags & AT_EMPTY_PATH ? posix_missing_case() : -ENOENT;
     }
     if (flags & AT_SYMLINK_NOFOLLOW) {
         TRY_NATIVE(vfs_stat(directory, path, VFS_NO_FOLLOW, &info));

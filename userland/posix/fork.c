@@ -161,7 +161,8 @@ static Status equip_child(Fork *fork)
 {
     TRY(pass_on_grants(&fork->vpe));
     TRY(vfs_bequeath_to_clone(&fork->vpe));
-    return clone_load(&fork->vpe, fork->flags & CLONE_VM ? PAGER_LEND : 0,
+    return clone_load(&fork->vpe,
+                      PAGER_EAGER | (fork->flags & CLONE_VM ? PAGER_LEND : 0),
                       continue_in_child, fork);
 }
 
@@ -198,7 +199,7 @@ long posix_fork(unsigned long flags, uint64_t stack, int *parent_id,
         return -EPERM;
     }
     if (!posix_check_pager("fork")) {
-        return -ENOSYS;
+        return posix_missing_case();
     }
     fork.flags = flags;
     fork.stack = stack;

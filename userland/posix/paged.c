@@ -140,6 +140,7 @@ static Status unmap(uint64_t start, uint64_t size)
     if (start < end) {
         TRY(ranges_reserve());
         TRY(pager_unmap(PAGER_OWN_SPACE, start, end - start));
+        posix_space_changes++;
         ranges_remove(start, end);
     }
     return ERR_NONE;

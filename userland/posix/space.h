@@ -95,7 +95,7 @@ extern const Space posix_scratchpad_space;
 /* One of those two, from the program's start on */
 extern const Space *posix_space;
 
-/* With a pager: how often the program has mapped, moved or protected memory */
+/* With a pager: how often the program has changed what is mapped */
 extern uint64_t posix_space_changes;
 
 /* For the native library: readable and writable zeros, or NULL */

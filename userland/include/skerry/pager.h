@@ -28,7 +28,8 @@ bool pager_is_available(void);
 /*
  * Gives a new VPE on a paged core or a request accelerator its address space,
  * which ends with the VPE. It is empty, or with PAGER_CLONE a copy-on-write
- * clone of the caller's own (ERR_NOT_PAGED if that has none).
+ * clone of the caller's own (ERR_NOT_PAGED if that has none). abi/pager.h has
+ * further flags for a clone.
  *
  * This also tells the child all it needs: it sets HelperPage.pager_endpoint and
  * child->start.pager_endpoint to the child's last endpoint, which the child
