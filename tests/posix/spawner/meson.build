@@ -14,3 +14,12 @@ custom_target(
     depend_files: 'spawner.h',
     build_by_default: true,
 )
+
+# Its segments share pages, so the loader copies them. Linux cannot run it.
+executable(
+    'spawner-packed',
+    spawner_sources,
+    c_args: probe_args,
+    link_args: ['-static', '-Wl,-z,max-page-size=16,-z,common-page-size=16,-z,norelro,-z,noseparate-code'],
+)
+executable('entangled', 'entangled.c', c_args: probe_args, dependencies: native)

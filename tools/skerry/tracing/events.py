@@ -128,7 +128,8 @@ class Interpreter:
         protocol = self._served_by(to, record.peer_pe)
         if protocol is self._protocols.syscall:
             return "syscall", protocol.operation(record.data)
-        if record.flags & self._layouts["RECORD_FROM_HELPER"]:
+        is_helpers = record.flags & self._layouts["RECORD_FROM_HELPER"]
+        if is_helpers and record.size != self._layouts.size("PagerRequest"):
             return "fault", PAGE_FAULT
         is_kernels = record.flags & self._layouts["RECORD_FROM_PRIVILEGED"]
         if is_kernels and protocol is not self._protocols.host:
