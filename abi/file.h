@@ -377,7 +377,8 @@ typedef struct TerminalSize {
 
 /*
  * Exchanges through the kernel. OPEN_SESSION and SESSION_OBTAIN give two
- * capabilities, a session and its send gate.
+ * capabilities, a session and its send gate. A SESSION_OBTAIN of nothing, with
+ * no data, only waits its turn behind the news of sessions that have ended.
  */
 
 /* The data of SESSION_DELEGATE, which offers one endpoint capability */

@@ -320,6 +320,9 @@ static Status obtain_lease(const FileClient *client, Exchange *exchange)
 
 static Status on_obtain(Client *session, Exchange *exchange)
 {
+    if (exchange->count == 0 && exchange->size == 0) {
+        return ERR_NONE;
+    }
     Status status = exchange->count == 1 && exchange->size == sizeof(FileLease)
                         ? obtain_lease(session->state, exchange)
                         : obtain_clone(session->state, exchange);

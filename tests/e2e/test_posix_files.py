@@ -66,6 +66,7 @@ def test_the_terminal_obeys_its_modes_as_on_linux(
     type_for_the_probe(terminal("run", "--add", probe, "-c", "./probe-glibc terminal"))
 
 
+@pytest.mark.long
 def test_a_handler_interrupts_a_write_that_the_host_does_not_take(
     launcher: Launcher, probe: Path, tmp_path: Path
 ) -> None:
@@ -86,6 +87,7 @@ def test_a_handler_interrupts_a_write_that_the_host_does_not_take(
             assert process.wait() == 0
 
 
+@pytest.mark.long
 def test_the_shell_redirects_to_a_named_pipe(terminal: OpenTerminal) -> None:
     session = terminal("run")
     session.expect()

@@ -13,6 +13,7 @@
 #include "probe.h"
 
 #define WORKERS 3
+#define CROWD 8
 #define ROUNDS 20
 
 static int lock(int fd, int command, short type, off_t start, off_t length)
@@ -112,6 +113,38 @@ static void a_lock_lasts_until_its_process_dies(int fd)
     waiting_is_interrupted(fd);
     CHECK(kill(child, SIGKILL) == 0 && WIFSIGNALED(wait_for(child)));
     CHECK(lock(fd, F_SETLK, F_WRLCK, 0, 0) == 0);
+    CHECK(lock(fd, F_SETLK, F_UNLCK, 0, 0) == 0);
+}
+
+/* A server hears of many deaths one by one. */
+static void nothing_outlasts_the_wait_for_its_holder(int fd)
+{
+    pid_t children[CROWD];
+    int alive[2];
+    int ready[2];
+    char byte;
+
+    CHECK(pipe(ready) == 0 && pipe2(alive, O_NONBLOCK) == 0);
+    for (int i = 0; i < CROWD; i++) {
+        children[i] = fork();
+        if (children[i] == 0) {
+            CHECK(lock(fd, F_SETLK, F_WRLCK, i, 1) == 0);
+            for (int j = 0; j < 100; j++) {
+                CHECK(open("/", O_RDONLY) >= 0);
+            }
+            CHECK(close(ready[1]) == 0 && pause() == 0);
+        }
+    }
+    CHECK(close(ready[1]) == 0 && read(ready[0], &byte, 1) == 0);
+    for (int i = 0; i < CROWD; i++) {
+        CHECK(kill(children[i], SIGKILL) == 0);
+    }
+    for (int i = CROWD - 1; i >= 0; i--) {
+        CHECK(WIFSIGNALED(wait_for(children[i])));
+        CHECK(lock(fd, F_SETLK, F_WRLCK, i, 1) == 0);
+    }
+    CHECK(close(alive[1]) == 0 && read(alive[0], &byte, 1) == 0);
+    CHECK(close(alive[0]) == 0 && close(ready[0]) == 0);
     CHECK(lock(fd, F_SETLK, F_UNLCK, 0, 0) == 0);
 }
 
@@ -222,6 +255,7 @@ void probe_locks(void)
 
     ranges_are_decoded_as_in_linux(fd);
     a_lock_lasts_until_its_process_dies(fd);
+    nothing_outlasts_the_wait_for_its_holder(fd);
     one_of_two_is_told_of_a_deadlock(fd);
     no_count_is_lost_under_a_lock();
     flock_belongs_to_the_open_file(fd);

@@ -10,6 +10,7 @@
 #include <linux/wait.h>
 
 #include "skerry/process.h"
+#include "userland/lib/file/layer.h"
 #include "userland/posix/internal.h"
 
 #define COMMON_OPTIONS \
@@ -81,6 +82,7 @@ static long find_child(const Selection *selection, VpeInfo *child,
     if (status != ERR_NONE) {
         return status == ERR_WOULD_BLOCK ? 0 : posix_error(status);
     }
+    pipes_catch_up();
     if (usage) {
         long result =
             posix_copy_out(usage, &(struct rusage){ 0 }, sizeof(*usage));

@@ -77,6 +77,21 @@ Status connection_clone(Connection *connection, const FileClone *request,
                           &data);
 }
 
+Status connection_catch_up(Connection *connection)
+{
+    TRY(connection_open(connection));
+    return session_obtain(&connection->session, SEL_VPE, SEL_FIRST_FREE, 0,
+                          NULL);
+}
+
+/* It has a user beside its files. */
+void pipes_catch_up(void)
+{
+    if (pipe_connection && pipe_connection->users > 1) {
+        (void)connection_catch_up(pipe_connection);
+    }
+}
+
 Status connection_call(Connection *connection, const FileRequest *request,
                        FileReply *reply)
 {

@@ -43,6 +43,9 @@ Status connection_open(Connection *connection);
 Status connection_clone(Connection *connection, const FileClone *request,
                         Selector vpe, Selector first);
 
+/* Returns once the server has heard of all sessions that have ended by now. */
+Status connection_catch_up(Connection *connection);
+
 /* What follows a request, and where what follows the reply goes */
 typedef struct Payload {
     const void *data;

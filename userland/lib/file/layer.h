@@ -46,6 +46,9 @@ bool file_is_paced(int fd);
 /* The bytes that a stream has ready */
 Status file_unread(int fd, uint64_t *size);
 
+/* After this, the ends of pipes that dead programs held are closed. */
+void pipes_catch_up(void);
+
 /* Locks: see LockCommand. A device gives ERR_NOT_SUPPORTED. */
 
 /* Gives ERR_WOULD_BLOCK for a conflict. */

@@ -24,14 +24,31 @@ static Status lock_exchange(const File *file, FileRequest request,
     return ERR_NONE;
 }
 
+/* A holder may be dead, and waited for, before the server has heard of it. */
+static Status lock_insist(const File *file, FileRequest request, FileLock *lock,
+                          FileReply *reply)
+{
+    FileLock wanted = *lock;
+    Status status = lock_exchange(file, request, lock, reply);
+    bool has_found = status == ERR_NONE && request.argument == LOCK_FIND &&
+                     lock->type != LOCK_NONE;
+
+    if (!has_found && status != ERR_WOULD_BLOCK && status != ERR_DEADLOCK) {
+        return status;
+    }
+    TRY(connection_catch_up(file->connection));
+    *lock = wanted;
+    return lock_exchange(file, request, lock, reply);
+}
+
 Status file_lock(int fd, LockCommand command, FileLock *lock)
 {
     FileReply reply;
     File *file;
 
     TRY(descriptor_find(fd, &file));
-    return lock_exchange(file, (FileRequest){ .argument = command }, lock,
-                         &reply);
+    return lock_insist(file, (FileRequest){ .argument = command }, lock,
+                       &reply);
 }
 
 Status file_try_lock(int fd, LockCommand command, FileLock *lock,
@@ -43,7 +60,7 @@ Status file_try_lock(int fd, LockCommand command, FileLock *lock,
 
     TRY(descriptor_find(fd, &file));
 
-    Status status = lock_exchange(file, request, lock, &reply);
+    Status status = lock_insist(file, request, lock, &reply);
     *has_cleared = reply.value;
     return status;
 }
