@@ -14,6 +14,8 @@
 #define HELPER_PAGE_SYSCALL_ENTRY 0
 #define HELPER_PAGE_SYSCALL_RETURN 8
 #define HELPER_PAGE_UPCALL_PENDING 64
+#define HELPER_PAGE_UPCALL_RIP 160
+#define HELPER_PAGE_UPCALL_RSP 168
 
 #ifndef __ASSEMBLER__
 
@@ -60,7 +62,7 @@ typedef struct Upcall {
 /*
  * For exec. The program fills this in, sets the HelperPage's `entry` and
  * `stack_top`, and executes HLT. The helper sends the request to the pager,
- * makes a NOTE_PROGRAM, and enters the new program as it did the first.
+ * makes a NOTE_RESTART, and enters the new program as it did the first.
  */
 typedef struct HelperRestart {
     uint64_t request[6]; /* a PagerRequest; the first word is otherwise zero */
@@ -126,6 +128,11 @@ _Static_assert(offsetof(HelperPage, syscall_return) ==
 _Static_assert(offsetof(HelperPage, upcall.pending) ==
                    HELPER_PAGE_UPCALL_PENDING,
                "assembly code knows this offset");
+_Static_assert(offsetof(HelperPage, upcall.cause.rip) ==
+                       HELPER_PAGE_UPCALL_RIP &&
+                   offsetof(HelperPage, upcall.cause.rsp) ==
+                       HELPER_PAGE_UPCALL_RSP,
+               "assembly code knows these offsets");
 
 #endif
 #endif

@@ -24,6 +24,7 @@ typedef enum NoteKind {
     NOTE_REGION_END,
     NOTE_RENAME,       /* the kernel's: the id of a VPE that has a new name */
     NOTE_MISSING_CALL, /* of Linux: its number and its first arguments */
+    NOTE_RESTART,      /* as NOTE_PROGRAM, of a VPE that has replaced its own */
 } NoteKind;
 
 #define NOTE_WORDS 4

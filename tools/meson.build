@@ -22,7 +22,8 @@ layouts = custom_target(
     output: 'layouts.json',
     command: [
         [skerry, 'internal', 'layouts', '@OUTPUT@', layout_types, linux_numbers],
-        [kernel_elf, helper_elf],
+        [kernel_elf, helper_elf, root_files['lib/posix']],
+        [boot_programs['fs'], boot_programs['pager']],
         [boot_programs['pipe'], boot_programs['process'], boot_programs['terminal']],
     ],
     depend_files: files('skerry/debugger/layouts_build.py'),

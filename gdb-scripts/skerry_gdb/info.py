@@ -141,7 +141,25 @@ class InfoWaits(Info):
     name = "waits"
 
     def report(self, system: System, argument: str) -> list[str]:
-        return waits.describe_waits(system, machine.declarations().operation)
+        name = machine.declarations().operation
+        return waits.describe_waits(system, name, machine.program_of)
+
+
+class InfoPthreads(Info):
+    """List the POSIX threads of a VPE, with what each waits for, and its backtrace.
+    Usage: info pthreads [VPE]
+    VPE is a name or an id, and the selected one by default. To GDB a VPE is one thread,
+    with the registers of the one that has a star."""
+
+    name = "pthreads"
+    takes_argument = True
+
+    def report(self, system: System, argument: str) -> list[str]:
+        if not (vpe := machine.vpe_or_kernel(system, argument)):
+            raise gdb.GdbError("The kernel has no threads: name a VPE, or select one.")
+        if lines := system.probe.ask("pthreads", vpe=vpe.id)["lines"]:
+            return list(lines)
+        raise gdb.GdbError(f"{vpe} has no POSIX layer at work, or no symbols for it.")
 
 
 class InfoCaps(Info):
@@ -227,6 +245,7 @@ class InfoPage(InfoIn):
 InfoPes()
 InfoVpes()
 InfoWaits()
+InfoPthreads()
 InfoCaps()
 InfoDerivation()
 InfoEndpoints()

@@ -99,16 +99,18 @@ def vpe_or_kernel(machine: System, text: str) -> Vpe | None:
     return None if text == KERNEL else find_vpe(machine, text)
 
 
+def _process_of(vpe: Vpe) -> int:
+    return int(ask({"do": "process", "vpe": vpe.id})["process"])
+
+
 def thread_of(vpe: Vpe | None) -> gdb.InferiorThread:
     """Of a VPE, or of the kernel for None."""
-    # A VPE's thread moves to its program when it starts. GDB may keep the old
-    # one for a while, in the last inferior.
-    for inferior in sorted(gdb.inferiors(), key=lambda each: each.pid):
-        for thread in inferior.threads():
-            process, number, _ = thread.ptid
-            if (process == KERNEL_PROCESS) == (vpe is None) and (
-                vpe is None or (number == vpe.id and vpe.is_alive)
-            ):
+    # A VPE's thread moves to a program when it starts that. GDB may keep the old
+    # one for a while.
+    process = _process_of(vpe) if vpe else KERNEL_PROCESS
+    for inferior in gdb.inferiors():
+        for thread in inferior.threads() if inferior.pid == process else ():
+            if vpe is None or (thread.ptid[1] == vpe.id and vpe.is_alive):
                 return thread
     cause = "runs no program" if vpe and vpe.is_alive else "has ended"
     raise gdb.GdbError(f"{vpe or 'The kernel'} {cause}.")
@@ -122,8 +124,7 @@ def program_of(vpe: Vpe) -> Path | None:
     if not (vpe.has_core and vpe.is_started):
         return None
     # Not by its thread: GDB would list all threads anew for each question.
-    process = ask({"do": "process", "vpe": vpe.id})["process"]
-    program = files()["programs"].get(str(process))
+    program = files()["programs"].get(str(_process_of(vpe)))
     return Path(program["path"]) if program else None
 
 

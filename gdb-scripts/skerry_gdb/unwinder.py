@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Leads GDB out of functions that have no call frame information, such as musl's."""
 
+import enum
 import sys
 from functools import cache
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import gdb
 import gdb.unwinder
 
-from skerry.debugger.frames import WORD, Shape
+from skerry.debugger.frames import IN_CONTEXT, WORD, Shape
 
 from . import machine
 
@@ -35,20 +36,35 @@ def _code(process: int) -> "Code | None":
     return Code(Path(program["path"]), program["bias"])
 
 
+class Mark(enum.Enum):
+    END_OF_THREAD = enum.auto()
+    END_OF_HANDLER = enum.auto()
+
+
 @cache
-def _layout(process: int, pc: int, is_newest: bool) -> tuple[int, Shape] | None:
+def _layout(process: int, pc: int, is_newest: bool) -> tuple[int, Shape] | Mark | None:
     """The function's start and the frame's shape, unless GDB can tell them itself."""
     code = None if gdb.find_pc_line(pc).symtab else _code(process)
     if code is None or pc not in code:
         return None
     # A call that never returns may be the last instruction of its function.
     address = pc - (not is_newest and code.follows_call(pc))
-    return None if code.has_frame_information(address) else code.shape_at(address)
+    if code.has_frame_information(address):
+        return None
+    if code.ends_thread(pc):
+        return Mark.END_OF_THREAD
+    return Mark.END_OF_HANDLER if code.ends_handler(pc) else code.shape_at(address)
 
 
 def _name_of(frame: gdb.PendingFrame, pc: int) -> str:
     space = gdb.selected_inferior().progspace
     return str(gdb.format_address(pc, space, frame.architecture()))
+
+
+def _stored(place: gdb.Value, like: gdb.Value) -> gdb.Value:
+    value = place.cast(like.type.pointer()).dereference()
+    value.fetch_lazy()
+    return value
 
 
 class InstructionUnwinder(gdb.unwinder.Unwinder):
@@ -60,17 +76,32 @@ class InstructionUnwinder(gdb.unwinder.Unwinder):
     def __call__(self, pending_frame: gdb.PendingFrame) -> gdb.UnwindInfo | None:
         frame = pending_frame
         pc = frame.read_register("rip")
-        if "<_start+" in _name_of(frame, int(pc)):
-            # Nothing has called it. GDB would take its arguments for frames.
-            return frame.create_unwind_info(FrameId(frame.read_register("rsp"), pc))
-        found = _layout(gdb.selected_inferior().pid, int(pc), frame.level() == 0)
+        found: tuple[int, Shape] | Mark | None = Mark.END_OF_THREAD
+        if "<_start+" not in _name_of(frame, int(pc)):
+            found = _layout(gdb.selected_inferior().pid, int(pc), frame.level() == 0)
         if not found:
             return None
-        start, shape = found
+        if found is Mark.END_OF_THREAD:
+            # Nothing has called it. GDB would take its arguments for frames.
+            return frame.create_unwind_info(FrameId(frame.read_register("rsp"), pc))
         try:
+            if found is Mark.END_OF_HANDLER:
+                return self._unwind_signal(frame, pc)
+            start, shape = found
             return self._unwind(frame, gdb.Value(start).cast(pc.type), shape)
         except gdb.error:  # the stack is not there, which GDB will say itself
             return None
+
+    def _unwind_signal(self, frame: gdb.PendingFrame, pc: gdb.Value) -> gdb.UnwindInfo:
+        stack = frame.read_register("rsp")
+        caller = frame.create_unwind_info(FrameId(stack, pc))
+        for register in frame.architecture().registers("general"):
+            value = frame.read_register(register)
+            if register.name in IN_CONTEXT:
+                value = _stored(stack + IN_CONTEXT[register.name], value)
+            if not value.is_optimized_out:
+                caller.add_saved_register(register, value)
+        return caller
 
     def _unwind(
         self, frame: gdb.PendingFrame, start: gdb.Value, shape: Shape
@@ -85,9 +116,7 @@ class InstructionUnwinder(gdb.unwinder.Unwinder):
         for register in frame.architecture().registers("general"):
             value = frame.read_register(register)
             if register.name in saved:
-                place = cfa - saved[register.name]
-                value = place.cast(value.type.pointer()).dereference()
-                value.fetch_lazy()
+                value = _stored(cfa - saved[register.name], value)
             if register.name != "rsp" and not value.is_optimized_out:
                 caller.add_saved_register(register, value)
         return caller

@@ -19,6 +19,7 @@ import pytest
 from conftest import ROOT, TIME_LIMIT
 
 PROGRAMS = ["subject", "subject-musl", "subject-glibc", "subject-pie", "twin", "family"]
+PROGRAMS += ["heir", "heir-musl", "heir-native", "rival"]
 SETTINGS = ["confirm off", "width 0", "height 0", "debuginfod enabled off"]
 
 # Beside those that `--long` runs every test on

@@ -45,7 +45,7 @@ void helper_restart(TrapFrame *frame)
     }
     order->request[0] = 0;
     note_fill(REGISTERS, order->note[0], order->note[1], order->note[2], 0);
-    (void)helper_run(DTU_NOTE, NOTE_PROGRAM);
+    (void)helper_run(DTU_NOTE, NOTE_RESTART);
 
     forget_interrupts();
     clean_core();

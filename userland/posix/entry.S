@@ -15,6 +15,8 @@
 
 #define RETURN_ADDRESS (LAYOUT_HELPER_PAGE + HELPER_PAGE_SYSCALL_RETURN)
 #define UPCALL_PENDING (LAYOUT_HELPER_PAGE + HELPER_PAGE_UPCALL_PENDING)
+#define UPCALL_RIP (LAYOUT_HELPER_PAGE + HELPER_PAGE_UPCALL_RIP)
+#define UPCALL_RSP (LAYOUT_HELPER_PAGE + HELPER_PAGE_UPCALL_RSP)
 #define PLAIN_FLAGS 0x202
 
 /* What a C function keeps, and what it may change but `syscall` may not */
@@ -79,16 +81,26 @@
     describe rax, rcx, r11, ARGUMENTS, CALLEE_SAVED
     .endm
 
+/* GDB looks up a signal frame's rule at the return address, and not before. */
+    .macro call_for_good function
+    call \function
+    ud2
+    .endm
+
     .text
 FUNCTION(posix_upcall_entry)
     .cfi_startproc simple
     .cfi_signal_frame /* lets a debugger follow the change of stacks */
-    .cfi_def_cfa %rsp, 0
-    .cfi_undefined %rip
+    .cfi_escape DW_CFA_def_cfa_expression, 6, AT(UPCALL_RSP), DW_OP_deref
+    .cfi_escape DW_CFA_expression, .Lnumber_rip, 5, AT(UPCALL_RIP)
     movq posix_current_frame, %rsp
     save rax, rcx, r11, ARGUMENTS, CALLEE_SAVED
+    movq UPCALL_RIP, %rax
+    movq %rax, FRAME_RIP(%rsp)
+    movq UPCALL_RSP, %rax
+    movq %rax, FRAME_RSP(%rsp)
     describe_frame
-    call posix_take_upcall
+    call_for_good posix_take_upcall
 END(posix_upcall_entry)
 
 FUNCTION(posix_entry)
@@ -175,7 +187,7 @@ FUNCTION(posix_return_end)
     .cfi_undefined %rip
     movq posix_current_frame, %rsp
     describe_frame
-    call posix_resume
+    call_for_good posix_resume
 END(posix_return_end)
 
 FUNCTION(posix_switch_stacks)

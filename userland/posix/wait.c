@@ -20,7 +20,7 @@
 #define ALWAYS_REPORTED (POLLERR | POLLHUP | POLLNVAL)
 
 static List ready;
-static List waiting;
+static List waiting_threads; /* the debugger knows this name */
 
 /* When the DTU's timer rings, or zero if it is not the layer's now */
 static uint64_t timer_due;
@@ -69,14 +69,15 @@ static void wake(Thread *thread, Status cause)
 
 void posix_interrupt(Thread *thread)
 {
-    if (thread->queue.list == &waiting) {
+    if (thread->queue.list == &waiting_threads) {
         wake(thread, ERR_INTERRUPTED);
     }
 }
 
 /* The body may take the thread out of the list. */
 #define FOR_EACH_WAITER(thread)                                           \
-    for (Thread *thread = LIST_FIRST_OF(&waiting, Thread, queue), *next_; \
+    for (Thread *thread = LIST_FIRST_OF(&waiting_threads, Thread, queue), \
+                *next_;                                                   \
          thread && (next_ = waiter_after(thread), true); thread = next_)
 
 static Thread *waiter_after(const Thread *thread)
@@ -322,7 +323,7 @@ Status posix_wait(const PosixWait *wait)
         return ERR_INTERRUPTED;
     }
     self->wait = *wait;
-    list_append(&waiting, &self->queue);
+    list_append(&waiting_threads, &self->queue);
     posix_run_others();
     return self->woken_by;
 }
@@ -346,8 +347,6 @@ void posix_take_upcall(void)
     Frame *frame = posix_frame();
     UpcallCause cause = UPCALL->cause;
 
-    frame->rip = cause.rip;
-    frame->rsp = cause.rsp;
     frame->flags = cause.flags;
     frame->call = FRAME_NO_CALL;
     if (cause.vector != DTU_INTERRUPT_VECTOR) {

@@ -35,3 +35,30 @@ foreach name, linking : {'glibc': '-static', 'pie': '-static-pie'}
         kwargs: subject_options,
     )
 endforeach
+
+# The rival is another program too, with the same code at the same addresses.
+foreach name, estate : {'heir': '-DESTATE=5', 'rival': '-DESTATE=1000'}
+    debug_programs += executable(
+        name,
+        'heir.c',
+        c_args: estate,
+        link_args: '-static',
+        kwargs: subject_options,
+    )
+endforeach
+debug_programs += executable(
+    'heir-native',
+    'heir.c',
+    c_args: '-DESTATE=5',
+    dependencies: native,
+    kwargs: subject_options,
+)
+debug_programs += custom_target(
+    input: 'heir.c',
+    output: 'heir-musl',
+    command: [
+        find_program('musl-gcc'),
+        ['-static', '-g', '-DESTATE=5', '@INPUT@', '-o', '@OUTPUT@'],
+    ],
+    build_by_default: true,
+)

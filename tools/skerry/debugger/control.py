@@ -7,6 +7,10 @@ Then the others run after all, with the breakpoint back in place. If one of them
 stops first, the step becomes a debt: GDB is told that the VPE is a byte further,
 and we take it over the instruction when it gets there. A signal in place of the
 step would have GDB count the hit twice.
+
+An upcall, for a signal or for the turn of another POSIX thread, can come before
+the instruction that is to be stepped. That is a detour: the VPE runs freely until
+the same thread is back at that instruction, and then the step is tried again.
 """
 
 import itertools
@@ -15,7 +19,7 @@ from typing import NamedTuple
 
 from .probe import AccessError, Message
 from .registers import Registers
-from .system import System
+from .system import System, Vpe
 from .target import Target
 from .threads import KERNEL, KERNEL_VPE, STAND_IN, Processes, Thread
 
@@ -63,6 +67,14 @@ class Debt(NamedTuple):
     shown_pc: int
 
 
+class Place(NamedTuple):
+    """The POSIX threads of a VPE differ in their stacks."""
+
+    vpe: int
+    point: Point
+    stack: int
+
+
 class Control:
     def __init__(self, target: Target, processes: Processes) -> None:
         self._target, self._link, self._processes = target, target.link, processes
@@ -72,6 +84,7 @@ class Control:
 
         # Each point has the VPE that it is for; None for all of its program.
         self.points: dict[Point, int | None] = {}
+        self._points_wanted: dict[Point, int | None] = {}  # for now
         self._points_set: list[Message] = []
         self._request: Message = {}  # the `go` that GDB has asked for
 
@@ -79,6 +92,7 @@ class Control:
         self.delivery: Message | None = None
 
         self._passing: int | None = None  # the VPE that we step for ourselves
+        self._passed: Place | None = None  # from there
         self._pass_request: Message = {}
         self._from_helper = False
 
@@ -88,17 +102,28 @@ class Control:
         self._debts: dict[int, Debt] = {}  # by VPE
         self._put_off: deque[Message] = deque()  # events of the others
 
-    def _true_registers(self, thread: Thread) -> Registers | None:
+        self._detour: Place | None = None  # where the step is to be tried again
+        self._counted: set[Place] = set()  # hits that a detour will bring again
+
+    def vpe_of(self, thread: Thread) -> Vpe | None:
+        """None for a stand-in, and for a VPE that has ended or left the program."""
         vpe = self.system.vpes.get(thread.vpe_id)
+        return (
+            vpe
+            if vpe and vpe.is_alive and not self._processes.is_left(thread)
+            else None
+        )
+
+    def _true_registers(self, thread: Thread) -> Registers | None:
         if thread == KERNEL:
             return Registers(self.system, None)
-        if vpe is None or not vpe.is_alive:
+        if not (vpe := self.vpe_of(thread)):
             return None
         stop = self.stop if self.stop and self.stop.thread == thread else Stop(thread)
         return Registers(self.system, vpe, stop.in_helper)
 
     def registers(self, thread: Thread) -> Registers | None:
-        """None for a stand-in, and for a VPE that has ended."""
+        """None if it has no VPE."""
         registers = self._true_registers(thread)
         debt = self._debts.get(thread.vpe_id)
         if registers and debt and registers.values["rip"] == debt.point.address:
@@ -128,6 +153,7 @@ class Control:
             self._debts = {
                 vpe: each for vpe, each in debts if each.point in self.points
             }
+            self._counted = {at for at in self._counted if at.point in self.points}
             self._link.events.extendleft(reversed(self._put_off))
             self._put_off.clear()
         # No VPE gets far alone, so all run. But GDB expects no stop of the rest.
@@ -135,10 +161,12 @@ class Control:
             {p: vpe for p, vpe in self.points.items() if not only or p.process in only}
         )
         self._from_helper = bool(self.stop and self.stop.in_helper)
-        self._lifted.clear()
+        # GDB leaves it lifted if another POSIX thread stops there next.
+        self._lifted &= {self._off}
         self.stop = None
 
     def _set_points(self, wanted: dict[Point, int | None]) -> None:
+        self._points_wanted = wanted
         points = [
             {"address": p.address, "size": p.size, "access": p.access}
             | ({"tag": p.process} if vpe is None else {"vpe": vpe})
@@ -155,12 +183,18 @@ class Control:
         while self._link.events and not self.stop:
             self.stop = self._judge(self._link.events.popleft())
         if self.stop:
-            self._passing = None
-        elif self._passing is None:
-            self._link.ask("go", **self._request)
+            self._passing = self._detour = None
         else:
-            self._link.ask("go", **self._pass_request)
+            restarts = 1 << self._layouts["NOTE_RESTART"]
+            self._link.ask("go", notes=restarts, **self._next_request())
         return self.stop
+
+    def _next_request(self) -> Message:
+        if self._passing is not None:
+            return self._pass_request
+        if self._detour:
+            return {k: v for k, v in self._request.items() if k == "follow"}
+        return self._request
 
     def _judge(self, event: Message) -> Stop | None:
         thread = self._processes.thread_of(self.system, event["vpe"])
@@ -197,7 +231,8 @@ class Control:
             and not vpe.dtu.waiting
         ]
         thread = self._processes.thread_of(self.system, max(busy, default=KERNEL_VPE))
-        self.stop, self._passing = Stop(self._alone or thread, SIGINT), None
+        self.stop = Stop(self._alone or thread, SIGINT)
+        self._passing = self._detour = None
         return self.stop
 
     def _on_core(self, thread: Thread) -> Registers:
@@ -210,23 +245,53 @@ class Control:
     def _on_break(self, thread: Thread, _event: Message) -> Stop | None:
         registers = self._on_core(thread)
         point = Point(thread.process, EXECUTE, registers.values["rip"], 0)
-        is_set = point in self.points or point == self._off
+        place = Place(thread.vpe_id, point, registers.values["rsp"])
         debt = self._debts.get(thread.vpe_id)
-        if is_set and not (debt and debt.point == point):
+        is_counted = place in self._counted or (debt and debt.point == point)
+        if place == self._detour:
+            self._counted.discard(place)
+            self._detour = None
+            return None
+        is_set = point in self.points or point == self._off
+        if is_set and not is_counted:
             return self._stop_here(thread, "swbreak:;")
+        is_ours = self._detour is not None and point == self._detour.point
         # With a tag it no longer has the points of others, and just goes on.
-        if is_set or not self._processes.is_settled(thread.vpe_id):
-            self._passing = thread.vpe_id
+        if is_set or is_ours or not self._processes.is_settled(thread.vpe_id):
+            self._passing, self._passed = thread.vpe_id, place
             self._pass_request = {"step": thread.vpe_id, "alone": 1}
             if registers.is_in_program:
                 self._pass_request["from"] = point.address
         return None
 
-    def _on_step(self, thread: Thread, _event: Message) -> Stop | None:
+    def _left_for_upcall(self, thread: Thread, request: Message) -> Place | None:
+        """Where a step was to begin, if it has led to an upcall instead."""
+        if "from" not in request or not (vpe := self.vpe_of(thread)):
+            return None
+        upcall = vpe.value("HelperPage", self._layouts["LAYOUT_HELPER_PAGE"]).upcall
+        here = self._on_core(thread).values["rip"]
+        if here != upcall.entry or upcall.cause.rip != request["from"]:
+            return None
+        point = Point(thread.process, EXECUTE, upcall.cause.rip, 0)
+        return Place(vpe.id, point, upcall.cause.rsp)
+
+    def _on_step(self, thread: Thread, event: Message) -> Stop | None:
+        is_gdbs = self._passing is None
+        place = self._left_for_upcall(thread, self._next_request())
         self._debts.pop(thread.vpe_id, None)
-        if self._passing is None:
-            return self._stop_here(thread)
         self._passing = None
+        if self._passed and not is_gdbs:
+            self._counted.discard(self._passed)
+        if place and (self._off or not is_gdbs):
+            self._counted.add(place)
+        if not is_gdbs:
+            return None
+        if not place:
+            return self._stop_here(thread)
+        if self._alone:
+            self._on_held_up(thread, event)
+        self._detour = place
+        self._set_points({place.point: place.vpe} | self._points_wanted)
         return None
 
     def _on_held_up(self, _thread: Thread, _event: Message) -> None:
@@ -254,7 +319,7 @@ class Control:
         return self._on_step(thread, event) if self._is_stepping(thread) else None
 
     def _is_stepping(self, thread: Thread) -> bool:
-        return thread.vpe_id in (self._passing, self._request.get("step"))
+        return bool(thread.vpe_id == self._next_request().get("step"))
 
     def _on_message(self, thread: Thread, event: Message) -> Stop | None:
         # An accelerator can send again before the machine comes to a halt.
@@ -272,7 +337,25 @@ class Control:
             self._processes.thread_of(self.system, event["sender"]), SIGNAL_NONE
         )
 
+    def _on_restart(self, old: Thread) -> Stop | None:
+        """Of its watchpoints, only those on the same program's variables last."""
+        self._processes.forget(old.vpe_id)
+        new = self._processes.thread_of(self.system, old.vpe_id)
+        program = self._processes.programs.get(new.process) if new == old else None
+        segments = [each.addresses for each in program.segments] if program else []
+        wanted = dict(self._points_wanted)
+        for point, vpe in list(self.points.items()):
+            if vpe == old.vpe_id and not any(point.address in s for s in segments):
+                del self.points[point]
+                wanted.pop(point, None)
+        self._set_points(wanted)
+        self._debts.pop(old.vpe_id, None)
+        self._counted = {at for at in self._counted if at.vpe != old.vpe_id}
+        return None
+
     def _on_note(self, thread: Thread, event: Message) -> Stop | None:
+        if event["kind"] == self._layouts["NOTE_RESTART"]:
+            return self._on_restart(thread)
         if thread == KERNEL:
             memory, start = self.system.kernel_memory, event["word0"]
             text = memory.read(start, LONGEST_PANIC).partition(b"\0")[0]
@@ -296,6 +379,7 @@ class Control:
         """A watchpoint is for the VPE in whose memory GDB has read the value."""
         is_for_all = point.access == EXECUTE or chosen.number == STAND_IN
         self.points[point] = None if is_for_all else chosen.vpe_id
+        self._lifted.discard(point)
 
     def remove(self, point: Point) -> None:
         self.points.pop(point, None)
@@ -303,5 +387,6 @@ class Control:
 
     def let_go(self) -> None:
         self.points.clear()
-        self._request, self._passing, self.stop = {}, None, None
+        self._request, self.stop = {}, None
+        self._passing = self._detour = None
         self._set_points({})

@@ -1,21 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The backtrace of a fault, an abort or a panic, at which the probe holds the machine.
 
-Only the shell and init tell the user how their children have ended. Any other
-parent may expect its child to crash, so that child gets no backtrace.
+The children of the shell and init get one, and so does all that comes of a fork.
+A parent that makes its child with the library may expect it to crash.
 """
 
 import os
 import time
-from functools import cache
 
-from .backtrace import describe_frames
-from .elf_code import Code
 from .probe import AccessError, MachineEndedError, Message
 from .registers import Registers
+from .stacks import Stacks
 from .system import System, Vpe
 from .target import Target
-from .unwind import Frame, Unwinder
+from .wait_servers import process_server_of
 from .wording import printable
 
 MOST_BACKTRACES = 10
@@ -23,16 +21,18 @@ MOST_BACKTRACES = 10
 PAUSE = 2
 
 
-def _from_system_call(frames: list[Frame]) -> list[Frame]:
-    """Leave out how the POSIX layer carries out the program's wish to end."""
-    calls = [at for at, frame in enumerate(frames) if at and not frame.is_return]
-    return frames[calls[0] :] if calls else frames
+def _is_forked_or_orphaned(system: System, vpe: Vpe) -> bool:
+    server = process_server_of(system, vpe)
+    if not (process := server and server.records.get(vpe.id)):
+        return False
+    keeper = process.keeper
+    return bool(process.adopted or not keeper or keeper.family == process.family)
 
 
 class CrashReporter:
     def __init__(self, target: Target) -> None:
         self._target, self._layouts = target, target.layouts
-        self._code = cache(Code)
+        self._stacks = Stacks(target)
         self._count = 0
         self._last_time = time.monotonic()
 
@@ -55,7 +55,8 @@ class CrashReporter:
             # Any program can make a note of any kind. The kernel's has no VPE.
             if note["vpe"]:
                 return []
-            return ["backtrace of the kernel:", *self._of_kernel(self._target.system())]
+            frames = self._stacks.of_kernel(self._target.system())
+            return ["backtrace of the kernel:", *frames]
         if self._count > MOST_BACKTRACES:
             return []
         system = self._target.system()
@@ -68,7 +69,7 @@ class CrashReporter:
         return [f"backtrace of {vpe}:", *self._of_vpe(system, vpe, note)]
 
     def _is_reported(self, system: System, vpe: Vpe) -> bool:
-        if not vpe.record.info.parent:
+        if not vpe.record.info.parent or _is_forked_or_orphaned(system, vpe):
             return True
         # The kernel knows who has created it, which may be the process server.
         start = vpe.value("StartHeader", self._layouts["LAYOUT_START_INFO"])
@@ -83,29 +84,9 @@ class CrashReporter:
         program = self._target.catalogue.run_by(parent)
         return program is not None and program.name == "shell"
 
-    def _of_kernel(self, system: System) -> list[str]:
-        files = [self._code(self._target.kernel)]
-        unwinder = Unwinder(files, system.kernel_memory.read)
-        frames = list(unwinder.frames(Registers(system, None).values))
-        return describe_frames(frames, files, messenger="panic")
-
     def _of_vpe(self, system: System, vpe: Vpe, note: Message) -> list[str]:
-        helper = self._code(self._target.helper)
-        files = [helper]
-        program = self._target.catalogue.run_by(vpe)
-        if program:
-            files.append(self._code(program.path, program.bias))
-        if not program or not program.is_native:
-            files.append(self._code(self._target.posix_layer))
-
         is_abort = note["kind"] == self._layouts["NOTE_ABORT"]
         registers = Registers(system, vpe).values
         if not is_abort and note["word3"] != registers["rip"]:
             registers = Registers(system, vpe, in_helper=True).values
-        frames = list(Unwinder(files, vpe.memory.read).frames(registers))
-        lines = describe_frames(
-            _from_system_call(frames) if is_abort else frames,
-            files,
-            messenger="helper_report_fault",
-        )
-        return lines if program else [*lines, "(the host does not have its file)"]
+        return self._stacks.of_vpe(system, vpe, registers, is_abort)

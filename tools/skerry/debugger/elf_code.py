@@ -16,7 +16,7 @@ from elftools.dwarf.callframe import CallFrameInfo, CFARule, RegisterRule
 from elftools.dwarf.structs import DWARFStructs
 from elftools.elf.elffile import ELFFile
 
-from .frames import Instruction, Shape, shapes_of
+from .frames import IN_CONTEXT, Instruction, Shape, shapes_of
 
 # In the order of their numbers in DWARF (System V ABI for AMD64, 3.6.2)
 REGISTERS = ["rax", "rdx", "rcx", "rbx", "rsi", "rdi", "rbp", "rsp"]
@@ -35,6 +35,11 @@ CALL = re.compile(
 )
 LONGEST_CALL = 7
 
+# What a signal handler returns to, in musl and glibc: mov $15,%rax; syscall
+SIGNAL_RETURN = bytes.fromhex("48c7c00f0000000f05")
+# How musl's `clone` calls a thread's function: xor %ebp,%ebp; pop %rdi; call *%r9
+THREAD_CALL = bytes.fromhex("31ed5f41ffd1")
+
 
 class Rule(NamedTuple):
     """How to find the caller's registers (DWARF 5, 6.4.1)."""
@@ -46,6 +51,15 @@ class Rule(NamedTuple):
 
 # At a function's first instruction
 RULE_AT_ENTRY = Rule(CFARule(RSP, 8), {RIP: RegisterRule(RegisterRule.OFFSET, -8)})
+
+RULE_AT_SIGNAL_RETURN = Rule(
+    CFARule(RSP, 0),
+    {
+        REGISTERS.index(name): RegisterRule(RegisterRule.OFFSET, offset)
+        for name, offset in IN_CONTEXT.items()
+    },
+    is_signal=True,
+)
 
 
 class Source(NamedTuple):
@@ -115,14 +129,27 @@ class Code:
     def __contains__(self, address: int) -> bool:
         return any(address in addresses for addresses, _ in self._segments)
 
-    def follows_call(self, address: int) -> bool:
+    def _before(self, address: int, size: int) -> bytes:
         for addresses, header in self._segments:
             if address - 1 in addresses:
                 end = header["p_offset"] + address - addresses.start
-                return bool(CALL.search(self._content[end - LONGEST_CALL : end]))
-        return False
+                return self._content[end - size : end]
+        return b""
+
+    def follows_call(self, address: int) -> bool:
+        return bool(CALL.search(self._before(address, LONGEST_CALL)))
+
+    def ends_thread(self, address: int) -> bool:
+        """Whether a thread's function returns here, in code that has no rule."""
+        return self._before(address, len(THREAD_CALL)) == THREAD_CALL
+
+    def ends_handler(self, address: int) -> bool:
+        size = len(SIGNAL_RETURN)
+        return self._before(address + size, size) == SIGNAL_RETURN
 
     def rule_at(self, address: int) -> Rule | None:
+        if self.ends_handler(address):
+            return RULE_AT_SIGNAL_RETURN
         for section in self._frame_sections:
             if rule := section.rule_at(address - self._bias):
                 return rule

@@ -12,6 +12,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 WORD = 8
+
+# A signal handler returns to a ucontext with these from its sixth word on.
+CONTEXT_ORDER = [f"r{number}" for number in range(8, 16)]
+CONTEXT_ORDER += ["rdi", "rsi", "rbp", "rbx", "rdx", "rax", "rcx", "rsp", "rip"]
+IN_CONTEXT = {name: WORD * word for word, name in enumerate(CONTEXT_ORDER, 5)}
 CALLEE_SAVED = {"%rbx", "%rbp", "%r12", "%r13", "%r14", "%r15"}
 PREFIX = re.compile(r"^(?:(?:repz?|bnd|notrack|addr32) +)+")
 

@@ -8,6 +8,7 @@ struct or union a Struct. A pointer to a struct is that Struct, or None.
 import json
 import math
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +31,7 @@ class Layouts:
         self.servers = {
             name: Layouts(each) for name, each in content.get("servers", {}).items()
         }
+        self._layer = content.get("posix_layer")
         self.identity = tuple(content.get("identity", ()))  # a server's program's
         self._linux_calls: dict[str, str] = content.get("linux_calls", {})
         self._types: dict[str, Type] = content["types"]
@@ -40,6 +42,11 @@ class Layouts:
             for each in self._types.values()
             for name, value in each.get("values", {}).items()
         }
+
+    @cached_property
+    def posix_layer(self) -> "Layouts":
+        """Those of its threads."""
+        return Layouts(self._layer or {})
 
     def __getitem__(self, name: str) -> int:
         """An enumerator, or a macro that tools/layout_types.c keeps."""

@@ -16,8 +16,9 @@ from .programs import read_program
 SIGNED_ENCODINGS = (5, 6)  # DW_ATE_signed and DW_ATE_signed_char
 NAMING_TAGS = ("DW_TAG_typedef", "DW_TAG_variable")
 
-# Where the standard servers keep their sessions, pipes and processes
-SERVER_SOURCES = ("server.c", "main.c", "table.c")
+# Where the standard servers keep their sessions, pipes, locks and processes
+SERVER_SOURCES = ("server.c", "main.c", "lock.c", "table.c")
+LAYER_SOURCES = ("wait.c",)
 
 
 def _get(die: DIE, attribute: str, default: Any = None) -> Any:
@@ -91,11 +92,11 @@ def _types(path: Path, sources: Collection[str] = ()) -> dict[str, Any]:
     return {"types": types, "names": names}
 
 
-def _server(path: Path) -> dict[str, Any]:
-    program, content = read_program(path.name, path), _types(path, SERVER_SOURCES)
+def _state(path: Path, sources: Collection[str]) -> dict[str, Any]:
+    program, content = read_program(path.name, path), _types(path, sources)
     assert program
     variables = {n: s for n, s in _symbols(path).items() if n in content["names"]}
-    return content | {"identity": program.identity, "symbols": {"server": variables}}
+    return content | {"identity": program.identity, "symbols": {"program": variables}}
 
 
 def _linux_calls(macros: Path) -> dict[str, str]:
@@ -109,10 +110,12 @@ def build(
     linux_numbers: Path,
     kernel: Path,
     helper: Path,
+    posix_layer: Path,
     *servers: Path,
 ) -> None:
     content = _types(types_file)
     content["linux_calls"] = _linux_calls(linux_numbers)
     content["symbols"] = {"kernel": _symbols(kernel), "helper": _symbols(helper)}
-    content["servers"] = {path.name: _server(path) for path in servers}
+    content["servers"] = {path.name: _state(path, SERVER_SOURCES) for path in servers}
+    content["posix_layer"] = _state(posix_layer, LAYER_SOURCES)
     output.write_text(json.dumps(content))

@@ -5,6 +5,7 @@ import json
 import os
 import socket
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -12,9 +13,12 @@ import elftools
 
 from .control import EXECUTE, READ, WRITE, Control, Point, Stop
 from .memory import AddressSpace, pieces
+from .objects import start_header
 from .packets import INTERRUPT, Packets, escape
+from .pager import ProgramMemory
 from .probe import AccessError, MachineEndedError, Message
 from .registers import sizes
+from .stacks import Stacks
 from .target import Target
 from .threads import KERNEL, KERNEL_PROCESS, Processes, Thread
 
@@ -49,6 +53,7 @@ class Stub:
         self._packets = Packets(connection)
         self._processes = Processes(target)
         self._control = Control(target, self._processes)
+        self._stacks = Stacks(target)
         self._chosen = KERNEL
         self._is_interrupted = False  # while stopped, which counts at the next resume
         self._documents: dict[tuple[str, str], bytes] = {}
@@ -221,8 +226,8 @@ class Stub:
         system = self._control.system
         if self._chosen == KERNEL:
             return system.kernel_memory
-        vpe = system.vpes.get(self._chosen.vpe_id)
-        return vpe.memory if vpe and vpe.is_alive else AddressSpace(system.probe)
+        vpe = self._control.vpe_of(self._chosen)
+        return vpe.memory if vpe else AddressSpace(system.probe)
 
     def _read_memory(self, text: str) -> bytes:
         """GDB asks again for what a short reply leaves out."""
@@ -232,17 +237,21 @@ class Stub:
         except AccessError:
             if self._chosen == KERNEL:
                 raise
-            data = self._read_untouched(address, size)
+            data = self._read_unmapped(address, size)
         return data.hex().encode()
 
-    def _read_untouched(self, address: int, size: int) -> bytes:
-        vpe = self._control.system.vpes.get(self._chosen.vpe_id)
-        # A clone's data is its parent's, and no longer that of the file.
-        is_clone = False
+    def _read_unmapped(self, address: int, size: int) -> bytes:
+        system, vpe = self._control.system, self._control.vpe_of(self._chosen)
+        is_changed = False
         if vpe and vpe.is_started:
-            start = vpe.value("StartHeader", self._target.layouts["LAYOUT_START_INFO"])
-            is_clone = not start.entry
-        return self._processes.read_files(self._chosen.process, address, size, is_clone)
+            memory = ProgramMemory(system, vpe)
+            with suppress(AccessError):
+                return memory.read(address, size)
+            # A clone's data is its parent's, and no longer that of the file.
+            is_changed = not memory.is_complete and not start_header(system, vpe).entry
+        return self._processes.read_files(
+            self._chosen.process, address, size, is_changed
+        )
 
     def _write_memory(self, text: str) -> bytes:
         place, _, data = text.partition(":")
@@ -295,12 +304,24 @@ class Stub:
         elif request["do"] == "process":
             thread = self._processes.thread_of(self._control.system, request["vpe"])
             reply = {"process": thread.process}
+        elif request["do"] == "pthreads":
+            reply = self._describe_threads(request["vpe"])
         elif request["do"] == "follow":
             reply = {"delivery": self._control.delivery}
             self._control.followed, self._control.delivery = request["vpe"], None
         else:
             reply = self._describe_files()
         return b"=" + json.dumps(reply).encode().hex().encode()
+
+    def _describe_threads(self, vpe_id: int) -> Message:
+        system = self._control.system
+        try:
+            return {"lines": self._stacks.of_threads(system, system.vpes[vpe_id])}
+        except MachineEndedError:
+            raise
+        except Exception as error:
+            # Whatever is wrong with a program's file, the session has to go on.
+            return {"error": str(error) or type(error).__name__}
 
     def _describe_files(self) -> Message:
         programs = {

@@ -42,4 +42,4 @@ class Target:
 
     def waits(self) -> list[str]:
         declarations = Declarations(self.kernel, self.file_of)
-        return describe_waits(self.system(), declarations.operation)
+        return describe_waits(self.system(), declarations.operation, self.file_of)

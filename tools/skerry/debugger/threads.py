@@ -4,7 +4,8 @@
 A process is a program, and its threads are the VPEs that run it. So every
 program has its symbols and breakpoints before it first runs, and GDB need not
 stop when a VPE comes or goes, as it would for a process. GDB wants a thread in
-each process, so a program that nobody runs has a stand-in.
+each process, so a program that nobody runs has a stand-in. At a fork a thread
+comes, and at an exec one goes from one process and comes in another.
 """
 
 from typing import NamedTuple
@@ -60,6 +61,15 @@ class Processes:
             self._settled[vpe_id] = self._numbers[program] if program else self.unknown
             self._link.ask("tag", vpe=vpe_id, tag=self._settled[vpe_id])
         return Thread(self._settled.get(vpe_id, self.unknown), vpe_id)
+
+    def forget(self, vpe_id: int) -> None:
+        """It has gone on to another program, or to the same again."""
+        self._settled.pop(vpe_id, None)
+
+    def is_left(self, thread: Thread) -> bool:
+        """Whether its VPE has gone on to another program. GDB learns that late."""
+        now = self._settled.get(thread.vpe_id, thread.process)
+        return thread.process not in (now, self.unknown)
 
     def is_settled(self, vpe_id: int) -> bool:
         return vpe_id == KERNEL_VPE or vpe_id in self._settled

@@ -44,19 +44,24 @@ class Unwinder:
         self._files, self._read = files, read
         self._rule_at = cache(self._find_rule)
         self._follows_call = cache(lambda at: any(f.follows_call(at) for f in files))
+        self._ends_handler = cache(lambda at: any(f.ends_handler(at) for f in files))
+        self._ends_thread = cache(lambda at: any(f.ends_thread(at) for f in files))
 
     def frames(self, registers: Mapping[str, int]) -> Iterator[Frame]:
         values = [registers[name] for name in REGISTERS]
         frame = Frame(values[RIP])
         for count in range(1, MOST_FRAMES):
             yield frame
+            if self._ends_thread(frame.address):
+                return
             rule = self._rule_at(frame.instruction)
             if rule and rule.registers[RIP].type == RegisterRule.UNDEFINED:
                 return
             if rule and (caller := self._caller(rule, values)):
                 values = caller if count % FRAMES_PER_LEAP else self._leap(rule, caller)
                 leap = values[RSP] - caller[RSP]
-                frame = Frame(values[RIP], not rule.is_signal, frame.is_guess, leap)
+                is_return = not rule.is_signal and not self._ends_handler(values[RIP])
+                frame = Frame(values[RIP], is_return, frame.is_guess, leap)
             elif self._search(values):
                 frame = Frame(values[RIP], is_return=True, is_guess=True)
             else:
@@ -79,7 +84,9 @@ class Unwinder:
             caller = self._apply(rule, values)
         except (AccessError, _NoRuleError):
             return None
-        is_called = caller[RSP] > values[RSP] and self._follows_call(caller[RIP])
+        is_called = caller[RSP] > values[RSP] and (
+            self._follows_call(caller[RIP]) or self._ends_handler(caller[RIP])
+        )
         is_interrupted = rule.is_signal and caller[RIP] != values[RIP]
         return caller if is_called or is_interrupted else None
 

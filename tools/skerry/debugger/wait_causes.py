@@ -9,11 +9,13 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from . import objects, wait_servers
 from .buffers import Slot, bits, slots_at
 from .layouts import elements
+from .posix_threads import thread_waits
 from .probe import AccessError
 from .system import System, Vpe
 from .wait import KERNEL, NEVER, Wait, is_asleep, is_blocked, stalled_set, wait_on
@@ -21,15 +23,17 @@ from .wording import counted, duration, enumerator, listing, rights, word
 
 # Names a request by its protocol if it can, as channels.Declarations.operation does.
 Namer = Callable[[Slot], str | None]
+# Gives the host's file for what a VPE runs.
+Finder = Callable[[Vpe], Path | None]
 
 
 class Scene:
     """What is looked up once for all VPEs."""
 
-    def __init__(self, system: System, name: Namer) -> None:
-        self.system, self.name = system, name
+    def __init__(self, system: System, name: Namer, file_of: Finder) -> None:
+        self.system, self.name, self.file_of = system, name, file_of
         self._buffers: dict[tuple[Vpe | None, int], dict[int, list[Slot]]] = {}
-        self._servers: dict[Vpe, wait_servers.Server | None] = {}
+        self._servers: dict[Vpe, wait_servers.Explainer | None] = {}
 
     def requests(self, sender: Vpe, receiver: Vpe | None, endpoint: int) -> list[Slot]:
         """The sender's messages at a receive endpoint that want a reply."""
@@ -43,7 +47,7 @@ class Scene:
                         by_sender.setdefault(path.vpe, []).append(slot)
         return self._buffers[receiver, endpoint].get(sender.id, [])
 
-    def server(self, vpe: Vpe) -> wait_servers.Server | None:
+    def server(self, vpe: Vpe) -> wait_servers.Explainer | None:
         if vpe not in self._servers:
             self._servers[vpe] = wait_servers.recognize(self.system, vpe)
         return self._servers[vpe]
@@ -300,6 +304,15 @@ def timers(stall: Stall) -> Iterator[Wait]:
         yield Wait(f"a timer, with {duration(left)} to go", is_open=True)
 
 
+def threads(stall: Stall) -> Iterator[Wait]:
+    is_program = stall.set == stall.layouts["DTU_SET_PROGRAM"]
+    if is_program and stall.is_asleep and not stall.is_serving:
+        # The program may have overwritten the layer's records.
+        with suppress(AccessError):
+            file = stall.scene.file_of(stall.vpe)
+            yield from thread_waits(stall.system, stall.vpe, file)
+
+
 KINDS: list[Callable[[Stall], Iterator[Wait]]] = [
     answers,
     credits,
@@ -307,6 +320,7 @@ KINDS: list[Callable[[Stall], Iterator[Wait]]] = [
     activations,
     messages,
     transfers,
+    threads,
     timers,
 ]
 

@@ -1,84 +1,74 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What a request that a standard server keeps is really waiting for.
 
-The server's state is read from its memory, by the layouts of its own DWARF. So
-this is done only for a VPE that runs the very file that the build has made.
 To explain another server's requests, add a class to SERVERS, and its program to
 the target layouts.json.
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from . import objects
 from .buffers import Slot
-from .layouts import Layouts, container_of, elements
+from .layouts import container_of, elements
 from .probe import AccessError
+from .servers import Server, server_name
 from .system import System, Vpe
 from .wait import Wait, wait_on
 from .wording import listing
 
-SEAT_INDEX_LIMIT = 1 << 16  # GENERATION_STEP of userland/lib/server.c
 
-
-class Server:
-    """The part that the library's server loop keeps: a seat for each session."""
-
-    def __init__(self, system: System, vpe: Vpe, layouts: Layouts) -> None:
-        self.system, self.vpe, self.layouts = system, vpe, layouts
-        self._loop = self.variable("loop")
-
+class Explainer(Server):
     def explain(self, slot: Slot, sender: Vpe) -> list[Wait]:
         """Nothing, unless the server has put this request off."""
         raise NotImplementedError
 
-    def value(self, name: str, address: int) -> Any:
-        return self.layouts.value(name, self.vpe.memory.read, address)
 
-    def variable(self, name: str) -> Any:
-        return self.value(name, self.layouts.symbol("server", name).start)
-
-    def _seat(self, index: int) -> Any:
-        if not 0 <= index < self._loop.seats_used:
-            raise AccessError("there is no such session")
-        return self.value("Seat", int(self._loop.seats) + index * self._seat_size)
-
-    @cached_property
-    def _seat_size(self) -> int:
-        return self.layouts.size("Seat")
-
-    @cached_property
-    def _table(self) -> dict[int, Any]:
-        return objects.table_of(self.vpe)
-
-    def session_state(self, name: str, slot: Slot) -> Any:
-        seat = self._seat(slot.header.label % SEAT_INDEX_LIMIT)
-        return self.value(name, seat.client.state)
-
-    def session_copies(self, state: Any) -> list[Any]:
-        """The clients' capabilities for the session that has this state."""
-        loop = self._loop
-        seat = self._seat((int(state) - loop.states) // loop.server.state_size)
-        root = self._table.get(seat.caps) if seat.caps else None
-        return [cap for depth, cap in objects.subtree(root) if depth] if root else []
-
-
-class FileServer(Server):
-    """One that is built on servers/file-server/."""
+class FileServer(Explainer):
+    """One that is built on servers/file-server/. Any of them keeps locks."""
 
     def explain_handle(self, handle: Any, events: int, sender: Vpe) -> list[Wait]:
-        raise NotImplementedError
+        return []
+
+    def users(self, clients: set[Any]) -> list[Vpe]:
+        caps = [cap for client in clients for cap in self.session_copies(client)]
+        return objects.holders(self.system, caps)
+
+    def _lock_owners(self, handle: Any) -> set[Any]:
+        """The sessions whose locks are in the way."""
+        client, resource = handle.client, handle.file.resource
+        if client.awaiter != handle:
+            others = elements(resource.handles, "Handle", "link")
+            return {each.client for each in others if each.file.whole_lock}
+        wanted, shared = client.awaited, self.system.layouts["LOCK_SHARED"]
+        return {
+            each.owner
+            for each in elements(resource.ranges, "Range", "link")
+            if each.owner != client
+            and each.lock.first <= wanted.last
+            and wanted.first <= each.lock.last
+            and not each.lock.type == wanted.type == shared
+        }
+
+    def _explain(self, handle: Any, events: int, sender: Vpe) -> list[Wait]:
+        if not events & self.system.layouts["EVENT_UNLOCKED"]:
+            return self.explain_handle(handle, events, sender)
+        owners = self.users(self._lock_owners(handle))
+        if not (owners := [each for each in owners if each is not sender] or owners):
+            return []
+        return [wait_on(f"a lock on a file, held by {listing(owners)}", owners)]
 
     def explain(self, slot: Slot, sender: Vpe) -> list[Wait]:
-        client = self.session_state("FileClient", slot)
+        client = self.session_state("FileClient", slot.header.label)
         for call in client.calls:
             is_put_off = call.link.list or call.in_line.list
             if call.client and call.message.id == slot.id and is_put_off:
                 return [
                     wait
                     for handle, events in self._wanted(call)
-                    for wait in self.explain_handle(handle, events, sender)
+                    for wait in self._explain(handle, events, sender)
                 ]
         return []
 
@@ -106,8 +96,7 @@ class PipeServer(FileServer):
         if end not in self._known_users:
             handles = elements(pipe.resource.handles, "Handle", "link")
             clients = {handle.client for handle in handles if handle.file == end}
-            caps = [cap for client in clients for cap in self.session_copies(client)]
-            self._known_users[end] = objects.holders(self.system, caps)
+            self._known_users[end] = self.users(clients)
         return self._known_users[end]
 
     def explain_handle(self, handle: Any, events: int, sender: Vpe) -> list[Wait]:
@@ -154,20 +143,34 @@ class TerminalServer(FileServer):
         return [w for name, w in waits.items() if events & self.system.layouts[name]]
 
 
-class ProcessServer(Server):
+class ProcessServer(Explainer):
+    @cached_property
+    def records(self) -> dict[int, Any]:
+        """Its struct Process for each id."""
+        processes = elements(self.variable("processes"), "Process", "link")
+        return {process.info.id: process for process in processes}
+
     @cached_property
     def _children(self) -> dict[Any, list[tuple[Vpe, int]]]:
         """Those that run, each with its process group, by their Keeper."""
         found: dict[Any, list[tuple[Vpe, int]]] = {}
-        for process in elements(self.variable("processes"), "Process", "link"):
-            vpe = self.system.vpes.get(process.info.id)
+        for number, process in self.records.items():
+            vpe = self.system.vpes.get(number)
             if vpe and vpe.is_started and not process.adopted:
                 found.setdefault(process.keeper, []).append((vpe, process.group))
         return found
 
+    def children_of(self, parent: Vpe) -> list[Vpe]:
+        return [
+            child
+            for keeper, children in self._children.items()
+            if keeper and keeper.process and keeper.process.info.id == parent.id
+            for child, _ in children
+        ]
+
     def explain(self, slot: Slot, sender: Vpe) -> list[Wait]:
         layouts = self.system.layouts
-        keeper = self.session_state("Keeper", slot)
+        keeper = self.session_state("Keeper", slot.header.label)
         by_group = keeper.wait_flags & layouts["PROCESS_GROUP"]
         children = [
             child
@@ -182,18 +185,26 @@ class ProcessServer(Server):
         return [wait_on(text, children, is_for_end=True)]
 
 
-SERVERS: dict[str, type[Server]] = {
+SERVERS: dict[str, type[Explainer]] = {
+    "fs": FileServer,
     "pipe": PipeServer,
     "process": ProcessServer,
     "terminal": TerminalServer,
 }
 
 
-def recognize(system: System, vpe: Vpe) -> Server | None:
-    if not vpe.has_core:
+def recognize(system: System, vpe: Vpe) -> Explainer | None:
+    name = server_name(system, vpe)
+    if name is None or name not in SERVERS:
         return None
-    found = objects.start_header(system, vpe).identity
-    for name, layouts in system.layouts.servers.items():
-        if layouts.identity == (found.file_size, found.build_id):
-            return SERVERS[name](system, vpe, layouts)
+    return SERVERS[name](system, vpe, system.layouts.servers[name])
+
+
+def process_server_of(system: System, vpe: Vpe) -> ProcessServer | None:
+    """For the kernel, that is the parent of a process."""
+    with suppress(AccessError):
+        parent = system.vpes.get(vpe.record.info.parent)
+        server = recognize(system, parent) if parent else None
+        if isinstance(server, ProcessServer):
+            return server
     return None

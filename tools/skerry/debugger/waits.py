@@ -13,7 +13,7 @@ from .probe import AccessError
 from .system import KERNEL_ELEMENT, System, Vpe
 from .wait import KERNEL, Wait, is_blocked, is_stalled
 from .wait_accelerators import accelerator_waits
-from .wait_causes import Namer, Scene, Stall, waits_of
+from .wait_causes import Finder, Namer, Scene, Stall, waits_of
 from .wording import NO_VPES, listing, printable
 
 
@@ -93,8 +93,9 @@ def _party(scene: Scene, vpe: Vpe) -> Party:
     return Party(name, f"runs on PE {vpe.element}")
 
 
-def _parties(system: System, name: Namer) -> dict[int, Party]:
-    scene, parties = Scene(system, name), {KERNEL: _kernel(system)}
+def _parties(scene: Scene) -> dict[int, Party]:
+    system = scene.system
+    parties = {KERNEL: _kernel(system)}
     for vpe in system.vpes.values():
         if vpe.record.info.state == system.layouts["VPE_DEAD"]:
             continue
@@ -175,15 +176,16 @@ def _needed(parties: dict[int, Party], starts: set[int]) -> set[int]:
 
 
 def describe_wait(system: System, vpe: Vpe, name: Namer) -> list[str]:
-    """The lines of one VPE."""
-    return [printable(line) for line in _party(Scene(system, name), vpe).lines()]
+    """The lines of one accelerator."""
+    scene = Scene(system, name, lambda _: None)
+    return [printable(line) for line in _party(scene, vpe).lines()]
 
 
-def describe_waits(system: System, name: Namer = lambda _: None) -> list[str]:
+def describe_waits(system: System, name: Namer, file_of: Finder) -> list[str]:
     """Lines: one for each VPE, with a star if it is in a cycle, then the cycles."""
     if not system.vpes:
         return [NO_VPES]
-    parties = _parties(system, name)
+    parties = _parties(Scene(system, name, file_of))
     graph = {n: sorted(party.awaited & parties.keys()) for n, party in parties.items()}
     cycles = _cycle_lines(parties, graph)
     in_cycle = set[int]().union(*cycles.values())

@@ -76,7 +76,8 @@ class Directory:
         layouts = self._layouts
         is_kernels = note.flags & layouts["RECORD_FROM_PRIVILEGED"]
         vpe, second, third, _ = NOTE_WORDS.unpack(note.data)
-        if note.detail == layouts["NOTE_PROGRAM"] and vpe in self._vpes:
+        is_program = note.detail in (layouts["NOTE_PROGRAM"], layouts["NOTE_RESTART"])
+        if is_program and vpe in self._vpes:
             self._vpes[vpe].identity = (second, third)
         elif note.detail == layouts["NOTE_VPE_NAME"] and is_kernels:
             self._next_name = text_of(note.data)
