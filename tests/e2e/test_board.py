@@ -230,7 +230,7 @@ def test_programs_that_share_a_paged_core_each_need_dram(
 ) -> None:
     machine = Board("default", [*settings, "dram=32MiB"], cores)
     with pytest.raises(SkerryError, match=f"need {32 + flat * (128 + 8)} MiB$"):
-        machine.require_dram(0, 7)
+        machine.require_dram(0, 0, 7)
 
 
 def test_the_limits_are_those_of_the_abi() -> None:

@@ -40,6 +40,9 @@ DEFAULT_SWAP_WITHOUT_PAGING = 40 << 30
 # What the servers and the kernel's own tables need beside the modules
 SPARE_DRAM = 32 * MIB
 
+# What a board must allow for Skerry's own files, so that it outlasts their growth
+OWN_FILES_CHARGE = 4 * MIB
+
 # The most that init sets aside for a flat program's tables and buffers
 PAGING_DRAM = 8 * MIB
 
@@ -219,15 +222,17 @@ class Board:
                 )
             )
 
-    def require_dram(self, module_bytes: int, programs: int) -> None:
-        system = SPARE_DRAM + self._flat_memory(programs)
-        needed = -(-(module_bytes + system) // MIB) * MIB
-        if self.dram < needed:
+    def require_dram(self, module_bytes: int, own_bytes: int, programs: int) -> None:
+        """Of the modules, `own_bytes` are Skerry's. Adds DRAM if they need it."""
+        needed = module_bytes + SPARE_DRAM + self._flat_memory(programs)
+        asked = -(-(needed - max(0, own_bytes - OWN_FILES_CHARGE)) // MIB) * MIB
+        if self.dram < asked:
             raise self._table.error(
                 "dram",
                 f"is {format_size(self.dram)}, but files.home, files.root and the "
-                f"system need {format_size(needed)}",
+                f"system need {format_size(asked)}",
             )
+        self.dram = min(max(self.dram, -(-needed // MIB) * MIB), MAX_DRAM - self.swap)
 
     def _stream_swap(self) -> int:
         """The kernel splits it equally, so the largest scratchpad decides."""

@@ -61,9 +61,14 @@ class Launch:
         )
         self.own_logics = self._board.own_logics()
         self.volumes = Volumes(self.products, self._board)
+        files = list(self._modules.values())
+        own = [file for file in files if file.is_relative_to(self.products.directory)]
         self._board.require_dram(
-            sum(file.stat().st_size for file in self._modules.values())
+            sum(file.stat().st_size for file in files)
             + sum(volume.size for volume in self.volumes.both),
+            sum(
+                file.stat().st_size for file in [*own, self.products.path("root_image")]
+            ),
             1 + len(programs.programs),
         )
         self.volumes.prepare(options.disk, adds, gets, scratch)
