@@ -209,6 +209,7 @@ typedef enum FileWhence {
 /* The devices that the library serves itself */
 #define DEVICE_NULL 0x103U
 #define DEVICE_ZERO 0x105U
+#define DEVICE_FULL 0x107U
 #define DEVICE_RANDOM 0x108U
 #define DEVICE_URANDOM 0x109U
 #define DEVICE_TERMINAL 0x500U

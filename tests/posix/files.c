@@ -178,11 +178,16 @@ static void the_devices_and_tmp_exist(void)
     struct stat info;
     int null = open("/dev/null", O_RDWR | O_TRUNC | O_CREAT, 0644);
     int zero = open("/dev/zero", O_RDONLY);
+    int full = open("/dev/full", O_RDWR);
     int random = open("/dev/urandom", O_RDONLY);
     int temporary = mkstemp(name);
 
     CHECK(write(null, "abc", 3) == 3 && read(null, first, 1) == 0);
     CHECK(fstat(null, &info) == 0 && S_ISCHR(info.st_mode));
+    FAILS(write(full, "abc", 3), ENOSPC);
+    memset(first, 1, 3);
+    CHECK(read(full, first, 3) == 3 && all_bytes_are(first, 0, 3));
+    CHECK(close(full) == 0);
     CHECK(read(random, first, 33) == 33 && read(random, second, 33) == 33);
     CHECK(memcmp(first, second, 33) != 0);
     CHECK(read(zero, first, 33) == 33 && all_bytes_are(first, 0, 33));

@@ -5,6 +5,7 @@
  */
 
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/random.h>
 #include <sys/resource.h>
@@ -116,6 +117,19 @@ static void the_process_knows_itself(void)
     CHECK(memcmp(first, second, 20) != 0 && first[20] == 0);
 }
 
+static void the_affinity_needs_a_core(void)
+{
+    cpu_set_t cores;
+
+    CHECK(sched_getaffinity(getppid(), sizeof(cores), &cores) == 0);
+    FAILS(sched_getaffinity(INT32_MAX, sizeof(cores), &cores), ESRCH);
+    CHECK(sched_getaffinity(0, sizeof(cores), &cores) == 0);
+    CHECK(CPU_COUNT(&cores) > 0);
+    CHECK(sched_setaffinity(0, sizeof(cores), &cores) == 0);
+    CPU_ZERO(&cores);
+    FAILS(sched_setaffinity(0, sizeof(cores), &cores), EINVAL);
+}
+
 static int initializations;
 
 static void initialize(void)
@@ -139,5 +153,6 @@ void probe_process(void)
     dispositions_are_reported();
     a_blocked_signal_waits_until_it_is_ignored();
     the_process_knows_itself();
+    the_affinity_needs_a_core();
     one_time_initialization_needs_no_threads();
 }

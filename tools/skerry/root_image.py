@@ -12,6 +12,7 @@ DIRECTORIES = {"bin": "755", "dev": "755", "etc": "755", "home": "755", "tmp": "
 DEVICES = {
     "null": "1:3",
     "zero": "1:5",
+    "full": "1:7",
     "random": "1:8",
     "urandom": "1:9",
     "tty": "5:0",

@@ -209,6 +209,8 @@
       "The FS base. Other operations give `EINVAL`.") \
     X(prctl, (int operation, char *name), \
       "The name of the thread. Other operations give `EINVAL`.") \
+    X(sched_setaffinity, (int process, unsigned size, const uint8_t *mask), \
+      "The mask must hold the one core. Gives `ENOSYS` for another process.") \
     X(sched_getaffinity, (int process, unsigned size, uint64_t *mask), \
       "One core.") \
     X(sched_yield, (void), \

@@ -1,5 +1,5 @@
 /*
- * Yielding, and nice values
+ * Yielding, nice values, and the one core that each process sees
  *
  * Each step of niceness is one priority below PRIORITY_PROGRAM, as far as there
  * are priorities.
@@ -67,10 +67,22 @@ long linux_sched_yield(void)
     return 0;
 }
 
-long linux_sched_getaffinity(int process, unsigned size, uint64_t *mask)
+long linux_sched_setaffinity(int process, unsigned size, const uint8_t *mask)
 {
     if (!posix_is_self(process)) {
         return posix_missing_case();
+    }
+    if (size == 0) {
+        return -EINVAL;
+    }
+    TRY_NATIVE(posix_check_in(mask, sizeof(*mask)));
+    return *mask & 1 ? 0 : -EINVAL;
+}
+
+long linux_sched_getaffinity(int process, unsigned size, uint64_t *mask)
+{
+    if (process < 0 || (process > 0 && linux_kill(process, 0) == -ESRCH)) {
+        return -ESRCH;
     }
     if (size == 0 || size % sizeof(*mask) != 0) {
         return -EINVAL;

@@ -70,7 +70,7 @@ static Status give_device(StreamSetup *setup, StreamPort port, const File *file)
         (port == PORT_INPUT ? OPEN_WRITE : OPEN_READ)) {
         return ERR_BAD_FILE;
     }
-    if (port != PORT_INPUT || device == DEVICE_NULL) {
+    if (port == PORT_INPUT ? device == DEVICE_NULL : device != DEVICE_FULL) {
         setup->modes[port] = PORT_NULL;
     } else if (device == DEVICE_ZERO) {
         setup->modes[port] = PORT_ZEROS;

@@ -82,6 +82,7 @@ static Status open_device(const FileInfo *info, unsigned flags, File **file)
     switch (info->device) {
     case DEVICE_NULL:
     case DEVICE_ZERO:
+    case DEVICE_FULL:
     case DEVICE_RANDOM:
     case DEVICE_URANDOM:
         *file = file_create(NULL, identity);

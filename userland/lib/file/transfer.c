@@ -287,21 +287,24 @@ static Status transfer_write(Transfer *transfer)
 
 /* Both */
 
-static void transfer_device(Transfer *transfer)
+static Status transfer_device(Transfer *transfer)
 {
     unsigned device = transfer->file->identity.device;
 
     if (transfer->next == FILE_NEXT_IN) {
         if (device == DEVICE_NULL) {
-            return;
+            return ERR_NONE;
         }
-        if (device == DEVICE_ZERO) {
+        if (device == DEVICE_ZERO || device == DEVICE_FULL) {
             memset(transfer->data, 0, transfer->size);
         } else {
             random_fill(transfer->data, transfer->size);
         }
+    } else if (device == DEVICE_FULL) {
+        return ERR_NO_SPACE;
     }
     transfer->done = transfer->size;
+    return ERR_NONE;
 }
 
 static Status transfer_run(Transfer *transfer)
@@ -317,8 +320,7 @@ static Status transfer_run(Transfer *transfer)
         return ERR_IS_DIRECTORY;
     }
     if (identity->kind == KIND_DEVICE) {
-        transfer_device(transfer);
-        return ERR_NONE;
+        return transfer_device(transfer);
     }
     return is_read ? transfer_read(transfer) : transfer_write(transfer);
 }
