@@ -11,14 +11,13 @@ import tempfile
 import urllib.request
 from pathlib import Path
 
-from . import packages
+from . import debian_source, packages
 from .errors import SkerryError
 from .paths import cache_dir
-from .steps import locked, output_of, run_step, say
+from .steps import locked, output_of, say
 
 SERIES = "10.0"
 DEBIAN_SUITE = "trixie"
-DEBIAN_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 
 RELEASE_URL = "https://download.qemu.org/qemu-10.0.13.tar.xz"
 RELEASE_KEY = "CEACC9E15534EBABB82D3FA03353C9CEF108B584"
@@ -27,31 +26,10 @@ RELEASE_KEY_URL = f"https://keys.openpgp.org/vks/v1/by-fingerprint/{RELEASE_KEY}
 ADVICE = f"SKERRY_QEMU_SOURCE can name a tarball or tree of QEMU {SERIES} instead."
 
 
-def _debian_mirror() -> str:
-    query = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
-    mirrors = output_of(query).split()
-    if not mirrors:
-        raise SkerryError("apt knows no Debian mirror; run apt-get update.")
-    return mirrors[0]
-
-
 def _fetch_from_debian(directory: Path) -> Path:
-    """Use private lists, so that the system's apt configuration stays as it is."""
-    (directory / "lists/partial").mkdir(parents=True)
-    (directory / "parts").mkdir()
-    (directory / "sources.list").write_text(
-        f"deb-src [signed-by={DEBIAN_KEYRING}] {_debian_mirror()} {DEBIAN_SUITE} main\n"
-    )
-    apt = [
-        "apt-get",
-        f"-oDir::Etc::sourcelist={directory}/sources.list",
-        f"-oDir::Etc::sourceparts={directory}/parts",
-        f"-oDir::State::lists={directory}/lists",
-        f"-oDir::Cache={directory}",
-        "-oAcquire::Retries=3",
-    ]
-    run_step("looking up QEMU's source", [*apt, "update", "--error-on=any"])
-    run_step("downloading QEMU", [*apt, "source", "--download-only", "qemu"], directory)
+    mirror = debian_source.archives("Label: Debian")[0].mirror
+    archive = debian_source.Archive(mirror, DEBIAN_SUITE)
+    debian_source.download("QEMU", "qemu", [archive], directory)
     for tarball in directory.glob(f"qemu_{SERIES}.*.orig.tar.*"):
         return tarball
     raise SkerryError(f"Debian's {DEBIAN_SUITE} no longer has QEMU {SERIES}.")

@@ -15,6 +15,14 @@ DEBIAN_BUILD = (
 )
 DEBIAN_QEMU = ("ccache", "libglib2.0-dev", "patch", "xz-utils", "zlib1g-dev")
 DEBIAN_BENCH = ("qemu-system-x86",)
+DEBIAN_WORKLOADS = (
+    "g++",
+    "libleveldb-dev",
+    "liblua5.4-dev",
+    "libsnappy-dev",
+    "libsqlite3-dev",
+)
+DEBIAN_SOURCE = ("dpkg-dev",)
 DEBIAN_DEBUG = ("gdb",)
 DEBIAN_PERFETTO = ("nodejs",)
 DEBIAN_LINT = ("clang-format-14", "clang-tidy-14", "git")
