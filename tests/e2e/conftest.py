@@ -160,7 +160,12 @@ OpenTerminal = Callable[..., Terminal]
 Launcher = Callable[..., list[Argument]]
 
 
-def execute(command: list[Argument], directory: Path, stdin: bytes = b"") -> Result:
+def execute(
+    command: list[Argument],
+    directory: Path,
+    stdin: bytes = b"",
+    time_limit: float = TIME_LIMIT,
+) -> Result:
     """Run any host command to its end."""
     with subprocess.Popen(
         command,
@@ -171,7 +176,7 @@ def execute(command: list[Argument], directory: Path, stdin: bytes = b"") -> Res
         start_new_session=True,
     ) as process:
         try:
-            stdout, stderr = process.communicate(stdin, TIME_LIMIT)
+            stdout, stderr = process.communicate(stdin, time_limit)
         finally:
             _kill_group(process)
     return Result(process.returncode, stdout, stderr)

@@ -12,6 +12,7 @@ e2e_tests = [
     'bench',
     'bench_accelerators',
     'board',
+    'busybox_suite',
     'crash',
     'crowd',
     'disk_file',
@@ -46,6 +47,7 @@ e2e_tests = [
     'stream_logics',
     'switching',
     'tracing',
+    'workloads',
 ]
 
 e2e_programs = [inspect_scene, inspect_accelerated] + debug_programs

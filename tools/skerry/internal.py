@@ -38,7 +38,8 @@ def _pytest(file: str) -> None:
 
 
 def _install_linters() -> None:
-    packages.install_debian(requirements.DEBIAN_LINT)
+    # clang-tidy reads the headers that tests/workloads/ includes.
+    packages.install_debian(requirements.DEBIAN_LINT + requirements.DEBIAN_WORKLOADS)
     print(packages.install_python(requirements.PYTHON_LINT))
 
 
