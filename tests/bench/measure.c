@@ -48,6 +48,18 @@ static void send_output(void)
     tcdrain(STDOUT_FILENO);
 }
 
+void measure_start(void)
+{
+    printf("start\n");
+    send_output();
+}
+
+void measure_stop(unsigned long units)
+{
+    printf("stop %lu\n", units);
+    send_output();
+}
+
 void measure(Operation *operation, const char *duration)
 {
     long limit = strtol(duration, NULL, 10);
@@ -61,11 +73,9 @@ void measure(Operation *operation, const char *duration)
         batch *= 2;
     }
 
-    printf("start\n");
-    send_output();
+    measure_start();
     for (long end = milliseconds() + limit; !units || milliseconds() < end;) {
         units += repeat(operation, batch);
     }
-    printf("stop %lu\n", units);
-    send_output();
+    measure_stop(units);
 }

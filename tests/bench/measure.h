@@ -20,6 +20,10 @@ typedef unsigned long Operation(void);
  */
 void measure(Operation *operation, const char *duration);
 
+/* The two lines alone, for work of a fixed amount */
+void measure_start(void);
+void measure_stop(unsigned long units);
+
 /* Ends the program unless a step went right. */
 void expect(bool condition, const char *step);
 

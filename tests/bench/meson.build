@@ -21,6 +21,7 @@ foreach name, kind : {
     'map-sparsely': static_musl,
     'pipe-ping-pong': static_musl,
     'read-file': static_musl,
+    'run-workload': static_musl,
     'share-core': native,
     'small-program': static_musl,
     'start-process': native,

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from skerry import bench, bench_counts, bench_probes, bench_rows
+from skerry import bench, bench_counts, bench_probes, bench_rows, workloads
 from skerry.errors import SkerryError
 
 
@@ -181,6 +181,7 @@ def test_every_row_is_measured_on_both_systems(
         "sparse mapping",
         "idle prompt",
         "shared core",
+        *(f"app {workload.name}" for workload in workloads.WORKLOADS),
     ]
     assert [(each["name"], each["met"]) for each in report["counts"]] == [
         ("time slices", True),

@@ -37,14 +37,15 @@ from .bench_rows import (
     table,
 )
 from .bench_streams import stream_pairs
+from .bench_workloads import Workloads
 from .errors import SkerryError
 from .options import Parser
 from .paths import ROOT
 from .steps import Command, say
+from .workloads import BUSYBOX
 
 WORK_MILLISECONDS = 300
 CHAIN_TABLE = "accel chains"
-BUSYBOX = Path("/bin/busybox")
 LINUX_PROGRAMS = [
     "fork-exec",
     "large-program",
@@ -176,8 +177,11 @@ def main(arguments: list[str]) -> int:
     programs = build.update("system", "bench-programs").directory / "tests/bench"
     chains = Chains(programs)
     counts, pairs = _counts(programs, chains), stream_pairs()
-    with _Baseline(programs) as baseline:
-        rows = _rows(baseline, programs)
+    with (
+        _Baseline(programs) as baseline,
+        Workloads(programs, lambda: baseline.linux) as workloads,
+    ):
+        rows = _rows(baseline, programs) + workloads.rows()
         items: list[Row | Count | Pair] = [*rows, *counts, *pairs]
         chosen = _choose(options.rows, [*(item.name for item in items), CHAIN_TABLE])
         measured = [measure(row) for row in _announced(rows, chosen)]

@@ -162,6 +162,11 @@ class Shell:
         self._run.expect(self._prompt)
         return seconds
 
+    def answer(self, line: str) -> bytes:
+        """The echo and the output of a line. If that fails, the system ends."""
+        self._run.enter(f"{line} || exit")
+        return self._run.expect(rb"(?s)(.*?\n.*?)" + self._prompt)[1]
+
     def idle_share(self) -> float:
         """The share of a host core that the system takes at its prompt."""
         process = self._run.process

@@ -117,7 +117,7 @@ def measure(row: Row) -> Outcome:
     skerry, linux = _figures(ours, row.unit), _figures(theirs, row.unit)
     our_cost, their_cost = statistics.median(ours), statistics.median(theirs)
     if row.factor:
-        target, met = f"{row.factor:g}x", their_cost >= row.factor * our_cost
+        target, met = f"{row.factor:.3g}x", their_cost >= row.factor * our_cost
     else:
         target, met = f"< {row.limit:g} {row.unit}", skerry.median < row.limit
     ratio = their_cost / our_cost if our_cost else None
@@ -165,12 +165,16 @@ def _spread(figures: Figures, unit: str) -> str:
     return f"{_number(figures.median)} ({_number(figures.best)}) {unit}"
 
 
+def _times(ratio: float) -> str:
+    return f"{ratio:.1f}x" if ratio >= 2 else f"{ratio:.2f}x"
+
+
 def _cells(outcome: Outcome) -> list[str]:
     return [
         outcome.name,
         _spread(outcome.skerry, outcome.unit),
         _spread(outcome.linux, outcome.unit),
-        "-" if outcome.ratio is None else f"{outcome.ratio:.1f}x",
+        "-" if outcome.ratio is None else _times(outcome.ratio),
         outcome.target,
         _verdict(outcome.met),
     ]
