@@ -39,9 +39,10 @@
 #define PAGER_CLONE 1U /* of the session's own space; else it starts empty */
 
 /* With CLONE */
-#define PAGER_LEND 2U  /* the clone may GIVE_BACK, until a RESTART */
-#define PAGER_EAGER 4U /* short runs of writable pages may be copied at once \
-                        */
+#define PAGER_LEND 2U /* the clone may GIVE_BACK, until a RESTART */
+#define PAGER_EAGER                                          \
+    4U /* short runs of writable pages may be copied at once \
+        */
 
 typedef struct PagerCreate {
     uint32_t flags;
@@ -69,6 +70,12 @@ typedef enum PagerOperation {
      * in the range, wherever that has private memory too. This one loses them.
      */
     PAGER_GIVE_BACK,
+
+    /*
+     * For exec: maps the files of the range again, as they were before any
+     * write, at the free `new_address`. ERR_NOT_SUPPORTED if a part has none.
+     */
+    PAGER_REPEAT,
 } PagerOperation;
 
 /* skerry/pager.h says what the other operations do. */
@@ -78,7 +85,7 @@ typedef struct PagerRequest {
     uint64_t space;
     uint64_t address;
     uint64_t size;
-    uint64_t new_address; /* MOVE, RESTART */
+    uint64_t new_address; /* MOVE, RESTART, REPEAT */
     uint64_t new_size;    /* MOVE, RESTART */
 } PagerRequest;
 _Static_assert(sizeof(PagerRequest) == 48, "PagerRequest has no padding");

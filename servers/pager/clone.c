@@ -6,6 +6,9 @@
 
 #include "servers/pager/pager.h"
 
+/* Up to this size, copying a run costs less than its faults would. */
+#define SMALL_RUN (192 * PAGE)
+
 /* The most that one clone copies at once */
 #define COPY_BUDGET (2 * SMALL_RUN)
 

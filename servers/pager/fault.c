@@ -21,8 +21,9 @@ typedef struct Appetite {
 static const Appetite for_zeros = { 16 * PAGE, 256 * PAGE };
 static const Appetite for_copies = { PAGE, FRAMES_BUFFER_SIZE };
 
-/* Every program writes all over its static data. This takes all that it may. */
-static const Appetite for_small_bss = { SPAN, SPAN };
+/* A program writes all over the start of its bss, which comes all at once. */
+#define HOT_BSS (68 * PAGE)
+static const Appetite for_hot_bss = { SPAN, SPAN };
 
 typedef enum PageState {
     PAGE_ABSENT,
@@ -222,12 +223,14 @@ static Status map_file(Fault *fault)
     Lease *lease;
 
     if (offset >= region->padding) {
-        fault_limit(fault, align_down(offset - region->padding, PAGE),
-                    UINT64_MAX);
-        return map_new(fault,
-                       range_size(region->range) <= SMALL_RUN ? for_small_bss
-                                                              : for_zeros,
-                       NULL);
+        uint64_t below = align_down(offset - region->padding, PAGE);
+
+        if (below < HOT_BSS) {
+            fault_limit(fault, below, HOT_BSS - below);
+            return map_new(fault, for_hot_bss, NULL);
+        }
+        fault_limit(fault, below, UINT64_MAX);
+        return map_new(fault, for_zeros, NULL);
     }
     TRY(lease_find(region->file, offset, region->is_shared && fault->is_write,
                    &lease));

@@ -189,8 +189,7 @@ static Status perform_restart(Space *space, Range image,
 
     TRY(check_mapping(&stack));
     CONTAINER_OF(space, PagerClient, space)->lender = NULL;
-    TRY(space_restart(space, image));
-    return space_map(space, &stack);
+    return space_restart(space, image, &stack);
 }
 
 static Status perform_change(Space *space, const PagerRequest *request)
@@ -212,6 +211,9 @@ static Status perform_change(Space *space, const PagerRequest *request)
         return space_move(space, range, new_range);
     case PAGER_RESTART:
         return perform_restart(space, range, request);
+    case PAGER_REPEAT:
+        TRY(decode_range(request->new_address, request->size, &new_range));
+        return space_repeat(space, range, new_range);
     case PAGER_GIVE_BACK:
         return lender ? space_give_back(space, range, &lender->space)
                       : ERR_NO_ADDRESS_SPACE;
@@ -260,8 +262,7 @@ static Status perform(PagerClient *client, const Message *message,
         (message->size > sizeof(*request) && request->operation != PAGER_MAP)) {
         return ERR_MALFORMED;
     }
-    if (request->operation < PAGER_MAP ||
-        request->operation > PAGER_GIVE_BACK) {
+    if (request->operation < PAGER_MAP || request->operation > PAGER_REPEAT) {
         return ERR_UNKNOWN_CALL;
     }
     if (request->operation == PAGER_USAGE) {
@@ -297,6 +298,7 @@ PROTOCOL(pager)
     PROTOCOL_OPERATION(PAGER_USAGE, USAGE, PagerRequest, PagerReply);
     PROTOCOL_OPERATION(PAGER_RESTART, RESTART, PagerRequest, PagerReply);
     PROTOCOL_OPERATION(PAGER_GIVE_BACK, GIVE_BACK, PagerRequest, PagerReply);
+    PROTOCOL_OPERATION(PAGER_REPEAT, REPEAT, PagerRequest, PagerReply);
 }
 
 int main(void)

@@ -106,9 +106,6 @@ Status frames_copy(Frame to, const Frame *from, size_t count);
 Status frames_load(Frame first, size_t count, MemoryGate *memory,
                    uint64_t offset, uint64_t size);
 
-/* Up to this size, filling pages at once costs less than their faults would. */
-#define SMALL_RUN (192 * PAGE)
-
 /* Gives back frames that nobody else holds and that are mapped nowhere. */
 void frames_free(Frame first, size_t count);
 
@@ -293,7 +290,8 @@ Status space_protect(Space *space, Range range, unsigned rights);
 Status space_move(Space *space, Range from, Range to);
 Status space_discard(Space *space, Range range);
 
-Status space_restart(Space *space, Range image);
+Status space_repeat(Space *space, Range from, Range to);
+Status space_restart(Space *space, Range image, const PagerMapping *stack);
 
 /* Every page in the range faults when it is next used. */
 Status space_withdraw(Space *space, Range range);

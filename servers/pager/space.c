@@ -136,11 +136,17 @@ Status space_map(Space *space, const PagerMapping *mapping)
     return status;
 }
 
-Status space_unmap(Space *space, Range range)
+static Status space_vacate(Space *space, Range range)
 {
     TRY(regions_reserve(&space->regions, range, 0));
     TRY(space_withdraw(space, range));
     space_forget(space, range);
+    return ERR_NONE;
+}
+
+Status space_unmap(Space *space, Range range)
+{
+    TRY(space_vacate(space, range));
     table_prune(&space->table, range, has_no_region);
     return ERR_NONE;
 }
@@ -240,14 +246,39 @@ Status space_discard(Space *space, Range range)
     return ERR_NONE;
 }
 
-Status space_restart(Space *space, Range image)
+Status space_repeat(Space *space, Range from, Range to)
+{
+    Regions *regions = &space->regions;
+    Range indices = regions_within(regions, from);
+
+    if (!regions_cover(regions, from)) {
+        return ERR_NOT_MAPPED;
+    }
+    if (range_size(regions_within(regions, to)) > 0) {
+        return ERR_BAD_ARGUMENT;
+    }
+    for (size_t i = indices.start; i < indices.end; i++) {
+        if (!regions->all[i].file) {
+            return ERR_NOT_SUPPORTED;
+        }
+    }
+    TRY(regions_reserve(regions, from, range_size(indices)));
+    regions_copy(regions, regions, from, to.start);
+    return ERR_NONE;
+}
+
+/* The new program will want most of the old one's spans. */
+Status space_restart(Space *space, Range image, const PagerMapping *stack)
 {
     Range to = { LAYOUT_POSIX, LAYOUT_POSIX + range_size(image) };
 
     if (image.start < to.end) {
         return ERR_BAD_ARGUMENT;
     }
-    TRY(space_unmap(space, (Range){ to.start, image.start }));
-    TRY(space_unmap(space, (Range){ image.end, EVERYTHING.end }));
-    return space_relocate(space, image, to);
+    TRY(space_vacate(space, (Range){ to.start, image.start }));
+    TRY(space_vacate(space, (Range){ image.end, EVERYTHING.end }));
+    TRY(space_relocate(space, image, to));
+    TRY(space_map(space, stack));
+    table_prune(&space->table, EVERYTHING, has_no_region);
+    return ERR_NONE;
 }

@@ -159,6 +159,7 @@ Request *reply_take_done(void);
 /* pager.c */
 
 Status pager_give_back(uint64_t address, uint64_t size);
+Status pager_repeat(uint64_t address, uint64_t size, uint64_t new_address);
 
 /* flat.c */
 

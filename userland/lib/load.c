@@ -36,11 +36,31 @@ static Status place_posix_layer(const LoadTarget *target, Executable *layer,
     return segments_load(target, layer);
 }
 
+/* The linker's, and the entry point, of the executable that holds this code */
+extern char _end[];
+void skerry_start(void);
+
+/* A layer that loads the next program in its own VPE need not look for itself.
+ */
+static bool repeat_own_layer(const LoadTarget *target, uint64_t *entry)
+{
+    uint64_t end = align_up((uintptr_t)_end, LAYOUT_PAGE_SIZE);
+
+    *entry = (uintptr_t)skerry_start;
+    return !target->vpe && end <= LAYOUT_POSIX_END &&
+           pager_repeat(LAYOUT_POSIX, end - LAYOUT_POSIX,
+                        target->offset + LAYOUT_POSIX) == ERR_NONE;
+}
+
 static Status load_posix_layer(const LoadTarget *target, uint64_t *entry)
 {
     Executable layer;
-    Status status = executable_open(&layer, POSIX_LAYER_PATH);
+    Status status;
 
+    if (repeat_own_layer(target, entry)) {
+        return ERR_NONE;
+    }
+    status = executable_open(&layer, POSIX_LAYER_PATH);
     if (status != ERR_NONE) {
         return status == ERR_NOT_FOUND ? ERR_NO_POSIX_LAYER : status;
     }

@@ -22,6 +22,7 @@ SECTIONS {
     }
     .skerry.bss : {
         *skerry-native.o(.bss .bss.*)
+        *skerry-native.o(.lbss)
         . = ALIGN(CONSTANT(COMMONPAGESIZE));
         skerry_data_end = .;
     }

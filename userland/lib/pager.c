@@ -147,6 +147,12 @@ Status pager_give_back(uint64_t address, uint64_t size)
         &(PagerRequest){ PAGER_GIVE_BACK, .address = address, .size = size });
 }
 
+Status pager_repeat(uint64_t address, uint64_t size, uint64_t new_address)
+{
+    return ask(&(PagerRequest){ PAGER_REPEAT, .address = address, .size = size,
+                                .new_address = new_address });
+}
+
 Status pager_touch(uint64_t address, unsigned right)
 {
     PageFault fault = { PAGER_FAULT, right, address };

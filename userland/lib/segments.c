@@ -19,7 +19,7 @@ typedef struct Plan {
     bool must_copy;
 } Plan;
 
-uint8_t load_buffer[LOAD_BUFFER_SIZE];
+RARELY_USED uint8_t load_buffer[LOAD_BUFFER_SIZE];
 
 static bool is_loaded(const ElfSegment *segment)
 {

@@ -65,7 +65,7 @@ static Status side_move_on(const Side *side, size_t done)
 static Status copy_pieces(const Side *from, const Side *to, size_t size,
                           size_t *done)
 {
-    static uint8_t buffer[BUFFER_SIZE];
+    static RARELY_USED uint8_t buffer[BUFFER_SIZE];
 
     while (*done < size) {
         size_t wanted = min_u64(size - *done, sizeof(buffer));

@@ -12,6 +12,9 @@
 #define LINK_PATH "/proc/self/exe"
 #define MAX_LINKS 40
 
+/* An older loader leaves only the path that it was given. */
+static char *remembered;
+
 bool posix_names_executable(const char *path)
 {
     return strcmp(path, LINK_PATH) == 0;
@@ -24,9 +27,25 @@ const char *posix_follow_executable(const char *path)
     if (!posix_names_executable(path)) {
         return path;
     }
+    if (remembered) {
+        return remembered;
+    }
     size_t second = strlen(strings) + 1;
     return strings +
            (second < START_INFO->header.arguments_offset ? second : 0);
+}
+
+void posix_remember_executable(void)
+{
+    const char *path = posix_follow_executable(LINK_PATH);
+    char *absolute =
+        path[0] && path[0] != '/' ? pages_allocate(FILE_PATH_SIZE) : NULL;
+
+    if (absolute && vfs_absolute_path(VFS_CWD, path, absolute) == ERR_NONE) {
+        remembered = absolute;
+    } else {
+        pages_free(absolute, FILE_PATH_SIZE);
+    }
 }
 
 /* The length up to its last name */

@@ -260,11 +260,13 @@ long linux_readlink(const char *path, char *buffer, int size)
 long linux_chdir(const char *path)
 {
     TRY_NATIVE(posix_check_path(path));
+    posix_remember_executable();
     return posix_result(vfs_change_directory(AT_FDCWD, path));
 }
 
 long linux_fchdir(int fd)
 {
+    posix_remember_executable();
     return fd < 0 ? -EBADF : posix_result(vfs_change_directory(fd, "."));
 }
 

@@ -23,6 +23,12 @@ typedef struct Span {
     uint64_t end;
 } Span;
 
+/*
+ * For a large static buffer that most programs never use. It lies after all
+ * other data, so that a start does not fill it and a fork does not copy it.
+ */
+#define RARELY_USED __attribute__((section(".lbss")))
+
 /* A loaded program. Its strings stay where they are, and it may change them. */
 typedef struct PosixProgram {
     uint64_t entry;

@@ -44,6 +44,9 @@ bool posix_names_executable(const char *path);
 /* The program's executable for /proc/self/exe, and any other path as it is */
 const char *posix_follow_executable(const char *path);
 
+/* Before the working directory changes */
+void posix_remember_executable(void);
+
 /* As vfs_readlink for /proc/self/exe: a path with no link or dots in it */
 Status posix_read_executable_link(char *buffer, size_t size, size_t *length);
 

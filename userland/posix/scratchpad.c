@@ -23,7 +23,7 @@ typedef enum PageState {
     PAGE_MAPPED,
 } PageState;
 
-static uint64_t mapped[LAYOUT_MAX_SCRATCHPAD / WORD_SPAN];
+static RARELY_USED uint64_t mapped[LAYOUT_MAX_SCRATCHPAD / WORD_SPAN];
 static uint64_t space_start;
 
 static uint64_t end_of_space(void)

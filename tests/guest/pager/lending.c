@@ -42,6 +42,18 @@ PAGER_TEST(a_restart_that_is_refused_changes_nothing)
     CHECK_STATUS(ask(request), ERR_OUT_OF_BOUNDS);
 }
 
+PAGER_TEST(only_files_are_repeated_and_only_where_nothing_is)
+{
+    PagerRequest request = { PAGER_REPEAT, .address = AREA, .size = SIZE,
+                             .new_address = OTHER_AREA };
+
+    CHECK_STATUS(ask(request), ERR_NOT_MAPPED);
+    map_zeros(AREA, SIZE, 0);
+    CHECK_STATUS(ask(request), ERR_NOT_SUPPORTED);
+    request.new_address = AREA + PAGE;
+    CHECK_STATUS(ask(request), ERR_BAD_ARGUMENT);
+}
+
 static int use_fresh_pages(void *unused)
 {
     map_zeros(AREA, SIZE, 0);

@@ -69,7 +69,7 @@ PAGER_TEST(malformed_messages_are_refused)
     }
     request.header.operation = PAGER_UNMAP;
     CHECK_STATUS(send_raw(&request, sizeof(request)), ERR_MALFORMED);
-    request.header.operation = PAGER_GIVE_BACK + 1;
+    request.header.operation = PAGER_REPEAT + 1;
     CHECK_STATUS(send_raw(&request, sizeof(request.header)), ERR_UNKNOWN_CALL);
     CHECK_STATUS(send_raw(&fault, sizeof(fault)), ERR_BAD_ARGUMENT);
     fault = (PageFault){ PAGER_FAULT, RIGHT_READ, UINT64_MAX };

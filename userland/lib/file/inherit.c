@@ -349,6 +349,7 @@ void vfs_hand_over(StartHeader *next)
             selector_hand_over(plan->session, SESSION_CAPS, next);
         }
     }
+    slots_release();
     next->files_size = record_size(&bequest.record);
     memcpy(START_INFO->files, &bequest.record, next->files_size);
 }

@@ -165,6 +165,9 @@ void slots_forget_file(const File *file);
 void slots_forget_connection(const Connection *connection);
 void slots_reset(void);
 
+/* Before their capabilities are revoked, which also empties the endpoints */
+void slots_release(void);
+
 /* transfer.c */
 
 /* Brings the server up to date, and gives up the window. */

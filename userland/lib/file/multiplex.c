@@ -161,6 +161,13 @@ void slots_forget_connection(const Connection *connection)
     }
 }
 
+void slots_release(void)
+{
+    for (Slot *slot = slots; slot < slots + slot_count; slot++) {
+        endpoint_release(slot->endpoint);
+    }
+}
+
 void slots_reset(void)
 {
     slot_count = 0;
