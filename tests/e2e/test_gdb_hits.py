@@ -116,6 +116,7 @@ def test_a_step_goes_on_through_stops_in_the_pager_that_it_needs(debug):
     gdb("condition 2")
     while "sys_map" not in gdb("continue"):
         number += 1
+        assert number < 64, "no page has to wait for the pager"
     gdb("delete 2", "vpe subject")
     assert functions(gdb("backtrace")) == ["touch", "work", "main"]
     assert int(gdb.value("/x $pc"), 16) == int(start, 16) + 1

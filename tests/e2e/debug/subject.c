@@ -16,7 +16,9 @@
 
 int counter = FIRST_COUNT;
 int limit = 5;
-static char fresh_pages[MOST_ROUNDS][PAGE];
+
+/* More than SMALL_RUN, or the pager would supply them all at the start */
+static char fresh_pages[4 * MOST_ROUNDS][PAGE];
 
 static int twice(int n)
 {
