@@ -79,12 +79,14 @@ Status frames_start(void)
 }
 
 /* Returns zero if there is none. */
-static Frame find_free(Frame frame, Frame end)
+static Frame find_free(Range frames)
 {
-    while (frame < end && holders[frame] > 0) {
+    Frame frame = frames.start;
+
+    while (frame < frames.end && holders[frame] > 0) {
         frame++;
     }
-    return frame < end ? frame : 0;
+    return frame < frames.end ? frame : 0;
 }
 
 static void mark_taken(Frame first, size_t count)
@@ -113,9 +115,11 @@ size_t frames_take(const Account *account, size_t wanted, Frame *first)
     if (wanted == 0) {
         return 0;
     }
-    *first = find_free(max_u64(next_frame, warm_end), frames_end)
-                 ?: find_free(warm_end, next_frame)
-                    ?: find_free(1, warm_end);
+    *first = find_free((Range){ max_u64(next_frame, warm_end), frames_end });
+    if (!*first) {
+        *first = find_free((Range){ warm_end, frames_end })
+                     ?: find_free((Range){ 1, warm_end });
+    }
     while (count < wanted && *first + count < frames_end &&
            holders[*first + count] == 0) {
         count++;

@@ -24,7 +24,7 @@
 
 #define RIGHTS_MEMORY (RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE)
 
-/* Addresses or offsets, from `start` up to `end` */
+/* Addresses, offsets or numbers, from `start` up to `end` */
 typedef struct Range {
     uint64_t start;
     uint64_t end;

@@ -83,6 +83,11 @@ def test_the_programs_run_on_skerry(build_dir: Path) -> None:
         bench.skerry_run("./read-file 1", programs / "read-file"),
         bench.skerry_run("./touch-pages 1", programs / "touch-pages"),
         bench.skerry_run(
+            "./fork-exec 1 small-program",
+            programs / "fork-exec",
+            programs / "small-program",
+        ),
+        bench.skerry_run(
             "./start-process 1 small-program",
             programs / "start-process",
             programs / "small-program",

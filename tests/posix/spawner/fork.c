@@ -173,7 +173,7 @@ static void check_child_that_allocates(void)
     }
     CHECK(local == 64 && outcome_of(child) == 0);
     for (int i = 0; i < 64; i++) {
-        variable = *(char *)memset(malloc(40000), 1, 40000);
+        variable = *(uint8_t *)memset(malloc(40000), 1, 40000);
     }
 }
 

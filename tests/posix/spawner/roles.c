@@ -94,7 +94,7 @@ static int heir(char **words)
 static int repeat(char **words)
 {
     for (volatile long left = strtol(words[0], NULL, 10); left > 0; left--) {
-        /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
+        /* NOLINTNEXTLINE(clang-analyzer-*) */
         pid_t child = left % 2 ? fork() : vfork();
 
         if (child == 0) {
