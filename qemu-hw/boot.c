@@ -8,7 +8,6 @@
 #include "hw/qdev-properties.h"
 #include "qapi/error.h"
 #include "qemu/cutils.h"
-#include "qemu/madvise.h"
 #include "qemu/units.h"
 
 #include "abi/layout.h"
@@ -91,6 +90,11 @@ static bool load_modules(BootInfo *info, SkerryElement *dram, Error **errp)
 {
     uint64_t address = 0;
 
+    /*
+     * Faulting the modules in page by page would be a tenth of a short run, and
+     * half of the time of writing a file to one that is a volume.
+     */
+    skerry_element_set_dense(dram, info->dram_size);
     for (unsigned i = 0; i < module_count; i++) {
         info->modules[i].address = address;
         if (!load_module(modules[i], dram, &info->modules[i], errp)) {
@@ -98,6 +102,7 @@ static bool load_modules(BootInfo *info, SkerryElement *dram, Error **errp)
         }
         address += info->modules[i].size;
     }
+    skerry_element_set_dense(dram, address);
     info->module_count = module_count;
     return true;
 }
@@ -151,7 +156,6 @@ void skerry_boot(const MachineState *machine, SkerryElement *dram, Error **errp)
     BootInfo *info = &(BootInfo){ 0 };
     SkerryElement *pe = skerry_element(0);
     CuStart start = { 0 };
-    bool has_modules;
 
     info->magic = BOOT_MAGIC;
     info->dram_size = dram->description.memory;
@@ -162,12 +166,7 @@ void skerry_boot(const MachineState *machine, SkerryElement *dram, Error **errp)
         info->pes[i] = skerry_element(i)->description;
     }
 
-    /* Faulting the modules in page by page would be a tenth of a short run. */
-    qemu_madvise(dram->bytes, info->dram_size, QEMU_MADV_HUGEPAGE);
-    has_modules = load_modules(info, dram, errp);
-    qemu_madvise(dram->bytes, info->dram_size, QEMU_MADV_NOHUGEPAGE);
-
-    if (has_modules &&
+    if (load_modules(info, dram, errp) &&
         load_kernel(machine->kernel_filename, pe, &start, errp)) {
         skerry_element_store(pe, LAYOUT_BOOT_INFO, info, sizeof(*info));
         SKERRY_ELEMENT_GET_CLASS(pe)->start(pe, &start);

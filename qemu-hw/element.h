@@ -30,6 +30,7 @@ struct SkerryElement {
     uint8_t *bytes;
     ram_addr_t ram_address;
     unsigned long *stored; /* pages that a DTU has written, one bit each */
+    uint64_t dense_size;   /* of its start, which has the host's huge pages */
 
     /* Whose memory the DTU works on: its own, or for a paged core the DRAM */
     SkerryElement *backing;

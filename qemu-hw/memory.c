@@ -21,6 +21,7 @@
 #include "memory.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
+#define HUGE_PAGE (2 * MiB)
 
 /* A page counts as clean while QEMU has code that was translated from it. */
 static void drop_translated_code(SkerryElement *element, uint64_t address,
@@ -49,11 +50,23 @@ void skerry_element_store(SkerryElement *element, uint64_t address,
     drop_translated_code(element, address, size);
 }
 
+void skerry_element_set_dense(SkerryElement *element, uint64_t size)
+{
+    uint64_t end = ROUND_DOWN(size, HUGE_PAGE);
+
+    element->dense_size = end;
+    qemu_madvise(element->bytes, end, QEMU_MADV_HUGEPAGE);
+    qemu_madvise(element->bytes + end,
+                 memory_region_size(&element->memory) - end,
+                 QEMU_MADV_NOHUGEPAGE);
+}
+
 void skerry_element_clear(SkerryElement *element, uint64_t address,
                           uint64_t size)
 {
-    uint64_t page = qemu_real_host_page_size();
     uint64_t end = address + size;
+    uint64_t page =
+        end <= element->dense_size ? HUGE_PAGE : qemu_real_host_page_size();
     uint64_t first = MIN(ROUND_UP(address, page), end);
     uint64_t last = MAX(ROUND_DOWN(end, page), first);
 

@@ -16,6 +16,12 @@ void skerry_element_reset_memory(SkerryElement *element);
 /* For a scratchpad that a core writes to, so that its used pages are known */
 void skerry_element_track_writes(SkerryElement *element);
 
+/*
+ * Says that the first `size` bytes fill up from one end, and no others do. The
+ * host gives them huge pages, and gets only whole ones back.
+ */
+void skerry_element_set_dense(SkerryElement *element, uint64_t size);
+
 /* These drop the code that was translated from what they change. */
 void skerry_element_store(SkerryElement *element, uint64_t address,
                           const void *data, uint64_t size);
