@@ -146,6 +146,7 @@ static void await_alarm(void)
 
 static void *crash(void *nowhere)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference) */
     *(volatile int *)nowhere = 1; /* CRASH */
     return NULL;
 }
@@ -261,8 +262,9 @@ static void wait_in_poll(void)
 
 static void wait_in_vfork(void)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
     if (vfork() == 0) {
-        pause();
+        pause(); /* NOLINT(clang-analyzer-unix.Vfork) */
         _exit(1);
     }
 }
