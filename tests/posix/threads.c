@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -26,6 +27,7 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 static volatile long turn;
 static _Thread_local long own = 7;
 static sem_t semaphore;
+static sem_t may_return;
 
 static pthread_t start(void *(*function)(void *), long argument)
 {
@@ -201,6 +203,98 @@ static void a_signal_finds_the_thread_that_wants_it(void)
     CHECK(pthread_sigmask(SIG_UNBLOCK, &set, NULL) == 0);
 }
 
+static sigset_t both_user_signals(void)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, SIGUSR1);
+    sigaddset(&set, SIGUSR2);
+    return set;
+}
+
+static void two_signals_reach_two_waiters(void)
+{
+    sigset_t set = both_user_signals();
+    pthread_t first;
+    pthread_t second;
+
+    CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
+    first = start(take_signal, (long)&set);
+    second = start(take_signal, (long)&set);
+    CHECK(usleep(500) == 0);
+    CHECK(kill(getpid(), SIGUSR1) == 0 && kill(getpid(), SIGUSR2) == 0);
+    CHECK(join(first) + join(second) == SIGUSR1 + SIGUSR2);
+    CHECK(pthread_sigmask(SIG_UNBLOCK, &set, NULL) == 0);
+}
+
+static void linger(int signal)
+{
+    CHECK(sem_post(&semaphore) == 0 && sem_wait(&may_return) == 0);
+}
+
+static void a_signal_leaves_a_thread_that_masks_it(void)
+{
+    struct sigaction action = { .sa_handler = linger,
+                                .sa_mask = both_user_signals() };
+    sigset_t set = both_user_signals();
+    int taken;
+
+    CHECK(sigaction(SIGUSR1, &action, NULL) == 0);
+    CHECK(sigaction(SIGUSR2, &action, NULL) == 0);
+    CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
+
+    pthread_t thread = start(await_handler, 0);
+    CHECK(usleep(500) == 0);
+    CHECK(kill(getpid(), SIGUSR1) == 0 && kill(getpid(), SIGUSR2) == 0);
+    CHECK(sem_wait(&semaphore) == 0);
+    CHECK(sigwait(&set, &taken) == 0 && taken == SIGUSR2);
+    CHECK(sem_post(&may_return) == 0 && join(thread) == 0);
+    CHECK(signal(SIGUSR1, SIG_DFL) != SIG_ERR);
+    CHECK(signal(SIGUSR2, SIG_DFL) != SIG_ERR);
+    CHECK(pthread_sigmask(SIG_UNBLOCK, &set, NULL) == 0);
+}
+
+static void *poll_unmasked(void *fd)
+{
+    struct pollfd entry = { .fd = (int)(long)fd, .events = POLLIN };
+    sigset_t none;
+
+    own = 1;
+    sigemptyset(&none);
+    return (void *)(long)ppoll(&entry, 1, NULL, &none);
+}
+
+/* Its caller looks for signals only after EINTR. */
+static void a_poll_that_succeeds_runs_no_handler(void)
+{
+    sigset_t set = both_user_signals();
+    int ends[2];
+
+    handled_in = 0;
+    CHECK(pipe(ends) == 0 && signal(SIGUSR1, note_thread) != SIG_ERR);
+    CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
+
+    pthread_t thread = start(poll_unmasked, ends[0]);
+    CHECK(usleep(500) == 0 && write(ends[1], "x", 1) == 1);
+    CHECK(kill(getpid(), SIGUSR1) == 0);
+    CHECK(join(thread) == 1 && handled_in == 0);
+    CHECK(pthread_sigmask(SIG_UNBLOCK, &set, NULL) == 0 && handled_in == own);
+    CHECK(signal(SIGUSR1, SIG_DFL) != SIG_ERR);
+    CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
+}
+
+static void the_cpu_clocks_have_ids(void)
+{
+    struct timespec time;
+    clockid_t clock;
+
+    CHECK(pthread_getcpuclockid(pthread_self(), &clock) == 0);
+    CHECK(clock_gettime(clock, &time) == 0 && time.tv_sec + time.tv_nsec > 0);
+    CHECK(clock_getcpuclockid(getpid(), &clock) == 0);
+    CHECK(clock_gettime(clock, &time) == 0 && time.tv_sec + time.tv_nsec > 0);
+}
+
 static void *sleep_long(void *unused)
 {
     sleep(1000);
@@ -218,12 +312,17 @@ static void a_sleeping_thread_can_be_cancelled(void)
 void probe_threads(void)
 {
     CHECK(sem_init(&semaphore, false, 0) == 0);
+    CHECK(sem_init(&may_return, false, 0) == 0);
     threads_that_spin_keep_their_own_state();
     a_condition_wakes_all();
     a_futex_checks_its_word_and_its_time();
     a_sleeper_wakes_while_another_computes();
     detached_threads_come_and_go();
     a_signal_finds_the_thread_that_wants_it();
+    two_signals_reach_two_waiters();
+    a_signal_leaves_a_thread_that_masks_it();
+    a_poll_that_succeeds_runs_no_handler();
+    the_cpu_clocks_have_ids();
     a_sleeping_thread_can_be_cancelled();
 }
 

@@ -215,6 +215,7 @@ long posix_fork(unsigned long flags, uint64_t stack, int *parent_id,
 
     int child = (int)fork.vpe.info.id;
     if (flags & CLONE_VFORK) {
+        posix_prepare_to_block();
         (void)process_await_release(child);
     }
     if (flags & CLONE_PARENT_SETTID) {

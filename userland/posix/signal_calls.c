@@ -125,6 +125,7 @@ long linux_rt_sigtimedwait(const sigset_t *set, siginfo_t *result,
         status = posix_wait(&wait);
     }
     signals->awaited = 0;
+    posix_pass_on_signals();
     if (!signal) {
         return status == ERR_TIMED_OUT ? -EAGAIN : -EINTR;
     }

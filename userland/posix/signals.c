@@ -117,16 +117,20 @@ static void update_server(void)
     }
 }
 
-bool posix_signals_are_quiet(void)
+void posix_prepare_to_block(void)
 {
-    sigset_t blocked = posix_thread->signals.blocked;
-
-    if ((caught & ~blocked) || posix_alarm_due() != NO_TIME_LIMIT) {
-        return false;
-    }
-    if (told & ~blocked & fatal_signals()) {
+    if (told & ~posix_thread->signals.blocked & fatal_signals()) {
         posix_take_signals();
     }
+}
+
+bool posix_signals_are_quiet(void)
+{
+    if ((caught & ~posix_thread->signals.blocked) ||
+        posix_alarm_due() != NO_TIME_LIMIT) {
+        return false;
+    }
+    posix_prepare_to_block();
     return true;
 }
 
@@ -176,6 +180,7 @@ void posix_send_thread(Thread *thread, int signal, const SignalOrigin *origin)
         }
     }
     add_pending(&signals->pending, signal, origin);
+    signals->for_process &= ~bit;
     if (bit & (~signals->blocked | signals->awaited)) {
         posix_interrupt(thread);
         posix_want_attention();
@@ -185,14 +190,34 @@ void posix_send_thread(Thread *thread, int signal, const SignalOrigin *origin)
 /* Like Linux, it prefers the first thread. */
 void posix_send_self(int signal, const SignalOrigin *origin)
 {
+    sigset_t bit = SIGNAL_BIT(signal);
+
     LIST_FOR_EACH (thread, &posix_threads, Thread, link) {
-        if (SIGNAL_BIT(signal) &
-            (~thread->signals.blocked | thread->signals.awaited)) {
-            posix_send_thread(thread, signal, origin);
+        ThreadSignals *signals = &thread->signals;
+
+        if (bit & (~signals->blocked | signals->awaited)) {
+            if (!(bit & signals->pending.set)) {
+                posix_send_thread(thread, signal, origin);
+                signals->for_process |= bit;
+            }
             return;
         }
     }
     add_pending(&pending, signal, origin);
+}
+
+void posix_pass_on_signals(void)
+{
+    ThreadSignals *signals = &posix_thread->signals;
+    sigset_t stuck =
+        signals->pending.set & signals->for_process & signals->blocked;
+
+    signals->pending.set &= ~stuck;
+    for (; stuck; stuck &= stuck - 1) {
+        int signal = __builtin_ffsl((long)stuck);
+
+        posix_send_self(signal, &signals->pending.origins[signal - 1]);
+    }
 }
 
 void posix_raise(int signal)
@@ -228,6 +253,7 @@ void posix_set_action(int signal, const struct sigaction *action)
 void posix_set_mask(sigset_t mask)
 {
     posix_thread->signals.blocked = mask & ~UNCHANGEABLE_SIGNALS;
+    posix_pass_on_signals();
     if (posix_is_native() || (mask & ~UNCHANGEABLE_SIGNALS & ~told)) {
         update_server();
     }
@@ -305,11 +331,21 @@ static void enter_or_fail(int signal, const SignalOrigin *origin)
     }
 }
 
+static void restore_mask(ThreadSignals *signals)
+{
+    signals->restores_mask = false;
+    posix_set_mask(signals->saved_mask);
+}
+
 void posix_deliver_signals(void)
 {
     ThreadSignals *signals = &posix_thread->signals;
     SignalOrigin origin;
 
+    /* A call's own mask lets signals in only if they have interrupted it. */
+    if (signals->restores_mask && (long)posix_frame()->rax != -EINTR) {
+        restore_mask(signals);
+    }
     while (posix_signal_is_due() || signals->restores_mask) {
         int signal = posix_dequeue_signal(~signals->blocked, &origin);
 
@@ -318,8 +354,7 @@ void posix_deliver_signals(void)
                      posix_actions[signal].sa_flags & SA_RESTART);
             enter_or_fail(signal, &origin);
         } else {
-            signals->restores_mask = false;
-            posix_set_mask(signals->saved_mask);
+            restore_mask(signals);
         }
     }
     end_call(posix_frame(), true);

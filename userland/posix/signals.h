@@ -40,6 +40,7 @@ typedef struct ThreadSignals {
     sigset_t saved_mask;
     stack_t stack; /* for handlers; none if its size is zero */
     PendingSignals pending;
+    sigset_t for_process; /* those of them that another thread could take */
 } ThreadSignals;
 
 struct Thread;
@@ -66,6 +67,10 @@ void posix_send_self(int signal, const SignalOrigin *origin);
 void posix_send_thread(struct Thread *thread, int signal,
                        const SignalOrigin *origin);
 
+/* Looks for other takers of the process's signals that the caller now blocks.
+ */
+void posix_pass_on_signals(void);
+
 /* To the calling thread, as from its own process */
 void posix_raise(int signal);
 
@@ -83,6 +88,9 @@ int posix_dequeue_signal(sigset_t set, SignalOrigin *origin);
 
 /* Whether the calling thread has a handler to run */
 bool posix_signal_is_due(void);
+
+/* Lets the server end the program by itself, while that is in the library. */
+void posix_prepare_to_block(void);
 
 /* Whether none could become due, with only one thread */
 bool posix_signals_are_quiet(void);

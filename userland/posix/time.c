@@ -61,9 +61,19 @@ static uint64_t cpu_time(void)
     return clock_now() - time_off_core;
 }
 
+/* As clock_getcpuclockid and pthread_getcpuclockid make them */
+static bool names_own_cpu_clock(int clock)
+{
+    const int id_shift = 3;
+    const int of_descriptor = 3;
+
+    return clock < 0 && (clock & of_descriptor) != of_descriptor &&
+           posix_is_self(~clock >> id_shift);
+}
+
 static Status read_clock(int clock, int64_t *now)
 {
-    switch (clock) {
+    switch (names_own_cpu_clock(clock) ? CLOCK_PROCESS_CPUTIME_ID : clock) {
     case CLOCK_REALTIME:
     case CLOCK_REALTIME_COARSE:
         *now = (int64_t)clock_wall();

@@ -177,6 +177,28 @@ static void check_child_that_allocates(void)
     }
 }
 
+/* The child outlasts its parent, which once had the signal blocked. */
+static void check_waiting_parent_can_be_ended(void)
+{
+    pid_t child = fork();
+    sigset_t set;
+    int status;
+    char byte;
+
+    if (child == 0) {
+        CHECK(pipe(ends) == 0 && sigfillset(&set) == 0);
+        CHECK(sigprocmask(SIG_BLOCK, &set, NULL) == 0);
+        CHECK(sigprocmask(SIG_UNBLOCK, &set, NULL) == 0);
+        if (vfork() == 0) {
+            close(ends[1]);
+            kill(getppid(), SIGTERM);
+            _exit((int)read(ends[0], &byte, 1));
+        }
+        _exit(1);
+    }
+    CHECK(waitpid(child, &status, 0) == child && status == SIGTERM);
+}
+
 /* NOLINTEND(clang-analyzer-*) */
 
 static void check_posix_spawn(void)
@@ -214,6 +236,7 @@ void check_vfork(void)
     check_writes_come_back(SELF, 8);
     check_writes_come_back("missing", 9);
     check_child_that_allocates();
+    check_waiting_parent_can_be_ended();
     check_posix_spawn();
     check_shell_commands();
 }
