@@ -147,6 +147,7 @@ typedef struct Walk {
     bool exists; /* the rest is valid only if so */
     Place target;
     DiskInode inode;
+    unsigned links; /* followed so far */
 } Walk;
 
 /* Fails unless the last name's directory exists. */

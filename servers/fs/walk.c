@@ -22,6 +22,19 @@ static char pending[(MAX_SYMLINKS + 1) * FILE_PATH_SIZE];
 
 static const Place top = { &root_volume, DISK_ROOT };
 
+/*
+ * Where the last walk had got before its last name, if it met no link. Programs
+ * go through a directory's files by paths that differ only in that name.
+ */
+static struct {
+    Place root;
+    Place start;
+    uint64_t generation; /* of the volumes */
+    size_t length;       /* of the text, which ends in a slash */
+    char text[FILE_PATH_SIZE];
+    Place directory;
+} trodden;
+
 static Place session_root(const FileClient *client)
 {
     return node_of(client->root)->place;
@@ -124,12 +137,12 @@ static bool walk_must_follow(const Walk *walk, WalkEnd end, bool is_last)
            (end == WALK_NO_FOLLOW && walk->ends_in_slash);
 }
 
-static Status walk_follow(const Walk *walk, char **rest, unsigned *links)
+static Status walk_follow(Walk *walk, char **rest)
 {
     char target[DISK_MAX_TARGET + 1];
     size_t length;
 
-    if (++*links > MAX_SYMLINKS) {
+    if (++walk->links > MAX_SYMLINKS) {
         return ERR_LINK_LOOP;
     }
     TRY(disk_readlink(walk->target.volume->disk, walk->target.inode, target,
@@ -151,10 +164,48 @@ static Status walk_descend(Walk *walk)
     return ERR_NONE;
 }
 
+static uint64_t volumes_generation(void)
+{
+    return disk_generation(root_volume.disk) +
+           (home_volume.disk ? disk_generation(home_volume.disk) : 0);
+}
+
+/* Returns how much of the path it has covered. */
+static size_t walk_skip_trodden(Walk *walk, Place root, const char *path,
+                                size_t length)
+{
+    if (trodden.length == 0 || trodden.length >= length ||
+        path[trodden.length] == '/' ||
+        trodden.generation != volumes_generation() ||
+        !place_equals(trodden.root, root) ||
+        !place_equals(trodden.start, walk->directory) ||
+        memcmp(trodden.text, path, trodden.length) != 0) {
+        return 0;
+    }
+    walk->directory = trodden.directory;
+    return trodden.length;
+}
+
+/* The walk has ended at the last name of `path`. */
+static void walk_note_trodden(const Walk *walk, Place root, Place start,
+                              const char *path, size_t length)
+{
+    size_t before = length - walk->length;
+
+    if (walk->links > 0 || walk->ends_in_slash || walk->length == 0 ||
+        before == 0) {
+        return;
+    }
+    trodden.root = root;
+    trodden.start = start;
+    trodden.generation = volumes_generation();
+    trodden.length = before;
+    memcpy(trodden.text, path, before);
+    trodden.directory = walk->directory;
+}
+
 static Status walk_names(Walk *walk, Place root, char *rest, WalkEnd end)
 {
-    unsigned links = 0;
-
     for (;;) {
         if (*rest == '/') {
             walk->directory = root;
@@ -165,7 +216,7 @@ static Status walk_names(Walk *walk, Place root, char *rest, WalkEnd end)
 
         char *next = rest + strspn(rest, "/");
         if (walk_must_follow(walk, end, *next == '\0')) {
-            TRY(walk_follow(walk, &rest, &links));
+            TRY(walk_follow(walk, &rest));
         } else if (*next == '\0') {
             return ERR_NONE;
         } else {
@@ -178,16 +229,26 @@ static Status walk_names(Walk *walk, Place root, char *rest, WalkEnd end)
 Status walk_path(const FileClient *client, const OpenFile *start,
                  const char *path, WalkEnd end, Walk *walk)
 {
-    size_t size = strlen(path) + 1;
-    char *rest = pending + sizeof(pending) - size;
+    size_t length = strlen(path);
 
-    if (*path == '\0') {
+    if (length == 0) {
         return ERR_NOT_FOUND;
     }
     TRY(walk_check_start(client, start));
-    memcpy(rest, path, size);
     walk->directory = node_of(start)->place;
-    return walk_names(walk, session_root(client), rest, end);
+    walk->links = 0;
+
+    Place root = session_root(client);
+    size_t skipped = walk_skip_trodden(walk, root, path, length);
+    size_t size = length - skipped + 1;
+    char *rest = pending + sizeof(pending) - size;
+
+    memcpy(rest, path + skipped, size);
+    TRY(walk_names(walk, root, rest, end));
+    if (skipped + walk->length != length) {
+        walk_note_trodden(walk, root, node_of(start)->place, path, length);
+    }
+    return ERR_NONE;
 }
 
 /* Moves up from a directory, and finds the entry that leads back to it. */

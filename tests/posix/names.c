@@ -166,6 +166,30 @@ static void the_file_system_reports_its_room(void)
     CHECK(!(room.f_flag & ST_RDONLY));
 }
 
+/* The file server remembers where the last path's directory was. */
+static void the_same_path_follows_every_change(void)
+{
+    CHECK(mkdir("way", 0755) == 0 && mkdir("way/in", 0755) == 0);
+    CHECK(close(make_file("way/in/file", "first")) == 0);
+    HOLDS("way/in/file", "first");
+    HOLDS("way/in//file", "first");
+    CHECK(access("way/in/", F_OK) == 0);
+
+    CHECK(chdir("way") == 0);
+    FAILS(access("way/in/file", F_OK), ENOENT);
+    CHECK(chdir("..") == 0);
+
+    HOLDS("way/in/file", "first");
+    CHECK(rename("way", "new-way") == 0);
+    FAILS(access("way/in/file", F_OK), ENOENT);
+    HOLDS("new-way/in/file", "first");
+
+    CHECK(symlink("../../elsewhere", "new-way/in/link") == 0);
+    CHECK(close(make_file("elsewhere", "second")) == 0);
+    HOLDS("new-way/in/link", "second");
+    HOLDS("new-way/in/file", "first");
+}
+
 void probe_names(void)
 {
     open_says_why_it_refuses();
@@ -175,4 +199,5 @@ void probe_names(void)
     modes_follow_umask_and_chmod();
     times_can_be_set();
     the_file_system_reports_its_room();
+    the_same_path_follows_every_change();
 }

@@ -60,6 +60,9 @@ typedef struct DiskUsage {
 
 DiskUsage disk_usage(const Disk *disk);
 
+/* Grows whenever a name comes, goes or moves, and at some other changes. */
+uint64_t disk_generation(const Disk *disk);
+
 /* The free blocks that a new reservation can have, and that no other holds */
 uint64_t disk_unreserved_blocks(const Disk *disk);
 

@@ -11,33 +11,44 @@
 
 #include <assert.h>
 
-/* The way from the root to where a key is or belongs, by level */
-typedef struct Path {
-    unsigned levels;
-    uint64_t block[DISK_MAX_LEVELS];
-    unsigned rank[DISK_MAX_LEVELS]; /* items up to and including the key */
-} Path;
+#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-/* Returns the leaf. */
-static const DiskNode *tree_descend(Tree *tree, DiskKey key, Path *path)
+static void tree_descend(Tree *tree, DiskKey key, TreePath *path)
 {
     uint64_t block = tree->root;
     const DiskNode *node = cache_read(tree->cache, block);
 
+    path->key = key;
+    path->shape = tree->shape;
     path->levels = node->level + 1U;
     assert(path->levels <= DISK_MAX_LEVELS);
     for (unsigned level = node->level;; level--) {
         path->block[level] = block;
         path->rank[level] = node_rank(node, key);
         if (level == 0) {
-            return node;
+            return;
         }
         block = node_child(node, path->rank[level] - 1);
         node = cache_read(tree->cache, block);
     }
 }
 
-static bool leaf_holds(const DiskNode *leaf, const Path *path, DiskKey key)
+/* Returns the leaf. The path lasts until the next search. */
+static inline const DiskNode *tree_search(Tree *tree, DiskKey key,
+                                          const TreePath **path)
+{
+    uint64_t hash = (key.inode + key.position) * GOLDEN_RATIO;
+    TreePath *recent = &tree->recent[hash >> (64 - TREE_RECENT_BITS)];
+
+    if (recent->levels == 0 || recent->shape != tree->shape ||
+        !key_equals(recent->key, key)) {
+        tree_descend(tree, key, recent);
+    }
+    *path = recent;
+    return cache_read(tree->cache, recent->block[0]);
+}
+
+static bool leaf_holds(const DiskNode *leaf, const TreePath *path, DiskKey key)
 {
     return path->rank[0] > 0 &&
            key_equals(node_item(leaf, path->rank[0] - 1).key, key);
@@ -45,26 +56,26 @@ static bool leaf_holds(const DiskNode *leaf, const Path *path, DiskKey key)
 
 const void *tree_find(Tree *tree, DiskKey key)
 {
-    Path path;
-    const DiskNode *leaf = tree_descend(tree, key, &path);
+    const TreePath *path;
+    const DiskNode *leaf = tree_search(tree, key, &path);
 
-    return leaf_holds(leaf, &path, key)
-               ? node_item(leaf, path.rank[0] - 1).value
+    return leaf_holds(leaf, path, key)
+               ? node_item(leaf, path->rank[0] - 1).value
                : NULL;
 }
 
 void *tree_edit(Tree *tree, DiskKey key)
 {
-    Path path;
-    const DiskNode *leaf = tree_descend(tree, key, &path);
+    const TreePath *path;
+    const DiskNode *leaf = tree_search(tree, key, &path);
 
-    assert(leaf_holds(leaf, &path, key));
-    leaf = cache_edit(tree->cache, path.block[0]);
-    return (void *)node_item(leaf, path.rank[0] - 1).value;
+    assert(leaf_holds(leaf, path, key));
+    leaf = cache_edit(tree->cache, path->block[0]);
+    return (void *)node_item(leaf, path->rank[0] - 1).value;
 }
 
 /* The lowest key that belongs to a later leaf, if there is such a leaf */
-static bool path_key_after(Tree *tree, const Path *path, DiskKey *key)
+static bool path_key_after(Tree *tree, const TreePath *path, DiskKey *key)
 {
     for (unsigned level = 1; level < path->levels; level++) {
         const DiskNode *node = cache_read(tree->cache, path->block[level]);
@@ -78,7 +89,7 @@ static bool path_key_after(Tree *tree, const Path *path, DiskKey *key)
 }
 
 /* The highest key that belongs to an earlier leaf, likewise */
-static bool path_key_before(Tree *tree, const Path *path, DiskKey *key)
+static bool path_key_before(Tree *tree, const TreePath *path, DiskKey *key)
 {
     for (unsigned level = 1; level < path->levels; level++) {
         if (path->rank[level] > 1) {
@@ -95,32 +106,32 @@ static bool path_key_before(Tree *tree, const Path *path, DiskKey *key)
 
 bool tree_ceiling(Tree *tree, DiskKey key, Item *item)
 {
-    Path path;
+    const TreePath *path;
 
     do {
-        const DiskNode *leaf = tree_descend(tree, key, &path);
-        unsigned index = path.rank[0] - leaf_holds(leaf, &path, key);
+        const DiskNode *leaf = tree_search(tree, key, &path);
+        unsigned index = path->rank[0] - leaf_holds(leaf, path, key);
 
         if (index < leaf->count) {
             *item = node_item(leaf, index);
             return true;
         }
-    } while (path_key_after(tree, &path, &key));
+    } while (path_key_after(tree, path, &key));
     return false;
 }
 
 bool tree_floor(Tree *tree, DiskKey key, Item *item)
 {
-    Path path;
+    const TreePath *path;
 
     do {
-        const DiskNode *leaf = tree_descend(tree, key, &path);
+        const DiskNode *leaf = tree_search(tree, key, &path);
 
-        if (path.rank[0] > 0) {
-            *item = node_item(leaf, path.rank[0] - 1);
+        if (path->rank[0] > 0) {
+            *item = node_item(leaf, path->rank[0] - 1);
             return true;
         }
-    } while (path_key_before(tree, &path, &key));
+    } while (path_key_before(tree, path, &key));
     return false;
 }
 
@@ -206,27 +217,28 @@ static void tree_add_level(Tree *tree, unsigned level, Item second)
 
 void tree_insert(Tree *tree, DiskKey key, const void *value, size_t size)
 {
-    Path path;
-    const DiskNode *leaf = tree_descend(tree, key, &path);
+    const TreePath *path;
+    const DiskNode *leaf = tree_search(tree, key, &path);
 
-    assert(!leaf_holds(leaf, &path, key));
+    assert(!leaf_holds(leaf, path, key));
+    tree->shape++;
 
     Item item = { key, value, size };
-    bool last_leaf = !path_key_after(tree, &path, &key);
+    bool last_leaf = !path_key_after(tree, path, &key);
     uint64_t neighbour;
 
-    for (unsigned level = 0; level < path.levels; level++) {
-        DiskNode *node = cache_edit(tree->cache, path.block[level]);
+    for (unsigned level = 0; level < path->levels; level++) {
+        DiskNode *node = cache_edit(tree->cache, path->block[level]);
 
         if (node_has_room(node, item_load(item.size))) {
-            node_insert(node, path.rank[level], item);
+            node_insert(node, path->rank[level], item);
             return;
         }
-        neighbour = tree_split(tree, node, path.rank[level], item, last_leaf);
+        neighbour = tree_split(tree, node, path->rank[level], item, last_leaf);
         key = node_item(cache_read(tree->cache, neighbour), 0).key;
         item = (Item){ key, &neighbour, sizeof(neighbour) };
     }
-    tree_add_level(tree, path.levels, item);
+    tree_add_level(tree, path->levels, item);
 }
 
 /* Moves child `index` into the one before it, if both exist and it fits. */
@@ -265,15 +277,16 @@ static void tree_drop_idle_levels(Tree *tree)
 
 void tree_remove(Tree *tree, DiskKey key)
 {
-    Path path;
-    const DiskNode *leaf = tree_descend(tree, key, &path);
+    const TreePath *path;
+    const DiskNode *leaf = tree_search(tree, key, &path);
 
-    assert(leaf_holds(leaf, &path, key));
-    node_remove(cache_edit(tree->cache, path.block[0]), path.rank[0] - 1);
-    for (unsigned level = 1; level < path.levels; level++) {
+    assert(leaf_holds(leaf, path, key));
+    tree->shape++;
+    node_remove(cache_edit(tree->cache, path->block[0]), path->rank[0] - 1);
+    for (unsigned level = 1; level < path->levels; level++) {
         /* The child that has shrunk may take in its successor, or be taken. */
-        tree_merge(tree, path.block[level], path.rank[level]);
-        tree_merge(tree, path.block[level], path.rank[level] - 1);
+        tree_merge(tree, path->block[level], path->rank[level]);
+        tree_merge(tree, path->block[level], path->rank[level] - 1);
     }
     tree_drop_idle_levels(tree);
 }

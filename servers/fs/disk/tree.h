@@ -14,10 +14,24 @@
 #include "servers/fs/disk/node.h"
 #include "servers/fs/disk/space.h"
 
+#define TREE_RECENT_BITS 6
+
+/* The way from the root to where a key is or belongs, by level */
+typedef struct TreePath {
+    DiskKey key;
+    uint64_t shape; /* the tree's, when it was walked */
+    unsigned levels;
+    uint64_t block[DISK_MAX_LEVELS];
+    unsigned rank[DISK_MAX_LEVELS]; /* items up to and including the key */
+} TreePath;
+
 typedef struct Tree {
     Cache *cache;
     Space *space;
     uint64_t root;
+    uint64_t shape; /* counts the insertions and removals */
+    /* By a hash of the key. Most requests seek what the one before has. */
+    TreePath recent[1 << TREE_RECENT_BITS];
 } Tree;
 
 /* Gives a new volume its empty root node. */

@@ -32,7 +32,7 @@ static Status volume_open(const DiskDevice *device, size_t cache_blocks,
     }
     *disk = (Disk){
         .device = *device,
-        .tree = { &disk->cache, &disk->space, superblock.tree },
+        .tree = { &disk->cache, &disk->space, .root = superblock.tree },
         .next_inode = superblock.next_inode,
         .inodes = superblock.inodes,
         .orphans = superblock.orphans,
@@ -80,6 +80,11 @@ void disk_unmount(Disk *disk)
     cache_destroy(&disk->cache);
     space_destroy(&disk->space);
     free(disk);
+}
+
+uint64_t disk_generation(const Disk *disk)
+{
+    return disk->tree.shape;
 }
 
 DiskUsage disk_usage(const Disk *disk)
