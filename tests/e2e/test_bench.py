@@ -186,7 +186,7 @@ def test_every_row_is_measured_on_both_systems(
         "sparse mapping",
         "idle prompt",
         "shared core",
-        *(f"app {workload.name}" for workload in workloads.WORKLOADS),
+        *(f"workload {workload.name}" for workload in workloads.WORKLOADS),
     ]
     assert [(each["name"], each["met"]) for each in report["counts"]] == [
         ("time slices", True),

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 # As scripts.sh, with many processes and much data
 
-seq 200000 > numbers
+seq 30000 > numbers
 mkdir parts
 awk '{ print > ("parts/" $1 % 40) }' numbers
 tar czf parts.tgz parts

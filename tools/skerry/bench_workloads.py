@@ -29,9 +29,9 @@ ARCHIVERS = ("tar", "untar")
 ARCHIVER_FACTOR = 4
 OTHER_FACTOR = 1 / 1.1
 
-# In one sample. Linux has to hold what all of them write.
-ARCHIVER_RUNS = 3
-OTHER_RUNS = 8
+# In one sample. Pipelines take long, and Linux has to hold all the archives.
+FEW_RUNS = 3
+MANY_RUNS = 8
 
 # What Skerry's root volume has from the start
 FURNISH_LINUX = (
@@ -113,9 +113,9 @@ class Workloads(contextlib.ExitStack):
 
     def _row(self, workload: Workload) -> Row:
         is_archiver = workload.name in ARCHIVERS
-        runs = ARCHIVER_RUNS if is_archiver else OTHER_RUNS
+        runs = FEW_RUNS if is_archiver or len(workload.stages) > 1 else MANY_RUNS
         return Row(
-            f"app {workload.name}",
+            f"workload {workload.name}",
             "ms",
             partial(self._seconds, workload, runs, is_ours=True),
             partial(self._seconds, workload, runs, is_ours=False),

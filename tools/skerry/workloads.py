@@ -59,13 +59,12 @@ WORKLOADS = [
         "tar",
         [["tar", "cf", "files.tar", "-C", "../..", "files"]],
         "for name in $(tar tf files.tar | grep -v /$ | sort); do"
-        " tar xOf files.tar $name | cmp -s - ../../$name && echo $name; done",
+        " echo $name; tar xOf files.tar $name | md5sum; done",
     ),
     Workload(
         "untar",
         [["tar", "xf", "../../files.tar"]],
-        "for name in files/*; do cmp $name ../../$name && stat -c '%n %a %Y' $name;"
-        " done",
+        "md5sum files/* && stat -c '%n %a %Y' files/*",
     ),
     Workload("sha256sum", [["sha256sum", "../../hashed"]]),
     Workload("sort", [["sort", "../../unsorted"]], "sha256sum output"),
