@@ -3,6 +3,7 @@
 
 import re
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
@@ -114,11 +115,20 @@ def test_a_fault_is_named_wherever_it_happens(run: Run, home: Path) -> None:
     assert re.fullmatch(fault + who + r"illegal instruction at 0x4\w{5}\n" + fault, err)
 
 
+def with_vast_segment(program: bytes) -> bytes:
+    """Gives the first segment that is loaded a size of 2**63 in memory."""
+    (header,) = struct.unpack_from("<Q", program, 32)
+    while struct.unpack_from("<I", program, header) != (1,):
+        header += 56
+    return program[: header + 40] + struct.pack("<Q", 2**63) + program[header + 48 :]
+
+
 def test_what_cannot_run_gets_a_plain_message(run: Run, home: Path) -> None:
     program = (home / "actor").read_bytes()
     write(home / "picture", b"\x89PNG\r\n\x1a\necho ran\n", 0o755)
     write(home / "zeros", b"echo ran\n\0", 0o755)
     write(home / "cut", program[:2000], 0o755)
+    write(home / "vast", with_vast_segment(program), 0o755)
     write(home / "orphan", "#!/bin/missing\n", 0o755)
     write(home / "mac", "#!/bin/shell\recho ran\r", 0o755)
     write(home / "text", "echo ran\n")
@@ -126,6 +136,7 @@ def test_what_cannot_run_gets_a_plain_message(run: Run, home: Path) -> None:
         "./picture": (126, "./picture: not an executable"),
         "./zeros": (126, "./zeros: not an executable"),
         "./cut": (126, "./cut: a damaged ELF file"),
+        "./vast": (126, "./vast: too large for the address space"),
         "./orphan": (126, "./orphan: the interpreter on its #! line was not found"),
         "./mac": (126, "./mac: a carriage return: lines must end in LF or CR LF"),
         "./text": (126, "./text: not executable: it lacks the x permission"),

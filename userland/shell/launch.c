@@ -126,7 +126,10 @@ static void fail_to_load(Command *command, Status status)
 {
     const VpeInfo *info = &command->vpe.info;
 
-    if (status == ERR_PROGRAM_TOO_LARGE && !command->vpe.has_pager) {
+    if (status == ERR_PROGRAM_TOO_LARGE && command->vpe.has_pager) {
+        command_fail(command, STATUS_CANNOT_RUN,
+                     "%s: too large for the address space", command->name);
+    } else if (status == ERR_PROGRAM_TOO_LARGE) {
         command_fail(command, STATUS_CANNOT_RUN, "%s: %s (PE %u has %lu KiB)",
                      command->name, status_text(status), info->pe,
                      info->memory_size / 1024);
