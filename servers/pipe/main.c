@@ -32,6 +32,7 @@ typedef struct Pipe {
 typedef struct End {
     OpenFile file;
     bool has_met;
+    bool is_hasty; /* opened with OPEN_NONBLOCK: it awaits no first writer */
 } End;
 
 static List named_pipes;
@@ -51,8 +52,9 @@ static End *end_of(const OpenFile *file)
 static Status pipe_find_data(const OpenFile *file, RingSpan *span)
 {
     const Pipe *pipe = pipe_of(file);
-    bool has_ended = pipe->writers == 0 &&
-                     (end_of(file)->has_met || (file->flags & OPEN_NONBLOCK));
+    const End *end = end_of(file);
+    bool has_ended = pipe->writers == 0 && (end->has_met || end->is_hasty ||
+                                            (file->flags & OPEN_NONBLOCK));
 
     *span = ring_data(&pipe->ring);
     return span->size == 0 && !has_ended ? ERR_WOULD_BLOCK : ERR_NONE;
@@ -181,6 +183,7 @@ static Status pipe_open(Pipe *pipe, FileClient *client, unsigned flags,
         pipe_free_if_unused(pipe);
         return ERR_NO_MEMORY;
     }
+    end->is_hasty = flags & OPEN_NONBLOCK;
     end->file.resource = &pipe->resource;
     end->file.flags = flags & (OPEN_ACCESS_MASK | OPEN_STATUS_MASK);
     pipe->readers += open_file_allows(&end->file, DIRECTION_IN);

@@ -150,6 +150,21 @@ static void descriptors_have_names(void)
     FAILS(open("/dev/fd/99999999999", O_RDONLY), ENOENT);
 }
 
+static void standard_input_has_a_name(void)
+{
+    struct stat status;
+    int saved = dup(0);
+    int ends[2];
+
+    CHECK(pipe(ends) == 0 && dup2(ends[0], 0) == 0);
+    CHECK(stat("/dev/stdin", &status) == 0 && S_ISFIFO(status.st_mode));
+    CHECK(close(0) == 0 && close(ends[0]) == 0 && close(ends[1]) == 0);
+    FAILS(stat("/dev/stdin", &status), ENOENT);
+    CHECK(lstat("/dev/stdin", &status) == 0 && open("from", O_RDONLY) == 0);
+    CHECK(stat("/dev/stdin", &status) == 0 && status.st_size == 10);
+    CHECK(dup2(saved, 0) == 0 && close(saved) == 0);
+}
+
 /* musl's headers lack it. */
 static void statx_agrees_with_stat(void)
 {
@@ -176,5 +191,6 @@ void probe_copies(void)
     ranges_are_copied();
     space_is_allocated();
     descriptors_have_names();
+    standard_input_has_a_name();
     statx_agrees_with_stat();
 }

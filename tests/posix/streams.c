@@ -356,6 +356,18 @@ static void a_named_pipe_joins_those_who_open_it(void)
     close_both((int[]){ reader, late });
 }
 
+static void a_reader_that_did_not_wait_sees_the_end(void)
+{
+    CHECK(mkfifo("unused", 0666) == 0);
+
+    int reader = open("unused", O_RDONLY | O_NONBLOCK);
+    CHECK(fcntl(reader, F_SETFL, 0) == 0 && read(reader, large, 1) == 0);
+
+    /* A writer that had come and gone would leave a POLLHUP. */
+    FAILS(truncate("unused", 0), EINVAL);
+    CHECK(events_of(reader, POLLIN) == 0 && close(reader) == 0);
+}
+
 static void a_handler_interrupts_opening_a_named_pipe(void)
 {
     CHECK(mkfifo("lonely", 0666) == 0);
@@ -388,6 +400,7 @@ void probe_streams(void)
     threads_share_a_pipe();
     a_write_never_goes_on_in_another_file();
     a_named_pipe_joins_those_who_open_it();
+    a_reader_that_did_not_wait_sees_the_end();
     a_handler_interrupts_opening_a_named_pipe();
 }
 

@@ -66,8 +66,10 @@ Status executable_open(Executable *executable, const char *path)
     Status status;
 
     executable->memory = NULL;
-    TRY(vfs_open(VFS_CWD, path, OPEN_READ | OPEN_CLOSE_ON_EXEC, 0,
-                 &executable->fd));
+    status = vfs_open_unnoticed(path, OPEN_READ, &executable->fd);
+    if (status != ERR_NONE) {
+        return status == ERR_NOT_SUPPORTED ? ERR_DENIED : status;
+    }
     status = examine_file(executable);
     if (status != ERR_NONE) {
         executable_close(executable);

@@ -54,11 +54,19 @@ static Status decode_target(int directory, const char *path, unsigned flags,
     return ERR_NONE;
 }
 
+/* As in Linux, /dev/stdin and its like lead to what the descriptor is. */
 static Status stat_target(const Target *target, FileInfo *info)
 {
-    return target->path
-               ? vfs_stat(target->fd, target->path, target->follow, info)
-               : file_stat(target->fd, info);
+    if (!target->path) {
+        return file_stat(target->fd, info);
+    }
+    TRY(vfs_stat(target->fd, target->path, target->follow, info));
+    if (target->follow == VFS_NO_FOLLOW || info->device < DEVICE_STDIN ||
+        info->device > DEVICE_STDERR) {
+        return ERR_NONE;
+    }
+    Status status = file_stat((int)(info->device - DEVICE_STDIN), info);
+    return status == ERR_BAD_FILE ? ERR_NOT_FOUND : status;
 }
 
 static long change_at(int directory, const char *path, unsigned flags,
@@ -376,8 +384,11 @@ long linux_truncate(const char *path, long size)
     int fd;
 
     TRY_NATIVE(posix_check_path(path));
-    TRY_NATIVE(vfs_open(AT_FDCWD, path, OPEN_WRITE, 0, &fd));
 
+    Status opened = vfs_open_unnoticed(path, OPEN_WRITE, &fd);
+    if (opened != ERR_NONE) {
+        return opened == ERR_NOT_SUPPORTED ? -EINVAL : posix_error(opened);
+    }
     Status truncated = file_truncate(fd, size);
     Status closed = file_close_keeping_locks(fd);
     return posix_result(truncated != ERR_NONE ? truncated : closed);

@@ -23,7 +23,8 @@
     X(pwrite64, (int fd, const void *data, size_t size, long offset), "") \
     X(readv, (int fd, const struct iovec *pieces, unsigned count), "") \
     X(writev, (int fd, const struct iovec *pieces, unsigned count), \
-      "Above 4096 bytes in all, each piece is a write of its own.") \
+      "Each piece is a write of its own above 4096 bytes in all, or 256 KiB " \
+      "to a regular file.") \
     X(preadv, (int fd, const struct iovec *pieces, unsigned count, \
                long offset), "") \
     X(pwritev, (int fd, const struct iovec *pieces, unsigned count, \

@@ -10,11 +10,8 @@
  */
 
 #include "userland/posix/internal.h"
-#include "userland/posix/space.h"
 #include "userland/posix/stream.h"
 
-/* Each piece costs a commit, and each page a first touch. */
-#define BUFFER_SIZE 0x40000
 #define LARGEST_COPY 0x7ffff000 /* Linux's, for one call */
 
 /* One side of a copy */
@@ -67,17 +64,13 @@ static Status side_move_on(const Side *side, size_t done)
 static Status copy_pieces(const Side *from, const Side *to, size_t size,
                           size_t *done)
 {
-    /* As static data, it would take room in every scratchpad. */
-    static uint8_t *buffer;
+    uint8_t *buffer = posix_buffer();
 
-    if (!buffer) {
-        buffer = posix_allocate_pages(BUFFER_SIZE);
-    }
     if (!buffer) {
         return ERR_NO_MEMORY;
     }
     while (*done < size) {
-        size_t wanted = min_u64(size - *done, BUFFER_SIZE);
+        size_t wanted = min_u64(size - *done, POSIX_BUFFER_SIZE);
         size_t got;
         size_t put;
 

@@ -10,9 +10,21 @@
 #include "userland/posix/stream.h"
 
 #include "userland/posix/internal.h"
+#include "userland/posix/space.h"
 #include "userland/posix/thread.h"
 
 #define TIME_UNIT (100 * MILLISECONDS) /* of VTIME */
+
+/* As static data, it would take room in every scratchpad. */
+uint8_t *posix_buffer(void)
+{
+    static uint8_t *buffer;
+
+    if (!buffer) {
+        buffer = posix_allocate_pages(POSIX_BUFFER_SIZE);
+    }
+    return buffer;
+}
 
 Status posix_await_file(int fd, unsigned events, uint64_t deadline,
                         const void *key)

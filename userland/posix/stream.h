@@ -13,6 +13,12 @@
 
 #include "userland/lib/file/layer.h"
 
+/* Each piece of a copy costs a commit, and each page a first touch. */
+#define POSIX_BUFFER_SIZE 0x40000
+
+/* For bytes that pass through, and not across a wait. NULL without memory. */
+uint8_t *posix_buffer(void);
+
 /* Waits once, as posix_wait does. The events need not hold afterwards. */
 Status posix_await_file(int fd, unsigned events, uint64_t deadline,
                         const void *key);

@@ -175,9 +175,8 @@ static long scatter(int fd, const struct iovec *pieces, unsigned count,
 
 /* One write costs one message, and is not split by another writer's. */
 static long write_joined(int fd, const struct iovec *pieces, unsigned count,
-                         long offset)
+                         long offset, uint8_t *joined)
 {
-    uint8_t joined[PIPE_ATOMIC_SIZE];
     size_t size = 0;
     size_t done = 0;
 
@@ -192,6 +191,15 @@ static long write_joined(int fd, const struct iovec *pieces, unsigned count,
     return transferred(status, done);
 }
 
+/* The copy is slow, so it is made only where it keeps a write whole. */
+static bool joins_in_buffer(int fd, const struct iovec *pieces, unsigned count,
+                            size_t total)
+{
+    return total <= POSIX_BUFFER_SIZE && pieces[0].iov_len < total &&
+           pieces[count - 1].iov_len < total && file_is_contended(fd) &&
+           posix_buffer();
+}
+
 static long gather(int fd, const struct iovec *pieces, unsigned count,
                    long offset)
 {
@@ -200,7 +208,12 @@ static long gather(int fd, const struct iovec *pieces, unsigned count,
 
     TRY_NATIVE(check_pieces(pieces, count, &total));
     if (total <= PIPE_ATOMIC_SIZE) {
-        return write_joined(fd, pieces, count, offset);
+        uint8_t joined[PIPE_ATOMIC_SIZE];
+
+        return write_joined(fd, pieces, count, offset, joined);
+    }
+    if (joins_in_buffer(fd, pieces, count, total)) {
+        return write_joined(fd, pieces, count, offset, posix_buffer());
     }
     for (unsigned i = 0; i < count; i++) {
         struct iovec piece = piece_at(pieces, i);

@@ -114,6 +114,28 @@ static void check_errors(void)
     CHECK(fcntl(fd, F_GETFD) == FD_CLOEXEC && dup(fd) == fd + 1);
 }
 
+static void write_to_named_pipe(void)
+{
+    CHECK(write(open("named", O_WRONLY), "x", 1) == 1);
+}
+
+/* An exec that opened the pipe would pass for the writer's reader. */
+static void check_named_pipe(void)
+{
+    char byte;
+
+    CHECK(mkfifo("named", 0777) == 0);
+    pid_t writer = start_child(write_to_named_pipe);
+    for (int i = 0; i < 10; i++) {
+        FAILS(execv("named", WORDS("x")), EACCES);
+        CHECK(usleep(1000) == 0 && waitpid(writer, NULL, WNOHANG) == 0);
+    }
+
+    int reader = open("named", O_RDONLY);
+    CHECK(read(reader, &byte, 1) == 1 && outcome_of(writer) == 0);
+    CHECK(close(reader) == 0);
+}
+
 static void check_own_executable(void)
 {
     struct stat by_link;
@@ -143,6 +165,7 @@ void check_exec(void)
     CHECK(outcome_of(start_child(exec_at_directory)) == 12);
     check_long_lists();
     check_errors();
+    check_named_pipe();
     check_own_executable();
 }
 

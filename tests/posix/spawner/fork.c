@@ -8,11 +8,16 @@
 #include <sched.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/uio.h>
 #include <xmmintrin.h>
 
 #include "spawner.h"
 
 #define STACK_SIZE (16 * PAGE)
+#define READERS 8
+#define WRITERS 3
+#define RECORDS 30
+#define RECORD_SIZE 9000
 
 static volatile int variable = 1;
 static __thread int per_thread = 1;
@@ -132,12 +137,85 @@ static void check_clone(void)
     CHECK(outcome_of(child) == 7 && id == child && child_id == 0);
 }
 
+static void write_records(void)
+{
+    static char record[RECORD_SIZE];
+    struct iovec pieces[] = { { record, 1 }, { record, RECORD_SIZE - 1 } };
+    char byte;
+
+    memset(record, getpid(), sizeof(record));
+    CHECK(close(ends[1]) == 0 && read(ends[0], &byte, 1) == 0);
+    for (int i = 0; i < RECORDS; i++) {
+        CHECK(writev(file, pieces, 2) == RECORD_SIZE);
+    }
+}
+
+static void append_records(void)
+{
+    file = open("records", O_WRONLY | O_APPEND);
+    write_records();
+}
+
+static void check_records_stay_whole(void (*writer)(void))
+{
+    static char record[RECORD_SIZE];
+    pid_t children[WRITERS];
+
+    file = open("records", O_RDWR | O_CREAT | O_EXCL, 0666);
+    CHECK(pipe(ends) == 0);
+    for (int i = 0; i < WRITERS; i++) {
+        children[i] = start_child(writer);
+    }
+    CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
+    for (int i = 0; i < WRITERS; i++) {
+        CHECK(outcome_of(children[i]) == 0);
+    }
+    for (off_t i = 0; i < (off_t)WRITERS * RECORDS; i++) {
+        CHECK(pread(file, record, RECORD_SIZE, i * RECORD_SIZE) == RECORD_SIZE);
+        CHECK(memcmp(record, record + 1, RECORD_SIZE - 1) == 0);
+    }
+    CHECK(close(file) == 0 && unlink("records") == 0);
+}
+
+/* The other pipes keep their server busy once this has died. */
+static void hold_named_pipe(void)
+{
+    for (int i = 0; i < 20; i++) {
+        CHECK(pipe((int[2]){ 0 }) == 0);
+    }
+    CHECK(open("held", O_RDONLY | O_NONBLOCK) >= 0 && close(ends[1]) == 0);
+    pause();
+}
+
+static void check_the_dead_are_no_readers(void)
+{
+    pid_t group = 0;
+    char byte;
+
+    CHECK(mkfifo("held", 0666) == 0 && pipe(ends) == 0);
+    for (int i = 0; i < READERS; i++) {
+        pid_t child = start_child(hold_named_pipe);
+
+        group = group ?: child;
+        CHECK(setpgid(child, group) == 0);
+    }
+    CHECK(close(ends[1]) == 0 && read(ends[0], &byte, 1) == 0);
+    CHECK(close(ends[0]) == 0 && kill(-group, SIGKILL) == 0);
+    for (int i = 0; i < READERS; i++) {
+        CHECK(waitpid(-group, NULL, 0) > 0);
+    }
+    FAILS(open("held", O_WRONLY | O_NONBLOCK), ENXIO);
+}
+
 void check_fork(void)
 {
+    check_the_dead_are_no_readers(); /* while this holds no other pipe */
     check_memory();
     check_parent_writes();
     check_shared_offset();
     check_orphan();
+    check_records_stay_whole(write_records);
+    check_records_stay_whole(append_records);
     check_clone();
 }
 

@@ -59,6 +59,21 @@ Status file_set_flags(int fd, unsigned flags)
     return file_exchange(file, request, (Payload){ 0 }, NULL);
 }
 
+bool file_is_contended(int fd)
+{
+    File *file = descriptor_file(fd);
+    unsigned flags;
+
+    if (!file || file->identity.kind != KIND_REGULAR) {
+        return false;
+    }
+    if (file->owns_position && !file->never_appends &&
+        file_get_flags(fd, &flags) == ERR_NONE) {
+        file->never_appends = !(flags & OPEN_APPEND);
+    }
+    return !file->never_appends;
+}
+
 Status file_stat(int fd, FileInfo *info)
 {
     File *file;

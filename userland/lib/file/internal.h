@@ -105,6 +105,7 @@ typedef struct File {
      * the server's is out of date until file_settle.
      */
     bool owns_position;
+    bool never_appends; /* for certain, while it owns its position */
 
     bool is_paced;    /* the latest read was answered with REPLY_PACED */
     bool is_draining; /* a write was, with REPLY_EARLY, and is not drained */

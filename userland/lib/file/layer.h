@@ -43,6 +43,12 @@ Status file_try_drain(int fd);
 /* Whether the latest read was answered with REPLY_PACED */
 bool file_is_paced(int fd);
 
+/*
+ * Whether it is a regular file in which another's write could come between two
+ * of the caller's. Such a file never has a writer wait.
+ */
+bool file_is_contended(int fd);
+
 /* The bytes that a stream has ready */
 Status file_unread(int fd, uint64_t *size);
 
@@ -58,7 +64,10 @@ Status file_lock(int fd, LockCommand command, FileLock *lock);
 Status file_try_lock(int fd, LockCommand command, FileLock *lock,
                      bool *has_cleared);
 
-/* For a descriptor that the program has never seen */
+/* Files that the program never sees */
+
+/* A named pipe gives ERR_NOT_SUPPORTED, since its other end would notice. */
+Status vfs_open_unnoticed(const char *path, unsigned flags, int *fd);
 Status file_close_keeping_locks(int fd);
 
 /* The rest */

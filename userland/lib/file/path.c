@@ -111,46 +111,52 @@ static Status open_named_pipe(const Route *route, unsigned flags, File **file)
     if (!pipe_connection) {
         return ERR_NO_SERVICE;
     }
+
+    /* Otherwise it might meet the end of a program that is known to be dead. */
+    TRY(connection_catch_up(pipe_connection));
     request =
         (FileRequest){ FILE_OPEN_PIPE, .handle = FILE_ROOT, .argument = flags,
                        .offset = (int64_t)reply.position };
     return open_stream(pipe_connection, &request, file);
 }
 
-Status path_open(int directory, const char *path, unsigned flags, unsigned mode,
-                 File **file)
+/* The file server gives ERR_NOT_SUPPORTED for a named pipe. */
+static Status open_node(const Route *route, unsigned flags, unsigned mode,
+                        File **file)
 {
-    FileRequest request = { FILE_OPEN, .argument = flags,
+    FileRequest request = { FILE_OPEN, .handle = route->handle,
+                            .argument = flags,
                             .other = mode & ~name_space.umask };
     FileInfo info;
-    Payload payload = { connection_buffer(), .result = &info,
+    Payload payload = { connection_buffer(), route->size, .result = &info,
                         .capacity = sizeof(info) };
     FileReply reply;
-    Route route;
 
-    TRY(route_find(directory, path, connection_buffer(), &route));
-    request.handle = route.handle;
-    payload.size = route.size;
-
-    Status status =
-        connection_exchange(route.connection, &request, &payload, &reply);
-    if (status != ERR_NONE) {
-        return status == ERR_NOT_SUPPORTED
-                   ? open_named_pipe(&route, flags, file)
-                   : status;
-    }
+    TRY(connection_exchange(route->connection, &request, &payload, &reply));
 
     unsigned type = info.mode & MODE_TYPE_MASK;
     if (type == MODE_DEVICE && !(flags & OPEN_DIRECTORY)) {
         return open_device(&info, flags, file);
     }
     *file = file_create(
-        route.connection,
+        route->connection,
         (FileIdentity){ type == MODE_DIRECTORY ? KIND_DIRECTORY : KIND_REGULAR,
                         .flags = flags & OPEN_ACCESS_MASK,
                         .handle = reply.value });
     (*file)->owns_position = type != MODE_DIRECTORY;
     return ERR_NONE;
+}
+
+Status path_open(int directory, const char *path, unsigned flags, unsigned mode,
+                 File **file)
+{
+    Route route;
+
+    TRY(route_find(directory, path, connection_buffer(), &route));
+
+    Status status = open_node(&route, flags, mode, file);
+    return status == ERR_NOT_SUPPORTED ? open_named_pipe(&route, flags, file)
+                                       : status;
 }
 
 Status vfs_open(int directory, const char *path, unsigned flags, unsigned mode,
@@ -163,6 +169,18 @@ Status vfs_open(int directory, const char *path, unsigned flags, unsigned mode,
     TRY(path_open(directory, path, flags, mode, &file));
     descriptor_set(free, file, flags & OPEN_CLOSE_ON_EXEC);
     *fd = free;
+    return ERR_NONE;
+}
+
+Status vfs_open_unnoticed(const char *path, unsigned flags, int *fd)
+{
+    Route route;
+    File *file;
+
+    TRY(descriptor_find_free(0, fd));
+    TRY(route_find(VFS_CWD, path, connection_buffer(), &route));
+    TRY(open_node(&route, flags, 0, &file));
+    descriptor_set(*fd, file, true);
     return ERR_NONE;
 }
 

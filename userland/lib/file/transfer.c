@@ -482,6 +482,7 @@ Status file_settle(File *file)
     if (file->owns_position) {
         TRY(seek_at_server(file, (int64_t)file->position, FROM_START));
         file->owns_position = false;
+        file->never_appends = false;
     } else if (file->window.operation) {
         return window_close(file);
     }
