@@ -88,13 +88,14 @@ def test_sh_starts_every_kind_of_file_or_says_why_not(run: Run, home: Path) -> N
 
 
 @pytest.mark.long
-def test_an_accelerators_status_is_that_of_the_process(run: Run) -> None:
+def test_an_accelerators_status_is_that_of_the_process(run: Run, home: Path) -> None:
     guest = run("sh -c 'set -o pipefail; rot13 < /dev/zero | true; echo $?'")
     assert guest.check() == "141\n"
     guest = run("sh -c 'rot13 nonsense < /dev/null; echo $?'")
     direct = run("rot13 nonsense < /dev/null; echo $?")
     assert guest.out == direct.out != "0\n"
     assert guest.err == direct.err
+    assert run("sleep 2 | ./musl as alarmed /accel/rot13", *HOME).status == 142
 
 
 @pytest.mark.needs_groups(reason="it uses both kinds of core")

@@ -9,6 +9,7 @@
  */
 
 #include "skerry/accelerator.h"
+#include "skerry/await.h"
 #include "userland/posix/internal.h"
 #include "userland/posix/programs.h"
 
@@ -30,17 +31,34 @@ static Status load_and_start(Vpe *vpe,
     return vpe_start(vpe);
 }
 
+/* An alarm outlasts an exec. The process server sees to all other signals. */
+static void await_end(Vpe *vpe, const StartSignals *signals)
+{
+    bool rings = signals->alarm.due != NO_TIME_LIMIT &&
+                 !((signals->ignored | signals->blocked) & SIGNAL_BIT(SIGALRM));
+    Await events[] = {
+        { AWAIT_VPE, .vpe = vpe },
+        { rings ? AWAIT_TIME : AWAIT_NOTHING, .time = signals->alarm.due },
+    };
+    Status status;
+
+    do {
+        status = await_any(events, LENGTH_OF(events), NO_TIME_LIMIT);
+    } while (status == ERR_INTERRUPTED);
+    if (!events[0].happened || events[0].status != ERR_NONE) {
+        vpe_exit_by_signal(events[1].happened ? SIGALRM : SIGKILL);
+    }
+}
+
 static _Noreturn void stand_in(Vpe *vpe, const char *name)
 {
-    StartSignals unused;
+    StartSignals signals;
 
-    posix_leave_program(name, &unused);
+    posix_leave_program(name, &signals);
     for (int fd = 0; fd < FILE_MAX_DESCRIPTORS; fd++) {
         (void)file_close(fd);
     }
-    if (vpe_wait(vpe) != ERR_NONE) {
-        vpe_exit_by_signal(SIGKILL);
-    }
+    await_end(vpe, &signals);
 
     int status = vpe_exit_status(&vpe->info.exit);
     if (vpe->info.exit.cause != EXIT_CAUSE_EXITED) {

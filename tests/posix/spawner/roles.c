@@ -112,6 +112,12 @@ static int become(char **words)
     return 1;
 }
 
+static int become_alarmed(char **words)
+{
+    CHECK(alarm(1) == 0);
+    return become(words);
+}
+
 int play_role(char **words)
 {
     static const struct {
@@ -122,7 +128,7 @@ int play_role(char **words)
         { "nameless", nameless },   { "executable", print_executable },
         { "lengths", add_lengths }, { "count-down", count_down },
         { "heir", heir },           { "repeat", repeat },
-        { "become", become },
+        { "become", become },       { "alarmed", become_alarmed },
     };
     size_t i = 0;
 
