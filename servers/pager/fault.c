@@ -21,9 +21,10 @@ typedef struct Appetite {
 static const Appetite for_zeros = { 16 * PAGE, 256 * PAGE };
 static const Appetite for_copies = { PAGE, FRAMES_BUFFER_SIZE };
 
-/* A program writes all over the start of its bss, which comes all at once. */
+/* A program writes all over its data and the start of its bss. */
+#define SMALL_DATA FRAMES_BUFFER_SIZE
 #define HOT_BSS (68 * PAGE)
-static const Appetite for_hot_bss = { SPAN, SPAN };
+static const Appetite all_at_once = { SPAN, SPAN };
 
 typedef enum PageState {
     PAGE_ABSENT,
@@ -182,6 +183,14 @@ static Status map_new(const Fault *fault, Appetite appetite, Lease *lease)
 
 /* Pages of files */
 
+/* Of an executable. A debugger can change only what has been copied. */
+static bool is_small_data(const Region *region)
+{
+    return (region->rights & RIGHT_WRITE) &&
+           region->padding - region_offset(region, region->range.start) <=
+               SMALL_DATA;
+}
+
 static Status map_leased(Fault *fault, Lease *lease)
 {
     const Region *region = fault->region;
@@ -194,10 +203,12 @@ static Status map_leased(Fault *fault, Lease *lease)
     }
     fault_limit(fault, offset - lease->offsets.start,
                 lease->offsets.end - offset);
-    if (!region->is_shared && (fault->is_write || offset >= whole_end)) {
+    if (!region->is_shared &&
+        (fault->is_write || offset >= whole_end || is_small_data(region))) {
         fault_limit(fault, UINT64_MAX,
                     align_up(min_u64(region->padding - offset, SPAN), PAGE));
-        return map_new(fault, for_copies, lease);
+        return map_new(fault, is_small_data(region) ? all_at_once : for_copies,
+                       lease);
     }
     fault_limit(fault, UINT64_MAX, whole_end - offset);
 
@@ -227,7 +238,7 @@ static Status map_file(Fault *fault)
 
         if (below < HOT_BSS) {
             fault_limit(fault, below, HOT_BSS - below);
-            return map_new(fault, for_hot_bss, NULL);
+            return map_new(fault, all_at_once, NULL);
         }
         fault_limit(fault, below, UINT64_MAX);
         return map_new(fault, for_zeros, NULL);
