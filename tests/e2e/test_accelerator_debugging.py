@@ -35,7 +35,7 @@ STOPS = {
 }
 
 MACHINES = [
-    pytest.param(["--seed=1"], id="seed"),
+    pytest.param(["--seed=1"], id="seed", marks=pytest.mark.long),
     pytest.param(["--seed=2", "--cores=1"], id="cores-1", marks=pytest.mark.long),
     pytest.param(
         ["--seed=0", "--set=kernel.slice=20us"],

@@ -25,7 +25,9 @@ FEWEST_HEADERS = ["--set", "pe.core.headers=64"]
 LEAST_MEMORY = ["--set", "pe.core.memory=8MiB"]
 
 
-@pytest.mark.parametrize("board", ["default", "spm"])
+@pytest.mark.parametrize(
+    "board", ["default", pytest.param("spm", marks=pytest.mark.long)]
+)
 def test_all_cases_pass(run: Run, build_dir: Path, board: str) -> None:
     run_guest_tests(run, build_dir, PROGRAMS, "--board", board)
 

@@ -11,7 +11,11 @@ import pytest
 
 from conftest import ROOT, OpenTerminal, Run, execute
 
-PROBES = ["probe-musl", "probe-glibc", "probe-pie"]
+PROBES = [
+    "probe-musl",
+    "probe-glibc",
+    pytest.param("probe-pie", marks=pytest.mark.long),
+]
 PORTABLE_GROUPS = ["entry", "files", "names", "memory", "process", "signals", "threads"]
 ENDINGS = {
     "exit": "7",
@@ -113,7 +117,8 @@ def test_programs_see_the_terminal(terminal: OpenTerminal) -> None:
 
 
 @pytest.mark.needs_groups(reason="it uses both kinds of core")
-@pytest.mark.parametrize("length", [520, pytest.param(5200, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("length", [520, 5200])
 def test_the_word_count_pipeline_matches_the_host(
     run: Run, tmp_path: Path, length: int
 ) -> None:
