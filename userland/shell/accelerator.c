@@ -139,11 +139,13 @@ void stage_load_accelerator(Command *command)
     int streams[STREAM_PORTS];
     Status status;
 
-    _Static_assert(CLOSED == STREAM_CLOSED, "descriptors are passed on");
     for (int port = 0; port < STREAM_PORTS; port++) {
-        streams[port] = command->is_linked[port]
-                            ? STREAM_LINKED
-                            : descriptors_get(&command->descriptors, port);
+        int fd = descriptors_get(&command->descriptors, port);
+
+        streams[port] = fd == CLOSED ? STREAM_CLOSED : fd;
+        if (command->is_linked[port]) {
+            streams[port] = STREAM_LINKED;
+        }
     }
     status = accelerator_load(&command->vpe, command->accelerator, streams);
     if (status == ERR_NOT_SUPPORTED) {
