@@ -86,12 +86,16 @@ static unsigned signal_of(const VpeExit *exit)
                                                       : SIGNAL_KILL;
 }
 
+int vpe_exit_number(const VpeExit *exit)
+{
+    return exit->cause == EXIT_CAUSE_EXITED ? (uint8_t)exit->code
+                                            : (int)signal_of(exit);
+}
+
 int vpe_exit_status(const VpeExit *exit)
 {
-    if (exit->cause == EXIT_CAUSE_EXITED) {
-        return (uint8_t)exit->code;
-    }
-    return STATUS_SIGNALLED + (int)signal_of(exit);
+    return vpe_exit_number(exit) +
+           (exit->cause == EXIT_CAUSE_EXITED ? 0 : STATUS_SIGNALLED);
 }
 
 static bool is_fetch(const VpeExit *exit)

@@ -16,8 +16,6 @@
 #define COMMON_OPTIONS \
     (WNOHANG | WSTOPPED | WCONTINUED | __WNOTHREAD | __WALL | __WCLONE)
 
-#define STATUS_SIGNALLED 128
-
 /* `id` and `flags` are for process_wait, and `options` are Linux's. */
 typedef struct Selection {
     uint32_t id;
@@ -100,8 +98,7 @@ static bool has_exited(const VpeInfo *child)
 /* Its own status, or the signal that has ended it */
 static int code_of(const VpeInfo *child)
 {
-    return vpe_exit_status(&child->exit) -
-           (has_exited(child) ? 0 : STATUS_SIGNALLED);
+    return vpe_exit_number(&child->exit);
 }
 
 long linux_wait4(int process, int *status, unsigned options,

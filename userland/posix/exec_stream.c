@@ -13,8 +13,6 @@
 #include "userland/posix/internal.h"
 #include "userland/posix/programs.h"
 
-#define STATUS_SIGNALLED 128
-
 static Status load_and_start(Vpe *vpe,
                              const AcceleratorDescription *description)
 {
@@ -60,11 +58,11 @@ static _Noreturn void stand_in(Vpe *vpe, const char *name)
     }
     await_end(vpe, &signals);
 
-    int status = vpe_exit_status(&vpe->info.exit);
+    int number = vpe_exit_number(&vpe->info.exit);
     if (vpe->info.exit.cause != EXIT_CAUSE_EXITED) {
-        vpe_exit_by_signal(status - STATUS_SIGNALLED);
+        vpe_exit_by_signal(number);
     }
-    vpe_exit(status);
+    vpe_exit(number);
 }
 
 Status posix_become_stream(const char *file, const char *name,

@@ -12,7 +12,6 @@
 #include "userland/posix/internal.h"
 #include "util/x86.h"
 
-#define STATUS_SIGNALLED 128
 #define VECTOR_DIVIDE 0
 #define VECTOR_ILLEGAL 6
 
@@ -33,7 +32,7 @@ static int signal_of(const UpcallCause *fault)
         .error_code = fault->error_code,
     };
 
-    return vpe_exit_status(&exit) - STATUS_SIGNALLED;
+    return vpe_exit_number(&exit);
 }
 
 static SignalOrigin page_fault_origin(int signal, uint64_t address)

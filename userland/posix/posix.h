@@ -15,7 +15,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "abi/error.h"
+#include "abi/syscall.h"
 
 /* The addresses from `start` up to, but without, `end` */
 typedef struct Span {
@@ -76,6 +76,9 @@ extern const Span posix_layer_data;
 
 /* Whether a range lies in a receive buffer that the kernel has mapped */
 bool endpoints_buffer_holds(uint64_t address, uint64_t size);
+
+/* The exit code, or the signal if the VPE has not exited by itself */
+int vpe_exit_number(const VpeExit *exit);
 
 /* Has the pager resolve a fault, and returns a refusal instead of ending. */
 Status pager_touch(uint64_t address, unsigned right);

@@ -15,8 +15,6 @@
     (SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | \
      SIGNAL_BIT(SIGTTOU))
 
-#define STATUS_SIGNALLED 128
-
 struct sigaction posix_actions[LINUX_SIGNALS + 1];
 
 /* By their actions */
@@ -70,8 +68,7 @@ static SignalOrigin origin_of(const ProcessSignal *taken)
         bool has_exited = taken->exit.cause == EXIT_CAUSE_EXITED;
 
         origin.code = has_exited ? CLD_EXITED : CLD_KILLED;
-        origin.value =
-            vpe_exit_status(&taken->exit) - (has_exited ? 0 : STATUS_SIGNALLED);
+        origin.value = vpe_exit_number(&taken->exit);
     }
     return origin;
 }
