@@ -27,7 +27,7 @@ from pathlib import Path
 
 import pytest
 
-from machines import Machine, is_long, machines_for
+from machines import Machine, is_long, is_thorough, machines_for
 
 pytest_plugins = "gdb_driver"
 
@@ -231,8 +231,9 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
-    if not is_long():
-        items[:] = [item for item in items if not item.get_closest_marker("long")]
+    for mark, is_wanted in [("thorough", is_thorough()), ("long", is_long())]:
+        if not is_wanted:
+            items[:] = [item for item in items if not item.get_closest_marker(mark)]
 
 
 def pytest_sessionfinish(session: pytest.Session, exitstatus: int) -> None:

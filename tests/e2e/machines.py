@@ -23,6 +23,10 @@ def is_long() -> bool:
     return os.environ.get("SKERRY_LONG") == "1"
 
 
+def is_thorough() -> bool:
+    return is_long() or os.environ.get("SKERRY_THOROUGH") == "1"
+
+
 @dataclass(frozen=True)
 class Machine:
     cores: int | None  # all of the board's if None

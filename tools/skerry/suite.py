@@ -21,6 +21,11 @@ from .steps import locked, say
 LONG_TIMEOUT_FACTOR = 20
 REPORT_LINES = 200
 
+DEPTHS = {
+    "--thorough": "add the slower cases that CI runs",
+    "--long": "add those and the long sweeps, with all cases on 1 and 2 cores too",
+}
+
 # A case's line in TAP, which CMocka speaks, and in pytest's summary
 PASSED = re.compile(r"ok \d+ - |PASSED \S+::")
 FAILED = re.compile(r"not ok \d+ - |(?:FAILED|ERROR) \S+?::(\w+)")
@@ -71,7 +76,7 @@ def _select(directory: Path, pattern: str) -> list[str]:
 
 
 def _run_meson(
-    directory: Path, pattern: str, is_long: bool, machine: list[str]
+    directory: Path, pattern: str, depth: list[str], machine: list[str]
 ) -> list[dict[str, object]]:
     program, _, case = pattern.partition("::")
     names = _select(directory, program)
@@ -80,7 +85,9 @@ def _run_meson(
     )
     command = [str(tools / "meson"), "test", "--no-rebuild", "-C", str(directory)]
     environment = {**os.environ, "CMOCKA_MESSAGE_OUTPUT": "TAP"}
-    if is_long:
+    if "--thorough" in depth:
+        environment["SKERRY_THOROUGH"] = "1"
+    if "--long" in depth:
         environment["SKERRY_LONG"] = "1"
         command.append(f"--timeout-multiplier={LONG_TIMEOUT_FACTOR}")
     environment["PYTEST_ADDOPTS"] = shlex.join([*machine, "-k", case])
@@ -114,11 +121,10 @@ def main(arguments: list[str]) -> int:
         default="",
         help="a test program's name, or part of it; NAME::CASE picks end-to-end cases",
     )
-    parser.add_argument(
-        "--long",
-        action="store_true",
-        help="add the long sweeps, and run all end-to-end cases on 1 and 2 cores too",
-    )
+    for flag, text in DEPTHS.items():
+        parser.add_argument(
+            flag, dest="depth", action="append_const", const=flag, default=[], help=text
+        )
     parser.add_argument(
         "--cores",
         metavar="N",
@@ -142,9 +148,8 @@ def main(arguments: list[str]) -> int:
     products = build.update("all", "meson-test-prereq")
     if not shutil.which("gdb"):
         packages.install_debian(requirements.DEBIAN_DEBUG)
-    records = _run_meson(products.directory, options.pattern, options.long, machine)
-    flags = ["--long", *machine] if options.long else machine
-    outcomes = [_judge(record, flags) for record in records]
+    records = _run_meson(products.directory, options.pattern, options.depth, machine)
+    outcomes = [_judge(record, [*options.depth, *machine]) for record in records]
     passed = sum(outcome.passed for outcome in outcomes)
     failed = sum(outcome.failed for outcome in outcomes)
     if not passed and not failed:
