@@ -26,6 +26,10 @@ add_project_arguments(
 host = declare_dependency(include_directories: include_directories('.'))
 
 sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+if get_option('fuzz')
+    sanitizers += ['-fsanitize=fuzzer-no-link', '-fno-sanitize-coverage=stack-depth']
+    add_project_arguments('-Wno-missing-field-initializers', language: 'c')
+endif
 sanitized = declare_dependency(
     dependencies: host,
     compile_args: sanitizers,

@@ -1,4 +1,5 @@
 subdir('unit')
+subdir('fuzz')
 subdir('guest')
 subdir('posix')
 subdir('bench')

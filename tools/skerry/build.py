@@ -40,9 +40,18 @@ def _path_option(option: str, variable: str) -> str:
     return f"-D{option}={os.path.abspath(value) if value else ''}"
 
 
-def _configure(options: list[str]) -> None:
+def forget_if_moved(directory: Path) -> None:
+    """A build directory is of no use once it has been moved or copied."""
     import shutil
 
+    place = Stamp(directory / "place", str(ROOT))
+    if (directory / "place").exists() and not place.is_current():
+        shutil.rmtree(directory)
+    directory.mkdir(parents=True, exist_ok=True)
+    place.write()
+
+
+def _configure(options: list[str]) -> None:
     from . import packages
 
     needed = list(requirements.DEBIAN_BUILD)
@@ -51,15 +60,11 @@ def _configure(options: list[str]) -> None:
     packages.install_debian(needed)
     meson = packages.install_python(requirements.PYTHON_BUILD) / "meson"
 
-    # A build directory is of no use once it has been moved or copied.
-    place = Stamp(MESON_BUILD / "place", str(ROOT))
-    if (MESON_BUILD / "place").exists() and not place.is_current():
-        shutil.rmtree(MESON_BUILD)
+    forget_if_moved(MESON_BUILD)
     run_step(
         "configuring Skerry",
         [meson, "setup", "--reconfigure", *options, MESON_BUILD, ROOT],
     )
-    place.write()
 
 
 # Dry runs of Ninja that are under way, by their targets

@@ -19,6 +19,7 @@ COMMANDS = {
     "run": ("run", "boot to the shell, or run one line with -c"),
     "debug": ("debug", "the same machine under GDB"),
     "test": ("suite", "run the regression suite"),
+    "fuzz": ("fuzz", "fuzz parts of Skerry on the host"),
     "bench": ("bench", "measure Skerry beside Linux under QEMU"),
     "cc": ("cc", "GCC, set up for native programs"),
     "fs": ("fs", "make, list, extract and check disk files"),

@@ -25,6 +25,7 @@ DEBIAN_WORKLOADS = (
 DEBIAN_SOURCE = ("dpkg-dev",)
 DEBIAN_DEBUG = ("gdb",)
 DEBIAN_PERFETTO = ("nodejs",)
+DEBIAN_FUZZ = ("clang-14", "libclang-rt-14-dev", "llvm-14")
 DEBIAN_LINT = ("clang-format-14", "clang-tidy-14", "git")
 
 PYTHON_ELF = ("pyelftools==0.33",)

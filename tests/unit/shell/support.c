@@ -7,6 +7,7 @@
 #include "tests/unit/shell/support.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -25,7 +26,7 @@ static const struct {
     { "docs", S_IFDIR | 0755 }, { "docs/guide", 0644 },
 };
 
-static char directory[] = "/tmp/skerry-shell-XXXXXX";
+static char directory[PATH_MAX];
 
 void script_open(Script *script, const char *bytes, size_t size)
 {
@@ -45,6 +46,10 @@ void script_close(Script *script)
 
 int enter_sample_directory(void **state)
 {
+    const char *parent = getenv("TMPDIR");
+
+    snprintf(directory, sizeof(directory), "%s/skerry-shell-XXXXXX",
+             parent ? parent : "/tmp");
     assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
     assert_non_null(mkdtemp(directory));
     assert_int_equal(chdir(directory), 0);

@@ -1,0 +1,42 @@
+# The target NAME is made of NAME.c, with the words of NAME.dict and the
+# inputs of cases/NAME/ where these exist. Its keys:
+#
+#   runs      inputs in the short run, which should take about 5 CPU-seconds
+#   max_size  the longest input, in bytes
+#   sources, c_args, link_with, dependencies, include_directories: if it needs any
+fuzz_targets = {}
+
+fuzz_targets += {
+    'shell': {
+        'runs': 20000,
+        'max_size': 512,
+        'c_args': ['-D_GNU_SOURCE', '-U_FILE_OFFSET_BITS'],
+        'link_with': shell_under_test,
+    },
+}
+
+# Without the option, these only tell clang-tidy how the files are compiled.
+fuzz_support = static_library(
+    'fuzz-support',
+    'fuzz.c',
+    dependencies: host,
+    build_by_default: false,
+)
+fuzz_list = configuration_data()
+foreach name, target : fuzz_targets
+    executable(
+        name,
+        name + '.c',
+        target.get('sources', []),
+        c_args: target.get('c_args', []),
+        include_directories: target.get('include_directories', []),
+        link_with: target.get('link_with', []),
+        link_whole: fuzz_support,
+        # Clang 14's ASan fails where the host spreads a PIE's addresses widely.
+        link_args: ['-fsanitize=fuzzer', '-no-pie'],
+        dependencies: [sanitized, cmocka, target.get('dependencies', [])],
+        build_by_default: false,
+    )
+    fuzz_list.set(name, '@0@ @1@'.format(target['runs'], target['max_size']))
+endforeach
+configure_file(output: 'targets.json', output_format: 'json', configuration: fuzz_list)
