@@ -212,11 +212,16 @@ void space_map(Vpe *vpe, uint64_t address, Frames frames, unsigned rights)
                 physical(frames.first) | page_flags(rights));
 }
 
-/* A VPE that has ended has lost all its grants at once, when it was stopped. */
+/*
+ * A core may have read an entry and be about to have its frame checked. The
+ * flush waits for that, or the access would be lost instead of faulting. A VPE
+ * that has ended has lost all its grants at once, when it was stopped.
+ */
 void space_unmap(Vpe *vpe, uint64_t address, Frames frames, unsigned rights)
 {
     if (vpe_is_alive(vpe)) {
         write_pages(vpe, address, frames.count, 0);
+        dtu_flush_tlbs(vpe->element);
         count_grants(vpe, frames, rights, -1);
     }
 }

@@ -63,11 +63,11 @@ static void accelerator_update(SkerryAccelerator *accelerator)
 {
     bool awake = accelerator_is_awake(&accelerator->module);
 
-    if (!scheduler_is_seeded()) {
+    if (!skerry_is_seeded()) {
         runner_set_awake(&accelerator->runner, awake);
     } else if (awake) {
         alarm_set(&accelerator->alarm,
-                  MAX(accelerator->busy_until, scheduler_now() + 1));
+                  MAX(accelerator->busy_until, skerry_now() + 1));
     } else {
         alarm_set(&accelerator->alarm, ALARM_OFF);
     }
@@ -86,8 +86,8 @@ static void accelerator_work(SkerryAccelerator *accelerator)
     if (work.time > 0) {
         notifier_list_notify(&skerry_work_observers, &work);
     }
-    if (scheduler_is_seeded()) {
-        accelerator->busy_until = scheduler_now() + work.time;
+    if (skerry_is_seeded()) {
+        accelerator->busy_until = skerry_now() + work.time;
     }
     accelerator_update(accelerator);
 }
@@ -123,7 +123,7 @@ static void accelerator_stall(SkerryElement *element, bool stalled)
 
 static uint64_t accelerator_time_run(SkerryElement *element)
 {
-    return scheduler_is_seeded()
+    return skerry_is_seeded()
                ? DTU_NEVER
                : runner_take_time(&SKERRY_ACCELERATOR(element)->runner);
 }

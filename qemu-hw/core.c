@@ -34,15 +34,75 @@ static uint64_t doorbell_read(void *opaque, hwaddr offset, unsigned size)
     return 0;
 }
 
+static void core_update_runner(SkerryCore *core)
+{
+    runner_set_awake(&core->runner, core->started &&
+                                        !core->held_back.doorbell &&
+                                        !core->parent_obj.dtu->state.stalled);
+}
+
+static void log_ignored(const Doorbell *doorbell)
+{
+    qemu_log_mask(LOG_GUEST_ERROR,
+                  "PE %u: DTU command while another is in progress\n",
+                  doorbell->dtu->element);
+}
+
+/*
+ * A DTU resets or flushes its core within one step. If that core is executing
+ * on another thread, the command is held back until it has stopped.
+ */
+static bool hold_back(const Doorbell *doorbell, uint64_t word)
+{
+    SkerryCore *core = doorbell->dtu->owner;
+    SkerryElement *element =
+        skerry_element(dtu_element_to_halt(doorbell->dtu, doorbell->set, word));
+    SkerryCore *target =
+        (SkerryCore *)object_dynamic_cast(OBJECT(element), TYPE_SKERRY_CORE);
+
+    if (!target || target == core || !target->runner.is_in_thread) {
+        return false;
+    }
+    core->held_back.doorbell = doorbell;
+    core->held_back.word = word;
+    doorbell->dtu->registers[doorbell->set]->status = ERR_BUSY;
+    runner_stop_for(&target->runner, &core->held_back.target_stopped);
+    core_update_runner(core);
+    return true;
+}
+
+static void ring(const Doorbell *doorbell, uint64_t word)
+{
+    if (qemu_tcg_mttcg_enabled() && hold_back(doorbell, word)) {
+        return;
+    }
+    if (!dtu_ring(doorbell->dtu, doorbell->set, word)) {
+        log_ignored(doorbell);
+    }
+}
+
+static void ring_held_back(Notifier *notifier, void *unused)
+{
+    SkerryCore *core =
+        container_of(notifier, SkerryCore, held_back.target_stopped);
+    const Doorbell *doorbell = core->held_back.doorbell;
+
+    notifier_remove(notifier);
+    core->held_back.doorbell = NULL;
+    ring(doorbell, core->held_back.word);
+    core_update_runner(core);
+}
+
 static void doorbell_write(void *opaque, hwaddr offset, uint64_t word,
                            unsigned size)
 {
     const Doorbell *doorbell = opaque;
+    const SkerryCore *core = doorbell->dtu->owner;
 
-    if (!dtu_ring(doorbell->dtu, doorbell->set, word)) {
-        qemu_log_mask(LOG_GUEST_ERROR,
-                      "PE %u: DTU command while another is in progress\n",
-                      doorbell->dtu->element);
+    if (core->held_back.doorbell) {
+        log_ignored(doorbell);
+    } else {
+        ring(doorbell, word);
     }
 }
 
@@ -53,12 +113,6 @@ static const MemoryRegionOps doorbell_ops = {
     .valid = { .min_access_size = 4, .max_access_size = 8 },
     .impl = { .min_access_size = 4, .max_access_size = 8 },
 };
-
-static void core_update_runner(SkerryCore *core)
-{
-    runner_set_awake(&core->runner,
-                     core->started && !core->parent_obj.dtu->state.stalled);
-}
 
 /* Long mode needs paging, so a reset maps the first GiB to itself. */
 static void core_write_reset_tables(SkerryElement *element)
@@ -246,6 +300,7 @@ static void core_realize(DeviceState *device, Error **errp)
     for (unsigned set = 0; set < DTU_SETS; set++) {
         core_map_command_set(core, set);
     }
+    core->held_back.target_stopped.notify = ring_held_back;
     core_create_cpu(core, errp);
 }
 

@@ -35,6 +35,13 @@ struct SkerryCore {
     Runner runner;
     bool started;
 
+    /* A command that waits for another core's thread */
+    struct {
+        const Doorbell *doorbell;
+        uint64_t word;
+        Notifier target_stopped;
+    } held_back;
+
     /* For whom the probe has last set the breakpoints, and which ones */
     uint32_t probed_vpe;
     uint64_t probed_version;

@@ -111,16 +111,15 @@ static uint64_t link_time(const SkerryElement *from, const SkerryElement *to)
 
 static uint64_t op_latency(Dtu *dtu, unsigned peer)
 {
-    if (!scheduler_is_seeded() || !class_of(dtu)->has_latency) {
+    if (!skerry_is_seeded() || !class_of(dtu)->has_latency) {
         return 0;
     }
-    return scheduler_latency() +
-           link_time(element_of(dtu), skerry_element(peer));
+    return noise_latency() + link_time(element_of(dtu), skerry_element(peer));
 }
 
 static uint64_t op_packet_size(Dtu *dtu, uint64_t remaining)
 {
-    return scheduler_packet_size(remaining);
+    return noise_packet_size(remaining);
 }
 
 static void op_start(Dtu *dtu, const CuStart *start)
@@ -175,12 +174,12 @@ static uint64_t op_time_run(Dtu *dtu)
 
 static uint64_t op_now(Dtu *dtu)
 {
-    return scheduler_now();
+    return skerry_now();
 }
 
 static uint64_t op_epoch(Dtu *dtu)
 {
-    return scheduler_epoch();
+    return skerry_epoch();
 }
 
 static void op_set_alarm(Dtu *dtu, uint64_t when)

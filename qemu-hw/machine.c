@@ -69,8 +69,7 @@ static void skerry_init(MachineState *state)
 {
     SkerryMachine *machine = SKERRY_MACHINE(state);
 
-    require(tcg_enabled() && !qemu_tcg_mttcg_enabled(),
-            "this machine needs -accel tcg,thread=single");
+    require(tcg_enabled(), "this machine needs -accel tcg");
     require(state->kernel_filename, "this machine needs -kernel");
     require(strlen(state->kernel_cmdline) < BOOT_COMMAND_LINE_SIZE,
             "-append can have at most 255 bytes");
@@ -84,7 +83,8 @@ static void skerry_init(MachineState *state)
 
         qemu_guest_random_seed_main(seed, &error_abort);
     }
-    scheduler_init(machine->seeded, machine->seed);
+    skerry_clock_init(machine->seeded, machine->seed);
+    scheduler_init(qemu_tcg_mttcg_enabled());
     machine_create_dram(machine);
     machine->devices_created.notify = machine_attach_dram;
     qemu_add_machine_init_done_notifier(&machine->devices_created);
@@ -102,6 +102,12 @@ static void machine_set_seed(Object *object, Visitor *visitor, const char *name,
     SkerryMachine *machine = SKERRY_MACHINE(object);
 
     machine->seeded = visit_type_uint64(visitor, name, &machine->seed, errp);
+}
+
+/* TCG provides for threads before the devices say how many cores there are. */
+static void machine_instance_init(Object *object)
+{
+    MACHINE(object)->smp.max_cpus = BOOT_MAX_PES;
 }
 
 static void machine_class_init(ObjectClass *class, void *data)
@@ -133,6 +139,7 @@ static const TypeInfo machine_types[] = { {
     .name = TYPE_SKERRY_MACHINE,
     .parent = TYPE_MACHINE,
     .instance_size = sizeof(SkerryMachine),
+    .instance_init = machine_instance_init,
     .class_init = machine_class_init,
 } };
 

@@ -84,13 +84,17 @@ static bool tracks_writes(SkerryElement *element)
     return memory_region_is_logging(&element->memory, DIRTY_MEMORY_VGA);
 }
 
+/*
+ * The core stands still. The memory API would wait for all the others too, and
+ * let go of the BQL for that.
+ */
 static void collect_core_writes(SkerryElement *element)
 {
     MemoryRegion *memory = &element->memory;
     uint64_t size = memory_region_size(memory);
     g_autofree DirtyBitmapSnapshot *log =
-        memory_region_snapshot_and_clear_dirty(memory, 0, size,
-                                               DIRTY_MEMORY_VGA);
+        cpu_physical_memory_snapshot_and_clear_dirty(memory, 0, size,
+                                                     DIRTY_MEMORY_VGA);
 
     for (uint64_t at = 0; at < size; at += PAGE) {
         if (memory_region_snapshot_get_dirty(memory, log, at, PAGE)) {

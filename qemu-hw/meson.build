@@ -6,6 +6,7 @@ specific_ss.add(
     if_true: dtu_sources + support_sources + files(
         'accelerator.c',
         'boot.c',
+        'clock.c',
         'contexts.c',
         'core.c',
         'dram-window.c',
@@ -21,7 +22,9 @@ specific_ss.add(
         'probe/access.c',
         'probe/control.c',
         'probe/link.c',
-        'scheduler.c',
+        'scheduler/scheduler.c',
+        'scheduler/threads.c',
+        'scheduler/turns.c',
         'tracer/counts.c',
         'tracer/tracer.c',
     ),

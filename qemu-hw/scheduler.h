@@ -1,5 +1,5 @@
 /*
- * Time, and the order in which cores run on their one host thread
+ * When cores, accelerators and alarms get the host's processor
  *
  * Everything here is called with the BQL held.
  *
@@ -10,22 +10,13 @@
 #define SKERRY_SCHEDULER_H
 
 #include "hw/core/cpu.h"
+#include "qemu/notify.h"
+
+#include "clock.h"
 #include "util/list.h"
 
-/* With a seed, time is counted in instructions, at one nanosecond each. */
-void scheduler_init(bool seeded, uint64_t seed);
-bool scheduler_is_seeded(void);
-
-/* Nanoseconds since boot, and the time of boot since 1970 */
-uint64_t scheduler_now(void);
-uint64_t scheduler_epoch(void);
-
-/* How much of that time a seeded machine has skipped, while all cores slept */
-uint64_t scheduler_idle_time(void);
-
-/* The noise that a seed other than 0 adds to the interconnect */
-uint64_t scheduler_latency(void);
-uint64_t scheduler_packet_size(uint64_t remaining);
+/* Cores take turns on one host thread, or have one each. */
+void scheduler_init(bool is_parallel);
 
 /* Nothing runs and no time passes, while a seeded machine waits for the host.
  */
@@ -44,10 +35,22 @@ typedef struct Runner {
 
     bool is_metered;
     uint64_t time_run;
+
+    /* Of a core with a thread of its own */
+    bool is_in_thread; /* it is executing, and may be looked at by no other */
+    bool has_untold_trap;
+    uint64_t thread_time;
+    NotifierList on_stop;
 } Runner;
 
 /* A core that is put to sleep while it runs stops at its next branch. */
 void runner_set_awake(Runner *runner, bool awake);
+
+/*
+ * Stops a core that `is_in_thread` at its next branch, and notifies before it
+ * goes on. The notifier removes itself.
+ */
+void runner_stop_for(Runner *runner, Notifier *notifier);
 
 /* Lets a core that is awake go before those that have run in this slice. */
 void runner_hurry(Runner *runner);
@@ -58,7 +61,7 @@ void runner_hurry(Runner *runner);
  */
 uint64_t runner_take_time(Runner *runner);
 
-/* All are called on the vCPU thread, between two runs of a core. */
+/* While `poll` is called no core executes, and for the others not that one. */
 typedef struct SchedulerDebugger {
     /* Returns whether the machine is held: nothing runs, and no time passes. */
     bool (*poll)(void);
@@ -78,7 +81,7 @@ void scheduler_set_debugger(const SchedulerDebugger *debugger);
 #define ALARM_WHEN_IDLE (UINT64_MAX - 1)
 #define ALARM_OFF UINT64_MAX
 
-/* An alarm rings on the vCPU thread, between two runs of a core. */
+/* An alarm never rings inside a DTU's step. */
 typedef struct Alarm Alarm;
 struct Alarm {
     void (*ring)(Alarm *alarm);

@@ -32,7 +32,8 @@ void dtu_complete(Dtu *dtu, DtuCommand *command, Status status)
     if (command->parked_for) {
         dtu_unpark(dtu, command);
     }
-    dtu->registers[set]->status = status;
+    /* A core that runs beside its command finds the results before this. */
+    __atomic_store_n(&dtu->registers[set]->status, status, __ATOMIC_RELEASE);
     dtu->ops->completed(dtu, set, command->opcode, status);
     if (dtu->state.stalled_on == set) {
         dtu_release_core(dtu);

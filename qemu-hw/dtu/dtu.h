@@ -127,6 +127,12 @@ void dtu_power_on(Dtu *dtu);
 /* Returns false if the set is busy with another command, and ignores it. */
 bool dtu_ring(Dtu *dtu, DtuSet set, uint64_t word);
 
+/*
+ * The element whose CU has to stand still while this is rung, since it would be
+ * started, stopped, flushed or moved. DTU_NO_ELEMENT for most commands.
+ */
+unsigned dtu_element_to_halt(Dtu *dtu, DtuSet set, uint64_t word);
+
 Status dtu_receive(Dtu *dtu, DtuPacket *packet);
 void dtu_alarm(Dtu *dtu);
 

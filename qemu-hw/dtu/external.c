@@ -10,15 +10,42 @@
 #include "internal.h"
 #include "util/string.h"
 
-static Status external_begin(Dtu *dtu, DtuCommand *command)
+static Status check_request_at(Dtu *dtu, uint64_t address)
 {
     if (!dtu->state.privileged) {
         return ERR_NOT_PRIVILEGED;
     }
-    if (dtu->is_paged ||
-        !dtu_is_local(dtu, command->address, sizeof(DtuExternal))) {
+    if (dtu->is_paged || !dtu_is_local(dtu, address, sizeof(DtuExternal))) {
         return ERR_BAD_LOCAL_ADDRESS;
     }
+    return ERR_NONE;
+}
+
+unsigned dtu_element_to_halt(Dtu *dtu, DtuSet set, uint64_t word)
+{
+    uint64_t address = dtu->registers[set]->data_address;
+    DtuExternal request;
+
+    if ((uint8_t)word != DTU_EXTERNAL || check_request_at(dtu, address)) {
+        return DTU_NO_ELEMENT;
+    }
+    memcpy(&request, dtu->ops->view(dtu, address), sizeof(request));
+    switch (request.opcode) {
+    case EXTERNAL_RESET:
+    case EXTERNAL_START:
+    case EXTERNAL_STOP:
+    case EXTERNAL_FLUSH:
+    case EXTERNAL_SAVE:
+    case EXTERNAL_RESTORE:
+        return request.element;
+    default:
+        return DTU_NO_ELEMENT;
+    }
+}
+
+static Status external_begin(Dtu *dtu, DtuCommand *command)
+{
+    TRY(check_request_at(dtu, command->address));
     command->endpoint = DTU_NO_ENDPOINT;
     command->size = 0;
     return ERR_NONE;

@@ -209,7 +209,7 @@ static void port_fetch_all(SkerryHostPort *port)
 
 static bool counts_keys(const SkerryHostPort *port)
 {
-    return port->is_terminal && scheduler_is_seeded();
+    return port->is_terminal && skerry_is_seeded();
 }
 
 static Status serve_key(Channel *channel, Request *request)
@@ -236,7 +236,7 @@ static Status serve_read(Channel *channel, Request *request)
         return serve_key(channel, request);
     }
     return host_stream_read(&channel->stream, request->data, request->size,
-                            scheduler_is_seeded() ? request->size : 1,
+                            skerry_is_seeded() ? request->size : 1,
                             &request->done);
 }
 
@@ -345,7 +345,7 @@ static void channel_serve(Channel *channel)
 /* A seeded machine stands still then, so that the host decides no order. */
 static bool waits_for_host(const SkerryHostPort *port, HostChannel channel)
 {
-    return scheduler_is_seeded() && !port->button && channel <= HOST_STDERR &&
+    return skerry_is_seeded() && !port->button && channel <= HOST_STDERR &&
            !(channel == HOST_STDIN && counts_keys(port)) &&
            !list_is_empty(&port->channels[channel].requests);
 }

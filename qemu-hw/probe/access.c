@@ -45,7 +45,7 @@ const char *probe_describe(const QDict *request, QDict *reply)
     const CPUClass *class = SKERRY_CORE(skerry_element(0))->runner.cpu->cc;
 
     probe_put_number(reply, "elements", skerry_element_count());
-    probe_put_number(reply, "time", scheduler_now());
+    probe_put_number(reply, "time", skerry_now());
     qdict_put_str(reply, "registers",
                   gdb_find_static_feature(class->gdb_core_xml_file)->xml);
     return NULL;

@@ -89,7 +89,7 @@ void counts_add_save(unsigned pe, uint32_t vpe)
 
 static void charge_instructions(void)
 {
-    uint64_t executed = scheduler_is_seeded() ? icount_get_raw() : 0;
+    uint64_t executed = skerry_is_seeded() ? icount_get_raw() : 0;
 
     if (executed > charged_until) {
         counts_at(running)->instructions += executed - charged_until;

@@ -63,7 +63,7 @@ static void drain_buffer(void)
 
 void tracer_write(Record *record, const void *data)
 {
-    record->time = scheduler_now();
+    record->time = skerry_now();
     g_byte_array_append(tracer->buffer, (uint8_t *)record, sizeof(*record));
     g_byte_array_append(tracer->buffer, data, record->data_size);
     if (tracer->buffer->len >= BUFFER_SIZE) {
@@ -78,8 +78,7 @@ static void write_totals(void)
         counts_flush();
     }
     tracer_write(
-        &(Record){ .type = RECORD_CLOCK, .detail = scheduler_idle_time() },
-        NULL);
+        &(Record){ .type = RECORD_CLOCK, .detail = skerry_idle_time() }, NULL);
 }
 
 static bool is_from_helper(const Dtu *from, const DtuPacket *packet)

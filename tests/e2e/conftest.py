@@ -223,6 +223,7 @@ def terminal(launcher: Launcher, tmp_path: Path) -> Iterator[OpenTerminal]:
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--cores", type=int, help="as for `./skerry test`")
     parser.addoption("--set", action="append", default=[], help="likewise")
+    parser.addoption("--parallel", action="store_true", help="likewise")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

@@ -32,6 +32,7 @@ class Machine:
     cores: int | None  # all of the board's if None
     is_per_group: bool
     settings: Sequence[str]
+    is_parallel: bool
 
     def __str__(self) -> str:
         return f"cores-{self.cores or 'all'}"
@@ -42,6 +43,8 @@ class Machine:
         if words[:1] not in (["run"], ["debug"]):
             return words
         options = [f"--set={setting}" for setting in self.settings]
+        if self.is_parallel and not any(word.startswith("--seed") for word in words):
+            options.append("--parallel")
         if self.cores and self.is_per_group:
             groups = _board(words, directory).groups
             options += [f"--set=pe.{g.name}.count={self.cores}" for g in groups]
@@ -79,4 +82,5 @@ def machines_for(test: pytest.Item) -> list[Machine]:
         counts = [count for count in counts if count is None or count >= needs.args[0]]
     is_per_group = bool(mark("needs_groups"))
     settings = test.config.getoption("set")
-    return [Machine(count, is_per_group, settings) for count in counts]
+    is_parallel = test.config.getoption("parallel")
+    return [Machine(count, is_per_group, settings, is_parallel) for count in counts]

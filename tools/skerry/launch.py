@@ -39,6 +39,7 @@ class Launch:
         wants_recorder = _wants_recorder(options)
         self.scratch = scratch
         self._seed: int | None = options.seed
+        self._is_parallel: bool = options.parallel
         self._board = Board(options.board, options.set, options.cores)
         programs = manifest.load(options.manifest)
         if not self._board.has_paged_cores:
@@ -112,6 +113,8 @@ class Launch:
             command += ["-M", "skerry"]
         else:
             command += ["-M", f"skerry,seed={self._seed}", "-icount", "shift=0"]
+        if self._is_parallel:
+            command += ["-accel", "tcg,thread=multi"]
         command += ["-nodefaults", "-display", "none"]
         command += ["-kernel", str(self.products.path("kernel"))]
         command += self._board.qemu_options()

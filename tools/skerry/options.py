@@ -113,7 +113,11 @@ def add_machine_options(parser: Parser) -> None:
         help="the number of x86 user cores, which programs share if need be",
     )
     add("--manifest", metavar="FILE.toml", default="default", help="what init starts")
-    add("--seed", metavar="N", type=whole_number(0, MAX_SEED), help="a repeatable run")
+    execution = parser.add_mutually_exclusive_group().add_argument
+    execution(
+        "--seed", metavar="N", type=whole_number(0, MAX_SEED), help="a repeatable run"
+    )
+    execution("--parallel", action="store_true", help="a host thread for each core")
     add("--timeout", metavar="S", type=_seconds, help="end after S seconds, with 124")
     _add_trace_options(parser)
     add(

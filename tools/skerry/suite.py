@@ -138,12 +138,18 @@ def main(arguments: list[str]) -> int:
         default=[],
         help="change a key of their boards, like kernel.slice=10us",
     )
+    parser.add_argument(
+        "--parallel",
+        action="store_true",
+        help="run the end-to-end cases that have no seed with a thread for each core",
+    )
     options = parser.parse_args(arguments)
 
     # A mistake is reported once, and not by every case.
     Board("default", options.set, options.cores)
     machine = [f"--cores={options.cores}"] if options.cores else []
     machine += [f"--set={setting}" for setting in options.set]
+    machine += ["--parallel"] if options.parallel else []
 
     products = build.update("all", "meson-test-prereq")
     if not shutil.which("gdb"):
