@@ -40,6 +40,7 @@ e2e_tests = [
     'offload',
     'own_accelerator',
     'pager',
+    'parallel',
     'shell',
     'posix',
     'posix_files',

@@ -47,7 +47,15 @@ def test_ring_0_of_a_user_core_reaches_nothing(run, build_dir, options):
     run_guest_tests(run, build_dir, "isolation", "--board", "spm", *options)
 
 
-@pytest.mark.parametrize("options", [[], *(["--seed", n] for n in "123")], ids=str)
+@pytest.mark.parametrize(
+    "options",
+    [
+        [],
+        *(["--seed", n] for n in "123"),
+        pytest.param(["--parallel"], marks=pytest.mark.thorough),
+    ],
+    ids=str,
+)
 @pytest.mark.own_cores(reason=HOSTILE)
 def test_a_paged_core_is_held_to_its_grants(run, build_dir, options):
     run_guest_tests(run, build_dir, "protection", *FEW_FRAMES, *options)

@@ -291,6 +291,22 @@ static void a_downgraded_dtu_controls_nobody(void **state)
     assert_status(run(client, DTU_EXTERNAL, 0), ERR_NOT_PRIVILEGED);
 }
 
+static unsigned halted_by(RigElement *sender, ExternalOpcode opcode)
+{
+    DtuExternal request = { .opcode = opcode, .element = server->dtu.element };
+
+    memcpy(rig_at(sender, DATA), &request, sizeof(request));
+    REGISTERS(sender)->data_address = DATA;
+    return dtu_element_to_halt(&sender->dtu, DTU_SET_PROGRAM, DTU_EXTERNAL);
+}
+
+static void only_the_kernel_can_have_another_core_stand_still(void **state)
+{
+    assert_int_equal(halted_by(kernel, EXTERNAL_FLUSH), server->dtu.element);
+    assert_int_equal(halted_by(kernel, EXTERNAL_CONFIGURE), DTU_NO_ELEMENT);
+    assert_int_equal(halted_by(client, EXTERNAL_FLUSH), DTU_NO_ELEMENT);
+}
+
 static void an_unsound_endpoint_is_refused_even_to_the_kernel(void **state)
 {
     EndpointConfig unsound[7];
@@ -414,6 +430,7 @@ int main(void)
         TEST(the_helper_can_work_while_the_program_sleeps),
         TEST(a_message_interrupts_only_where_that_was_asked_for),
         TEST(a_downgraded_dtu_controls_nobody),
+        TEST(only_the_kernel_can_have_another_core_stand_still),
         TEST(an_unsound_endpoint_is_refused_even_to_the_kernel),
         TEST(a_stop_ends_all_that_the_cu_had_begun),
         TEST(random_commands_never_gain_credits_or_memory),

@@ -1,0 +1,47 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""`--parallel`: the same system, with a host thread for each core."""
+
+import codecs
+import hashlib
+import random
+import time
+from pathlib import Path
+
+import pytest
+
+from conftest import TIME_LIMIT
+
+
+def running_threads(pid):
+    stats = (file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/stat"))
+    return sum(stat.rpartition(") ")[2].startswith("R") for stat in stats)
+
+
+def test_a_seed_is_refused(run):
+    result = run("true", "--parallel", "--seed", "1")
+    assert result.status == 125
+    assert "--seed: not allowed with argument --parallel" in result.err
+
+
+@pytest.mark.also_on_cores(2)
+def test_a_pipeline_with_an_accelerator_gives_the_same(run):
+    data = random.Random(1).randbytes(100_000).hex()
+    digest = hashlib.sha256(codecs.encode(data, "rot13").encode()).hexdigest()
+    line = "cat | /accel/rot13 | sha256sum"
+    assert run(line, "--parallel", stdin=data.encode()).check() == f"{digest}  -\n"
+
+
+@pytest.mark.thorough
+@pytest.mark.own_cores(reason="it counts the cores that compute")
+def test_cores_compute_at_the_same_time_and_can_be_interrupted(terminal):
+    session = terminal("run", "--parallel")
+    session.expect()
+    session.send(" | ".join(["sha256sum /dev/zero"] * 4) + "\r")
+    deadline = time.monotonic() + TIME_LIMIT
+    while running_threads(session.child()) < 4:
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    session.send("\x03")
+    session.expect()
+    session.send("exit 7\r")
+    assert session.wait() == 7
