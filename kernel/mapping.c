@@ -45,24 +45,25 @@ void mapping_create(Vpe *vpe, uint64_t address, Cap *memory, Frames frames,
 void mapping_revoke(Cap *mapping)
 {
     space_unmap(mapping->holder, mapping->mapping.address,
-                mapping->mapping.frames, mapping->rights);
+                mapping->mapping.frames.count);
+    space_withdraw(mapping->holder, mapping->mapping.frames, mapping->rights);
     space_flush(mapping->holder);
     cap_delete(mapping);
 }
 
-/* Returns whether the mapping had any pages in the range. */
-static bool cut(Table *table, Cap *cap, uint64_t start, uint64_t end)
+static bool overlaps(const Mapping *mapping, uint64_t start, uint64_t end)
 {
-    Mapping inside = part_of(&cap->mapping, start, end);
-    Mapping below;
-    Mapping above;
+    return mapping->address < end && start < end_of(mapping);
+}
 
-    if (inside.frames.count == 0) {
-        return false;
-    }
-    space_unmap(table->vpe, inside.address, inside.frames, cap->rights);
-    below = part_of(&cap->mapping, 0, start);
-    above = part_of(&cap->mapping, end, UINT64_MAX);
+/* Takes the pages in the range, which are unmapped, out of a mapping. */
+static void cut(Table *table, Cap *cap, uint64_t start, uint64_t end)
+{
+    Mapping below = part_of(&cap->mapping, 0, start);
+    Mapping above = part_of(&cap->mapping, end, UINT64_MAX);
+
+    space_withdraw(table->vpe, part_of(&cap->mapping, start, end).frames,
+                   cap->rights);
     if (below.frames.count > 0 && above.frames.count > 0) {
         record(table, cap_parent(cap), above, cap->rights);
     }
@@ -70,21 +71,26 @@ static bool cut(Table *table, Cap *cap, uint64_t start, uint64_t end)
     if (cap->mapping.frames.count == 0) {
         cap_delete(cap);
     }
-    return true;
 }
 
 static void remove_range(Table *table, uint64_t start, uint64_t size)
 {
     Link *link = table ? table->mappings.first : NULL;
-    bool removed = false;
+    bool is_unmapped = false;
 
     while (link) {
         Cap *cap = CONTAINER_OF(link, Cap, in_table);
 
         link = link->next;
-        removed |= cut(table, cap, start, start + size);
+        if (overlaps(&cap->mapping, start, start + size)) {
+            if (!is_unmapped) {
+                space_unmap(table->vpe, start, size / PAGE);
+                is_unmapped = true;
+            }
+            cut(table, cap, start, start + size);
+        }
     }
-    if (removed) {
+    if (is_unmapped) {
         space_flush(table->vpe);
     }
 }

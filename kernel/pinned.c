@@ -91,8 +91,8 @@ void pinned_create_buffer(Binding *binding, const ReceiveConfig *config)
 
 void pinned_free_buffer(Binding *binding)
 {
-    space_unmap(binding->vpe, buffer_address(binding), binding->buffer,
-                READ_WRITE);
+    space_unmap(binding->vpe, buffer_address(binding), binding->buffer.count);
+    space_withdraw(binding->vpe, binding->buffer, READ_WRITE);
     space_flush(binding->vpe);
     memory_return(binding->vpe->quota, binding->buffer);
     binding->buffer = (Frames){ 0 };

@@ -213,15 +213,22 @@ void space_map(Vpe *vpe, uint64_t address, Frames frames, unsigned rights)
 }
 
 /*
- * A core may have read an entry and be about to have its frame checked. The
- * flush waits for that, or the access would be lost instead of faulting. A VPE
- * that has ended has lost all its grants at once, when it was stopped.
+ * A core on another thread may have read an entry and be about to have its
+ * frame checked. The flush waits for that, or the access would be lost instead
+ * of faulting.
  */
-void space_unmap(Vpe *vpe, uint64_t address, Frames frames, unsigned rights)
+void space_unmap(Vpe *vpe, uint64_t address, uint64_t pages)
 {
     if (vpe_is_alive(vpe)) {
-        write_pages(vpe, address, frames.count, 0);
+        write_pages(vpe, address, pages, 0);
         dtu_flush_tlbs(vpe->element);
+    }
+}
+
+/* A VPE that has ended has lost all its grants at once, when it was stopped. */
+void space_withdraw(Vpe *vpe, Frames frames, unsigned rights)
+{
+    if (vpe_is_alive(vpe)) {
         count_grants(vpe, frames, rights, -1);
     }
 }

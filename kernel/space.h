@@ -36,8 +36,13 @@ Table *space_need_table(Vpe *vpe, uint64_t address);
 /* Maps and grants frames, at addresses where nothing is mapped. */
 void space_map(Vpe *vpe, uint64_t address, Frames frames, unsigned rights);
 
-/* Undoes a space_map(), or a part. It takes effect with space_flush(). */
-void space_unmap(Vpe *vpe, uint64_t address, Frames frames, unsigned rights);
+/*
+ * Undoing a space_map(), or a part, takes these three steps. After the first,
+ * a core that follows the kernel's page tables faults. After the last, no core
+ * has access.
+ */
+void space_unmap(Vpe *vpe, uint64_t address, uint64_t pages);
+void space_withdraw(Vpe *vpe, Frames frames, unsigned rights);
 void space_flush(const Vpe *vpe);
 
 /* Makes the root table, with the DTU's registers in it, and the grants. */

@@ -22,6 +22,9 @@ enum {
 #define PAGES 8
 #define RW (RIGHT_READ | RIGHT_WRITE)
 
+/* One after the entries are cleared, and one after the grants are withdrawn */
+#define FLUSHES_TO_UNMAP 2
+
 static Core *child;
 
 static void create_child_and_memory(Selector quota)
@@ -101,7 +104,7 @@ static void map_and_unmap_replace_trim_and_split(void **state)
     first = frame_of(entry(0));
     assert_ok(map(CHILD, 2, MEMORY, 2, 3, RIGHT_READ));
     assert_pages("wwrrrwww");
-    assert_int_equal(child->flushes, 1);
+    assert_int_equal(child->flushes, FLUSHES_TO_UNMAP);
     assert_ok(unmap(1, 2));
     assert_ok(unmap(6, 1));
     assert_pages("w..rrw.w");
@@ -138,7 +141,7 @@ static void revoking_memory_removes_its_pages_everywhere_at_once(void **state)
     assert_ok(revoke_one(init, PART));
     assert_pages("....wwww");
     assert_int_equal(page_entry(other, BASE), 0);
-    assert_int_equal(other->flushes, 1);
+    assert_int_equal(other->flushes, FLUSHES_TO_UNMAP);
 }
 
 static void each_refusal_of_map_is_named(void **state)
@@ -178,7 +181,7 @@ static void a_receive_buffer_is_pinned_where_no_mapping_reaches(void **state)
         child->dtu.state.endpoints[EP_FIRST_FREE].config.receive.frame + 2);
     assert_ok(revoke_one(init, GATE));
     assert_int_equal(page_entry(child, buffer), 0);
-    assert_int_equal(child->flushes, 1);
+    assert_int_equal(child->flushes, FLUSHES_TO_UNMAP);
 }
 
 static void page_tables_are_charged_and_come_back(void **state)
