@@ -27,7 +27,13 @@ host = declare_dependency(include_directories: include_directories('.'))
 
 sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
 if get_option('fuzz')
-    sanitizers += ['-fsanitize=fuzzer-no-link', '-fno-sanitize-coverage=stack-depth']
+    sanitizers += [
+        '-fsanitize=fuzzer-no-link',
+        '-fno-sanitize-coverage=stack-depth',
+        '-fsanitize-coverage-ignorelist=' + meson.project_source_root() / 'tests/fuzz/uninstrumented.txt',
+        '-fprofile-instr-generate',
+        '-fcoverage-mapping',
+    ]
     add_project_arguments('-Wno-missing-field-initializers', language: 'c')
 endif
 sanitized = declare_dependency(

@@ -54,6 +54,20 @@ void fuzz_add_seed_file(const char *path)
     fclose(file);
 }
 
+void fuzz_add_random_seeds(unsigned count, size_t size)
+{
+    unsigned short state[3] = { 0 };
+    uint8_t *bytes = malloc(size);
+
+    while (count-- > 0) {
+        for (size_t i = 0; i < size; i++) {
+            bytes[i] = nrand48(state) >> 16;
+        }
+        fuzz_add_seed(bytes, size);
+    }
+    free(bytes);
+}
+
 void take_bytes(Input *input, void *to, size_t size)
 {
     size_t count = size < input->size ? size : input->size;

@@ -3,10 +3,40 @@
 #
 #   runs      inputs in the short run, which should take about 5 CPU-seconds
 #   max_size  the longest input, in bytes
-#   sources, c_args, link_with, dependencies, include_directories: if it needs any
+#   sources, c_args, link_args, link_with, dependencies, include_directories
 fuzz_targets = {}
 
 fuzz_targets += {
+    'dtu': {
+        'runs': 2000,
+        'max_size': 2048,
+        'sources': ['dtu_oracle.c', '../unit/dtu/fixture.c'],
+        'link_with': dtu_rig,
+    },
+    'syscalls': {
+        'runs': 300,
+        'max_size': 2048,
+        'link_with': [kernel_under_test, dtu_rig],
+    },
+    'boot': {
+        'runs': 3000,
+        'max_size': 2048,
+        'link_args': '-Wl,--wrap=panic',
+        'link_with': [kernel_under_test, dtu_rig],
+    },
+    'loader': {
+        'runs': 20000,
+        'max_size': 4096,
+        'sources': [
+            '../../userland/lib/description.c',
+            '../../userland/lib/executable.c',
+            '../../userland/lib/invocation.c',
+            '../../userland/lib/load.c',
+            '../../userland/lib/segments.c',
+        ],
+        'include_directories': native_include,
+    },
+    'disk': {'runs': 2000, 'max_size': 1024, 'link_with': disk_under_test},
     'shell': {
         'runs': 20000,
         'max_size': 512,
@@ -33,7 +63,7 @@ foreach name, target : fuzz_targets
         link_with: target.get('link_with', []),
         link_whole: fuzz_support,
         # Clang 14's ASan fails where the host spreads a PIE's addresses widely.
-        link_args: ['-fsanitize=fuzzer', '-no-pie'],
+        link_args: ['-fsanitize=fuzzer', '-no-pie', target.get('link_args', [])],
         dependencies: [sanitized, cmocka, target.get('dependencies', [])],
         build_by_default: false,
     )

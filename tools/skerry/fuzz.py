@@ -27,6 +27,9 @@ PROGRAMS = FUZZ_BUILD / "tests/fuzz"
 REPORT_LINES = 80
 ADDR_NO_RANDOMIZE = 0x40000
 
+# Headers and the tests' own code
+NOT_COUNTED = r"\.h$|/tests/(fuzz|unit)/"
+
 # libFuzzer's lines of progress, and the one that names a failed input
 PROGRESS = re.compile(r"^#(\d+)\t\w+ +cov: (\d+) .*\n", re.MULTILINE)
 RUNS = re.compile(r"^stat::number_of_executed_units: (\d+)", re.MULTILINE)
@@ -118,7 +121,12 @@ def _run(command: list[str], scratch: str, minutes: int | None) -> tuple[int, st
 
     result = subprocess.run(
         command,
-        env={**os.environ, "SKERRY_FUZZ_SEEDS": f"{scratch}/seeds", "TMPDIR": scratch},
+        env={
+            **os.environ,
+            "LLVM_PROFILE_FILE": f"{scratch}/counts",
+            "SKERRY_FUZZ_SEEDS": f"{scratch}/seeds",
+            "TMPDIR": scratch,
+        },
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -132,16 +140,39 @@ def _children_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def _fuzz(target: Target, options: argparse.Namespace) -> bool:
+def _show_coverage(target: Target, scratch: str) -> None:
+    profile = f"{scratch}/profile"
+    merge = ["llvm-profdata-14", "merge", "-o", profile, f"{scratch}/counts"]
+    subprocess.run(merge, check=True)
+    subject = [
+        str(PROGRAMS / target.name),
+        f"-instr-profile={profile}",
+        f"-ignore-filename-regex={NOT_COUNTED}",
+    ]
+    listing = FUZZ / f"{target.name}.coverage"
+    listing.write_bytes(subprocess.check_output(["llvm-cov-14", "show", *subject]))
+    export = ["llvm-cov-14", "export", "-summary-only", *subject]
+    summary = json.loads(subprocess.check_output(export))["data"][0]
+    rows = [
+        (file["summary"]["lines"], os.path.relpath(file["filename"], ROOT))
+        for file in summary["files"]
+    ]
+    rows.append((summary["totals"]["lines"], f"in all; see {listing}"))
+    for lines, name in rows:
+        print(f"{lines['covered']:8,} of {lines['count']:5,} lines  {name}", flush=True)
+
+
+def _fuzz(target: Target, options: argparse.Namespace, scratch: str) -> bool:
     start = _children_seconds()
-    with tempfile.TemporaryDirectory(prefix="skerry-fuzz-") as scratch:
-        command = _command(target, options, Path(scratch))
-        status, log = _run(command, scratch, options.minutes)
+    command = _command(target, options, Path(scratch))
+    status, log = _run(command, scratch, options.minutes)
     seconds = _children_seconds() - start
     runs, progress = RUNS.search(log), PROGRESS.findall(log)
     if status == 0 and runs and progress:
         figures = f"{int(runs[1]):12,} runs {int(progress[-1][1]):7,} edges"
         print(f"{target.name:12}{figures} {seconds:7.1f} CPU-seconds", flush=True)
+        if options.coverage:
+            _show_coverage(target, scratch)
         return True
     print(f"--- {target.name}: failed")
     print(*PROGRESS.split(log)[-1].splitlines()[:REPORT_LINES], sep="\n")
@@ -154,7 +185,9 @@ def _fuzz(target: Target, options: argparse.Namespace) -> bool:
 def _replay(target: Target, file: str) -> bool:
     if not os.path.isfile(file):
         raise SkerryError(f"--replay: there is no file {file}")
-    return subprocess.call([PROGRAMS / target.name, os.path.abspath(file)]) == 0
+    command = [str(PROGRAMS / target.name), os.path.abspath(file)]
+    environment = {**os.environ, "LLVM_PROFILE_FILE": os.devnull}
+    return subprocess.call(command, env=environment) == 0
 
 
 def main(arguments: list[str]) -> int:
@@ -164,6 +197,7 @@ def main(arguments: list[str]) -> int:
     add("--minutes", metavar="N", type=whole_number(1, 10**6), help="of CPU time, each")
     add("--runs", metavar="N", type=whole_number(1, 2**31 - 1), help="inputs for each")
     add("--replay", metavar="FILE", help="give one target this input only")
+    add("--coverage", action="store_true", help="show the lines that a run reaches")
     parser.add_argument(
         "--seed",
         metavar="N",
@@ -177,5 +211,8 @@ def main(arguments: list[str]) -> int:
     targets = _build(options.targets)
     if options.replay is not None:
         return 0 if _replay(targets[0], options.replay) else 1
-    passed = [_fuzz(target, options) for target in targets]
+    passed = []
+    for target in targets:
+        with tempfile.TemporaryDirectory(prefix="skerry-fuzz-") as scratch:
+            passed.append(_fuzz(target, options, scratch))
     return 0 if all(passed) else 1
