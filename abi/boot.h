@@ -90,7 +90,9 @@ _Static_assert(sizeof(BootModule) == 72, "BootModule has no padding");
     X(swap, 0, 0, 0x1000000000, \
       "The bytes at the end of the DRAM that keep suspended scratchpads.") \
     X(stream_swap, 0, 0, 0x1000000000, \
-      "How many of those are for stream accelerators.")
+      "How many of those are for stream accelerators.") \
+    X(check, 0, 0, 1000000000, \
+      "After how many steps the kernel checks its invariants; 0 for never.")
 /* clang-format on */
 
 #define BOOT_COMMAND_LINE_SIZE 256

@@ -1,8 +1,8 @@
 /*
  * What holds between any two steps of the kernel
  *
- * The unit tests check it after each one. It takes time in the square of the
- * number of objects, and is not part of the kernel's image.
+ * The unit tests check it after each one, and the machine as often as the
+ * setting `check` says. It takes time in the square of the number of objects.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

@@ -45,6 +45,7 @@ kernel_script = custom_target(
 kernel_elf = executable(
     'kernel.elf',
     kernel_sources,
+    kernel_invariants,
     'protocols.c',
     'x86/core.c',
     'x86/entry.S',

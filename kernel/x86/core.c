@@ -8,6 +8,7 @@
 #include "kernel/kernel.h"
 #include "kernel/panic.h"
 #include "kernel/platform.h"
+#include "kernel/settings.h"
 
 void platform_halt(void)
 {
@@ -20,6 +21,21 @@ void kernel_exception(const ExceptionFrame *frame)
           frame->vector, frame->rip, frame->error_code, x86_fault_address());
 }
 
+/* A loop of its own, so that the usual one pays nothing for it */
+static _Noreturn void run_with_checks(void)
+{
+    for (uint64_t steps = 1;; steps++) {
+        const char *broken;
+
+        kernel_step();
+        if (steps % settings.check == 0 &&
+            (broken = kernel_check_invariants())) {
+            panic("after step %lu, this invariant is broken: %s", steps,
+                  broken);
+        }
+    }
+}
+
 void kernel_main(void)
 {
     static uint64_t segments[] = { 0, X86_KERNEL_CODE_SEGMENT };
@@ -29,6 +45,9 @@ void kernel_main(void)
     x86_fill_gates(gates);
     x86_load_gates(gates);
     kernel_boot(platform_pointer(LAYOUT_BOOT_INFO));
+    if (settings.check) {
+        run_with_checks();
+    }
     for (;;) {
         kernel_step();
     }

@@ -262,6 +262,7 @@ def test_the_limits_are_those_of_the_abi() -> None:
         "vpes": (board.MIN_VPES, board.MAX_VPES),
         "swap": (0, board.MAX_DRAM),
         "stream_swap": (0, board.MAX_DRAM),
+        "check": (0, board.MAX_CHECK),
     }
 
 

@@ -30,6 +30,7 @@ MIN_KERNEL_SCRATCHPAD = 80 * MIB
 # The kernel's settings that are durations, with their limits in nanoseconds
 DURATIONS = {"slice": (10**4, 10**9), "idle_delay": (1, 10**9)}
 MIN_VPES, MAX_VPES = 2, 1024
+MAX_CHECK = 10**9
 HEADERS_PER_VPE = 2  # in the kernel's DTU
 
 # The swap of a board that does not say. With no paged core to share instead,
@@ -51,7 +52,7 @@ STREAM_PLACES = 256
 
 
 def _kernel(table: Table) -> Group:
-    table.allow("memory", "endpoints", "headers", *DURATIONS, "vpes", "swap")
+    table.allow("memory", "endpoints", "headers", *DURATIONS, "vpes", "swap", "check")
     return core_group("kernel", "spm", 1, table, MIN_KERNEL_SCRATCHPAD)
 
 
@@ -118,6 +119,7 @@ class Board:
         kernel = table.table("kernel")
         self.vpes = _vpes(kernel, self.kernel.headers)
         self.swap = self._swap(kernel)
+        self._check = kernel.integer("check", 0, MAX_CHECK, default=0)
         self._durations = {
             key: kernel.duration(key, *limits)
             for key, limits in DURATIONS.items()
@@ -246,6 +248,8 @@ class Board:
         settings = {**self._durations, "vpes": self.vpes, "swap": swap}
         if self._stream_swap():
             settings["stream_swap"] = self._stream_swap()
+        if self._check:
+            settings["check"] = self._check
         line = " ".join(f"{name}={value}" for name, value in settings.items())
         options = ["-append", line, "-m", qemu_size(self.dram + swap)]
         for group in (self.kernel, *self.groups):
