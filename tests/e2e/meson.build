@@ -41,6 +41,7 @@ e2e_tests = [
     'own_accelerator',
     'pager',
     'parallel',
+    'seeds',
     'shell',
     'posix',
     'posix_files',

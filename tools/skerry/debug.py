@@ -204,6 +204,8 @@ def main(arguments: list[str]) -> int:
         "--host", action="store_true", help="debug QEMU itself, and not the guest"
     )
     end = arguments.index("--") if "--" in arguments else len(arguments)
+    if any(word.partition("=")[0] == "--seeds" for word in arguments[:end]):
+        raise SkerryError("--seeds is for `run`; debug the seed that fails with --seed")
     options = parser.parse_args(arguments[:end])
     if options.attach is not None:
         defaults = vars(parser.parse_args([])) | {"attach": options.attach}

@@ -75,6 +75,9 @@ class Launch:
         self.volumes.prepare(options.disk, adds, gets, scratch)
         self.recorder = self._start_recorder(options) if wants_recorder else None
 
+    def set_seed(self, seed: int) -> None:
+        self._seed = seed
+
     def _start_recorder(self, options: Namespace) -> "Recorder":
         from . import packages, requirements
 

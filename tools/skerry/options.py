@@ -36,6 +36,16 @@ def whole_number(low: int, high: int) -> Callable[[str], int]:
     return convert
 
 
+def seed_range(text: str) -> range:
+    first, dots, last = text.partition("..")
+    if not dots or not first or not last:
+        raise argparse.ArgumentTypeError(f'"{text}" is not a range like 1..100')
+    low, high = map(whole_number(0, MAX_SEED), (first, last))
+    if low > high:
+        raise argparse.ArgumentTypeError(f'"{text}" ends before it begins')
+    return range(low, high + 1)
+
+
 def _seconds(text: str) -> float:
     if not re.fullmatch(r"[0-9]*\.?[0-9]+", text) or not 0 < float(text) <= MAX_TIMEOUT:
         cause = f'"{text}" is not a number of seconds above 0, like 30 or 0.5'

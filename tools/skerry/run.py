@@ -6,7 +6,7 @@ import signal
 from . import launch
 from .errors import EXIT_FAILURE
 from .machine import GRACE, Machine, terminal_restored
-from .options import Parser, add_machine_options
+from .options import Parser, add_machine_options, seed_range
 from .steps import say
 
 
@@ -38,7 +38,17 @@ def _run(prepared: launch.Launch, timeout: float | None) -> int:
 def main(arguments: list[str]) -> int:
     parser = Parser("skerry run", "Boot to the shell in /home, or run one line.")
     add_machine_options(parser)
+    parser.add_argument(
+        "--seeds",
+        metavar="A..B",
+        type=seed_range,
+        help="run the line with each of these seeds, until one fails",
+    )
     options = parser.parse_args(arguments)
+    if options.seeds is not None:
+        from . import seeds
+
+        return seeds.run(options, arguments, _run)
     if options.print_command:
         launch.print_command(options)
         return 0
