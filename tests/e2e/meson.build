@@ -37,6 +37,7 @@ e2e_tests = [
     'machine',
     'manifest',
     'memory',
+    'mixed',
     'offload',
     'own_accelerator',
     'pager',

@@ -74,3 +74,4 @@ executable('saver', 'pager/saver.c', dependencies: native)
 
 subdir('offload')
 subdir('switching')
+subdir('mixed')
