@@ -2,26 +2,78 @@
 """The user's files for --trace and --stats."""
 
 import contextlib
+import errno
+import io
 import os
+import select
 import stat
+import time
 from argparse import Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ..errors import SkerryError
 from ..steps import say
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
+
+OPEN_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_NOCTTY
+
+# Seconds that a reader may stand still once the time is up. The guest may be
+# waiting for it, and needs the rest of its grace to save its files.
+READER_PATIENCE = 2
+
+
+class _TimedFile(io.FileIO):
+    """Waits for the reader of a pipe or a terminal no longer than the run may last."""
+
+    def __init__(self, path: str, timeout: float) -> None:
+        self._deadline = time.monotonic() + timeout
+        self._is_stalled = False
+        super().__init__(self._open(path), "w")
+
+    def _open(self, path: str) -> int:
+        while True:
+            try:
+                return os.open(path, OPEN_FLAGS | os.O_NONBLOCK, 0o666)
+            except OSError as error:
+                if error.errno != errno.ENXIO or not Path(path).is_fifo():
+                    raise
+            if time.monotonic() > self._deadline:
+                raise OSError(errno.ENXIO, "no reader came before the timeout")
+            time.sleep(0.02)
+
+    def write(self, data: "ReadableBuffer") -> int:
+        room = select.poll()
+        room.register(self, select.POLLOUT)
+        end = max(self._deadline, time.monotonic() + READER_PATIENCE)
+        while not self._is_stalled:
+            with contextlib.suppress(BlockingIOError):
+                return os.write(self.fileno(), data)
+            self._is_stalled = not room.poll(1000) and time.monotonic() > end
+        raise OSError(errno.ETIMEDOUT, "cut short: its reader stalled past the timeout")
 
 
 class Output:
     """Opening it changes nothing yet. A failure to write is told at the end."""
 
-    def __init__(self, option: str, path: str) -> None:
+    def __init__(self, option: str, path: str, timeout: float | None) -> None:
         self.path = path
         self._title = f"{option} {path}"
         self._failure: OSError | None = None
         try:
-            self._fd = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_NOCTTY, 0o666)
+            file = (
+                io.FileIO(os.open(path, OPEN_FLAGS, 0o666), "w")
+                if timeout is None
+                else _TimedFile(path, timeout)
+            )
         except OSError as error:
             raise SkerryError(f"{self._title}: {error.strerror}") from None
-        self._file = os.fdopen(self._fd, "w", encoding="utf-8")
+        self._fd = file.fileno()
+        self._file = io.TextIOWrapper(
+            io.BufferedWriter(file), encoding="utf-8", line_buffering=file.isatty()
+        )
 
     def _is_regular(self) -> bool:
         return stat.S_ISREG(os.fstat(self._fd).st_mode)
@@ -59,7 +111,7 @@ def open_outputs(options: Namespace) -> tuple[Output | None, Output | None]:
     with contextlib.ExitStack() as opened:
         outputs = []
         for option, path in (("--trace", options.trace), ("--stats", options.stats)):
-            output = None if path is None else Output(option, path)
+            output = None if path is None else Output(option, path, options.timeout)
             outputs.append(output)
             if output:
                 opened.callback(output.close)
