@@ -125,18 +125,13 @@ static bool keep_attributes(const DiskInode *inode, const char *host)
            utimensat(AT_FDCWD, host, times, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
-/* An older file stays until the new one is whole. */
-static bool extract_data(const Image *image, uint64_t number, const char *host)
+/* An older file stays until the new one is whole. This frees `temporary`. */
+static bool put_in_place(char *temporary, bool is_whole, const char *host)
 {
-    DiskInode inode = walk_stat(image, number);
-    char *temporary = path_temporary(host);
-    int descriptor = mkstemp(temporary);
-    bool done = write_data(image, number, descriptor) &&
-                keep_attributes(&inode, temporary) &&
-                rename(temporary, host) == 0;
+    bool done = is_whole && rename(temporary, host) == 0;
     int cause = errno;
 
-    if (!done && descriptor >= 0) {
+    if (!done) {
         unlink(temporary);
     }
     free(temporary);
@@ -144,9 +139,37 @@ static bool extract_data(const Image *image, uint64_t number, const char *host)
     return done;
 }
 
-static bool make_way(const char *host)
+static bool extract_data(const Image *image, uint64_t number, const char *host)
 {
-    return unlink(host) == 0 || errno == ENOENT;
+    DiskInode inode = walk_stat(image, number);
+    char *temporary = path_temporary(host);
+    int descriptor = mkstemp(temporary);
+
+    if (descriptor < 0) {
+        free(temporary);
+        return false;
+    }
+    return put_in_place(temporary,
+                        write_data(image, number, descriptor) &&
+                            keep_attributes(&inode, temporary),
+                        host);
+}
+
+/* `make` is link or symlink. */
+static bool extract_link(int (*make)(const char *, const char *),
+                         const char *target, const char *host)
+{
+    char *temporary = path_temporary(host);
+    int descriptor = mkstemp(temporary);
+
+    if (descriptor < 0) {
+        free(temporary);
+        return false;
+    }
+    return put_in_place(temporary,
+                        close(descriptor) == 0 && unlink(temporary) == 0 &&
+                            make(target, temporary) == 0,
+                        host);
 }
 
 static bool extract_file(Extraction *extraction, uint64_t number,
@@ -156,7 +179,7 @@ static bool extract_file(Extraction *extraction, uint64_t number,
     Extracted **first = tfind(&key, &extraction->extracted, compare_extracted);
 
     /* Where the host allows no link, a copy will do. */
-    if (first && make_way(host) && link((*first)->host, host) == 0) {
+    if (first && extract_link(link, (*first)->host, host)) {
         return true;
     }
     if (!extract_data(extraction->image, number, host)) {
@@ -176,8 +199,7 @@ static bool extract_symlink(const Image *image, uint64_t number,
     size_t length;
 
     require(disk_readlink(image->disk, number, target, &length), host);
-    return make_way(host) && symlink(target, host) == 0 &&
-           keep_attributes(&inode, host);
+    return extract_link(symlink, target, host) && keep_attributes(&inode, host);
 }
 
 static bool make_real_directory(const char *host)

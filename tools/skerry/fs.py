@@ -6,7 +6,7 @@ import os
 from . import build
 from .errors import SkerryError
 from .options import Parser
-from .volumes import HOME, guest_path, image_tool, is_in_home
+from .volumes import HOME, destination, guest_path, image_tool, is_in_home
 
 
 def _parser() -> Parser:
@@ -38,6 +38,6 @@ def main(arguments: list[str]) -> int:
         rest = [options.guest]
     elif options.command == "extract":
         name = os.path.basename(guest_path(options.guest))
-        rest = [options.guest, options.host or name]
+        rest = [options.guest, destination(options.host or name)]
     image_tool(products, options.command, "--at", HOME, "--", options.file, *rest)
     return 0

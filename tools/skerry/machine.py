@@ -80,6 +80,8 @@ class ChildSetup:
         for number in (SIGHUP, SIGINT, SIGTERM):
             if signal.getsignal(number) != signal.SIG_IGN:
                 signal.signal(number, signal.SIG_DFL)
+        # A save past the user's limit then fails, and can be cleaned up after.
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         signal.pthread_sigmask(signal.SIG_SETMASK, [])
 
 

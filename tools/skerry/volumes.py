@@ -33,9 +33,11 @@ METADATA_MINIMUM = 256 << 10
 # How the image tool's messages end when a volume is too small
 LACKS_ROOM = re.compile(r"(no space left on device|has room for \d+ KiB)$")
 
-# In the image tool's listing: a file that its owner may execute, and an escape
-LISTED_EXECUTABLE = re.compile(rb"^-..x\S+ +\d+ \S+ \S+ (.*)$", re.MULTILINE)
-LISTED_CONTROL = re.compile(rb"\\(0[0-3][0-7]|177)")
+# In the image tool's listing: the size and path of a file that its owner may
+# execute. A backslash may or may not begin an escape, so that path is not taken.
+LISTED_EXECUTABLE = re.compile(
+    rb"^-..x\S+ +(\d+) \S+ \S+ ([^\\\n]{1,512})$", re.MULTILINE
+)
 MOST_EXECUTABLES = 1000
 
 
@@ -99,6 +101,22 @@ def parse_add(text: str) -> list[Copy]:
     return copies
 
 
+def destination(host: str) -> str:
+    """The path to extract to. A link there may be one that a guest has made."""
+    if not os.path.islink(host):
+        return host
+    folder = Path(os.path.realpath(os.path.dirname(host)))
+    if folder == Path("/dev") or folder.is_relative_to("/proc"):
+        return host  # one of the user's descriptors, like /dev/stdout
+    target = os.path.realpath(host)
+    if not Path(target).is_relative_to(folder):
+        raise SkerryError(
+            f"{host}: a symbolic link that leads out of its directory; "
+            "remove it, or name its target"
+        )
+    return target
+
+
 def parse_get(text: str) -> list[Copy]:
     guest, host = _split("--get", text)
     guest = guest_path(guest)
@@ -114,9 +132,13 @@ def parse_get(text: str) -> list[Copy]:
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise SkerryError(f"--get: {host}: cannot write into {nearest}")
 
-    if guest == "/":
-        return [Copy(host, guest), Copy(os.path.join(host, "home"), HOME)]
-    return [Copy(host, guest)]
+    try:
+        copies = [Copy(destination(host), guest)]
+        if guest == "/":
+            copies.append(Copy(destination(os.path.join(host, "home")), HOME))
+    except SkerryError as error:
+        raise SkerryError(f"--get: {error}") from error
+    return copies
 
 
 class Volume:
@@ -221,10 +243,12 @@ class Volume:
         image: list[str | Path] = ["--at", self._at, "--", self.image]
         listing = subprocess.run([tool, "ls", *image, self._at], capture_output=True)
         pairs: list[str | Path] = []
-        for listed in LISTED_EXECUTABLE.findall(listing.stdout)[:MOST_EXECUTABLES]:
-            name = LISTED_CONTROL.sub(lambda code: bytes([int(code[1], 8)]), listed)
-            guest = os.fsdecode(name)
-            pairs += [guest, directory / guest.lstrip("/")]
+        room = self.size  # Holes and hard links let sizes add up to any amount.
+        for size, name in LISTED_EXECUTABLE.findall(listing.stdout)[:MOST_EXECUTABLES]:
+            if int(size) <= room:
+                room -= int(size)
+                guest = os.fsdecode(name)
+                pairs += [guest, directory / guest.lstrip("/")]
         if pairs:
             subprocess.run([tool, "extract", *image, *pairs], capture_output=True)
 
@@ -250,12 +274,12 @@ class Volumes:
         self.home = Volume(products, "home", HOME, volume_size(board.home_room))
         self.root = Volume(products, "root", "/", volume_size(board.root_room + system))
         self.both = (self.home, self.root)
-        self._gets: list[Copy] = []
+        self._gets: list[tuple[Copy, str]] = []  # with where each leads at first
 
     def prepare(
         self, disk: str | None, adds: list[Copy], gets: list[Copy], scratch: Path
     ) -> None:
-        self._gets = gets
+        self._gets = [(get, os.path.realpath(get.host)) for get in gets]
         home_adds = [copy for copy in adds if copy.is_in_home]
         root_adds = [copy for copy in adds if not copy.is_in_home]
         self.root.prepare(root_adds, not all(get.is_in_home for get in gets), scratch)
@@ -271,8 +295,11 @@ class Volumes:
     def fetch(self) -> bool:
         """Carry out every `--get` that can be, and tell whether all could."""
         complete = True
-        for copy in self._gets:
+        for copy, real_path in self._gets:
             try:
+                # One of the earlier copies may have put a link on the way.
+                if os.path.realpath(copy.host) != real_path:
+                    raise SkerryError(f"{copy.host}: leads through a new symbolic link")
                 (self.home if copy.is_in_home else self.root).extract(copy)
             except SkerryError as error:
                 say(f"--get: {error}")
