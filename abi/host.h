@@ -55,7 +55,10 @@ typedef enum HostChannel {
     X(SAVE_BEGIN, 6, "DISK: starts a new disk file, all zeros.") \
     X(SAVE_WRITE, 7, "DISK: puts the data into it at offset `value`.") \
     X(SAVE_COMMIT, 8, \
-      "DISK: makes it `value` bytes long and replaces the old one with it.")
+      "DISK: makes it `value` bytes long and replaces the old one with it.") \
+    X(CANCEL_READS, 9, \
+      "STDIN, and never waits: ends the READs that wait with ERR_CANCELLED, " \
+      "so that a reader which has died takes no more input.")
 /* clang-format on */
 
 #define HOST_OPERATION_ENUMERATOR(NAME, number, text) HOST_##NAME = (number),

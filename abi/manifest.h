@@ -61,6 +61,8 @@ typedef struct Manifest {
     uint64_t magic;
     uint64_t program_count;
     ManifestProgram programs[MANIFEST_MAX_PROGRAMS];
+    uint32_t restarted; /* the servers that start again when they end */
+    uint32_t killers;   /* the programs that are granted INIT_SERVICE */
 } Manifest;
 
 #endif

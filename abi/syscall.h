@@ -184,7 +184,10 @@ typedef enum CapType {
       "Raises the external interrupt of a core's VPE that has started, and " \
       "wakes it if it is suspended.") \
     X(RENAME_VPE, rename_vpe, RenameVpe, 40, VPE_NAME_SIZE - 1, \
-      "The data becomes the VPE's name.")
+      "The data becomes the VPE's name.") \
+    X(EXPECT_SERVER, expect_server, ExpectServer, 41, 0, \
+      "For the creator of a service: while `is_expected` is 1, a client that " \
+      "opens a session waits for the next server if the last is gone.")
 
 #define NOOP_ARGUMENTS(A)
 #define CREATE_RECEIVE_GATE_ARGUMENTS(A) A(destination) A(slots) A(slot_size)
@@ -231,6 +234,7 @@ typedef enum CapType {
 #define INSPECT_CLIENT_ARGUMENTS(A) A(service)
 #define INTERRUPT_VPE_ARGUMENTS(A) A(vpe)
 #define RENAME_VPE_ARGUMENTS(A) A(vpe)
+#define EXPECT_SERVER_ARGUMENTS(A) A(service) A(is_expected)
 
 /* SYSCALL_NOOP and so on */
 #define SYSCALL_ENUMERATOR(NAME, name, Name, number, data, text) \

@@ -94,6 +94,7 @@ struct Service {
     Cap *server;
     uint64_t label;
     List errands;
+    List unheard;  /* CLOSEs for which the server had no slot */
     Errand *asked; /* the first; NULL if nobody is left to hear the answer */
     uint32_t deputies; /* copies that could serve it */
     uint8_t endpoint;
@@ -101,6 +102,7 @@ struct Service {
     uint8_t asked_for; /* capabilities that the answer is to offer the client */
     bool awaits_answer;
     bool is_abandoned;
+    bool expects_server; /* so it is never abandoned */
 };
 
 typedef struct Session {

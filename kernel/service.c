@@ -142,19 +142,37 @@ static void service_advance(Service *service)
 
         if (status != ERR_NONE) {
             errand_finish(service, errand, status);
+            if (errand->operation == SERVICE_CLOSE) {
+                list_append(&service->unheard, &errand->in_service);
+            }
         }
     }
 }
 
-static void service_abandon(Service *service)
+/* A server that answers has a slot again. */
+static void service_repeat_unheard(Service *service)
 {
+    if (!list_is_empty(&service->unheard)) {
+        list_append(&service->errands, list_take_first(&service->unheard));
+    }
+}
+
+/* An OPEN that the server was asked may be what ended it, so it fails too. */
+static void service_lose_server(Service *service)
+{
+    Link *next;
+
     service->server = NULL;
     service->awaits_answer = false;
-    service->is_abandoned = true;
-    while (!list_is_empty(&service->errands)) {
-        errand_finish(service,
-                      LIST_FIRST_OF(&service->errands, Errand, in_service),
-                      ERR_SERVER_GONE);
+    service->is_abandoned = !service->expects_server;
+    for (Link *link = service->errands.first; link; link = next) {
+        Errand *errand = CONTAINER_OF(link, Errand, in_service);
+
+        next = link->next;
+        if (service->is_abandoned || errand == service->asked ||
+            errand->operation != SERVICE_OPEN) {
+            errand_finish(service, errand, ERR_SERVER_GONE);
+        }
     }
 }
 
@@ -171,11 +189,13 @@ void service_cap_deleted(const Cap *cap)
     Service *service = cap->service;
     bool was_last_hope = cap->is_root;
 
-    if (!cap->is_root && (cap->rights & RIGHT_SERVE)) {
+    if (cap->is_root) {
+        service->expects_server = false;
+    } else if (cap->rights & RIGHT_SERVE) {
         was_last_hope = --service->deputies == 0 && !service->server;
     }
     if (was_last_hope || cap == service->server) {
-        service_abandon(service);
+        service_lose_server(service);
     }
 }
 
@@ -231,6 +251,27 @@ Status sys_serve(Call *call, const ServeCall *arguments)
     service->label = arguments->label;
     service->is_abandoned = false;
     service_advance(service);
+    return ERR_NONE;
+}
+
+Status sys_expect_server(Call *call, const ExpectServerCall *arguments)
+{
+    Service *service;
+    Cap *cap;
+
+    TRY(decode_cap(call, &arguments->service, CAP_SERVICE, 0, &cap));
+    if (!cap->is_root) {
+        return refuse(call, &arguments->service, ERR_NO_RIGHT);
+    }
+    TRY(decode_range(call, &arguments->is_expected, 0, 1));
+
+    service = cap->service;
+    service->expects_server = arguments->is_expected;
+    if (!service->server && service->deputies == 0) {
+        service_lose_server(service);
+    } else if (service->expects_server) {
+        service->is_abandoned = false;
+    }
     return ERR_NONE;
 }
 
@@ -389,6 +430,7 @@ Status sys_answer(Call *call, const AnswerCall *arguments)
     if (status != ERR_NONE && arguments->status == ERR_NONE) {
         close_offered_sessions(call->caller, arguments->first, service);
     }
+    service_repeat_unheard(service);
     service_advance(service);
     return status;
 }

@@ -42,6 +42,7 @@ typedef struct Request {
     Link link;
     MessageId message;
     HostRequest head;
+    bool is_cancelled;
     size_t done;
     size_t size;
     uint8_t data[]; /* what is to be written, or has been read */
@@ -114,6 +115,7 @@ static bool channel_offers(unsigned channel, unsigned operation)
     case HOST_DESCRIBE:
         return true;
     case HOST_READ:
+    case HOST_CANCEL_READS:
         return channel == HOST_STDIN;
     case HOST_WRITE:
         return channel == HOST_STDOUT || channel == HOST_STDERR;
@@ -166,6 +168,29 @@ static void port_describe(const SkerryHostPort *port, unsigned channel,
     }
 }
 
+static void channel_cancel(Channel *channel)
+{
+    LIST_FOR_EACH (request, &channel->requests, Request, link) {
+        request->is_cancelled = true;
+    }
+}
+
+/* Returns false for a request that has to wait for its turn. */
+static bool serve_at_once(SkerryHostPort *port, const HostRequest *head,
+                          HostReply *reply)
+{
+    switch (head->operation) {
+    case HOST_DESCRIBE:
+        port_describe(port, head->channel, reply);
+        return true;
+    case HOST_CANCEL_READS:
+        channel_cancel(&port->channels[head->channel]);
+        return true;
+    default:
+        return false;
+    }
+}
+
 static void port_accept(SkerryHostPort *port, MessageId message,
                         const uint8_t *slot)
 {
@@ -174,10 +199,7 @@ static void port_accept(SkerryHostPort *port, MessageId message,
     HostReply reply = { .status = decode_request(slot, &head, &size) };
     Request *request;
 
-    if (reply.status != ERR_NONE || head.operation == HOST_DESCRIBE) {
-        if (reply.status == ERR_NONE) {
-            port_describe(port, head.channel, &reply);
-        }
+    if (reply.status != ERR_NONE || serve_at_once(port, &head, &reply)) {
         port_reply(port, message, &reply, "", 0);
         return;
     }
@@ -232,6 +254,10 @@ static Status serve_key(Channel *channel, Request *request)
 
 static Status serve_read(Channel *channel, Request *request)
 {
+    if (request->is_cancelled) {
+        request->done = 0;
+        return ERR_CANCELLED;
+    }
     if (counts_keys(channel->port)) {
         return serve_key(channel, request);
     }

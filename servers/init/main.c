@@ -1,5 +1,6 @@
 /*
- * init: starts the manifest's programs, watches them, and ends the machine
+ * init: starts the manifest's programs, watches and restarts them, and ends the
+ * machine
  *
  * The kernel gives init all authority and keeps no names (unlike thesis 4.2.1).
  * So init creates every service, and hands it to its server and its clients.
@@ -13,6 +14,8 @@
 #include "servers/init/boot.h"
 #include "servers/init/port.h"
 #include "servers/init/program.h"
+#include "servers/init/restart.h"
+#include "servers/init/service.h"
 #include "skerry/schedule.h"
 #include "skerry/server.h"
 #include "skerry/vfs.h"
@@ -35,6 +38,7 @@ static void end_clients(void)
     for (unsigned index = program_count; index-- > 0;) {
         Program *program = &programs[index];
 
+        restart_give_up(program);
         if (program->running &&
             (!program->service || serves(program, PROCESS_SERVICE))) {
             vpe_destroy(&program->vpe);
@@ -98,6 +102,12 @@ static void program_ended(uint64_t label, const Notice *notice)
     if (is_main) {
         shut_down(vpe_exit_status(&notice->exit));
     }
+    if (serves(program, FILES_SERVICE)) {
+        port_report("no file can be used any more; a disk file keeps what was "
+                    "saved before");
+    }
+    restart_attempt(program, programs);
+    service_report_end(program);
 }
 
 static Status read_programs(void)
@@ -111,6 +121,8 @@ static Status read_programs(void)
         Program *program = &programs[index];
 
         program->description = &manifest->programs[index];
+        program->restarts = manifest->restarted >> index & 1;
+        program->kills_servers = manifest->killers >> index & 1;
         program->arguments = arguments;
         for (unsigned i = 0; i < program->description->argument_count; i++) {
             arguments += strlen(arguments) + 1;
@@ -130,7 +142,6 @@ static Status start_programs(void)
         if (program_start(program, programs) != ERR_NONE) {
             port_power_off(HOST_EXIT_FAILURE);
         }
-        TRY(server_watch(program->vpe.selector, (uintptr_t)program));
 
         /* Any earlier, and loading /lib/posix would wait for this server. */
         if (serves(program, FILES_SERVICE)) {
@@ -138,16 +149,29 @@ static Status start_programs(void)
             has_files = true;
         }
     }
+
+    /* Any earlier, and a load might wait for a restart, which waits for it. */
+    for (unsigned index = 0; index < program_count; index++) {
+        restart_promise(&programs[index]);
+    }
     return port_await_button(button_pressed);
 }
 
-int main(void)
+static Status run(void)
 {
-    static const Server loop = {
+    Server loop = {
         .max_watches = MANIFEST_MAX_PROGRAMS,
         .notice = program_ended,
         .start = start_programs,
     };
+
+    /* The main program is not among those that can be killed. */
+    TRY(service_create(&loop, programs, program_count - 1));
+    return server_run(&loop);
+}
+
+int main(void)
+{
     Status status = port_open();
 
     if (status != ERR_NONE) {
@@ -157,7 +181,7 @@ int main(void)
     if (status != ERR_NONE) {
         port_report("cannot read the manifest: %s", status_text(status));
     } else {
-        port_report("cannot go on: %s", status_text(server_run(&loop)));
+        port_report("cannot go on: %s", status_text(run()));
     }
     port_power_off(HOST_EXIT_FAILURE);
 }

@@ -4,6 +4,8 @@ init = executable(
     'main.c',
     'port.c',
     'program.c',
+    'restart.c',
+    'service.c',
     dependencies: native,
 )
 boot_programs += {'init': init}

@@ -11,7 +11,9 @@
 #include "skerry/syscall.h"
 #include "util/format.h"
 
-#define OWN_CHANNELS (1U << HOST_STDERR | 1U << HOST_BUTTON | 1U << HOST_POWER)
+#define OWN_CHANNELS                                            \
+    (1U << HOST_STDIN | 1U << HOST_STDERR | 1U << HOST_BUTTON | \
+     1U << HOST_POWER)
 #define OWN_CREDITS 2 /* the wait for the button holds one */
 
 #define LINE_SIZE 320
@@ -24,6 +26,7 @@ typedef struct HostGate {
 
 #define HOST_GATE_ENTRY(name, channels, credits) { name, channels, credits },
 static const HostGate host_gates[] = { MANIFEST_HOST_GATES(HOST_GATE_ENTRY) };
+_Static_assert(LENGTH_OF(host_gates) == PORT_GATE_KINDS, "one for each");
 
 static ReceiveGate receiver;
 static unsigned free_slots = HOST_PORT_HEADERS;
@@ -37,8 +40,9 @@ static Status create_gate(SendGate *gate, uint32_t channels, unsigned credits)
     if (credits > free_slots) {
         return ERR_NO_HEADERS;
     }
+    TRY(send_gate_create(gate, &receiver, channels, credits));
     free_slots -= credits;
-    return send_gate_create(gate, &receiver, channels, credits);
+    return ERR_NONE;
 }
 
 Status port_open(void)
@@ -54,15 +58,15 @@ Status port_open(void)
     return create_gate(&own_gate, OWN_CHANNELS, OWN_CREDITS);
 }
 
-Status port_grant(Vpe *vpe, uint32_t gates)
+Status port_grant(Vpe *vpe, uint32_t gates, PortGrant *grant)
 {
     for (unsigned index = 0; index < LENGTH_OF(host_gates); index++) {
         const HostGate *wanted = &host_gates[index];
-        SendGate gate;
+        SendGate *gate = &grant->gates[index];
 
         if (gates >> index & 1) {
-            TRY(create_gate(&gate, wanted->channels, wanted->credits));
-            TRY(vpe_grant(vpe, wanted->name, gate.selector, RIGHTS_ALL));
+            TRY(create_gate(gate, wanted->channels, wanted->credits));
+            TRY(vpe_grant(vpe, wanted->name, gate->selector, RIGHTS_ALL));
         }
     }
     return ERR_NONE;
@@ -94,6 +98,23 @@ static void call(const void *request, size_t size)
     HostReply reply;
 
     (void)send_gate_call(&own_gate, request, size, &reply, sizeof(reply), NULL);
+}
+
+/* A READ that it has left at the port would swallow the next keys. */
+void port_withdraw(PortGrant *grant)
+{
+    HostRequest cancel = { HOST_CANCEL_READS, HOST_STDIN, 0 };
+
+    for (unsigned index = 0; index < LENGTH_OF(host_gates); index++) {
+        if (!grant->gates[index].selector) {
+            continue;
+        }
+        send_gate_destroy(&grant->gates[index]);
+        free_slots += host_gates[index].credits;
+        if (host_gates[index].channels & 1U << HOST_STDIN) {
+            call(&cancel, sizeof(cancel));
+        }
+    }
 }
 
 void port_report(const char *format, ...)

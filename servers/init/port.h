@@ -9,11 +9,21 @@
 
 #include "skerry/vpe.h"
 
+#define PORT_GATE_KINDS 4
+
+/* What one program was granted, in the order of MANIFEST_HOST_GATES */
+typedef struct PortGrant {
+    SendGate gates[PORT_GATE_KINDS];
+} PortGrant;
+
 /* The other functions need this to have succeeded. */
 Status port_open(void);
 
 /* Grants a set of MANIFEST_HOST_GATES. */
-Status port_grant(Vpe *vpe, uint32_t gates);
+Status port_grant(Vpe *vpe, uint32_t gates, PortGrant *grant);
+
+/* For a program that has ended, so that its successor can have the same */
+void port_withdraw(PortGrant *grant);
 
 /* Has the server loop call the handler when the host asks the machine to end.
  */

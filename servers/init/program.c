@@ -9,10 +9,12 @@
 
 #include <string.h>
 
+#include "abi/init.h"
 #include "servers/init/boot.h"
-#include "servers/init/port.h"
 #include "skerry/capability.h"
+#include "skerry/clock.h"
 #include "skerry/schedule.h"
+#include "skerry/server.h"
 #include "skerry/syscall.h"
 #include "util/format.h"
 #include "util/macros.h"
@@ -152,16 +154,20 @@ static unsigned priority_of(const ManifestProgram *description)
     return description->service[0] ? PRIORITY_SERVER : PRIORITY_PROGRAM;
 }
 
+/* Later starts keep to the group: a PE that is free then may be too small. */
 static Status create(Program *program)
 {
+    const BootInfo *boot = (const BootInfo *)LAYOUT_BOOT_INFO;
     const ManifestProgram *description = program->description;
-    Placement placement;
-    Selector quota;
 
-    TRY(find_placement(description, &placement));
-    TRY(make_quota(program, &quota));
-    promised -= memory_to_start(program);
-    TRY(vpe_create(&program->vpe, description->name, quota, &placement));
+    if (!program->quota) {
+        TRY(find_placement(description, &program->placement));
+        TRY(make_quota(program, &program->quota));
+        promised -= memory_to_start(program);
+    }
+    TRY(vpe_create(&program->vpe, description->name, program->quota,
+                   &program->placement));
+    program->placement.group = boot->pes[program->vpe.info.pe].group;
     return schedule_set_priority(program->vpe.selector,
                                  priority_of(description));
 }
@@ -203,6 +209,17 @@ static Status grant_services(Program *program, const Program all[])
     return ERR_NONE;
 }
 
+static Status grant_killing(Program *program)
+{
+    Selector service;
+
+    if (!program->kills_servers) {
+        return ERR_NONE;
+    }
+    TRY(grant_find(INIT_SERVICE, &service));
+    return vpe_grant(&program->vpe, INIT_SERVICE, service, RIGHT_OPEN);
+}
+
 static Status grant_modules(Program *program)
 {
     for (unsigned index = 0; index < LENGTH_OF(module_names); index++) {
@@ -223,8 +240,11 @@ static Status start(Program *program, const Program all[])
     TRY(load(program));
     TRY(grant_services(program, all));
     TRY(grant_modules(program));
-    TRY(port_grant(&program->vpe, program->description->host_gates));
-    return vpe_start(&program->vpe);
+    TRY(port_grant(&program->vpe, program->description->host_gates,
+                   &program->port));
+    TRY(grant_killing(program));
+    TRY(vpe_start(&program->vpe));
+    return server_watch(program->vpe.selector, (uintptr_t)program);
 }
 
 Status program_start(Program *program, const Program all[])
@@ -234,6 +254,7 @@ Status program_start(Program *program, const Program all[])
 
     if (status == ERR_NONE) {
         program->running = true;
+        program->started_at = clock_now();
     } else if (description->placement[0]) {
         port_report("cannot start %s on \"%s\": %s", description->name,
                     description->placement, status_text(status));

@@ -8,6 +8,7 @@
 #define INIT_PROGRAM_H
 
 #include "abi/manifest.h"
+#include "servers/init/port.h"
 #include "skerry/vpe.h"
 
 typedef struct Program {
@@ -15,8 +16,23 @@ typedef struct Program {
     char *arguments;    /* one after the other */
     uint64_t flat_size; /* the most DRAM that it takes, on a paged core */
     Selector service;   /* zero if it serves none */
+    bool kills_servers;
     bool running;
     Vpe vpe;
+    PortGrant port;
+
+    /* Chosen at its first start, and the same at every later one */
+    Selector quota;
+    Placement placement;
+
+    /* For restart.c */
+    bool restarts;
+    unsigned early_ends; /* in a row */
+    uint64_t started_at;
+
+    /* For service.c: the request to kill it, until that is answered */
+    bool is_being_killed;
+    Message killing;
 } Program;
 
 /*
@@ -26,7 +42,10 @@ typedef struct Program {
  */
 Status program_prepare(Program *program, unsigned position);
 
-/* Reports why, if it fails. `all` are the manifest's programs, in order. */
+/*
+ * Starts it, and has the server loop watch it under its address. Reports why,
+ * if it fails. `all` are the manifest's programs, in order.
+ */
 Status program_start(Program *program, const Program all[]);
 
 #endif

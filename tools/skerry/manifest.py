@@ -4,7 +4,7 @@
 import json
 import re
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from . import config
@@ -31,10 +31,12 @@ MODULES = ("root", "home")
 QUOTA_SHARED, QUOTA_FIXED, QUOTA_PERCENT = range(3)
 
 EVERY_SERVICE = "*"
+FILES_SERVICE = "files"
 PAGER_SERVICE = "pager"
 KEYS = (
     *("file", "builtin", "arguments", "serves", "uses"),
     *("modules", "host", "pe", "priority", "quota", "enabled"),
+    *("restart", "kill_servers"),
 )
 
 
@@ -52,12 +54,16 @@ def _optional_name(table: Table, key: str, size: int) -> str:
     return name
 
 
+def _set_of(members: Iterable[bool]) -> int:
+    return sum(member << index for index, member in enumerate(members))
+
+
 def _bits(table: Table, key: str, choices: Sequence[str]) -> int:
     chosen = table.texts(key)
     for name in chosen:
         if name not in choices:
             raise table.error(key, f'holds "{name}"; give {", ".join(choices)}')
-    return sum(1 << index for index, name in enumerate(choices) if name in chosen)
+    return _set_of(name in chosen for name in choices)
 
 
 def _percentage(table: Table, key: str) -> int:
@@ -92,6 +98,16 @@ def _quota(table: Table) -> tuple[int, int, int, int, int]:
     return QUOTA_FIXED, percent, memory, objects, _count(quota, "vpes", 1 << 16, 1)
 
 
+def _restarts(table: Table, service: str) -> bool:
+    if not table.boolean("restart", False):
+        return False
+    if not service:
+        raise table.error("restart", "only a program that serves is restarted")
+    if service == FILES_SERVICE:
+        raise table.error("restart", f'the server of "{service}" holds lasting state')
+    return True
+
+
 def _host_file(table: Table) -> Path | None:
     if "file" not in table:
         return None
@@ -124,6 +140,9 @@ class Program:
             raise table.error("serves", "a service's name has none of , : / *")
         if self.service in HOST_GATES + MODULES:
             raise table.error("serves", f'the name "{self.service}" is reserved')
+
+        self.restarts = _restarts(table, self.service)
+        self.kills_servers = table.boolean("kill_servers", False)
 
         self._file = _host_file(table)
         self._builtin = table.text("builtin", name)
@@ -163,7 +182,7 @@ class Program:
             self.name.encode(),
             self.service.encode(),
             self._placement.encode(),
-            sum(1 << i for i, server in enumerate(programs) if self._may_open(server)),
+            _set_of(self._may_open(server) for server in programs),
             self._host_gates,
             self._modules,
             len(arguments),
@@ -245,6 +264,8 @@ class Manifest:
             MAGIC
             + struct.pack("<Q", len(parts))
             + descriptions.ljust(MAX_PROGRAMS * PROGRAM.size, b"\0")
+            + struct.pack("<I", _set_of(p.restarts for p in self.programs))
+            + struct.pack("<I", _set_of(p.kills_servers for p in self.programs))
             + b"".join(arguments for _, arguments in parts)
         )
         if len(data) > MAX_SIZE:

@@ -32,6 +32,21 @@ static inline uint64_t endpoint_bit(unsigned endpoint)
     return 1ULL << endpoint;
 }
 
+/* The error of a session's gate or exchange, with one name for its end */
+static inline Status session_status(Status status)
+{
+    switch (status) {
+    case ERR_CHANNEL_LOST:
+    case ERR_RECEIVER_CLOSED:
+    case ERR_WRONG_VPE:
+    case ERR_REVOKED:
+    case ERR_EMPTY_SELECTOR:
+        return ERR_SERVER_GONE;
+    default:
+        return status;
+    }
+}
+
 /* dtu.c */
 
 static inline void dtu_set_data(const void *data, size_t size)

@@ -54,8 +54,8 @@ static Status call(const void *request, size_t size, PagerReply *reply)
         memcpy(reply, answer.data, min_u64(answer.size, sizeof(*reply)));
     } else {
         TRY(connect());
-        TRY(send_gate_call(&session.gate, request, size, reply, sizeof(*reply),
-                           &answer.size));
+        TRY(session_status(send_gate_call(&session.gate, request, size, reply,
+                                          sizeof(*reply), &answer.size)));
     }
     return answer.size < sizeof(reply->status) ? ERR_BAD_ANSWER
                                                : (Status)reply->status;
@@ -68,6 +68,22 @@ static Status ask(const PagerRequest *request)
     return call(request, sizeof(*request), &reply);
 }
 
+/* A new space needs nothing of the old pager, so its successor will do. */
+static Status offer_vpe(const Vpe *child)
+{
+    for (bool may_reopen = !own_endpoint();; may_reopen = false) {
+        TRY(connect());
+
+        Status status =
+            SYSCALL(session_delegate, .session = session.selector,
+                    .vpe = child->selector, .first = SEL_VPE, .count = 1);
+        if (status == ERR_NONE || !may_reopen || !session_is_lost(&session)) {
+            return status;
+        }
+        session_close(&session);
+    }
+}
+
 Status pager_create_space(Vpe *child, unsigned flags, AddressSpace *space)
 {
     uint64_t endpoint = child->info.endpoints - 1;
@@ -77,11 +93,9 @@ Status pager_create_space(Vpe *child, unsigned flags, AddressSpace *space)
                          0 };
     Selector first;
 
-    TRY(connect());
     TRY(vpe_check_grant(child, PAGER_SESSION_GRANT));
     TRY(vpe_allocate_selectors(child, SESSION_CAPS, &first));
-    TRY(SYSCALL(session_delegate, .session = session.selector,
-                .vpe = child->selector, .first = SEL_VPE, .count = 1));
+    TRY(offer_vpe(child));
     TRY(session_obtain(&session, child->selector, first, SESSION_CAPS, &data));
     *space = number;
     vpe_record_grant(child, PAGER_SESSION_GRANT, first);

@@ -28,12 +28,39 @@ static Status connect(void)
     return session_open(&session, PROCESS_SERVICE, NULL);
 }
 
+/* Only a session that was opened at the service can be opened again. */
+static bool drop_lost_session(void)
+{
+    Selector given;
+
+    if (grant_find(PROCESS_SESSION_GRANT, &given) == ERR_NONE ||
+        !session_is_lost(&session)) {
+        return false;
+    }
+    session_close(&session);
+    return true;
+}
+
+/* A new process needs nothing of the old server, so its successor will do. */
+static Status obtain_process(Selector first, SyscallData *data)
+{
+    Status status;
+
+    TRY(connect());
+    status = session_obtain(&session, SEL_VPE, first, PROCESS_CAPS, data);
+    if (status != ERR_NONE && drop_lost_session()) {
+        TRY(connect());
+        status = session_obtain(&session, SEL_VPE, first, PROCESS_CAPS, data);
+    }
+    return session_status(status);
+}
+
 /* Each kind of reply begins with its status. */
 static Status exchange(ProcessRequest request, void *reply, size_t size)
 {
     TRY(connect());
-    TRY(send_gate_call(&session.gate, &request, sizeof(request), reply, size,
-                       NULL));
+    TRY(session_status(send_gate_call(&session.gate, &request, sizeof(request),
+                                      reply, size, NULL)));
     return (Status) * (const uint32_t *)reply;
 }
 
@@ -96,10 +123,9 @@ Status process_create(Vpe *vpe, const char *name, uint32_t job,
 
     vpe_adopt(vpe, SELECTOR_LIMIT);
     vpe_cut_name(request.name, name);
-    TRY(connect());
     TRY(selector_allocate(CHILD_CAPS, &first));
     vpe_adopt(vpe, first);
-    status = session_obtain(&session, SEL_VPE, first, PROCESS_CAPS, &data);
+    status = obtain_process(first, &data);
     if (status != ERR_NONE) {
         vpe_destroy(vpe);
         return status;
@@ -133,12 +159,11 @@ Status process_fork(Vpe *vpe, const char *name)
 
     vpe_adopt(vpe, SELECTOR_LIMIT);
     vpe_cut_name(request.name, name);
-    TRY(connect());
     TRY(selector_allocate(CHILD_CAPS, &first));
     vpe_adopt(vpe, first);
     status = vpe_allocate_selectors(vpe, SESSION_CAPS, &request.session);
     if (status == ERR_NONE) {
-        status = session_obtain(&session, SEL_VPE, first, PROCESS_CAPS, &data);
+        status = obtain_process(first, &data);
     }
     if (status != ERR_NONE) {
         vpe_destroy(vpe);
@@ -248,8 +273,8 @@ Status process_wait_begin(ProcessWait *wait, uint32_t id)
     wait->request =
         (Request){ .reply = &wait->reply, .capacity = sizeof(wait->reply) };
     TRY(connect());
-    return request_send(&wait->request, &session.gate, &request,
-                        sizeof(request));
+    return session_status(
+        request_send(&wait->request, &session.gate, &request, sizeof(request)));
 }
 
 Status process_wait_end(ProcessWait *wait, VpeInfo *info)
@@ -258,7 +283,7 @@ Status process_wait_end(ProcessWait *wait, VpeInfo *info)
         /* If this fails the server is gone, and that ends the wait too. */
         (void)call((ProcessRequest){ .operation = PROCESS_CANCEL_WAIT }, NULL);
     }
-    TRY(request_wait(&wait->request));
+    TRY(session_status(request_wait(&wait->request)));
     if (wait->request.reply_size != sizeof(wait->reply)) {
         return ERR_BAD_ANSWER;
     }

@@ -5,6 +5,8 @@
  */
 
 #include "skerry/session.h"
+#include "abi/init.h"
+#include "skerry/server.h"
 #include "userland/lib/internal.h"
 
 Status session_open(Session *session, const char *service, SyscallData *data)
@@ -45,4 +47,27 @@ void session_close(Session *session)
 {
     selector_free(session->selector, SESSION_CAPS);
     *session = (Session){ 0 };
+}
+
+bool session_is_lost(const Session *session)
+{
+    CapInfo info;
+
+    return SYSCALL_QUERY(inspect_cap, &info, .capability = session->selector) !=
+           ERR_NONE;
+}
+
+Status server_kill(const char *name)
+{
+    InitRequest request = { .operation = INIT_KILL_SERVER };
+    InitReply reply;
+    Session init;
+
+    TRY(session_open(&init, INIT_SERVICE, NULL));
+    memcpy(request.name, name, strnlen(name, sizeof(request.name)));
+
+    Status status = send_gate_call(&init.gate, &request, sizeof(request),
+                                   &reply, sizeof(reply), NULL);
+    session_close(&init);
+    return status == ERR_NONE ? (Status)reply.status : status;
 }

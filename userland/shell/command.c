@@ -97,7 +97,8 @@ static Status search_path(Command *command)
 
         Status status = check_program(command->path);
 
-        if (status == ERR_NONE || status == ERR_DENIED) {
+        if (status == ERR_NONE || status == ERR_DENIED ||
+            status == ERR_SERVER_GONE) {
             result = status;
         }
     }
@@ -117,7 +118,7 @@ static void find_program(Command *command)
     } else if (status == ERR_DENIED) {
         command_fail(command, STATUS_CANNOT_RUN,
                      "%s: not executable: it lacks the x permission", name);
-    } else if (is_path) {
+    } else if (is_path || status == ERR_SERVER_GONE) {
         bool missing = status == ERR_NOT_FOUND || status == ERR_NOT_DIRECTORY;
 
         command_fail(command, missing ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN,

@@ -9,6 +9,8 @@
 #include <strings.h>
 
 #include "skerry/process.h"
+#include "skerry/server.h"
+#include "skerry/vfs.h"
 #include "userland/shell/builtins.h"
 #include "userland/shell/jobs.h"
 
@@ -165,12 +167,42 @@ static void kill_process(Command *command, const char *operand, int signal)
     }
 }
 
+static void kill_server(Command *command, const char *name)
+{
+    Status status = server_kill(name);
+    const char *cause = status_text(status);
+
+    if (status == ERR_NO_SERVICE) {
+        cause = "this shell has no right to kill servers";
+    } else if (status == ERR_NOT_FOUND) {
+        cause = "the manifest has no such server; ps shows the names";
+    }
+    if (status != ERR_NONE) {
+        command_fail(command, STATUS_FAILURE, "kill: %s: %s", name, cause);
+    }
+}
+
+static int kill_servers(Command *command, char **names)
+{
+    if (!*names) {
+        return builtin_usage(command);
+    }
+    for (; *names; names++) {
+        kill_server(command, *names);
+    }
+    vfs_reconnect();
+    return command->status;
+}
+
 int builtin_kill(Command *command)
 {
     char **operands = command->arguments.items + 1;
     const char *name = "TERM";
     int signal;
 
+    if (*operands && strcmp(*operands, "--server") == 0) {
+        return kill_servers(command, operands + 1);
+    }
     if (*operands && strcmp(*operands, "-s") == 0 && operands[1]) {
         name = operands[1];
         operands += 2;

@@ -13,6 +13,7 @@
 #include "skerry/clock.h"
 #include "skerry/file.h"
 #include "skerry/process.h"
+#include "skerry/vfs.h"
 #include "userland/shell/services.h"
 
 /* So many jobs that have ended keep their statuses for `wait`. */
@@ -165,10 +166,29 @@ static void note_end(Shell *shell, const VpeInfo *info)
     }
 }
 
-/* Without the process server no job can end, and no command can start. */
-static void expect_success(const Shell *shell, Status status)
+/* Processes end with their server, and its successor has no record of them. */
+static void note_all_lost(Shell *shell)
 {
-    if (status != ERR_NONE) {
+    shell_complain(shell, "all commands have ended with the process server");
+    LIST_FOR_EACH (job, &shell->jobs, Job, link) {
+        for (Member *member = job->members; member < job->members + job->count;
+             member++) {
+            if (member->running) {
+                member->running = false;
+                member->status = STATUS_SIGNAL + SIGKILL;
+                services_withdraw(&shell->services, member->id);
+            }
+        }
+    }
+}
+
+static void note_wait(Shell *shell, Status status, const VpeInfo *info)
+{
+    if (status == ERR_NONE) {
+        note_end(shell, info);
+    } else if (status == ERR_SERVER_GONE || status == ERR_NO_PROCESS) {
+        note_all_lost(shell);
+    } else if (status != ERR_CANCELLED && status != ERR_WOULD_BLOCK) {
         shell_complain(shell, "cannot wait for commands: %s",
                        status_text(status));
         exit(STATUS_CANNOT_RUN);
@@ -179,8 +199,7 @@ static void wait_for_process(Shell *shell)
 {
     VpeInfo info;
 
-    expect_success(shell, process_wait(PROCESS_ANY, 0, &info));
-    note_end(shell, &info);
+    note_wait(shell, process_wait(PROCESS_ANY, 0, &info), &info);
 }
 
 static void wait_for_process_or(Shell *shell, Request *other)
@@ -188,17 +207,26 @@ static void wait_for_process_or(Shell *shell, Request *other)
     ProcessWait wait;
     VpeInfo info;
     size_t index;
+    Status status = process_wait_begin(&wait, PROCESS_ANY);
 
-    expect_success(shell, process_wait_begin(&wait, PROCESS_ANY));
-    (void)request_wait_any((Request *[]){ &wait.request, other }, 2,
-                           NO_TIME_LIMIT, &index);
-
-    Status status = process_wait_end(&wait, &info);
-
-    if (status != ERR_CANCELLED) {
-        expect_success(shell, status);
-        note_end(shell, &info);
+    if (status == ERR_NONE) {
+        (void)request_wait_any((Request *[]){ &wait.request, other }, 2,
+                               NO_TIME_LIMIT, &index);
+        status = process_wait_end(&wait, &info);
     }
+    note_wait(shell, status, &info);
+}
+
+/* Ctrl-C must still get through once the terminal has a new server. */
+static Status listen_for_interrupt(FilePoll *poll)
+{
+    Status status = file_poll_begin(poll, FD_INPUT, EVENT_INTERRUPT);
+
+    if (status != ERR_SERVER_GONE) {
+        return status;
+    }
+    vfs_reconnect();
+    return file_poll_begin(poll, FD_INPUT, EVENT_INTERRUPT);
 }
 
 bool jobs_wait(Shell *shell)
@@ -207,18 +235,22 @@ bool jobs_wait(Shell *shell)
     unsigned ready;
     bool pressed = false;
 
-    if (!shell->hears_interrupts ||
-        file_poll_begin(&poll, FD_INPUT, EVENT_INTERRUPT) != ERR_NONE) {
+    if (!shell->hears_interrupts || listen_for_interrupt(&poll) != ERR_NONE) {
         wait_for_process(shell);
         return true;
     }
     wait_for_process_or(shell, &poll.request);
 
+    Status status = file_poll_end(&poll, &ready);
+
+    if (status == ERR_NONE) {
+        status = terminal_take_interrupt(FD_INPUT, &pressed);
+    }
+
     /* A terminal that has hung up would end each further poll at once. */
     shell->hears_interrupts =
-        file_poll_end(&poll, &ready) == ERR_NONE &&
-        terminal_take_interrupt(FD_INPUT, &pressed) == ERR_NONE &&
-        !(ready & (EVENT_HANGUP | EVENT_BROKEN));
+        status == ERR_SERVER_GONE ||
+        (status == ERR_NONE && !(ready & (EVENT_HANGUP | EVENT_BROKEN)));
     shell->interrupted |= pressed;
     return !pressed;
 }
@@ -299,11 +331,12 @@ static bool any_is_running(const Shell *shell)
 
 void jobs_collect(Shell *shell)
 {
+    Status status = ERR_NONE;
     VpeInfo info;
 
-    while (any_is_running(shell) &&
-           process_wait(PROCESS_ANY, PROCESS_NO_BLOCK, &info) == ERR_NONE) {
-        note_end(shell, &info);
+    while (status == ERR_NONE && any_is_running(shell)) {
+        status = process_wait(PROCESS_ANY, PROCESS_NO_BLOCK, &info);
+        note_wait(shell, status, &info);
     }
 }
 

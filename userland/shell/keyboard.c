@@ -58,6 +58,7 @@ static int read_byte(Keyboard *keyboard)
         } while (count < 0 && errno == EINTR);
     }
     keyboard->repeat_last_byte = false;
+    keyboard->has_failed = count < 0;
     return count == 1 ? keyboard->last_byte : NO_BYTE;
 }
 

@@ -41,6 +41,7 @@ typedef struct Keyboard {
     unsigned char last_byte;
     bool repeat_last_byte;
     bool after_return;
+    bool has_failed; /* the last read, which is not the same as an end */
 } Keyboard;
 
 /* Reads no byte past the key, so what is typed ahead is left for a command. */

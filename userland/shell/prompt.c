@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "skerry/vfs.h"
 #include "userland/shell/builtins.h"
 #include "userland/shell/jobs.h"
 
@@ -23,6 +24,7 @@ static void take_terminal(const Prompt *prompt)
     raw.input &= ~(INPUT_CR_TO_NL | INPUT_NL_TO_CR | INPUT_IGNORE_CR);
     raw.local &= ~(LOCAL_INTERRUPTS | LOCAL_LINES | LOCAL_ECHO | LOCAL_ECHO_NL);
     raw.keys[KEY_MINIMUM] = 1;
+    vfs_reconnect();
     (void)terminal_set_modes(FD_INPUT, &raw);
     (void)terminal_take_interrupt(FD_INPUT, &(bool){ false });
     if (file_get_flags(FD_INPUT, &flags) == ERR_NONE) {
@@ -47,7 +49,11 @@ static ReadResult prompt_read_line(Source *source, bool continuation,
     }
     ReadResult result = editor_read_line(&prompt->editor, text, line);
 
-    (void)terminal_set_modes(FD_INPUT, &prompt->modes);
+    /* A terminal that fails and then works has a new server. */
+    if (terminal_set_modes(FD_INPUT, &prompt->modes) == ERR_NONE &&
+        result == READ_END && prompt->editor.keyboard.has_failed) {
+        result = READ_CANCELLED;
+    }
     free(text);
     return result;
 }

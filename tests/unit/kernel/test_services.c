@@ -291,6 +291,61 @@ static void a_server_that_takes_no_requests_holds_up_nobody(void **state)
         ERR_SERVER_GONE);
 }
 
+static void a_close_that_finds_no_slot_comes_after_the_next_answer(void **state)
+{
+    enum {
+        FLOOD = MEMORY,
+        EP_FLOOD = EP_IN + 1,
+        SLOTS = 4
+    };
+
+    open_session();
+    assert_ok(
+        CALL(server, CREATE_SEND_GATE, CreateSendGate, FLOOD, GATE, 0, SLOTS));
+    assert_ok(
+        CALL(server, ACTIVATE, Activate, SEL_VPE, EP_FLOOD, FLOOD, 0, 0, 0));
+    for (int i = 0; i < SLOTS; i++) {
+        assert_ok(send_on(server, EP_FLOOD));
+    }
+    kill_party(CLIENT);
+    for (int i = 0; i < SLOTS; i++) {
+        assert_non_null(take_message(server, EP_IN));
+    }
+    assert_status(ask_to_open(add_party(SECOND, RIGHT_OPEN)), ERR_BUSY);
+    expect_request(SERVICE_OPEN, 0);
+    assert_ok(answer(ERR_DENIED, 0));
+    expect_close(SESSION);
+    assert_null(take_message(server, EP_IN));
+}
+
+static Status expect_server(Core *core, bool is_expected)
+{
+    return CALL(core, EXPECT_SERVER, ExpectServer, SERVICE, is_expected);
+}
+
+static void clients_wait_for_a_server_that_is_expected(void **state)
+{
+    open_session();
+    assert_refused(expect_server(client, true), ERR_NO_RIGHT, 1);
+    assert_ok(expect_server(init, true));
+    ask_to_obtain();
+    kill_party(SERVER);
+    assert_status(outcome_for(client), ERR_SERVER_GONE);
+
+    assert_status(ask_to_open(client), ERR_BUSY);
+    server = add_party(SECOND, RIGHT_SERVE);
+    begin_serving();
+    expect_request(SERVICE_OPEN, 0);
+
+    /* It may be this request that kills each server. */
+    kill_party(SECOND);
+    assert_status(outcome_for(client), ERR_SERVER_GONE);
+
+    assert_status(ask_to_open(client), ERR_BUSY);
+    assert_ok(expect_server(init, false));
+    assert_status(outcome_for(client), ERR_SERVER_GONE);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -306,6 +361,8 @@ int main(void)
         TEST(the_server_can_revoke_a_session_while_it_is_told_of_its_close),
         TEST(a_clone_outlives_its_parent_session_and_its_asker),
         TEST(a_server_that_takes_no_requests_holds_up_nobody),
+        TEST(a_close_that_finds_no_slot_comes_after_the_next_answer),
+        TEST(clients_wait_for_a_server_that_is_expected),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -108,4 +108,11 @@ void server_disconnect(Client *client);
  */
 Status server_watch(Selector capability, uint64_t label);
 
+/*
+ * Has init kill the manifest's server of that name, as `ps` shows it, and
+ * restart it if the manifest says so. Both are done on return. It takes the
+ * grant "init:servers" (ERR_NO_SERVICE). Other names give ERR_NOT_FOUND.
+ */
+Status server_kill(const char *name);
+
 #endif

@@ -46,4 +46,10 @@ Status session_delegate(const Session *session, Selector first, unsigned count,
 /* The server learns of it when the last copy is gone. */
 void session_close(Session *session);
 
+/*
+ * Asks the kernel whether the session has been revoked, as when its server has
+ * ended. If init restarts that server, opening the service again waits for it.
+ */
+bool session_is_lost(const Session *session);
+
 #endif

@@ -81,6 +81,14 @@ Status vfs_mount_directory(const char *path, const char *source,
 /* Files that are open there stay so. */
 Status vfs_unmount(const char *path);
 
+/*
+ * For a program that is granted "pipes" or "terminal": replaces its sessions
+ * with servers that have ended. The standard streams move to the new terminal;
+ * all else that was open gives ERR_SERVER_GONE for good. The library does this
+ * by itself to make or open a pipe, to write to the terminal, and to bequeath.
+ */
+void vfs_reconnect(void);
+
 /* Selective inheritance (thesis 4.6.2). All zeros gives a child nothing. */
 
 /* Every descriptor that is not close-on-exec, under the same number */

@@ -5,6 +5,7 @@
  */
 
 #include "userland/lib/file/internal.h"
+#include "userland/lib/internal.h"
 
 Connection connections[MAX_CONNECTIONS];
 Connection *pipe_connection;
@@ -73,15 +74,15 @@ Status connection_clone(Connection *connection, const FileClone *request,
     SyscallData data = { .request = request, .request_size = sizeof(*request) };
 
     TRY(connection_open(connection));
-    return session_obtain(&connection->session, vpe, first, SESSION_CAPS,
-                          &data);
+    return session_status(
+        session_obtain(&connection->session, vpe, first, SESSION_CAPS, &data));
 }
 
 Status connection_catch_up(Connection *connection)
 {
     TRY(connection_open(connection));
-    return session_obtain(&connection->session, SEL_VPE, SEL_FIRST_FREE, 0,
-                          NULL);
+    return session_status(
+        session_obtain(&connection->session, SEL_VPE, SEL_FIRST_FREE, 0, NULL));
 }
 
 /* It has a user beside its files. */
@@ -92,14 +93,26 @@ void pipes_catch_up(void)
     }
 }
 
+static Status call(Connection *connection, const void *request, size_t size,
+                   void *reply, size_t capacity, size_t *reply_size)
+{
+    Status status = session_status(send_gate_call(
+        &connection->session.gate, request, size, reply, capacity, reply_size));
+
+    if (status == ERR_SERVER_GONE) {
+        connection->is_lost = true;
+    }
+    return status;
+}
+
 Status connection_call(Connection *connection, const FileRequest *request,
                        FileReply *reply)
 {
     reply->flags = 0;
     reply->size = 0;
     TRY(connection_open(connection));
-    TRY(send_gate_call(&connection->session.gate, request, sizeof(*request),
-                       reply, sizeof(*reply), NULL));
+    TRY(call(connection, request, sizeof(*request), reply, sizeof(*reply),
+             NULL));
     return (Status)reply->status;
 }
 
@@ -118,9 +131,8 @@ Status connection_exchange(Connection *connection, const FileRequest *request,
     if (payload->size > 0 && payload->data != outgoing.data) {
         memcpy(outgoing.data, payload->data, payload->size);
     }
-    TRY(send_gate_call(&connection->session.gate, &outgoing,
-                       sizeof(*request) + payload->size, &incoming,
-                       sizeof(incoming), &size));
+    TRY(call(connection, &outgoing, sizeof(*request) + payload->size, &incoming,
+             sizeof(incoming), &size));
     if (size < sizeof(FileReply)) {
         return ERR_BAD_ANSWER;
     }

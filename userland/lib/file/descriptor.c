@@ -212,6 +212,7 @@ Status pipe_create(unsigned flags, int *reader, int *writer)
     }
     TRY(descriptor_find_free(0, &first));
     TRY(descriptor_find_free(first + 1, &second));
+    (void)pipes_reconnect();
     TRY(connection_exchange(pipe_connection, &request, &payload, NULL));
     pipe_install(first, pair.reader, OPEN_READ, flags);
     pipe_install(second, pair.writer, OPEN_WRITE, flags);

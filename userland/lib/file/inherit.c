@@ -15,7 +15,6 @@
 #include "userland/lib/internal.h"
 
 #define DEFAULT_UMASK 022
-#define STANDARD_FILES 3
 
 /* Stands for the working directory where a descriptor is expected */
 #define WORKING_DIRECTORY FILE_MAX_DESCRIPTORS
@@ -160,6 +159,12 @@ static Status choose_mounts(Vpe *child, const Inheritance *inheritance)
     return ERR_NONE;
 }
 
+/* A session that is lost is inherited as it is: its selectors stay empty. */
+static Status unless_gone(Status status)
+{
+    return status == ERR_SERVER_GONE ? ERR_NONE : status;
+}
+
 static Status choose_file(int fd, File *file)
 {
     Record *record = &bequest.record;
@@ -181,7 +186,7 @@ static Status choose_file(int fd, File *file)
     }
     plan_need(file->connection)->request.handles[handle / 64] |= UINT64_C(1)
                                                                  << handle % 64;
-    return file_settle(file);
+    return unless_gone(file_settle(file));
 }
 
 static File *inherited_file(const Inheritance *inheritance, int fd)
@@ -232,8 +237,8 @@ static Status clone_sessions(Vpe *child)
 
         if (plan->is_needed) {
             TRY(vpe_allocate_selectors(child, SESSION_CAPS, &plan->session));
-            TRY(connection_clone(&connections[i], &plan->request,
-                                 child->selector, plan->session));
+            TRY(unless_gone(connection_clone(&connections[i], &plan->request,
+                                             child->selector, plan->session)));
         }
     }
     return ERR_NONE;
@@ -282,6 +287,7 @@ static Status choose(Vpe *child, const Inheritance *inheritance)
 {
     Record *record = &bequest.record;
 
+    vfs_reconnect();
     for (size_t i = 0; i < MAX_CONNECTIONS; i++) {
         bequest.plans[i].is_needed = false;
     }
@@ -442,10 +448,10 @@ static void adopt_grants(void)
     if (grant_find("files", &service) == ERR_NONE) {
         (void)vfs_mount_service("/", service);
     }
-    if (grant_find("terminal", &service) == ERR_NONE) {
+    if (grant_find(TERMINAL_SERVICE, &service) == ERR_NONE) {
         (void)attach_terminal(service, false);
     }
-    if (!pipe_connection && grant_find("pipes", &service) == ERR_NONE &&
+    if (!pipe_connection && grant_find(PIPES_SERVICE, &service) == ERR_NONE &&
         connection_create(&pipe_connection) == ERR_NONE) {
         pipe_connection->service = service;
     }

@@ -18,6 +18,10 @@
 /* connection.c */
 
 #define MAX_CONNECTIONS 32
+#define STANDARD_FILES 3
+
+#define PIPES_SERVICE "pipes"
+#define TERMINAL_SERVICE "terminal"
 
 /* A session with a server of the file protocol */
 typedef struct Connection {
@@ -25,6 +29,7 @@ typedef struct Connection {
     Selector service; /* not zero while the session is yet to be opened */
     unsigned users;   /* files, mounts and polls; zero if it is unused */
     bool is_polling;
+    bool is_lost;      /* a call has found so, maybe ahead of the revocation */
     bool has_no_locks; /* for certain: a session keeps its own over exec */
 } Connection;
 
@@ -168,6 +173,11 @@ void slots_reset(void);
 
 /* Before their capabilities are revoked, which also empties the endpoints */
 void slots_release(void);
+
+/* reconnect.c. Both return whether the session was lost, and is replaced. */
+
+bool pipes_reconnect(void);
+bool terminal_reconnect(void);
 
 /* transfer.c */
 

@@ -9,6 +9,7 @@ file_sources = files(
     'multiplex.c',
     'path.c',
     'poll.c',
+    'reconnect.c',
     'ticket.c',
     'transfer.c',
 )

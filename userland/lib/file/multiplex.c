@@ -10,6 +10,7 @@
 
 #include "skerry/dtu.h"
 #include "userland/lib/file/internal.h"
+#include "userland/lib/internal.h"
 
 /* Files take at most one in this many of the free endpoints, but always one. */
 #define SHARE_OF_ENDPOINTS 4
@@ -106,7 +107,8 @@ static Status slot_delegate(Slot *slot, Connection *connection)
         slot->connection = NULL;
     }
     TRY(connection_open(connection));
-    TRY(session_delegate(&connection->session, slot->capability, 1, &data));
+    TRY(session_status(
+        session_delegate(&connection->session, slot->capability, 1, &data)));
     slot->connection = connection;
     return ERR_NONE;
 }

@@ -64,6 +64,7 @@ static Status open_terminal(unsigned flags, File **file)
 {
     FileRequest request = { FILE_OPEN, .handle = FILE_ROOT, .argument = flags };
 
+    (void)terminal_reconnect();
     return terminal_connection
                ? open_stream(terminal_connection, &request, file)
                : ERR_NOT_TERMINAL;
@@ -111,6 +112,7 @@ static Status open_named_pipe(const Route *route, unsigned flags, File **file)
     if (!pipe_connection) {
         return ERR_NO_SERVICE;
     }
+    (void)pipes_reconnect();
 
     /* Otherwise it might meet the end of a program that is known to be dead. */
     TRY(connection_catch_up(pipe_connection));

@@ -30,7 +30,10 @@ static Status poll_finish(Connection *connection, Request *request,
         connection_call(connection, &cancel, &reply) != ERR_NONE) {
         request_abandon(request);
     }
-    TRY(request_wait(request));
+    if (request_wait(request) == ERR_CHANNEL_LOST) {
+        connection->is_lost = true;
+    }
+    TRY(session_status(request->status));
     return (Status)answer->status;
 }
 
@@ -288,8 +291,9 @@ static Status poll_send(FilePoll *poll, File *file, unsigned events)
     }
     TRY(file_settle(file));
     TRY(connection_open(connection));
-    TRY(request_send(&poll->request, &connection->session.gate, &message,
-                     sizeof(message.header) + sizeof(message.entry)));
+    TRY(session_status(
+        request_send(&poll->request, &connection->session.gate, &message,
+                     sizeof(message.header) + sizeof(message.entry))));
     connection->is_polling = true;
     poll->connection = connection_hold(connection);
     return ERR_NONE;

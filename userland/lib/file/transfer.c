@@ -325,6 +325,16 @@ static Status transfer_run(Transfer *transfer)
     return is_read ? transfer_read(transfer) : transfer_write(transfer);
 }
 
+/* A write goes on at a new terminal. A reader must know that it lost input. */
+static bool transfer_can_resume(Transfer *transfer, Status status)
+{
+    const Connection *old = transfer->file->connection;
+
+    transfer->written = 0;
+    return status == ERR_SERVER_GONE && terminal_reconnect() &&
+           transfer->file->connection != old && transfer->next == FILE_NEXT_OUT;
+}
+
 typedef struct Mode {
     uint16_t next;
     uint16_t flags;
@@ -358,6 +368,9 @@ __attribute__((noinline)) static Status move(int fd, Mode mode,
     transfer.is_at_offset = offset || transfer.file->owns_position;
 
     Status status = transfer_run(&transfer);
+    if (status != ERR_NONE && transfer_can_resume(&transfer, status)) {
+        status = transfer_run(&transfer);
+    }
     *done = transfer.done;
     return status;
 }

@@ -1,0 +1,32 @@
+/*
+ * The protocol of init's own service, through which a server can be killed
+ *
+ * Only a program whose manifest says `kill_servers` is granted it. The reply
+ * comes once the server has ended, and has been restarted if it is to be.
+ *
+ * SPDX-License-Identifier: MIT
+ */
+
+#ifndef ABI_INIT_H
+#define ABI_INIT_H
+
+#include "abi/syscall.h"
+
+/* No manifest's service can have a colon in its name. */
+#define INIT_SERVICE "init:servers"
+
+typedef enum InitOperation {
+    INIT_KILL_SERVER = 1,
+} InitOperation;
+
+typedef struct InitRequest {
+    uint32_t operation;
+    char name[VPE_NAME_SIZE]; /* the program's, with a zero */
+} InitRequest;
+_Static_assert(sizeof(InitRequest) == 36, "InitRequest has no padding");
+
+typedef struct InitReply {
+    uint32_t status;
+} InitReply;
+
+#endif
