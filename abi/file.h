@@ -116,7 +116,12 @@
       "Returns as `position` a secret that stands for the named pipe.") \
     X(OPEN_PIPE, open_pipe, 39, "offset: a key, argument: flags", \
       "Opens the pipe that has this key, or a new one. Returns a handle as " \
-      "`value`.")
+      "`value`.") \
+    X(CREATE_DRAFT, create_draft, 40, "other: mode, a path", \
+      "Makes a file without a name, on the volume of that directory, and " \
+      "opens it to read and write. Returns a handle as `value`.") \
+    X(PUBLISH, publish, 41, "other: the handle of a draft, a path", \
+      "Gives the draft that name, in place of what had it.")
 
 #define FILE_OPERATION_ENUMERATOR(NAME, name, number, reads, text) \
     FILE_##NAME = (number),

@@ -59,6 +59,7 @@ typedef struct Node {
     unsigned writers; /* those of them that can write */
     bool is_directory;
     bool is_orphan;
+    bool is_draft; /* an orphan that has never had a name */
     DiskReservation reservation;
     Handle *appender;    /* whose window is the reservation */
     uint64_t tickets[2]; /* to read, and to write too; zero until asked for */
@@ -177,6 +178,8 @@ Status perform_link(FileCall *call);
 Status perform_symlink(FileCall *call);
 Status perform_unlink(FileCall *call);
 Status perform_rename(FileCall *call);
+Status perform_create_draft(FileCall *call);
+Status perform_publish(FileCall *call);
 
 /* attributes.c */
 

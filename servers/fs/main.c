@@ -35,6 +35,8 @@ static Status (*const operations[FILE_OPERATION_LIMIT])(FileCall *call) = {
     [FILE_ALLOCATE] = perform_allocate,
     [FILE_MAKE_PIPE] = perform_make_pipe,
     [FILE_PIPE_KEY] = perform_pipe_key,
+    [FILE_CREATE_DRAFT] = perform_create_draft,
+    [FILE_PUBLISH] = perform_publish,
 };
 
 static Status fs_perform(FileCall *call)

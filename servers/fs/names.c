@@ -309,3 +309,57 @@ Status perform_rename(FileCall *call)
     bury(&to, orphan);
     return ERR_NONE;
 }
+
+/* Drafts, of which a writer that dies leaves nothing behind */
+
+Status perform_create_draft(FileCall *call)
+{
+    uint32_t mode = call->request->other & DISK_PERMISSION_MASK;
+    OpenFile *file;
+    uint32_t number;
+    Walk walk;
+
+    TRY(call_find(call, WALK_FOLLOW, 0, &walk));
+    if (!is_directory(&walk)) {
+        return ERR_NOT_DIRECTORY;
+    }
+    walk.directory = walk.target;
+    TRY(handle_make_room(call->client));
+    TRY(begin_change(call, &walk));
+    TRY(disk_create_orphan(disk_of(&walk), mode, &walk.target.inode));
+
+    Status status = node_open(walk.target, false, OPEN_READ_WRITE, &file);
+
+    node_orphan(walk.target);
+    TRY(status);
+    node_of(file)->is_draft = true;
+    TRY(handle_create(call->client, file, &number));
+    call->reply.value = number;
+    return ERR_NONE;
+}
+
+Status perform_publish(FileCall *call)
+{
+    const Handle *draft = handle_find(call->client, call->request->other);
+    uint64_t orphan;
+    Walk to;
+
+    if (!draft || !node_of(draft->file)->is_draft ||
+        !open_file_allows(draft->file, DIRECTION_OUT)) {
+        return ERR_BAD_FILE;
+    }
+    Node *node = node_of(draft->file);
+
+    TRY(walk_first(call, WALK_NAME, &to));
+    if (!is_entry(&to) || to.ends_in_slash) {
+        return ERR_IS_DIRECTORY;
+    }
+    if (node->place.volume != to.directory.volume) {
+        return ERR_CROSS_DEVICE;
+    }
+    TRY(begin_change(call, &to));
+    TRY(disk_adopt(disk_of(&to), node->place.inode, name_of(&to), &orphan));
+    node->is_draft = node->is_orphan = false;
+    bury(&to, orphan);
+    return ERR_NONE;
+}

@@ -292,10 +292,10 @@ def test_a_killed_command_keeps_the_old_output(desk: Desk) -> None:
         "offload fft1d /tmp/big -o out &",
         f"offload {desk.words(job)} -o short",
         "kill $!; wait $!; echo $?",
-        "rm -f offload-*.part; lspe | grep fft1d",
+        "lspe | grep fft1d",
     ]
     assert re.fullmatch(r"143\n.* \(free\)\n", desk.run(lines).check())
-    assert desk.read("out") == b"old"
+    assert (desk.read("out"), desk.new_files()) == (b"old", {"short"})
     job.check(desk.read("short"))
 
 

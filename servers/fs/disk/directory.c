@@ -291,6 +291,16 @@ static bool place_is_above(Disk *disk, const Place *place, uint64_t directory)
     return directory == place->inode;
 }
 
+/* Whether something of this type can have the name, in place of what has it */
+static Status place_check_filling(Disk *disk, const Place *place, uint32_t type)
+{
+    if (place->inode) {
+        TRY(place_check_removal(disk, place, type == DISK_TYPE_DIRECTORY));
+    }
+    return !place->crowded && tree_has_room(&disk->tree, 1) ? ERR_NONE
+                                                            : ERR_NO_SPACE;
+}
+
 static Status rename_check(Disk *disk, const Place *from, const Place *to)
 {
     if (place_is_above(disk, from, to->name.directory)) {
@@ -299,11 +309,7 @@ static Status rename_check(Disk *disk, const Place *from, const Place *to)
     if (place_is_above(disk, to, from->name.directory)) {
         return ERR_NOT_EMPTY;
     }
-    if (to->inode) {
-        TRY(place_check_removal(disk, to, from->type == DISK_TYPE_DIRECTORY));
-    }
-    return !to->crowded && tree_has_room(&disk->tree, 1) ? ERR_NONE
-                                                         : ERR_NO_SPACE;
+    return place_check_filling(disk, to, from->type);
 }
 
 Status disk_rename(Disk *disk, DiskName from, DiskName to, uint64_t *orphan)
@@ -332,6 +338,35 @@ Status disk_rename(Disk *disk, DiskName from, DiskName to, uint64_t *orphan)
         inode->parent = to.directory;
     }
     inode->changed = disk_now(disk);
+    return ERR_NONE;
+}
+
+Status disk_create_orphan(Disk *disk, uint32_t permissions, uint64_t *number)
+{
+    if (space_available(&disk->space) == 0 || !tree_has_room(&disk->tree, 1)) {
+        return ERR_NO_SPACE;
+    }
+    *number =
+        inode_add(disk, (DiskInode){ .mode = DISK_TYPE_FILE | permissions });
+    disk->orphans++;
+    return ERR_NONE;
+}
+
+Status disk_adopt(Disk *disk, uint64_t number, DiskName name, uint64_t *orphan)
+{
+    Place target;
+
+    TRY(place_find(disk, name, &target));
+    TRY(place_check_filling(disk, &target, DISK_TYPE_FILE));
+
+    *orphan = target.inode ? place_unlink(disk, &target) : 0;
+    place_fill(disk, &target, number, DISK_TYPE_FILE);
+
+    DiskInode *inode = inode_edit(disk, number);
+
+    inode->links = 1;
+    inode->changed = disk_now(disk);
+    disk->orphans--;
     return ERR_NONE;
 }
 

@@ -132,6 +132,12 @@ Status disk_unlink(Disk *disk, DiskName name, uint64_t *orphan);
 Status disk_rmdir(Disk *disk, DiskName name, uint64_t *orphan);
 Status disk_rename(Disk *disk, DiskName from, DiskName to, uint64_t *orphan);
 
+/* Makes a regular file that is an orphan from the start. */
+Status disk_create_orphan(Disk *disk, uint32_t permissions, uint64_t *number);
+
+/* Gives such a file a name, in place of what had it. `orphan` is as above. */
+Status disk_adopt(Disk *disk, uint64_t number, DiskName name, uint64_t *orphan);
+
 typedef struct DiskListing {
     uint64_t inode;
     uint64_t next; /* the cookie that continues after this entry */

@@ -235,3 +235,27 @@ FILE_TEST(paths_cross_into_and_out_of_a_mount)
     CHECK_STATUS(try_stat(SCRATCH "/mnt/a"), ERR_NOT_FOUND);
     CHECK_STRING(get(fd, 9), "inside");
 }
+
+FILE_TEST(a_draft_has_no_name_until_it_is_published)
+{
+    int draft;
+    int dropped;
+
+    make_file("file", "old");
+    make_directory("directory");
+    CHECK_OK(vfs_create_draft(VFS_CWD, ".", 0600, &draft));
+    CHECK_OK(vfs_create_draft(VFS_CWD, "directory", 0600, &dropped));
+    put(draft, "new");
+    put(dropped, "never seen");
+    CHECK_STRING(content_of("file"), "old");
+
+    CHECK_STATUS(vfs_create_draft(VFS_CWD, "file", 0, &(int){ 0 }),
+                 ERR_NOT_DIRECTORY);
+    CHECK_STATUS(vfs_publish(draft, VFS_CWD, "directory"), ERR_IS_DIRECTORY);
+    CHECK_STATUS(vfs_publish(draft, VFS_CWD, "/tmp/file"), ERR_CROSS_DEVICE);
+    CHECK_OK(vfs_publish(draft, VFS_CWD, "file"));
+    CHECK_STATUS(vfs_publish(draft, VFS_CWD, "again"), ERR_BAD_FILE);
+    CHECK_OK(file_close(draft));
+    CHECK_STRING(content_of("file"), "new");
+    CHECK_EQUAL(info_of("file").links, 1);
+}

@@ -45,6 +45,17 @@ Status vfs_link(int from_directory, const char *from, VfsFollow follow,
 Status vfs_rename(int from_directory, const char *from, int to_directory,
                   const char *to, bool replace);
 
+/*
+ * A draft is a file without a name, on the volume of the directory at `path`,
+ * open to read and write. Nothing is left of one that is closed unpublished.
+ */
+Status vfs_create_draft(int directory, const char *path, unsigned mode,
+                        int *fd);
+
+/* Gives it a name, in place of what had that. ERR_BAD_FILE if it is no draft.
+ */
+Status vfs_publish(int fd, int directory, const char *path);
+
 Status vfs_symlink(const char *target, int directory, const char *path);
 
 /* Cuts the target to fit, and adds no zero. */

@@ -310,3 +310,44 @@ Status vfs_symlink(const char *target, int directory, const char *path)
         &(FileRequest){ FILE_SYMLINK, .handle = route.handle },
         &(Payload){ .data = buffer, .size = route.size + size }, NULL);
 }
+
+/* Drafts */
+
+Status vfs_create_draft(int directory, const char *path, unsigned mode, int *fd)
+{
+    FileRequest request = { FILE_CREATE_DRAFT,
+                            .other = mode & ~name_space.umask };
+    Payload payload = { .data = connection_buffer() };
+    FileReply reply;
+    Route route;
+
+    TRY(descriptor_find_free(0, fd));
+    TRY(route_find(directory, path, connection_buffer(), &route));
+    request.handle = route.handle;
+    payload.size = route.size;
+    TRY(connection_exchange(route.connection, &request, &payload, &reply));
+    descriptor_set(
+        *fd,
+        file_create(route.connection,
+                    (FileIdentity){ KIND_REGULAR, .flags = OPEN_READ_WRITE,
+                                    .handle = reply.value }),
+        false);
+    return ERR_NONE;
+}
+
+Status vfs_publish(int fd, int directory, const char *path)
+{
+    Route route;
+    File *file;
+
+    TRY(descriptor_find(fd, &file));
+    TRY(route_find(directory, path, connection_buffer(), &route));
+    if (route.connection != file->connection) {
+        return ERR_CROSS_DEVICE;
+    }
+    return connection_exchange(
+        route.connection,
+        &(FileRequest){ FILE_PUBLISH, .handle = route.handle,
+                        .other = file->identity.handle },
+        &(Payload){ .data = connection_buffer(), .size = route.size }, NULL);
+}

@@ -64,9 +64,6 @@ fail(int status, const char *format, ...)
 {
     va_list arguments;
 
-    for (size_t i = 0; i < JOB_MAX_AREAS; i++) {
-        output_discard(&outputs[i]);
-    }
     fputs("offload: ", stderr);
     va_start(arguments, format);
     vfprintf(stderr, format, arguments);

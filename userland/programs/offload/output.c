@@ -6,7 +6,6 @@
 
 #include "userland/programs/offload/output.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "skerry/vfs.h"
@@ -53,27 +52,14 @@ static Status follow_links(char path[FILE_PATH_SIZE])
     return ERR_LINK_LOOP;
 }
 
-static Status create_temporary(Output *output)
+static Status create_draft(Output *output)
 {
     char path[FILE_PATH_SIZE];
-    Status status = ERR_EXISTS;
 
     memcpy(path, output->path, sizeof(path));
     TRY(replace_last_name(path, "."));
     TRY(vfs_stat(VFS_CWD, path, VFS_FOLLOW, &output->directory));
-    for (unsigned number = 1; status == ERR_EXISTS; number++) {
-        char name[FILE_NAME_SIZE];
-
-        snprintf(name, sizeof(name), "offload-%u-%u.part", vpe_own_id(),
-                 number);
-        TRY(replace_last_name(path, name));
-        status = vfs_open(VFS_CWD, path,
-                          OPEN_READ_WRITE | OPEN_CREATE | OPEN_EXCLUSIVE,
-                          NEW_FILE_MODE, &output->fd);
-    }
-    TRY(status);
-    memcpy(output->temporary, path, sizeof(path));
-    return ERR_NONE;
+    return vfs_create_draft(VFS_CWD, path, NEW_FILE_MODE, &output->fd);
 }
 
 static Status inherit_attributes(const Output *output, const FileInfo *old)
@@ -100,7 +86,7 @@ Status output_open(Output *output, const char *name)
     }
     TRY(replace_last_name(output->path, name));
     TRY(follow_links(output->path));
-    TRY(create_temporary(output));
+    TRY(create_draft(output));
     return found == ERR_NONE ? inherit_attributes(output, &old) : ERR_NONE;
 }
 
@@ -149,20 +135,8 @@ Status output_flush(const Output *output, Offload *offload)
     return ERR_NONE;
 }
 
-Status output_commit(Output *output)
+Status output_commit(const Output *output)
 {
-    if (output->is_stream) {
-        return ERR_NONE;
-    }
-    TRY(vfs_rename(VFS_CWD, output->temporary, VFS_CWD, output->path, true));
-    output->temporary[0] = '\0';
-    return ERR_NONE;
-}
-
-void output_discard(Output *output)
-{
-    if (output->temporary[0] != '\0') {
-        (void)vfs_unlink(VFS_CWD, output->temporary);
-        output->temporary[0] = '\0';
-    }
+    return output->is_stream ? ERR_NONE
+                             : vfs_publish(output->fd, VFS_CWD, output->path);
 }
