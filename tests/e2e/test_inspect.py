@@ -217,7 +217,7 @@ def test_cycles_are_marked_and_deadlocks_told_from_them(gdb):
 def test_idle_servers_share_one_line(gdb):
     text = gdb("info waits")
     assert re.search(
-        r"^Idle servers: terminal, fs, (pager, )?pipe, process$", text, re.M
+        r"^Idle servers: init, terminal, fs, (pager, )?pipe, process$", text, re.M
     )
     assert not re.search(r"^. (terminal|fs|pager|pipe|process|host-port) ", text, re.M)
 
