@@ -35,6 +35,7 @@ e2e_tests = [
     'inspect',
     'host_qemu_debug',
     'jobs',
+    'leaks',
     'library',
     'machine',
     'manifest',

@@ -50,6 +50,13 @@ PAGING_DRAM = 8 * MIB
 # How many VPEs a group of stream accelerators takes, if the DRAM has room
 STREAM_PLACES = 256
 
+# QEMU keeps the code that it has translated, also that of programs which have
+# ended, until this cache is full. Its own default would have it grow to 1 GiB.
+# With a thread for each core, each of 256 parts must hold the largest block.
+MIN_TRANSLATION_CACHE, MAX_TRANSLATION_CACHE = 32 * MIB, 2 << 30
+DEFAULT_TRANSLATION_CACHE = 128 * MIB
+TRANSLATION_CACHE_PER_CORE = 4 * MIB
+
 
 def _kernel(table: Table) -> Group:
     table.allow("memory", "endpoints", "headers", *DURATIONS, "vpes", "swap", "check")
@@ -91,7 +98,7 @@ class Board:
         table = config.load(spec, BOARDS, "board")
         for setting in settings:
             table.merge(_setting(setting))
-        table.allow("dram", "files", "kernel", "pe")
+        table.allow("dram", "files", "kernel", "pe", "translation_cache")
         self._table = table
         self._cores_given = cores is not None
 
@@ -115,6 +122,12 @@ class Board:
             )
         if not self.cores:
             raise self._count_error("a board needs at least one x86 core")
+        self.translation_cache = table.size(
+            "translation_cache",
+            MIN_TRANSLATION_CACHE,
+            MAX_TRANSLATION_CACHE,
+            max(DEFAULT_TRANSLATION_CACHE, self.cores * TRANSLATION_CACHE_PER_CORE),
+        )
 
         kernel = table.table("kernel")
         self.vpes = _vpes(kernel, self.kernel.headers)

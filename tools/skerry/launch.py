@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from . import build, manifest
 from .board import Board
 from .errors import EXIT_FAILURE, SkerryError
-from .groups import qemu_size, qemu_text
+from .groups import MIB, qemu_size, qemu_text
 from .paths import BUILD
 from .volumes import Volumes, parse_add, parse_get
 
@@ -116,8 +116,10 @@ class Launch:
             command += ["-M", "skerry"]
         else:
             command += ["-M", f"skerry,seed={self._seed}", "-icount", "shift=0"]
+        tcg = f"tcg,tb-size={self._board.translation_cache // MIB}"
         if self._is_parallel:
-            command += ["-accel", "tcg,thread=multi"]
+            tcg += ",thread=multi"
+        command += ["-accel", tcg]
         command += ["-nodefaults", "-display", "none"]
         command += ["-kernel", str(self.products.path("kernel"))]
         command += self._board.qemu_options()

@@ -1,0 +1,106 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Many commands in one boot leave nothing behind, in the machine or in QEMU."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from conftest import TIME_LIMIT
+
+pytestmark = pytest.mark.own_cores(reason="a leak is the same on any number")
+
+MIB = 1 << 20
+
+# Of QEMU, from the first half of the commands to the second
+MOST_GROWTH = 2 * MIB
+
+# Sessions, and windows on its streams, are opened at their first use and kept.
+FIRST_USE = ": | cat; echo; echo >&2"
+
+# Each command, and its status. Together they leave the files as they were.
+ROUND = [
+    ("mkdir -p d/e /tmp/d", 0),
+    ("seq 3000 > d/numbers", 0),
+    ("cp d/numbers /tmp/d/copy", 0),
+    ("sort -r d/numbers | tr 0-9 a-j | uniq >> d/e/letters", 0),
+    ("rot13 < d/e/letters | rot13 | cmp - d/e/letters", 0),
+    ("sha256 < d/numbers > /dev/null", 0),
+    ("truncate -s 4096 d/signal", 0),
+    ("offload fft1d d/signal -o d/spectrum", 0),
+    ("ln -s ../numbers d/e/link", 0),
+    ("mv d/e/letters d/numbers", 0),
+    ("sh -c 'x=$(cat d/e/link); (exit 3) & wait $!'", 3),
+    ("sh -c 'exec 3< d/signal; rm d/signal; kill -KILL $$'", 137),
+    ("yes | head -n 1 > /dev/null", 0),
+    ("sleep 999 < d/numbers &", 0),
+    ("kill $!", 0),
+    ("serve counter /examples/counter-server", 0),
+    ("with counter /examples/counter-client 1 2 > /dev/null", 0),
+    ("kill -KILL $!", 0),
+    ("/examples/pipe-to-child > /dev/null", 0),
+    ("@spm wc d/numbers > /dev/null", 0),
+    ("ps > d/ps", 0),
+    ("cat missing 2> /dev/null", 1),
+    ("missing 2> /dev/null", 127),
+    ("d/numbers 2> /dev/null", 126),
+    ("rm -r d /tmp/d", 0),
+]
+
+
+class Shell:
+    """One that reads its commands from a pipe, and ends after a time if it hangs."""
+
+    def __init__(self, process):
+        self._process = process
+
+    def ask(self, commands, lines):
+        self._process.stdin.write(commands)
+        self._process.stdin.flush()
+        return [self._process.stdout.readline().rstrip() for _ in range(lines)]
+
+    def run_round(self):
+        script = "".join(f"{command}\necho $?\n" for command, _ in ROUND)
+        assert self.ask(script, len(ROUND)) == [str(status) for _, status in ROUND]
+
+    def resident_memory(self):
+        """QEMU's, in bytes."""
+        pid = self._process.pid
+        qemu = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        status = Path(f"/proc/{qemu}/status").read_text()
+        return int(re.search(r"VmRSS:\s+(\d+) kB", status)[1]) << 10
+
+
+# QEMU grows until its translation cache is full, so few commands need a small one.
+@pytest.mark.parametrize(
+    ("commands", "options"),
+    [
+        pytest.param(
+            800, ["--set=translation_cache=32MiB"], marks=pytest.mark.thorough
+        ),
+        pytest.param(10_000, [], marks=pytest.mark.long),
+    ],
+)
+def test_commands_leave_nothing_behind(launcher, build_dir, commands, options):
+    census = build_dir / "tests/guest/mixed/census"
+    time_limit = TIME_LIMIT + commands // 5
+    with subprocess.Popen(
+        launcher("run", f"--add={census}:/bin/", f"--timeout={time_limit}", *options),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        shell = Shell(process)
+        before = shell.ask(f"{FIRST_USE}\n@spm census save\n", 2)[1]
+        sizes = []
+        for _ in range(commands // len(ROUND)):
+            shell.run_round()
+            sizes.append(shell.resident_memory())
+        after = process.communicate("@spm census check\n")[0].rstrip()
+
+    tenths = [f"{size / MIB:.1f}" for size in sizes[:: len(sizes) // 10]]
+    print(before, after, f"QEMU's MiB: {' '.join(tenths)}", sep="\n")
+    assert (process.returncode, after) == (0, before)
+    half = len(sizes) // 2
+    assert max(sizes[half:]) <= max(sizes[:half]) + MOST_GROWTH
