@@ -33,6 +33,7 @@ def mixed(launcher, build_dir, tmp_path):
         result = execute(command, tmp_path, time_limit=(runs + 1) * TIME_LIMIT)
         last_words = result.out.splitlines()[-10:]
         assert result.status == 0, "\n".join([*last_words, result.err])
+        assert "FAILED" not in result.out
         tallies = TALLY.findall(result.out)
         assert len(tallies) == runs
         return [int(killed) for _, killed in tallies]

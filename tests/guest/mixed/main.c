@@ -19,11 +19,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "skerry/clock.h"
 #include "tests/guest/mixed/mixed.h"
 #include "util/macros.h"
 
 #define JOBS_IN_A_LANE 3
-#define LONGEST_LIFE (128 * MILLISECONDS)
+#define LONGEST_LIFE 16 /* times what a job usually takes */
 
 typedef void JobFunction(void);
 
@@ -38,6 +39,7 @@ static JobFunction *const kinds[] = {
 typedef struct Tally {
     atomic_uint finished;
     atomic_uint killed;
+    _Atomic uint64_t time_to_finish; /* of all that did */
 } Tally;
 
 static Tally *tally;
@@ -61,10 +63,20 @@ static pid_t start_job(JobFunction *job, int *alive)
     return child;
 }
 
+/* Follows the machine's speed, which without a seed is anything. */
+static struct timespec random_life(void)
+{
+    uint64_t usual = tally->time_to_finish / tally->finished;
+    uint64_t life = random_duration(LONGEST_LIFE * usual);
+
+    return (struct timespec){ (time_t)(life / SECONDS),
+                              (long)(life % SECONDS) };
+}
+
 /* Returns the signal that it has sent, or zero. */
 static int kill_if_slow(pid_t job, int alive)
 {
-    struct timespec life = { .tv_nsec = (long)random_duration(LONGEST_LIFE) };
+    struct timespec life = random_life();
     int signal = random_below(2) ? SIGKILL : SIGTERM;
     int ended = ppoll(&(struct pollfd){ .fd = alive }, 1, &life, NULL);
 
@@ -78,6 +90,7 @@ static int kill_if_slow(pid_t job, int alive)
 
 static void run_job(JobFunction *function, bool is_doomed)
 {
+    uint64_t start = clock_now();
     int alive;
     pid_t job = start_job(function, &alive);
     int signal = is_doomed ? kill_if_slow(job, alive) : 0;
@@ -85,6 +98,7 @@ static void run_job(JobFunction *function, bool is_doomed)
 
     CHECK_EQUAL(close(alive), 0);
     if (status == 0) {
+        tally->time_to_finish += clock_now() - start;
         tally->finished++;
         return;
     }
@@ -113,6 +127,7 @@ TEST_KEEPING(all_kinds_of_jobs_run_at_once_among_kills)
     tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE,
                  MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(tally != MAP_FAILED);
+    run_job(job_forks, false);
     for (unsigned i = 0; i < KINDS; i++) {
         lanes[i] = fork_checked();
         if (lanes[i] == 0) {
@@ -123,6 +138,6 @@ TEST_KEEPING(all_kinds_of_jobs_run_at_once_among_kills)
     for (unsigned i = 0; i < KINDS; i++) {
         CHECK_EQUAL(status_of(lanes[i]), 0);
     }
-    CHECK_EQUAL(tally->finished + tally->killed, KINDS * JOBS_IN_A_LANE);
+    CHECK_EQUAL(tally->finished + tally->killed, 1 + KINDS * JOBS_IN_A_LANE);
     printf("%u jobs finished, %u killed\n", tally->finished, tally->killed);
 }
