@@ -126,8 +126,14 @@ class _Screen:
             self._is_in_line = not data.endswith(b"\n")
         while data:
             select.select([], [stream], [])
-            with contextlib.suppress(BlockingIOError):
+            try:
                 data = data[os.write(stream, data) :]
+            except BlockingIOError:
+                continue
+            except BrokenPipeError:
+                raise
+            except OSError as error:
+                raise SkerryError(f"the line's output: {error.strerror}") from error
 
     def show_progress(self, text: str) -> None:
         if self._is_terminal and not self._is_in_line and text != self._progress:
