@@ -104,3 +104,16 @@ def test_commands_leave_nothing_behind(launcher, build_dir, commands, options):
     assert (process.returncode, after) == (0, before)
     half = len(sizes) // 2
     assert max(sizes[half:]) <= max(sizes[:half]) + MOST_GROWTH
+
+
+@pytest.mark.thorough
+def test_the_census_sees_what_is_left(run, build_dir):
+    census = build_dir / "tests/guest/mixed/census"
+    line = "@spm census save; seq 2000 > file; sleep 999 & @spm census check"
+    result = run(line, f"--add={census}:/bin/", "--seed=0")
+    assert result.status == 1
+    before, after = (
+        [int(count) for count in re.findall(r"=(\d+)", line)]
+        for line in result.err.splitlines()[1:]
+    )
+    assert [old < new for old, new in zip(before, after, strict=True)] == [True] * 6

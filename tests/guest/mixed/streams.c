@@ -28,10 +28,10 @@ typedef struct Stage {
     unsigned rotation;
 } Stage;
 
-/* Two accelerators in a row are neighbours, and a gang. */
+/* Accelerators in a row are a gang. The board has one scratchpad core. */
 static const Stage stages[] = {
     { "rot13", ROT13 }, { "rot13", ROT13 },   { "rot13", ROT13 },
-    { "cat", 0 },       { "tr a-z b-za", 1 },
+    { "cat", 0 },       { "tr a-z b-za", 1 }, { "@spm cat", 0 },
 };
 
 static char letters[MOST_LETTERS + 1];
