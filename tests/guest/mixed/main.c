@@ -15,7 +15,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -55,7 +54,10 @@ static pid_t start_job(JobFunction *job, int *alive)
     if (child == 0) {
         CHECK_EQUAL(setpgid(0, 0), 0);
         CHECK_EQUAL(setpriority(PRIO_PROCESS, 0, random_below(4) == 0), 0);
-        job();
+        bool writes_first = random_below(2);
+
+        (writes_first ? journal_write : job)();
+        (writes_first ? job : journal_write)();
         _exit(0);
     }
     CHECK_EQUAL(close(ends[1]), 0);
@@ -124,9 +126,8 @@ TEST_KEEPING(all_kinds_of_jobs_run_at_once_among_kills)
 {
     pid_t lanes[KINDS];
 
-    tally = mmap(NULL, sizeof(*tally), PROT_READ | PROT_WRITE,
-                 MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    CHECK(tally != MAP_FAILED);
+    tally = map_shared(sizeof(*tally));
+    journal_open();
     run_job(job_forks, false);
     for (unsigned i = 0; i < KINDS; i++) {
         lanes[i] = fork_checked();
@@ -138,6 +139,7 @@ TEST_KEEPING(all_kinds_of_jobs_run_at_once_among_kills)
     for (unsigned i = 0; i < KINDS; i++) {
         CHECK_EQUAL(status_of(lanes[i]), 0);
     }
+    journal_check();
     CHECK_EQUAL(tally->finished + tally->killed, 1 + KINDS * JOBS_IN_A_LANE);
     printf("%u jobs finished, %u killed\n", tally->finished, tally->killed);
 }

@@ -87,8 +87,7 @@ static bool write_beside(pid_t child, atomic_uint *changes)
 
 void job_forks(void)
 {
-    atomic_uint *changes =
-        map(sizeof(*changes), MAP_SHARED | MAP_ANONYMOUS, -1);
+    atomic_uint *changes = map_shared(sizeof(*changes));
     unsigned generation = 0;
     pid_t child = 0;
 

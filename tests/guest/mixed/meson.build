@@ -1,5 +1,6 @@
 executable(
     'mixed',
+    'journal.c',
     'main.c',
     'memory.c',
     'streams.c',

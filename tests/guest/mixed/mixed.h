@@ -23,6 +23,11 @@ void job_mappings(void);
 void job_offload(void);
 void job_revocations(void);
 
+/* Each job writes once. The check waits until the last orphan has ended. */
+void journal_open(void);
+void journal_write(void);
+void journal_check(void);
+
 /* Both come from the core's generator, and so from the machine's seed. */
 unsigned random_below(unsigned limit);
 uint64_t random_duration(uint64_t longest);
@@ -42,6 +47,9 @@ size_t read_all(int fd, char *data, size_t capacity);
 /* A new file, which has lost its name already unless the job is killed first */
 int open_scratch_file(void);
 void remove_scratch_file(pid_t job);
+
+/* Zeros that later children share */
+void *map_shared(size_t size);
 
 pid_t fork_checked(void);
 

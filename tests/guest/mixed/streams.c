@@ -187,4 +187,5 @@ void job_threads(void)
     for (unsigned i = 0; i < THREADS; i++) {
         CHECK_EQUAL(pthread_join(threads[i], NULL), 0);
     }
+    CHECK_EQUAL(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL), 0);
 }
