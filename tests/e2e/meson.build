@@ -15,6 +15,7 @@ e2e_tests = [
     'busybox_suite',
     'crash',
     'crowd',
+    'death',
     'disk_failures',
     'disk_file',
     'files',

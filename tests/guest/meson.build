@@ -72,6 +72,7 @@ executable(
 )
 executable('saver', 'pager/saver.c', dependencies: native)
 
+subdir('death')
 subdir('offload')
 subdir('switching')
 subdir('mixed')

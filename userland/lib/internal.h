@@ -37,6 +37,7 @@ static inline Status session_status(Status status)
 {
     switch (status) {
     case ERR_CHANNEL_LOST:
+    case ERR_NO_SEND_ENDPOINT:
     case ERR_RECEIVER_CLOSED:
     case ERR_WRONG_VPE:
     case ERR_REVOKED:

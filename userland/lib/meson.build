@@ -52,23 +52,26 @@ native_start = static_library(
 # All that a native program links beside musl, as one object. Its own string
 # functions and the POSIX layer's names are local to it, so that they neither
 # replace nor collide with the C library's or the program's.
+native_parts = [native_start, native_library, posix_layer, util_freestanding]
+native_join = [
+    cc.cmd_array(),
+    ['-r', '-nostdlib', '-o', '@OUTPUT@'],
+    ['-Wl,--whole-archive', '@INPUT@'],
+]
+native_localize = [
+    find_program('objcopy'),
+    ['--localize-hidden', '--wildcard'],
+    ['-L', 'mem*', '-L', '!memory_*', '-L', 'str*'],
+    ['-L', 'posix_*', '@INPUT@', '@OUTPUT@'],
+]
 native_whole = custom_target(
-    input: [native_start, native_library, posix_layer, util_freestanding],
+    input: native_parts,
     output: 'whole.o',
-    command: [
-        cc.cmd_array(),
-        ['-r', '-nostdlib', '-o', '@OUTPUT@'],
-        ['-Wl,--whole-archive', '@INPUT@'],
-    ],
+    command: native_join,
 )
 native_object = custom_target(
     input: native_whole,
     output: 'skerry-native.o',
-    command: [
-        find_program('objcopy'),
-        ['--localize-hidden', '--wildcard'],
-        ['-L', 'mem*', '-L', '!memory_*', '-L', 'str*'],
-        ['-L', 'posix_*', '@INPUT@', '@OUTPUT@'],
-    ],
+    command: native_localize,
     build_by_default: true,
 )

@@ -50,7 +50,7 @@ static Status call(const void *request, size_t size, PagerReply *reply)
     Message answer;
 
     if (own_endpoint()) {
-        TRY(reply_call(own_endpoint(), request, size, &answer));
+        TRY(session_status(reply_call(own_endpoint(), request, size, &answer)));
         memcpy(reply, answer.data, min_u64(answer.size, sizeof(*reply)));
     } else {
         TRY(connect());

@@ -4,11 +4,12 @@ endforeach
 
 subdir('pgm')
 
+offload_output = files('offload/output.c')
 root_files += {
     'bin/offload': executable(
         'offload-command',
         'offload/main.c',
-        'offload/output.c',
+        offload_output,
         dependencies: native,
     ),
 }

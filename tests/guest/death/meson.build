@@ -1,0 +1,42 @@
+steps = static_library(
+    'steps',
+    'steps.c',
+    dependencies: freestanding,
+    include_directories: native_include,
+    pic: false,
+)
+
+# The native library once more, with steps.c between it and the DTU
+counting_whole = custom_target(
+    input: native_parts + steps,
+    output: 'whole.o',
+    command: native_join + '-Wl,--wrap=reply_call,--wrap=dtu_send',
+)
+counting_object = custom_target(
+    input: counting_whole,
+    output: 'counting-skerry-native.o', # the end is what native.ld looks for
+    command: native_localize,
+)
+
+executable(
+    'victim',
+    'chain.c',
+    'victim.c',
+    offload_output,
+    counting_object,
+    dependencies: native.partial_dependency(
+        compile_args: true,
+        includes: true,
+        link_args: true,
+    ),
+)
+
+executable(
+    'death',
+    '../file/support.c',
+    'chain.c',
+    'clients.c',
+    'servers.c',
+    'support.c',
+    dependencies: guest_harness,
+)
