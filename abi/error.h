@@ -80,7 +80,8 @@
     X(ALREADY_IN_GANG, 97, "the VPE is in a gang already") \
     X(GANG_TOO_LARGE, 98, "the gang has no PE for another member") \
     X(NO_SUCH_VPE, 99, "no VPE has this id") \
-    X(VPE_NOT_STARTED, 100, "the VPE has not been started")
+    X(VPE_NOT_STARTED, 100, "the VPE has not been started") \
+    X(QUOTA_TOO_DEEP, 101, "too many quotas lie within each other")
 
 #define FILE_ERRORS(X) \
     X(NOT_FOUND, 128, "no such file or directory") \

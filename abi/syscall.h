@@ -79,6 +79,9 @@ typedef enum CapType {
 
 #define GANG_MAX_MEMBERS 16
 
+/* Of shared quotas that lie within each other */
+#define QUOTA_MAX_DEPTH 4
+
 /* X(NAME, name, Name, number, most bytes of data, what it does) */
 /* clang-format off */
 #define SYSCALLS(X) \
@@ -135,7 +138,8 @@ typedef enum CapType {
       "ServiceRequests come to the receive endpoint, one at a time.") \
     X(CREATE_SESSION, create_session, CreateSession, 20, 0, \
       "Makes a session of a service that the caller serves. The server gets " \
-      "a CLOSE when the last copy of it is gone.") \
+      "a CLOSE when the last copy of it is gone. Returns the PayerInfo of " \
+      "the VPE that the service's current request is for.") \
     X(ANSWER, answer, Answer, 21, SERVICE_MAX_DATA, \
       "Answers the service's current request. With a status of zero, the " \
       "capabilities from first on go to the client, or the client's go " \
@@ -187,7 +191,11 @@ typedef enum CapType {
       "The data becomes the VPE's name.") \
     X(EXPECT_SERVER, expect_server, ExpectServer, 41, 0, \
       "For the creator of a service: while `is_expected` is 1, a client that " \
-      "opens a session waits for the next server if the last is gone.")
+      "opens a session waits for the next server if the last is gone.") \
+    X(SHARE_QUOTA, share_quota, ShareQuota, 42, 0, \
+      "Makes a quota with these limits, for which nothing is set aside: what " \
+      "it uses is charged to the other too. Revoking it ends its VPEs. " \
+      "Returns its PayerInfo.")
 
 #define NOOP_ARGUMENTS(A)
 #define CREATE_RECEIVE_GATE_ARGUMENTS(A) A(destination) A(slots) A(slot_size)
@@ -235,6 +243,7 @@ typedef enum CapType {
 #define INTERRUPT_VPE_ARGUMENTS(A) A(vpe)
 #define RENAME_VPE_ARGUMENTS(A) A(vpe)
 #define EXPECT_SERVER_ARGUMENTS(A) A(service) A(is_expected)
+#define SHARE_QUOTA_ARGUMENTS(A) DERIVE_QUOTA_ARGUMENTS(A)
 
 /* SYSCALL_NOOP and so on */
 #define SYSCALL_ENUMERATOR(NAME, name, Name, number, data, text) \
@@ -345,6 +354,21 @@ typedef struct QuotaInfo {
     Resources used;
 } QuotaInfo;
 
+typedef struct PayerLevel {
+    uint64_t id; /* of a quota, and never used again; zero past the last */
+    Resources limit;
+} PayerLevel;
+
+/*
+ * Whom a server can charge for a VPE: the shared quotas that it lies within,
+ * the outermost first. No VPE can leave these by making quotas or children. If
+ * there is none, the part of init's quota that it lies within, or else init's.
+ */
+typedef struct PayerInfo {
+    PayerLevel levels[QUOTA_MAX_DEPTH];
+} PayerInfo;
+_Static_assert(sizeof(PayerInfo) == 128, "PayerInfo has no padding");
+
 typedef struct SyscallReply {
     uint32_t status;
     uint32_t argument; /* the one that was refused, from 1; or 0 */
@@ -354,6 +378,7 @@ typedef struct SyscallReply {
         CapInfo cap;
         QuotaInfo quota;
         ScheduleInfo schedule;
+        PayerInfo payer;
         uint8_t data[SERVICE_MAX_DATA];
     };
 } SyscallReply;

@@ -198,9 +198,12 @@ static void check_quota(const Quota *quota)
             sum.memory += is_root_of(cap, CAP_MEMORY) ? pages_of(cap) : 0;
         }
         if (is_root_of(cap, CAP_QUOTA) && cap->quota->parent == quota) {
-            sum.memory += cap->quota->limit.memory;
-            sum.objects += cap->quota->limit.objects;
-            sum.vpes += cap->quota->limit.vpes;
+            const Quota *child = cap->quota;
+            Resources part = child->is_shared ? child->used : child->limit;
+
+            sum.memory += part.memory;
+            sum.objects += part.objects;
+            sum.vpes += part.vpes;
         }
     }
     expect(sum.memory == quota->used.memory &&

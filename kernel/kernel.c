@@ -45,7 +45,7 @@ static void start_init(const BootInfo *info, Quota *everything)
     Vpe *init;
     Pe *pe;
 
-    if (pe_choose(PE_KINDS_X86, PE_ANY, PE_ANY, &pe) != ERR_NONE) {
+    if (pe_choose(PE_KINDS_X86, PE_ANY, PE_ANY, everything, &pe) != ERR_NONE) {
         panic("the board has no core for init");
     }
     if (vpe_plan(pe, &plan) != ERR_NONE ||

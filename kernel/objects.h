@@ -28,6 +28,12 @@ typedef struct Quota {
     struct Quota *parent;
     Resources limit;
     Resources used;
+    bool is_shared; /* its parent is charged with `used`, and not `limit` */
+
+    /* For PayerInfo */
+    uint8_t depth;  /* how many shared quotas it is, or lies in */
+    uint32_t payer; /* the last level, as an index in the pool */
+    uint64_t id;
 } Quota;
 
 typedef struct ReceiveGate {

@@ -6,6 +6,11 @@
 
 #include "pe.h"
 #include "pool.h"
+#include "quota.h"
+#include "vpe.h"
+
+/* A shared quota gets so many of a group's places for each that is left. */
+#define PLACES_RATIO 16
 
 static Pe pes[BOOT_MAX_PES];
 static PeGroup groups[BOOT_MAX_PES];
@@ -80,9 +85,31 @@ static bool is_better_to_share(const PeGroup *group, const PeGroup *other)
            other->vpe_count * group->pe_count;
 }
 
-Status pe_choose(uint64_t kinds, uint64_t group, uint64_t number, Pe **chosen)
+/* No quota can set places aside, so none may take all of them. */
+static bool has_place_for(const PeGroup *group, const Quota *quota)
+{
+    const Quota *shared = quota_outermost_shared(quota);
+    unsigned allowed = (group->capacity - group->vpe_count) * PLACES_RATIO;
+    unsigned held = 0;
+
+    if (!shared || shared->used.vpes < allowed) {
+        return allowed > 0;
+    }
+    for (unsigned i = 0; i < vpe_pool.touched; i++) {
+        const Vpe *vpe = vpe_at(i);
+
+        held += vpe && vpe->group == group && vpe->info.state != VPE_DEAD &&
+                quota_outermost_shared(vpe->quota) == shared;
+    }
+    return held < allowed;
+}
+
+Status pe_choose(uint64_t kinds, uint64_t group, uint64_t number,
+                 const Quota *quota, Pe **chosen)
 {
     Status status = ERR_NO_SUCH_PE;
+    const PeGroup *checked = NULL;
+    bool has_place = false;
 
     *chosen = NULL;
     for (Pe *pe = &pes[KERNEL_ELEMENT + 1]; pe < pes + pe_count; pe++) {
@@ -94,8 +121,11 @@ Status pe_choose(uint64_t kinds, uint64_t group, uint64_t number, Pe **chosen)
             continue;
         }
         status = ERR_NO_FREE_PE;
-        if (pe->group->vpe_count == pe->group->capacity ||
-            (pe->vpe && !group_is_shared(pe->group))) {
+        if (pe->group != checked) {
+            checked = pe->group;
+            has_place = has_place_for(checked, quota);
+        }
+        if (!has_place || (pe->vpe && !group_is_shared(pe->group))) {
             continue;
         }
         if (!pe->vpe) {

@@ -32,9 +32,10 @@ static inline bool group_is_shared(const PeGroup *group)
 }
 
 /*
- * Finds the first free one, or else one to share. The group and the number may
- * be PE_ANY.
+ * Finds the first free one, or else one to share, for a VPE of that quota. The
+ * group and the number may be PE_ANY.
  */
-Status pe_choose(uint64_t kinds, uint64_t group, uint64_t number, Pe **chosen);
+Status pe_choose(uint64_t kinds, uint64_t group, uint64_t number,
+                 const Quota *quota, Pe **chosen);
 
 #endif

@@ -7,6 +7,7 @@
 #include "call.h"
 #include "cap.h"
 #include "pool.h"
+#include "quota.h"
 #include "service.h"
 #include "util/string.h"
 
@@ -298,6 +299,23 @@ Status decode_client(Call *call, const uint64_t *service, const Vpe **client)
     return ERR_NONE;
 }
 
+/* The caller pays itself if it has lost the VPE that it named. */
+static void describe_payer(const Service *service, PayerInfo *info)
+{
+    const Call *asked = call_of(service->asked);
+    const Cap *cap;
+
+    if (!asked) {
+        *info = (PayerInfo){ 0 };
+        return;
+    }
+    cap =
+        cap_find(asked->caller, ((const SessionObtainCall *)asked->words)->vpe);
+    quota_describe_payer(cap && cap->type == CAP_VPE ? cap->vpe->quota
+                                                     : asked->caller->quota,
+                         info);
+}
+
 Status sys_create_session(Call *call, const CreateSessionCall *arguments)
 {
     Session *session;
@@ -311,6 +329,7 @@ Status sys_create_session(Call *call, const CreateSessionCall *arguments)
     session->root = cap_create_root(call->caller, arguments->destination,
                                     CAP_SESSION, 0, server);
     session->root->session = session;
+    describe_payer(server->service, CALL_RESULT(call, payer));
     return ERR_NONE;
 }
 

@@ -303,17 +303,15 @@ static Status decode_create_vpe(Call *call, const CreateVpeCall *arguments,
     TRY(refuse(call, &arguments->memory_destination,
                quota_check(call->caller->quota, for_parent)));
     TRY(decode_cap(call, &arguments->quota, CAP_QUOTA, 0, quota));
-    TRY(refuse(
-        call, &arguments->kinds,
-        pe_choose(arguments->kinds, arguments->group, arguments->pe, &pe)));
+    TRY(refuse(call, &arguments->kinds,
+               pe_choose(arguments->kinds, arguments->group, arguments->pe,
+                         (*quota)->quota, &pe)));
     TRY(refuse(call, &arguments->quota, vpe_plan(pe, plan)));
     plan->is_pinned = arguments->pe != PE_ANY;
     plan->priority = call->caller->turn.own_priority;
-    if ((*quota)->quota == call->caller->quota) {
-        plan->cost.objects += for_parent.objects;
-    }
     return refuse(call, &arguments->quota,
-                  quota_check((*quota)->quota, plan->cost));
+                  quota_check_beside((*quota)->quota, plan->cost,
+                                     call->caller->quota, for_parent));
 }
 
 Status sys_create_vpe(Call *call, const CreateVpeCall *arguments)

@@ -346,6 +346,59 @@ static void exhaustion_is_an_error_for_the_caller_alone(void **state)
     assert_in_use(before);
 }
 
+static void shared_quotas_draw_on_their_parent_as_they_go(void **state)
+{
+    Resources before = in_use();
+    Core *first;
+    Core *second;
+
+    assert_ok(CALL(init, DERIVE_QUOTA, DeriveQuota, QUOTA, SEL_QUOTA, 3 * PAGE,
+                   32, 2, 0));
+    for (Selector shared = MANY; shared < MANY + 2; shared++) {
+        assert_ok(CALL(init, SHARE_QUOTA, ShareQuota, shared, QUOTA, 2 * PAGE,
+                       UINT64_MAX, 1, 0));
+    }
+    first = spawn(init, CHILD, MANY);
+    second = spawn(init, GRANDCHILD, MANY + 1);
+    assert_refused(
+        CALL(first, CREATE_MEMORY, CreateMemory, OTHER, 3 * PAGE, RW),
+        ERR_MEMORY_QUOTA, 2);
+    assert_ok(CALL(first, CREATE_MEMORY, CreateMemory, OTHER, 2 * PAGE, RW));
+    create_page(second);
+    assert_refused(CALL(second, CREATE_MEMORY, CreateMemory, OTHER, PAGE, RW),
+                   ERR_MEMORY_QUOTA, 2);
+
+    assert_ok(revoke_one(init, MANY));
+    assert_false(first->running);
+    assert_ok(CALL(second, CREATE_MEMORY, CreateMemory, OTHER, PAGE, RW));
+    assert_ok(revoke_one(init, QUOTA));
+    assert_in_use(before);
+}
+
+static void a_payer_names_each_shared_quota_that_it_lies_in(void **state)
+{
+    PayerInfo outer = { 0 };
+    Selector last = SEL_QUOTA;
+
+    for (unsigned depth = 0; depth < QUOTA_MAX_DEPTH; depth++) {
+        Selector shared = MANY + 2 * depth;
+
+        assert_ok(CALL(init, SHARE_QUOTA, ShareQuota, shared, last, PAGE, depth,
+                       0, 0));
+        assert_memory_equal(&reply.payer, &outer, depth * sizeof(PayerLevel));
+        assert_int_not_equal(reply.payer.levels[depth].id, 0);
+        assert_int_equal(reply.payer.levels[depth].limit.objects, depth);
+        outer = reply.payer;
+
+        /* A quota that is split off is no way out. */
+        last = shared + 1;
+        assert_ok(
+            CALL(init, DERIVE_QUOTA, DeriveQuota, last, shared, 0, 0, 0, 0));
+    }
+    assert_refused(CALL(init, SHARE_QUOTA, ShareQuota, OTHER, last, 0, 0, 0, 0),
+                   ERR_QUOTA_TOO_DEEP, 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -364,6 +417,8 @@ int main(void)
         TEST(a_revocation_outlives_its_caller),
         TEST(a_vpe_can_revoke_all_that_it_depends_on),
         TEST(exhaustion_is_an_error_for_the_caller_alone),
+        TEST(shared_quotas_draw_on_their_parent_as_they_go),
+        TEST(a_payer_names_each_shared_quota_that_it_lies_in),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
