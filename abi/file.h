@@ -93,7 +93,8 @@
     X(DISCARD_INPUT, discard_input, 28, "none", \
       "Drops what was typed and not read.") \
     X(TAKE_INTERRUPT, take_interrupt, 29, "none", \
-      "Clears the handle's EVENT_INTERRUPT. Returns as `value` if it held.") \
+      "Clears the handle's EVENT_INTERRUPT. Returns a TerminalInterrupt as " \
+      "`value`.") \
     X(TICKET, ticket, 30, "none", \
       "Returns as `position` a secret that stands for the regular file and " \
       "the handle's access mode, for as long as anybody has the file open.") \
@@ -292,7 +293,7 @@ typedef struct FilePair {
 
 /* An event holds for as long as its cause does. */
 #define EVENT_READABLE 1U
-#define EVENT_INTERRUPT 2U /* Ctrl-C, since the handle last took one */
+#define EVENT_INTERRUPT 2U /* a TerminalInterrupt that it has not taken */
 #define EVENT_WRITABLE 4U
 #define EVENT_BROKEN 8U  /* nobody reads any more; always reported */
 #define EVENT_HANGUP 16U /* nobody writes any more; always reported */
@@ -364,6 +365,13 @@ typedef enum TerminalKey {
     KEY_LITERAL = 15,
     TERMINAL_KEYS = 19,
 } TerminalKey;
+
+/* The strongest that was typed since a handle last took one */
+typedef enum TerminalInterrupt {
+    INTERRUPT_NONE,
+    INTERRUPT_ASK,  /* Ctrl-C */
+    INTERRUPT_KILL, /* Ctrl-], which no mode turns off */
+} TerminalInterrupt;
 
 /* Laid out as the termios of Linux's TCGETS */
 typedef struct TerminalModes {

@@ -16,6 +16,7 @@
 #define CELL_END_OF_FILE 0x400U /* in line mode, a read leaves the byte out */
 
 #define CONTROL(letter) ((letter) ^ 0x40)
+#define KILL_JOB_KEY CONTROL(']')
 #define TAB_WIDTH 8
 
 /* What Linux has on a new terminal, so that `stty` finds nothing odd */
@@ -212,9 +213,24 @@ static uint8_t translate(const Discipline *discipline, uint8_t key)
     return key;
 }
 
+/* A program can have the key for itself, but never twice in a row. */
+static bool kills_job(const Discipline *discipline, uint8_t key)
+{
+    return key == KILL_JOB_KEY && (discipline->last_key == key ||
+                                   (has_mode(discipline, LOCAL_INTERRUPTS) &&
+                                    !discipline->is_literal));
+}
+
 void discipline_type(Discipline *discipline, uint8_t key)
 {
-    if (discipline->is_literal) {
+    bool kills = kills_job(discipline, key);
+
+    discipline->last_key = kills ? 0 : key;
+    if (kills) {
+        discipline->is_literal = false;
+        interrupt(discipline, key);
+        discipline->last_kill = discipline->interrupts;
+    } else if (discipline->is_literal) {
         discipline->is_literal = false;
         insert(discipline, key);
     } else if (has_mode(discipline, LOCAL_INTERRUPTS) &&
@@ -235,6 +251,7 @@ static void edit_unread_input(Discipline *discipline)
 {
     uint32_t local = discipline->modes.local;
     uint64_t end = discipline->end;
+    uint8_t last_key = discipline->last_key;
 
     discipline->modes.local &= ~(LOCAL_ECHO | LOCAL_ECHO_NL);
     discipline->ready = discipline->read;
@@ -245,9 +262,11 @@ static void edit_unread_input(Discipline *discipline)
         if (cell & CELL_EDITED) {
             append(discipline, cell);
         } else {
+            discipline->last_key = 0;
             discipline_type(discipline, (uint8_t)cell);
         }
     }
+    discipline->last_key = last_key;
     discipline->modes.local = local;
 }
 

@@ -18,9 +18,11 @@
 typedef struct Discipline {
     TerminalModes modes;
     void (*echo)(const char *text, size_t size);
-    uint64_t interrupts; /* how often Ctrl-C was pressed */
+    uint64_t interrupts; /* how often Ctrl-C or Ctrl-] was pressed */
+    uint64_t last_kill;  /* that count after the last Ctrl-] */
     uint64_t discards;   /* how often unread input was dropped */
     bool is_literal;     /* the next key has no special meaning */
+    uint8_t last_key;
 
     /* Counts of cells. Those from `ready` to `end` can still be edited. */
     uint64_t read;

@@ -231,6 +231,17 @@ static Status perform_resize(FileCall *call)
     return ERR_NONE;
 }
 
+static TerminalInterrupt take_interrupt(Handle *handle)
+{
+    uint64_t taken = handle->interrupts;
+
+    handle->interrupts = terminal.discipline.interrupts;
+    if (taken < terminal.discipline.last_kill) {
+        return INTERRUPT_KILL;
+    }
+    return taken < handle->interrupts ? INTERRUPT_ASK : INTERRUPT_NONE;
+}
+
 static Status perform_control(FileCall *call)
 {
     Discipline *discipline = &terminal.discipline;
@@ -252,8 +263,7 @@ static Status perform_control(FileCall *call)
         input_discard();
         return ERR_NONE;
     case FILE_TAKE_INTERRUPT:
-        call->reply.value = call->handle->interrupts != discipline->interrupts;
-        call->handle->interrupts = discipline->interrupts;
+        call->reply.value = take_interrupt(call->handle);
         return ERR_NONE;
     default:
         return ERR_NOT_SUPPORTED;

@@ -229,30 +229,30 @@ static Status listen_for_interrupt(FilePoll *poll)
     return file_poll_begin(poll, FD_INPUT, EVENT_INTERRUPT);
 }
 
-bool jobs_wait(Shell *shell)
+TerminalInterrupt jobs_wait(Shell *shell)
 {
     FilePoll poll;
     unsigned ready;
-    bool pressed = false;
+    TerminalInterrupt interrupt = INTERRUPT_NONE;
 
     if (!shell->hears_interrupts || listen_for_interrupt(&poll) != ERR_NONE) {
         wait_for_process(shell);
-        return true;
+        return INTERRUPT_NONE;
     }
     wait_for_process_or(shell, &poll.request);
 
     Status status = file_poll_end(&poll, &ready);
 
     if (status == ERR_NONE) {
-        status = terminal_take_interrupt(FD_INPUT, &pressed);
+        status = terminal_take_strongest(FD_INPUT, &interrupt);
     }
 
     /* A terminal that has hung up would end each further poll at once. */
     shell->hears_interrupts =
         status == ERR_SERVER_GONE ||
         (status == ERR_NONE && !(ready & (EVENT_HANGUP | EVENT_BROKEN)));
-    shell->interrupted |= pressed;
-    return !pressed;
+    shell->interrupted |= interrupt != INTERRUPT_NONE;
+    return interrupt;
 }
 
 static bool goes_on(const Job *job)
@@ -287,14 +287,19 @@ static void kill_orphans(const Job *job)
 /*
  * A Ctrl-C that the job has dealt with is not the shell's business any more.
  * One that has ended it also ends the line, and whatever the job has left
- * behind.
+ * behind. So does Ctrl-], of which the job learns nothing.
  */
 static void await_with_interrupts(Shell *shell, Job *job)
 {
     bool is_caught = false;
 
     while (job_is_running(job)) {
-        if (!jobs_wait(shell)) {
+        TerminalInterrupt interrupt = jobs_wait(shell);
+
+        if (interrupt == INTERRUPT_KILL) {
+            job_kill(job, SIGKILL, 0);
+            is_caught = false;
+        } else if (interrupt == INTERRUPT_ASK) {
             job_kill(job, SIGINT, PROCESS_FOREGROUND);
             is_caught = goes_on(job);
         }

@@ -8,6 +8,7 @@
 #ifndef SHELL_JOBS_H
 #define SHELL_JOBS_H
 
+#include "abi/file.h"
 #include "userland/shell/shell.h"
 
 /* A stage that ran in the shell, or failed to start, has the id zero. */
@@ -48,8 +49,8 @@ int job_finish(Shell *shell, Job *job);
 /* NULL unless the text is "%N" or the id of a process, of a background job */
 Job *jobs_find(const Shell *shell, const char *text, Member **member);
 
-/* Waits until any process ends. Returns false after Ctrl-C instead. */
-bool jobs_wait(Shell *shell);
+/* Waits until any process ends, or returns the key that came instead. */
+TerminalInterrupt jobs_wait(Shell *shell);
 
 /* Takes note of the processes that have ended, without waiting. */
 void jobs_collect(Shell *shell);

@@ -15,7 +15,7 @@
 
 #define GREETING "Skerry. Type 'help' for help, and Ctrl-D to leave.\n"
 
-/* From here on Ctrl-C is a key, and one pressed earlier is for nobody. */
+/* From here on Ctrl-C is a key. */
 static void take_terminal(const Prompt *prompt)
 {
     TerminalModes raw = prompt->modes;
@@ -26,7 +26,6 @@ static void take_terminal(const Prompt *prompt)
     raw.keys[KEY_MINIMUM] = 1;
     vfs_reconnect();
     (void)terminal_set_modes(FD_INPUT, &raw);
-    (void)terminal_take_interrupt(FD_INPUT, &(bool){ false });
     if (file_get_flags(FD_INPUT, &flags) == ERR_NONE) {
         (void)file_set_flags(FD_INPUT, flags & ~OPEN_NONBLOCK);
     }
@@ -48,6 +47,9 @@ static ReadResult prompt_read_line(Source *source, bool continuation,
         (void)text_flush(&report, FD_ERROR);
     }
     ReadResult result = editor_read_line(&prompt->editor, text, line);
+
+    /* What was pressed until now is not for the line's commands. */
+    (void)terminal_take_interrupt(FD_INPUT, &(bool){ false });
 
     /* A terminal that fails and then works has a new server. */
     if (terminal_set_modes(FD_INPUT, &prompt->modes) == ERR_NONE &&

@@ -130,6 +130,28 @@ static void control_c_drops_the_input_unless_it_is_literal(void **state)
     expect_read("\x03\n");
 }
 
+static void the_key_that_kills_cannot_be_turned_off(void **state)
+{
+    type("\x03\x16\x1d\r");
+    expect_read("\x1d\n");
+    assert_int_equal(discipline.last_kill, 0);
+    type("\x1d");
+    assert_int_equal(discipline.last_kill, 2);
+
+    enter_raw_mode();
+    type("\x1dx\x1d");
+    expect_read("\x1dx\x1d");
+    assert_int_equal(discipline.interrupts, 2);
+    type("\x1d");
+    assert_int_equal(discipline.last_kill, 3);
+
+    line_modes.keys[KEY_LITERAL] = 0x1d;
+    line_modes.local &= ~LOCAL_INTERRUPTS;
+    discipline_set_modes(&discipline, &line_modes);
+    type("\x1d\x1d");
+    assert_int_equal(discipline.last_kill, 4);
+}
+
 static void raw_mode_passes_every_key_on(void **state)
 {
     type("ahead\x04par");
@@ -179,6 +201,7 @@ int main(void)
         CASE(words_and_lines_can_be_erased),
         CASE(control_d_ends_a_line_or_else_the_file),
         CASE(control_c_drops_the_input_unless_it_is_literal),
+        CASE(the_key_that_kills_cannot_be_turned_off),
         CASE(raw_mode_passes_every_key_on),
         CASE(unread_raw_keys_are_edited_when_line_mode_begins),
         CASE(a_line_that_is_too_long_is_cut_but_can_be_ended),

@@ -146,6 +146,9 @@ Status terminal_discard_input(int fd);
  */
 Status terminal_take_interrupt(int fd, bool *pressed);
 
+/* The same, but it tells Ctrl-], which raises the event too, from Ctrl-C. */
+Status terminal_take_strongest(int fd, TerminalInterrupt *interrupt);
+
 /*
  * For a program that was granted no terminal but holds the service, as init
  * does: makes its three streams the descriptors 0, 1 and 2. The session is

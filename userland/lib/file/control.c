@@ -232,11 +232,20 @@ Status terminal_discard_input(int fd)
     return terminal_exchange(fd, FILE_DISCARD_INPUT, (Payload){ 0 }, NULL);
 }
 
-Status terminal_take_interrupt(int fd, bool *pressed)
+Status terminal_take_strongest(int fd, TerminalInterrupt *interrupt)
 {
     FileReply reply;
 
     TRY(terminal_exchange(fd, FILE_TAKE_INTERRUPT, (Payload){ 0 }, &reply));
-    *pressed = reply.value;
+    *interrupt = (TerminalInterrupt)reply.value;
+    return ERR_NONE;
+}
+
+Status terminal_take_interrupt(int fd, bool *pressed)
+{
+    TerminalInterrupt interrupt;
+
+    TRY(terminal_take_strongest(fd, &interrupt));
+    *pressed = interrupt != INTERRUPT_NONE;
     return ERR_NONE;
 }
