@@ -75,6 +75,9 @@ typedef enum ProcessOperation {
     PROCESS_NEW_SESSION,    /* which has no terminal */
     PROCESS_SET_FOREGROUND, /* of the caller's family, to the group `value` */
     PROCESS_LEAVE_TERMINAL,
+
+    /* A SESSION_OBTAIN: as CREATE, in a quota of its own within the job's */
+    PROCESS_CREATE_LIMITED,
 } ProcessOperation;
 
 typedef struct ProcessRequest {
@@ -95,6 +98,18 @@ typedef struct ProcessCreateRequest {
 } ProcessCreateRequest;
 _Static_assert(sizeof(ProcessCreateRequest) == 64,
                "ProcessCreateRequest has no padding");
+
+typedef struct ProcessLimits {
+    Resources most;
+    uint64_t rights; /* to its quota */
+} ProcessLimits;
+
+typedef struct ProcessLimitedRequest {
+    ProcessCreateRequest create;
+    ProcessLimits limits;
+} ProcessLimitedRequest;
+_Static_assert(sizeof(ProcessLimitedRequest) == 96,
+               "ProcessLimitedRequest has no padding");
 
 typedef struct ProcessForkRequest {
     uint32_t operation;

@@ -1,4 +1,5 @@
 subdir('fs/disk')
+subdir('payer')
 subdir('file-server')
 subdir('fs')
 subdir('pager')

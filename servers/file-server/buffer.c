@@ -20,25 +20,14 @@
 static MemoryGate pages;
 static bool page_is_taken[MAX_CLIENTS];
 
-/* The sum of all handles' buffers */
-static uint64_t total_size;
-
-static Status unused_memory(uint64_t *size)
+/* With a small quota there are no pages, as they would take most of it. */
+Status buffers_start(void)
 {
     QuotaInfo quota;
 
     TRY(SYSCALL_QUERY(inspect_quota, &quota, .quota = SEL_QUOTA));
-    *size = quota.limit.memory - quota.used.memory;
-    return ERR_NONE;
-}
-
-/* With a small quota there are no pages, as they would take most of it. */
-Status buffers_start(void)
-{
-    uint64_t unused;
-
-    TRY(unused_memory(&unused));
-    if (unused / PAGES_FRACTION < MAX_CLIENTS * PAGE_BYTES) {
+    if ((quota.limit.memory - quota.used.memory) / PAGES_FRACTION <
+        MAX_CLIENTS * PAGE_BYTES) {
         return ERR_NONE;
     }
     return memory_gate_create(&pages, MAX_CLIENTS * PAGE_BYTES,
@@ -87,8 +76,8 @@ static void buffer_destroy(Handle *handle)
 {
     if (handle->buffer_size > 0) {
         handle_hide(handle);
-        memory_gate_destroy(&handle->buffer);
-        total_size -= handle->buffer_size;
+        paid_memory_destroy(handle->client->payer, &handle->buffer,
+                            handle->buffer_size);
         handle->buffer_size = 0;
     }
 }
@@ -106,17 +95,6 @@ void buffer_release(Handle *handle)
     if (handle->client->page_user == handle) {
         handle->client->page_user = NULL;
     }
-}
-
-/* Buffers must leave half of the memory to the quota's other uses and users. */
-static Status check_allowance(uint64_t size)
-{
-    uint64_t unused;
-
-    TRY(unused_memory(&unused));
-    return range_fits(total_size, size, (unused + total_size) / 2)
-               ? ERR_NONE
-               : ERR_MEMORY_QUOTA;
 }
 
 /* One that is kept doubles, so that it seldom has to be replaced. */
@@ -143,17 +121,14 @@ static Status buffer_grow(Handle *handle, uint64_t wanted)
     if (handle->buffer_size >= wanted) {
         return ERR_NONE;
     }
-    if (wanted > PAGE_BYTES) {
-        TRY(check_allowance(wanted));
-    }
 
     uint64_t size = rounded_size(wanted);
 
-    TRY(memory_gate_create(&larger, size, RIGHT_READ | RIGHT_WRITE));
+    TRY(paid_memory_create(handle->client->payer, &larger, size,
+                           size > PAGE_BYTES));
     buffer_destroy(handle);
     handle->buffer = larger;
     handle->buffer_size = size;
-    total_size += size;
     return ERR_NONE;
 }
 

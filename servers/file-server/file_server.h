@@ -15,7 +15,7 @@
 #define FILE_SERVER_FILE_SERVER_H
 
 #include "abi/file.h"
-#include "skerry/server.h"
+#include "servers/payer/payer.h"
 
 typedef struct Handle Handle;
 typedef struct FileClient FileClient;
@@ -133,6 +133,7 @@ struct Handle {
 };
 
 struct FileClient {
+    Payer *payer;
     OpenFile *root; /* NULL if it can open nothing */
     bool is_read_only;
     Handle **handles;
@@ -207,6 +208,14 @@ _Noreturn void file_server_run(const FileBackend *backend);
 
 /* Says why the server cannot go on, and exits. */
 _Noreturn void file_server_fail(const char *what, Status status);
+
+/*
+ * Whole pages of the server's quota, charged to a payer. What the caller can do
+ * without is refused unless it leaves as much as it takes.
+ */
+Status paid_memory_create(Payer *payer, MemoryGate *memory, uint64_t size,
+                          bool is_optional);
+void paid_memory_destroy(Payer *payer, MemoryGate *memory, uint64_t size);
 
 /* Fails if the session can have no further handle. */
 Status handle_make_room(FileClient *client);

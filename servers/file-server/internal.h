@@ -74,6 +74,13 @@ Status shared_offer_output(FileCall *call, Offer *offer, Window *window);
 /* Copies the start of a private window to the file. It can be repeated. */
 Status shared_deliver(FileCall *call, uint64_t used);
 
+/* stocks.c */
+
+extern Stock handle_stock;
+extern Stock lock_stock;
+
+void stocks_start(void);
+
 /* window.c */
 
 Status window_next(FileCall *call, Direction direction);

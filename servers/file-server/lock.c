@@ -176,6 +176,7 @@ static void range_add(const Handle *handle, Range *range, FileLock lock)
     *range = (Range){ .lock = lock, .owner = handle->client };
     list_append(&handle->file->resource->ranges, &range->link);
     handle->client->range_count++;
+    payer_charge(handle->client->payer, &lock_stock, 1);
 }
 
 /* Leaves the session nothing within `gap`. No range may contain it. */
@@ -196,8 +197,17 @@ static void ranges_clear(const Handle *handle, const FileLock *gap)
             link_remove(&range->link);
             free(range);
             handle->client->range_count--;
+            payer_refund(handle->client->payer, &lock_stock, 1);
         }
     }
+}
+
+static bool may_have_more(const FileClient *client, unsigned added,
+                          unsigned removed)
+{
+    return added <= removed ||
+           (client->range_count + added - removed <= FILE_MAX_LOCKS &&
+            payer_may_take(client->payer, &lock_stock, added - removed));
 }
 
 /* It has changed nothing if it fails. */
@@ -206,8 +216,8 @@ static Status ranges_change(const Handle *handle, const FileLock *wanted)
     Change change = change_plan(handle, wanted);
     bool locks = wanted->type != LOCK_NONE;
 
-    if (handle->client->range_count - change.removed + locks + !!change.split >
-        FILE_MAX_LOCKS) {
+    if (!may_have_more(handle->client, locks + !!change.split,
+                       change.removed)) {
         return ERR_TOO_MANY_LOCKS;
     }
     Range *added = locks ? malloc(sizeof(*added)) : NULL;

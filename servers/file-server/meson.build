@@ -1,5 +1,5 @@
 file_server = declare_dependency(
-    dependencies: native,
+    dependencies: payer,
     link_with: static_library(
         'file-server',
         'buffer.c',
@@ -7,6 +7,7 @@ file_server = declare_dependency(
         'lock.c',
         'session.c',
         'shared.c',
+        'stocks.c',
         'window.c',
         dependencies: native.partial_dependency(
             compile_args: true,

@@ -64,6 +64,9 @@ static Status handles_grow(FileClient *client)
 
 Status handle_make_room(FileClient *client)
 {
+    if (!payer_may_take(client->payer, &handle_stock, 1)) {
+        return ERR_TOO_MANY_FILES;
+    }
     while (handle_find(client, client->lowest_free)) {
         client->lowest_free++;
     }
@@ -79,6 +82,7 @@ static Status handle_add(FileClient *client, OpenFile *file, uint32_t *number)
     if (!handle) {
         return ERR_NO_MEMORY;
     }
+    payer_charge(client->payer, &handle_stock, 1);
     handle->client = client;
     handle->file = file;
     if (file_backend->interrupts) {
@@ -127,6 +131,7 @@ void handle_close(FileClient *client, uint32_t number, bool keeps_locks)
     buffer_release(handle);
     link_remove(&handle->link);
     free(handle);
+    payer_refund(client->payer, &handle_stock, 1);
     client->handles[number] = NULL;
     client->lowest_free = min_u64(client->lowest_free, number);
 
@@ -159,6 +164,7 @@ static Status on_open(Client *session, Exchange *exchange)
     FileClient *client = session->state;
     Status status = ERR_NONE;
 
+    client->payer = session->payer;
     client->root = open_file_hold(file_backend->root);
     if (file_backend->connect) {
         status = file_backend->connect(client);
@@ -289,6 +295,7 @@ static Status obtain_clone(const FileClient *source, Exchange *exchange)
     TRY(server_clone(exchange, &new_session));
 
     FileClient *clone = new_session->state;
+    clone->payer = new_session->payer;
     clone->root = root ? open_file_hold(root) : NULL;
     clone->is_read_only =
         source->is_read_only || (request->flags & CLONE_READ_ONLY) || !root;
@@ -331,6 +338,12 @@ static Status on_obtain(Client *session, Exchange *exchange)
     return status;
 }
 
+static Status on_start(void)
+{
+    stocks_start();
+    return buffers_start();
+}
+
 void file_server_fail(const char *what, Status status)
 {
     fprintf(stderr, "%s: %s\n", what, status_text(status));
@@ -355,7 +368,9 @@ void file_server_run(const FileBackend *backend)
         .credits = FILE_CREDITS,
         .message_size = sizeof(FileRequest) + backend->max_data,
         .state_size = sizeof(FileClient),
-        .start = buffers_start,
+        .start = on_start,
+        .admit = payer_admit,
+        .dismiss = payer_dismiss,
         .open = on_open,
         .obtain = on_obtain,
         .delegate = on_delegate,

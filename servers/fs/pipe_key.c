@@ -17,11 +17,12 @@
 typedef struct PipeKey {
     Place place;
     uint64_t secret;
+    uint64_t payer; /* who was the first to ask, and may be gone */
     Link link;
 } PipeKey;
 
 static List keys;
-static unsigned key_count;
+static Stock key_stock = { .ratio = USUAL_RATIO, .total = MAX_KEYS };
 
 static PipeKey *key_find(Place place)
 {
@@ -33,14 +34,26 @@ static PipeKey *key_find(Place place)
     return NULL;
 }
 
-static PipeKey *key_create(Place place)
+static bool may_have_another(uint64_t payer)
 {
-    PipeKey *key = key_count < MAX_KEYS ? malloc(sizeof(*key)) : NULL;
+    uint64_t own = 0;
+
+    LIST_FOR_EACH (key, &keys, PipeKey, link) {
+        own += key->payer == payer;
+    }
+    return stock_allows(&key_stock, own, 1);
+}
+
+static PipeKey *key_create(Place place, uint64_t payer)
+{
+    PipeKey *key = may_have_another(payer) ? malloc(sizeof(*key)) : NULL;
 
     if (key) {
-        *key = (PipeKey){ .place = place, .secret = random_word() };
+        *key = (PipeKey){ .place = place,
+                          .secret = random_word(),
+                          .payer = payer };
         list_append(&keys, &key->link);
-        key_count++;
+        key_stock.used++;
     }
     return key;
 }
@@ -55,7 +68,7 @@ Status perform_pipe_key(FileCall *call)
     }
     const PipeKey *key = key_find(walk.target);
 
-    key = key ? key : key_create(walk.target);
+    key = key ? key : key_create(walk.target, payer_id(call->client->payer));
     if (!key) {
         return ERR_TOO_MANY_FILES;
     }
@@ -70,6 +83,6 @@ void pipe_key_forget(Place place)
     if (key) {
         link_remove(&key->link);
         free(key);
-        key_count--;
+        key_stock.used--;
     }
 }

@@ -1,9 +1,9 @@
 /*
  * Sharing out what is scarce: frames, open files and the pager's own memory
  *
- * Nobody has a fixed share. But the more of something a space has, the more of
- * it the space must leave to others. So the largest is refused first, and a
- * small program can still start beside it.
+ * Payers share these as in any server. The spaces of one payer follow a like
+ * rule among themselves: the more of something a space has, the more of it the
+ * space must leave. So the largest is refused first, and its parent goes on.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -26,25 +26,35 @@
 
 #define FIRST_CAPACITY 16
 
-static Stock heap;
+static Stock heap = { .kind = STOCK_HEAP, .ratio = PAYER_RATIO };
 
-bool stock_allows(const Stock *stock, uint64_t own, uint64_t amount)
+bool account_may_take(const Account *account, const Stock *stock, uint64_t own,
+                      uint64_t amount)
 {
     uint64_t after = own + amount;
     uint64_t to_leave =
         after / OWN_FRACTION +
         min_u64(after * SMALL_MULTIPLE, stock->total / RESERVE_FRACTION);
 
-    return amount + to_leave <= stock->total - stock->used;
+    return amount + to_leave <= stock->total - stock->used &&
+           payer_may_take(account->payer, stock, amount);
 }
 
-Account *account_create(void)
+Account *account_create(Payer *payer)
 {
     const HelperPage *helper = (const HelperPage *)LAYOUT_HELPER_PAGE;
-    Account *account = calloc(1, sizeof(*account));
+    Account *account;
 
     heap.total = (helper->memory_size - LAYOUT_PROGRAM) / HEAP_FRACTION;
-    return account ? account_hold(account) : NULL;
+    account = payer_may_take(payer, &heap, sizeof(*account))
+                  ? calloc(1, sizeof(*account))
+                  : NULL;
+    if (!account) {
+        return NULL;
+    }
+    payer_charge(payer, &heap, sizeof(*account));
+    account->payer = payer;
+    return account_hold(account);
 }
 
 Account *account_hold(Account *account)
@@ -56,17 +66,19 @@ Account *account_hold(Account *account)
 void account_release(Account *account)
 {
     if (--account->holders == 0) {
+        payer_refund(account->payer, &heap, sizeof(*account));
         free(account);
     }
 }
 
 void *account_allocate(Account *account, size_t size)
 {
-    void *memory =
-        stock_allows(&heap, account->heap, size) ? calloc(1, size) : NULL;
+    void *memory = account_may_take(account, &heap, account->heap, size)
+                       ? calloc(1, size)
+                       : NULL;
 
     if (memory) {
-        heap.used += size;
+        payer_charge(account->payer, &heap, size);
         account->heap += size;
     }
     return memory;
@@ -74,7 +86,7 @@ void *account_allocate(Account *account, size_t size)
 
 void account_free(Account *account, void *memory, size_t size)
 {
-    heap.used -= size;
+    payer_refund(account->payer, &heap, size);
     account->heap -= size;
     free(memory);
 }

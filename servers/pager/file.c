@@ -19,7 +19,9 @@
 
 static Session session;
 static List files;
-static Stock handles = { .total = FILE_MAX_HANDLES };
+static Stock handles = { .kind = STOCK_FILES,
+                         .ratio = PAYER_RATIO,
+                         .total = FILE_MAX_HANDLES };
 
 static Lease leases[MAX_LEASES];
 static size_t next_lease;
@@ -53,7 +55,7 @@ static Status redeem(MappedFile *file)
 static Status mapped_file_create(Account *account, uint64_t ticket,
                                  MappedFile **created)
 {
-    MappedFile *file = stock_allows(&handles, account->files, 1)
+    MappedFile *file = account_may_take(account, &handles, account->files, 1)
                            ? account_allocate(account, sizeof(*file))
                            : NULL;
 
@@ -70,7 +72,7 @@ static Status mapped_file_create(Account *account, uint64_t ticket,
     file->holders = 1;
     file->account = account_hold(account);
     account->files++;
-    handles.used++;
+    payer_charge(account->payer, &handles, 1);
     list_append(&files, &file->link);
     *created = file;
     return ERR_NONE;
@@ -102,7 +104,7 @@ void mapped_file_release(MappedFile *file)
     }
     (void)file_call(&request, &reply); /* fails only if the server is gone */
     link_remove(&file->link);
-    handles.used--;
+    payer_refund(account->payer, &handles, 1);
     account->files--;
     account_free(account, file, sizeof(*file));
     account_release(account);

@@ -22,8 +22,8 @@
 /* Of the quota, for the pager's own gates */
 #define KEPT_BACK (UINT64_C(1) << 20)
 
-/* The counts may take this part of the pager's own memory. */
-#define COUNTS_FRACTION 4
+/* What is noted of each frame may take this part of the pager's own memory. */
+#define COUNTS_FRACTION 3
 
 #define MIN_POOL_FRAMES 256
 
@@ -34,7 +34,21 @@
 #define WARM_SHARE 512
 
 MemoryGate frame_pool;
-Stock frame_stock;
+Stock frame_stock = { .kind = STOCK_DRAM, .ratio = PAYER_RATIO };
+
+/*
+ * A frame is charged once, to the payer that took it, however many share it.
+ * Each names that payer by a number, which is smaller than a pointer.
+ */
+#define MAX_PAYERS (2 * MAX_INNER_PAYERS)
+
+typedef struct FramePayer {
+    Payer *payer;
+    uint64_t frames; /* zero if the entry is free */
+} FramePayer;
+
+static FramePayer payers[MAX_PAYERS];
+static uint16_t *payer_numbers;
 
 static uint16_t *holders;
 static Frame frames_end;
@@ -54,7 +68,7 @@ static Status largest_pool(uint64_t *frames)
     uint64_t unused = quota.limit.memory - quota.used.memory;
     *frames = min_u64((unused - min_u64(unused, KEPT_BACK)) / PAGE,
                       (helper->memory_size - LAYOUT_PROGRAM) / COUNTS_FRACTION /
-                          sizeof(*holders));
+                          (sizeof(*holders) + sizeof(*payer_numbers)));
     return ERR_NONE;
 }
 
@@ -70,9 +84,10 @@ Status frames_start(void)
             frames_end = frames;
             warm_end = min_u64(frames / WARM_FRACTION, MAX_WARM_FRAMES);
             next_frame = warm_end;
-            frame_stock.total = frames - 1;
+            frame_stock.total = (frames - 1) * PAGE;
             holders = calloc(frames, sizeof(*holders));
-            return holders ? ERR_NONE : ERR_NO_MEMORY;
+            payer_numbers = calloc(frames, sizeof(*payer_numbers));
+            return holders && payer_numbers ? ERR_NONE : ERR_NO_MEMORY;
         }
     }
     return ERR_NO_MEMORY;
@@ -89,12 +104,54 @@ static Frame find_free(Range frames)
     return frame < frames.end ? frame : 0;
 }
 
-static void mark_taken(Frame first, size_t count)
+/* A payer may come to have several entries. NULL if all are taken. */
+static FramePayer *find_entry(const Payer *payer)
 {
+    size_t start = (uintptr_t)payer / _Alignof(max_align_t);
+
+    for (size_t i = 0; i < MAX_PAYERS; i++) {
+        FramePayer *entry = &payers[(start + i) % MAX_PAYERS];
+
+        if (entry->frames == 0 || entry->payer == payer) {
+            return entry;
+        }
+    }
+    return NULL;
+}
+
+static bool may_take(const Account *account, size_t count)
+{
+    return account_may_take(account, &frame_stock, account->frames * PAGE,
+                            count * PAGE) &&
+           find_entry(account->payer);
+}
+
+static void mark_taken(const Account *account, Frame first, size_t count)
+{
+    FramePayer *entry = find_entry(account->payer);
+
     for (size_t i = 0; i < count; i++) {
         holders[first + i] = 1;
+        payer_numbers[first + i] = entry - payers;
     }
-    frame_stock.used += count;
+    entry->payer = account->payer;
+    entry->frames += count;
+    payer_charge(entry->payer, &frame_stock, count * PAGE);
+}
+
+static void refund(Frame first, size_t count)
+{
+    const uint16_t *numbers = payer_numbers + first;
+
+    for (size_t start = 0, end = 0; start < count; start = end) {
+        FramePayer *entry = &payers[numbers[start]];
+
+        while (end < count && numbers[end] == numbers[start]) {
+            end++;
+        }
+        entry->frames -= end - start;
+        payer_refund(entry->payer, &frame_stock, (end - start) * PAGE);
+    }
 }
 
 static void clear(Frame first, size_t count)
@@ -109,7 +166,7 @@ size_t frames_take(const Account *account, size_t wanted, Frame *first)
 {
     size_t count = 0;
 
-    while (wanted > 0 && !stock_allows(&frame_stock, account->frames, wanted)) {
+    while (wanted > 0 && !may_take(account, wanted)) {
         wanted /= 2;
     }
     if (wanted == 0) {
@@ -129,7 +186,7 @@ size_t frames_take(const Account *account, size_t wanted, Frame *first)
         clear(*first, count);
         used_end = warm_end;
     }
-    mark_taken(*first, count);
+    mark_taken(account, *first, count);
     return count;
 }
 
@@ -165,17 +222,17 @@ static void write_zeros(Frame first, size_t count)
 
 Frame frames_take_warm(const Account *account, size_t count, bool as_zeros)
 {
-    Frame first = account->frames + count <= WARM_SHARE &&
-                          stock_allows(&frame_stock, account->frames, count)
-                      ? find_warm(count)
-                      : 0;
+    Frame first =
+        account->frames + count <= WARM_SHARE && may_take(account, count)
+            ? find_warm(count)
+            : 0;
 
     if (first) {
         if (as_zeros && first < used_end) {
             write_zeros(first, min_u64(count, used_end - first));
         }
         used_end = max_u64(used_end, first + count);
-        mark_taken(first, count);
+        mark_taken(account, first, count);
     }
     return first;
 }
@@ -223,7 +280,7 @@ void frames_free(Frame first, size_t count)
         clear(cold, first + count - cold);
     }
     memset(holders + first, 0, count * sizeof(*holders));
-    frame_stock.used -= count;
+    refund(first, count);
 }
 
 size_t frames_release(Frame *entries, size_t count)

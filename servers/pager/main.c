@@ -64,12 +64,13 @@ static Status on_delegate(Client *session, Exchange *exchange)
     return ERR_NONE;
 }
 
-static Status set_up_space(Space *space, Selector vpe, PagerClient *maker,
+static Status set_up_space(Client *session, Selector vpe, PagerClient *maker,
                            const PagerCreate *request, Selector gate)
 {
+    Space *space = &((PagerClient *)session->state)->space;
     Space *source;
 
-    TRY(space_create(space, vpe));
+    TRY(space_create(space, vpe, session->payer));
 
     /* This is refused for anything but a live VPE on a paged core. */
     TRY(SYSCALL(unmap, .vpe = vpe, .address = LAYOUT_START_INFO, .size = PAGE));
@@ -103,7 +104,7 @@ static Status on_obtain(Client *session, Exchange *exchange)
 
     PagerClient *client = new_session->state;
     Status status =
-        set_up_space(&client->space, vpe, maker, request, exchange->first + 1);
+        set_up_space(new_session, vpe, maker, request, exchange->first + 1);
     if (status != ERR_NONE) {
         space_destroy(&client->space);
         return for_client(status);
@@ -227,8 +228,8 @@ static Status perform_usage(PagerClient *client, uint64_t number,
 {
     Space *space;
 
-    usage->total = frame_stock.total * PAGE;
-    usage->free = (frame_stock.total - frame_stock.used) * PAGE;
+    usage->total = frame_stock.total;
+    usage->free = frame_stock.total - frame_stock.used;
     if (number != PAGER_OWN_SPACE || client->space.vpe) {
         TRY(find_space(client, number, &space));
         usage->resident = space->table.account->frames * PAGE;
@@ -311,6 +312,8 @@ int main(void)
             sizeof(PagerRequest) + PAGER_MAX_MAPPINGS * sizeof(PagerMapping),
         .state_size = sizeof(PagerClient),
         .start = frames_start,
+        .admit = payer_admit,
+        .dismiss = payer_dismiss,
         .obtain = on_obtain,
         .delegate = on_delegate,
         .close = on_close,

@@ -10,6 +10,6 @@ boot_programs += {
         'region.c',
         'space.c',
         'table.c',
-        dependencies: native,
+        dependencies: payer,
     ),
 }

@@ -13,6 +13,7 @@
 
 #include "abi/layout.h"
 #include "abi/pager.h"
+#include "servers/payer/payer.h"
 #include "skerry/capability.h"
 #include "skerry/gate.h"
 #include "skerry/syscall.h"
@@ -52,24 +53,23 @@ static inline bool status_is_exhaustion(Status status)
 
 /* account.c */
 
-/* Something that all clients draw on */
-typedef struct Stock {
-    uint64_t total;
-    uint64_t used;
-} Stock;
-
-/* Whether somebody who has `own` of it may take `amount` more */
-bool stock_allows(const Stock *stock, uint64_t own, uint64_t amount);
+/* A space is refused before its payer is, so that its siblings can go on. */
+#define PAYER_RATIO 64
 
 /* What a space has taken. It lasts while clones still use any of that. */
 typedef struct Account {
     unsigned holders;
+    Payer *payer;
     uint64_t frames; /* in its tables, shared or not */
     uint64_t heap;   /* bytes of the pager's own memory */
     uint64_t files;  /* that it was the first to map */
 } Account;
 
-Account *account_create(void);
+/* Whether an account that has `own` of the stock may take `amount` more */
+bool account_may_take(const Account *account, const Stock *stock, uint64_t own,
+                      uint64_t amount);
+
+Account *account_create(Payer *payer);
 Account *account_hold(Account *account);
 void account_release(Account *account);
 
@@ -87,7 +87,7 @@ void *account_grow(Account *account, void *array, size_t element_size,
 typedef uint32_t Frame;
 
 extern MemoryGate frame_pool;
-extern Stock frame_stock;
+extern Stock frame_stock; /* in bytes, without frame zero */
 
 Status frames_start(void);
 
@@ -280,7 +280,7 @@ typedef struct Space {
 } Space;
 
 /* Takes over the VPE's selector. Destroy the space even after an error. */
-Status space_create(Space *space, Selector vpe);
+Status space_create(Space *space, Selector vpe, Payer *payer);
 void space_destroy(Space *space);
 
 /* As in skerry/pager.h. The caller has checked alignment and bounds. */

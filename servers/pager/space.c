@@ -66,9 +66,9 @@ Status space_install(Space *space, Range range, Selector memory,
 
 /* The life of a space */
 
-Status space_create(Space *space, Selector vpe)
+Status space_create(Space *space, Selector vpe, Payer *payer)
 {
-    Account *account = account_create();
+    Account *account = account_create(payer);
 
     *space = (Space){ .vpe = vpe,
                       .regions.account = account,
@@ -79,8 +79,7 @@ Status space_create(Space *space, Selector vpe)
     TRY(selector_allocate(1, &space->pool));
     return SYSCALL(derive_memory, .destination = space->pool,
                    .memory = frame_pool.selector,
-                   .size = (frame_stock.total + 1) * PAGE,
-                   .rights = RIGHTS_MEMORY);
+                   .size = frame_stock.total + PAGE, .rights = RIGHTS_MEMORY);
 }
 
 /* The VPE may still run, and may have revoked the pager's capability for it. */

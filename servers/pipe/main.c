@@ -19,6 +19,7 @@ typedef struct Pipe {
     Resource resource;
     unsigned readers; /* ends that can read */
     unsigned writers;
+    Payer *payer; /* its creator's */
     MemoryGate buffer;
     Ring ring;
     uint64_t number;
@@ -135,7 +136,7 @@ static unsigned pipe_events(Handle *handle, unsigned wanted)
 
 /* Pipes and their ends */
 
-static Status pipe_allocate(Pipe **result)
+static Status pipe_allocate(Payer *payer, Pipe **result)
 {
     static uint64_t last_number;
     Pipe *pipe = calloc(1, sizeof(*pipe));
@@ -143,12 +144,12 @@ static Status pipe_allocate(Pipe **result)
     if (!pipe) {
         return ERR_NO_MEMORY;
     }
-    Status status =
-        memory_gate_create(&pipe->buffer, RING_SIZE, RIGHT_READ | RIGHT_WRITE);
+    Status status = paid_memory_create(payer, &pipe->buffer, RING_SIZE, false);
     if (status != ERR_NONE) {
         free(pipe);
         return status;
     }
+    pipe->payer = payer;
     pipe->number = ++last_number;
     *result = pipe;
     return ERR_NONE;
@@ -158,7 +159,7 @@ static void pipe_free_if_unused(Pipe *pipe)
 {
     if (pipe->readers == 0 && pipe->writers == 0) {
         link_remove(&pipe->link);
-        memory_gate_destroy(&pipe->buffer);
+        paid_memory_destroy(pipe->payer, &pipe->buffer, RING_SIZE);
         free(pipe);
     }
 }
@@ -219,7 +220,7 @@ static Status perform_pipe(FileCall *call)
     if (!call->client->root) {
         return ERR_DENIED;
     }
-    TRY(pipe_allocate(&pipe));
+    TRY(pipe_allocate(call->client->payer, &pipe));
     TRY(pipe_open(pipe, call->client, OPEN_READ | flags, &pair->reader));
 
     Status status =
@@ -248,7 +249,7 @@ static Status perform_open_pipe(FileCall *call)
         return ERR_NO_READER;
     }
     if (!pipe) {
-        TRY(pipe_allocate(&pipe));
+        TRY(pipe_allocate(call->client->payer, &pipe));
         pipe->key = call->request->offset;
         list_append(&named_pipes, &pipe->link);
     }

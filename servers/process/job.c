@@ -2,13 +2,15 @@
  * How the server's quota is split among jobs
  *
  * A quota that is split off is lost to all others, used or not, and any job may
- * turn out to be hundreds of VPEs. So there are only a few shares, all alike.
- * Each but the last goes to one job at a time, and further jobs share the last.
+ * turn out to be hundreds of VPEs. So each job has a shared quota, for a part
+ * of one pool. That is also the payer by which all servers know the job.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include "servers/process/job.h"
+
+#include <stdlib.h>
 
 #include "abi/layout.h"
 #include "skerry/capability.h"
@@ -16,20 +18,20 @@
 #include "util/macros.h"
 
 #define SHARES 3
-#define SEPARATE_JOBS (SHARES - 1)
 
 /* For the capabilities that the server holds of each process and session */
 #define OWN_OBJECTS_FRACTION 8
 
-/* Of a share, in the one that jobs have in common: for the shell's commands */
+/* Of a share: what forks leave in the pool, for the shell's commands */
 #define RESERVE_FRACTION 8
 
 /* Bounds the records that a job which never waits can pile up */
 #define MAX_MEMBERS 4096
 
-static Job separate[SEPARATE_JOBS];
-static Job common;
+static Selector pool;
 static Resources share;
+static List jobs; /* each after the one that it lies in */
+static unsigned outermost_count;
 
 static Status unused_part(Selector quota, Resources *unused)
 {
@@ -42,21 +44,6 @@ static Status unused_part(Selector quota, Resources *unused)
         .vpes = info.limit.vpes - info.used.vpes,
     };
     return ERR_NONE;
-}
-
-static Status split(Selector whole, Resources part, Selector *quota)
-{
-    Status status;
-
-    TRY(selector_allocate(1, quota));
-    status = SYSCALL(derive_quota, .destination = *quota, .quota = whole,
-                     .memory = align_down(part.memory, LAYOUT_PAGE_SIZE),
-                     .objects = part.objects, .vpes = part.vpes,
-                     .rights = RIGHTS_ALL);
-    if (status != ERR_NONE) {
-        selector_free(*quota, 1);
-    }
-    return status;
 }
 
 static bool has_paged_cores(void)
@@ -85,30 +72,84 @@ Status jobs_init(void)
         part.memory /= 2;
     }
     share = (Resources){
-        .memory = part.memory / SHARES,
+        .memory = align_down(part.memory / SHARES, LAYOUT_PAGE_SIZE),
         .objects = part.objects / SHARES,
         .vpes = (part.vpes + SHARES - 1) / SHARES,
     };
-    return split(SEL_QUOTA, part, &common.quota);
+    TRY(selector_allocate(1, &pool));
+    return SYSCALL(derive_quota, .destination = pool, .quota = SEL_QUOTA,
+                   .memory = align_down(part.memory, LAYOUT_PAGE_SIZE),
+                   .objects = part.objects, .vpes = part.vpes,
+                   .rights = RIGHTS_ALL);
 }
 
-/* The jobs without a share of their own may have used up a free one. */
-static Job *job_create(void)
+static Status give_quota(Job *job, const ProcessLimits *limits)
 {
-    for (Job *job = separate; job < separate + SEPARATE_JOBS; job++) {
-        if (job->members == 0) {
-            return split(common.quota, share, &job->quota) == ERR_NONE
-                       ? job
-                       : &common;
-        }
+    PayerInfo payer;
+
+    TRY(selector_allocate(1, &job->quota));
+    TRY(SYSCALL_QUERY(share_quota, &payer, .destination = job->quota,
+                      .quota = job->outer ? job->outer->quota : pool,
+                      .memory = limits->most.memory,
+                      .objects = limits->most.objects,
+                      .vpes = limits->most.vpes, .rights = limits->rights));
+    for (unsigned i = 0; i < QUOTA_MAX_DEPTH; i++) {
+        job->id = payer.levels[i].id ?: job->id;
     }
-    return &common;
+    return ERR_NONE;
+}
+
+static void job_destroy(Job *job)
+{
+    selector_free(job->quota, 1);
+    link_remove(&job->link);
+    outermost_count -= !job->outer;
+    free(job);
+}
+
+/* It has one member. */
+static Status job_create(Job *outer, const ProcessLimits *limits, Job **created)
+{
+    Job *job = malloc(sizeof(*job));
+    Status status;
+
+    if (!job) {
+        return ERR_NO_MEMORY;
+    }
+    *job = (Job){ .outer = outer, .members = 1 };
+    list_append(&jobs, &job->link);
+    outermost_count += !outer;
+    status = give_quota(job, limits);
+    if (status != ERR_NONE) {
+        job_destroy(job);
+        return status;
+    }
+    *created = job;
+    return ERR_NONE;
+}
+
+Job *job_of_payer(const Payer *payer)
+{
+    Job *found = NULL;
+
+    LIST_FOR_EACH (job, &jobs, Job, link) {
+        found = payer_lies_in(payer, job->id) ? job : found;
+    }
+    return found;
+}
+
+Job *job_outermost(Job *job)
+{
+    while (job->outer) {
+        job = job->outer;
+    }
+    return job;
 }
 
 Status job_join(Job **job)
 {
     if (!*job) {
-        *job = job_create();
+        return job_create(NULL, &(ProcessLimits){ share, RIGHTS_ALL }, job);
     }
     if ((*job)->members == MAX_MEMBERS) {
         return ERR_TOO_MANY_PROCESSES;
@@ -117,14 +158,19 @@ Status job_join(Job **job)
     return ERR_NONE;
 }
 
-uint64_t job_room_for_forks(const Job *job)
+Status job_narrow(Job **job, const ProcessLimits *limits)
+{
+    return job_create(*job, limits, job);
+}
+
+uint64_t jobs_room_for_forks(void)
 {
     Resources unused;
 
-    if (job != &common) {
+    if (outermost_count < SHARES) {
         return UINT64_MAX;
     }
-    if (unused_part(common.quota, &unused) != ERR_NONE ||
+    if (unused_part(pool, &unused) != ERR_NONE ||
         unused.memory < share.memory / RESERVE_FRACTION ||
         unused.objects < share.objects / RESERVE_FRACTION ||
         unused.vpes < share.vpes / RESERVE_FRACTION) {
@@ -135,7 +181,10 @@ uint64_t job_room_for_forks(const Job *job)
 
 void job_leave(Job *job)
 {
-    if (--job->members == 0 && job != &common) {
-        selector_free(job->quota, 1);
+    while (job && --job->members == 0) {
+        Job *outer = job->outer;
+
+        job_destroy(job);
+        job = outer;
     }
 }

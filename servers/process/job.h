@@ -9,21 +9,35 @@
 #ifndef PROCESS_JOB_H
 #define PROCESS_JOB_H
 
-#include "abi/syscall.h"
+#include "abi/process.h"
+#include "servers/payer/payer.h"
+#include "util/list.h"
 
+/* A process with limits has a job of its own, which is a member of another. */
 typedef struct Job {
+    struct Job *outer;
     Selector quota;
+    uint64_t id;      /* the quota's */
     unsigned members; /* ended ones too, until their record is taken */
+    Link link;
 } Job;
 
 /* Sets aside most of the server's quota for jobs. */
 Status jobs_init(void);
 
+/* The innermost job that the payer lies in; NULL if there is none */
+Job *job_of_payer(const Payer *payer);
+
+Job *job_outermost(Job *job);
+
 /* Adds a member. If `*job` is NULL, it becomes a new job. */
 Status job_join(Job **job);
 
-/* How many more VPEs a job may have by forking, as far as other jobs care */
-uint64_t job_room_for_forks(const Job *job);
+/* Moves a member to a new job within its own. It stays where it is on error. */
+Status job_narrow(Job **job, const ProcessLimits *limits);
+
+/* How many more VPEs the jobs may have by forking */
+uint64_t jobs_room_for_forks(void);
 
 /* The quota comes back when the last member leaves. */
 void job_leave(Job *job);

@@ -64,7 +64,7 @@ static Status run_request(Keeper *keeper, const ProcessRequest *request,
         return table_start(process, request->value);
     case PROCESS_MAP:
         TRY(find_unstarted(keeper, request->id, &process));
-        return table_map_flat(process);
+        return cost_map_flat(process);
     case PROCESS_LINK:
         return link_unstarted(keeper, request->id, request->value);
     case PROCESS_DISCARD:
@@ -142,14 +142,15 @@ static void handle_message(Client *client, const Message *message)
     }
 }
 
-static Status obtain_process(Keeper *keeper, Exchange *exchange)
+static Status obtain_process(Keeper *keeper, Exchange *exchange,
+                             const ProcessLimits *limits)
 {
     Process *process;
 
     if (exchange->count != PROCESS_CAPS) {
         return ERR_BAD_ARGUMENT;
     }
-    TRY(table_create(keeper, exchange->data, &process));
+    TRY(table_create(keeper, exchange->data, limits, &process));
     exchange->first = process->caps;
     exchange->answer_size = sizeof(process->info);
     memcpy(exchange->answer, &process->info, sizeof(process->info));
@@ -216,7 +217,12 @@ static bool asks(const Exchange *exchange, ProcessOperation operation,
 static Status handle_obtain(Client *client, Exchange *exchange)
 {
     if (asks(exchange, PROCESS_CREATE, sizeof(ProcessCreateRequest))) {
-        return obtain_process(client->state, exchange);
+        return obtain_process(client->state, exchange, NULL);
+    }
+    if (asks(exchange, PROCESS_CREATE_LIMITED, sizeof(ProcessLimitedRequest))) {
+        const ProcessLimitedRequest *request = exchange->data;
+
+        return obtain_process(client->state, exchange, &request->limits);
     }
     if (asks(exchange, PROCESS_SESSION, sizeof(ProcessRequest))) {
         return obtain_session(client->state, exchange);
@@ -230,10 +236,16 @@ static Status handle_obtain(Client *client, Exchange *exchange)
 /* The client never learnt of its new process, so it could not discard it. */
 static void handle_undo(Client *client, const Exchange *exchange)
 {
-    if (asks(exchange, PROCESS_CREATE, sizeof(ProcessCreateRequest)) ||
-        asks(exchange, PROCESS_FORK, sizeof(ProcessForkRequest))) {
+    if (!asks(exchange, PROCESS_SESSION, sizeof(ProcessRequest))) {
         table_remove(table_find(((const VpeInfo *)exchange->answer)->id));
     }
+}
+
+static Status handle_admit(Client *client, const PayerInfo *payer)
+{
+    TRY(payer_admit(client, payer));
+    ((Keeper *)client->state)->payer = client->payer;
+    return ERR_NONE;
 }
 
 static void handle_close(Client *client)
@@ -305,6 +317,8 @@ int main(void)
         .message_size = sizeof(ProcessRequest),
         .state_size = sizeof(Keeper),
         .max_watches = MAX_PROCESSES,
+        .admit = handle_admit,
+        .dismiss = payer_dismiss,
         .obtain = handle_obtain,
         .undo = handle_undo,
         .close = handle_close,

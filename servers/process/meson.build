@@ -1,6 +1,7 @@
 boot_programs += {
     'process': executable(
         'process',
+        'cost.c',
         'group.c',
         'job.c',
         'link.c',
@@ -8,6 +9,6 @@ boot_programs += {
         'signal.c',
         'table.c',
         'wait.c',
-        dependencies: native,
+        dependencies: payer,
     ),
 }

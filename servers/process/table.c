@@ -11,7 +11,7 @@
 
 #include "skerry/capability.h"
 #include "skerry/schedule.h"
-#include "skerry/vpe.h"
+#include "skerry/syscall.h"
 
 /*
  * A process has a session at each server, and those have 320. Forks stay within
@@ -73,14 +73,16 @@ static void family_release(Family *family)
     }
 }
 
+/* Whoever is in a job stays in it, also with a session that it has opened. */
 static Status join_job(const Keeper *keeper, uint32_t member_id, Job **job)
 {
-    Process *member = keeper->process;
+    *job = keeper->process ? keeper->process->job : job_of_payer(keeper->payer);
+    if (!*job && member_id != PROCESS_NEW_JOB) {
+        Process *member;
 
-    if (!member && member_id != PROCESS_NEW_JOB) {
         TRY(table_find_child(keeper, member_id, &member));
+        *job = job_outermost(member->job);
     }
-    *job = member ? member->job : NULL;
     return job_join(job);
 }
 
@@ -143,6 +145,7 @@ static Status add_record(Keeper *keeper, uint32_t member_id, Family *family,
     Process *process;
     Job *job;
 
+    TRY(cost_check(keeper->payer));
     TRY(join_job(keeper, member_id, &job));
     family = family_hold(family);
     process = family ? calloc(1, sizeof(*process)) : NULL;
@@ -155,6 +158,8 @@ static Status add_record(Keeper *keeper, uint32_t member_id, Family *family,
     living++;
     process->family = family;
     process->job = job;
+    process->payer = keeper->payer;
+    cost_charge(process);
     process->keeper = keeper;
     list_append(&processes, &process->link);
     *added = process;
@@ -175,12 +180,16 @@ static void relate(Process *process)
 }
 
 static Status create(Keeper *keeper, const ProcessCreateRequest *request,
-                     Family *family, Process **process, bool *has_priority)
+                     const ProcessLimits *limits, Family *family,
+                     Process **process, bool *has_priority)
 {
     Status status;
 
     TRY(add_record(keeper, request->job, family, process));
-    status = create_vpe(*process, request);
+    status = limits ? job_narrow(&(*process)->job, limits) : ERR_NONE;
+    if (status == ERR_NONE) {
+        status = create_vpe(*process, request);
+    }
     if (status == ERR_NONE) {
         relate(*process);
         status = give_creators_priority(*process, has_priority);
@@ -192,9 +201,9 @@ static Status create(Keeper *keeper, const ProcessCreateRequest *request,
 }
 
 Status table_create(Keeper *keeper, const ProcessCreateRequest *request,
-                    Process **created)
+                    const ProcessLimits *limits, Process **created)
 {
-    return create(keeper, request, NULL, created, &(bool){ false });
+    return create(keeper, request, limits, NULL, created, &(bool){ false });
 }
 
 static bool may_fork(const Keeper *keeper)
@@ -203,7 +212,7 @@ static bool may_fork(const Keeper *keeper)
     uint64_t room = FORK_BUDGET - min_u64(living, FORK_BUDGET);
 
     if (keeper->process) {
-        room = min_u64(room, job_room_for_forks(keeper->process->job));
+        room = min_u64(room, jobs_room_for_forks());
     }
     return family->living < FAMILY_SHARE * room &&
            family->holders < MAX_FAMILY_HOLDERS;
@@ -226,7 +235,7 @@ Status table_fork(Keeper *keeper, const char name[VPE_NAME_SIZE],
         return ERR_TOO_MANY_PROCESSES;
     }
     memcpy(request.name, name, sizeof(request.name));
-    TRY(create(keeper, &request, keeper->family, created, has_priority));
+    TRY(create(keeper, &request, NULL, keeper->family, created, has_priority));
     if (keeper->process) {
         (*created)->signals.handled = keeper->process->signals.handled;
     }
@@ -242,15 +251,6 @@ void table_attach_session(Process *process, Client *session)
     keeper->family = family_hold(process->family);
     keeper->drops_records = process->family == process->keeper->family &&
                             process->keeper->drops_records;
-}
-
-Status table_map_flat(const Process *process)
-{
-    if (process->info.kind != PE_PAGED) {
-        return ERR_NOT_PAGED;
-    }
-    return vpe_map_flat(process->caps, process->info.memory_size,
-                        process->caps + PROCESS_CAPS);
 }
 
 Status table_start(Process *process, uint64_t entry)
@@ -278,6 +278,7 @@ void table_bury(Process *process, const VpeExit *exit)
     if (process->info.state != VPE_DEAD) {
         process->family->living--;
         living--;
+        cost_refund_life(process);
     }
     process->info.state = VPE_DEAD;
     process->info.exit = *exit;
@@ -294,6 +295,7 @@ void table_remove(Process *process)
     link_remove(&process->link);
     job_leave(process->job);
     family_release(process->family);
+    cost_refund_record(process);
     free(process);
 }
 

@@ -13,8 +13,8 @@
 #define PROCESS_TABLE_H
 
 #include "abi/process.h"
+#include "servers/payer/payer.h"
 #include "servers/process/job.h"
-#include "skerry/server.h"
 
 /* The VPE, then its memory */
 #define PROCESS_CAPS 2
@@ -37,6 +37,7 @@ typedef struct Family {
 
 /* The state of one session */
 typedef struct Keeper {
+    Payer *payer;
     Process *process; /* that it was made for, if any */
     Family *family;   /* that one's; or else none until it forks */
     Message wait;     /* its id is zero unless a WAIT is open */
@@ -60,6 +61,8 @@ struct Process {
     VpeInfo info;  /* its state is VPE_CREATED, VPE_RUNNING or VPE_DEAD */
     Selector caps; /* until it is dead */
     Job *job;
+    Payer *payer; /* that of the session which created it */
+    bool is_flat;
     Family *family;
     Keeper *keeper;  /* NULL if there is none left above it */
     Client *session; /* the one that was made for it, if any */
@@ -81,8 +84,9 @@ extern List processes;
 #define FOR_EACH_PROCESS(process) \
     LIST_FOR_EACH (process, &processes, Process, link)
 
+/* `limits` may be NULL. */
 Status table_create(Keeper *keeper, const ProcessCreateRequest *request,
-                    Process **created);
+                    const ProcessLimits *limits, Process **created);
 Status table_fork(Keeper *keeper, const char name[VPE_NAME_SIZE],
                   Process **created, bool *has_priority);
 void table_attach_session(Process *process, Client *session);
@@ -99,7 +103,6 @@ Status table_find_child(const Keeper *keeper, uint32_t id, Process **process);
  */
 uint32_t table_line_below(const Process *process, const Keeper *keeper);
 
-Status table_map_flat(const Process *process);
 Status table_start(Process *process, uint64_t entry);
 
 /* Releases what a process held when it ended, and leaves its record. */
@@ -147,6 +150,19 @@ Status group_describe(const Keeper *keeper, uint32_t id,
 Status group_set(const Keeper *keeper, uint32_t id, uint64_t group);
 Status group_begin_session(Process *process);
 Status group_set_foreground(const Process *process, uint64_t group);
+
+/* cost.c */
+
+/* Fails unless the payer can afford another process. */
+Status cost_check(const Payer *payer);
+
+/* A new process is charged as a living one, and as a record. */
+void cost_charge(const Process *process);
+void cost_refund_life(const Process *process);
+void cost_refund_record(const Process *process);
+
+/* Gives it memory from the server's own quota, until its end. */
+Status cost_map_flat(Process *process);
 
 /* link.c */
 Status link_create(const Process *writer, const Process *reader);

@@ -105,24 +105,30 @@ static Status complete(Vpe *vpe, bool has_priority)
     return status;
 }
 
-Status process_create(Vpe *vpe, const char *name, uint32_t job,
-                      const Placement *placement)
+static ProcessCreateRequest create_request(ProcessOperation operation,
+                                           const char *name, uint32_t job,
+                                           const Placement *placement)
 {
     Placement place = placement ? *placement : vpe_default_placement();
     ProcessCreateRequest request = {
-        .operation = PROCESS_CREATE,
+        .operation = operation,
         .job = job,
         .kinds = place.kinds,
         .group = place.group,
         .pe = place.pe,
     };
-    SyscallData data = { &request, sizeof(request), &vpe->info,
-                         sizeof(vpe->info), 0 };
+
+    vpe_cut_name(request.name, name);
+    return request;
+}
+
+static Status create(Vpe *vpe, const void *request, size_t size)
+{
+    SyscallData data = { request, size, &vpe->info, sizeof(vpe->info), 0 };
     Selector first;
     Status status;
 
     vpe_adopt(vpe, SELECTOR_LIMIT);
-    vpe_cut_name(request.name, name);
     TRY(selector_allocate(CHILD_CAPS, &first));
     vpe_adopt(vpe, first);
     status = obtain_process(first, &data);
@@ -131,6 +137,26 @@ Status process_create(Vpe *vpe, const char *name, uint32_t job,
         return status;
     }
     return complete(vpe, false);
+}
+
+Status process_create(Vpe *vpe, const char *name, uint32_t job,
+                      const Placement *placement)
+{
+    ProcessCreateRequest request =
+        create_request(PROCESS_CREATE, name, job, placement);
+
+    return create(vpe, &request, sizeof(request));
+}
+
+Status process_create_limited(Vpe *vpe, const char *name, uint32_t job,
+                              const Placement *placement,
+                              const ProcessLimits *limits)
+{
+    ProcessLimitedRequest request = {
+        create_request(PROCESS_CREATE_LIMITED, name, job, placement), *limits
+    };
+
+    return create(vpe, &request, sizeof(request));
 }
 
 Status process_give_session(Vpe *vpe)

@@ -24,6 +24,7 @@ typedef struct Seat {
     uint64_t label; /* generation and index */
     Selector caps;  /* the session, then its send gate */
     unsigned held;  /* messages that are not answered yet */
+    bool is_admitted;
 } Seat;
 
 static struct {
@@ -32,6 +33,7 @@ static struct {
     ReceiveGate gate;
     unsigned slots;
     unsigned watches;
+    size_t free_memory;
 
     Seat *seats;
     Seat **holders;      /* of the message in each slot */
@@ -92,6 +94,10 @@ static void flush_reply(void)
 static void seat_vacate(Seat *seat)
 {
     flush_reply();
+    if (seat->is_admitted && loop.server.dismiss) {
+        loop.server.dismiss(&seat->client);
+    }
+    seat->is_admitted = false;
     selector_free(seat->caps, SESSION_CAPS);
     seat->caps = 0;
     for (unsigned slot = 0; seat->held > 0; slot++) {
@@ -106,10 +112,16 @@ static void seat_vacate(Seat *seat)
 
 static Status seat_create_caps(Seat *seat)
 {
+    PayerInfo payer;
+
     seat->label += GENERATION_STEP;
     TRY(selector_allocate(SESSION_CAPS, &seat->caps));
-    TRY(SYSCALL(create_session, .destination = seat->caps,
-                .service = loop.service, .ident = seat->label));
+    TRY(SYSCALL_QUERY(create_session, &payer, .destination = seat->caps,
+                      .service = loop.service, .ident = seat->label));
+    if (loop.server.admit) {
+        TRY(loop.server.admit(&seat->client, &payer));
+    }
+    seat->is_admitted = true;
     return SYSCALL(create_send_gate, .destination = seat->caps + 1,
                    .gate = loop.gate.selector, .label = seat->label,
                    .credits = loop.server.credits);
@@ -407,6 +419,7 @@ Status server_run(const Server *server)
     }
     TRY(open_largest_gate());
     TRY(allocate_tables());
+    loop.free_memory = pages_available();
     if (server->start) {
         TRY(server->start());
     }
@@ -415,6 +428,12 @@ Status server_run(const Server *server)
                     .endpoint = loop.gate.endpoint, .label = LABEL_SERVICE));
     }
     return serve();
+}
+
+ServerRoom server_room(void)
+{
+    return (ServerRoom){ loop.server.max_clients, loop.server.max_watches,
+                         loop.free_memory };
 }
 
 void server_reset(void)

@@ -19,7 +19,8 @@
 
 /* The server's side of one session. It lasts until `close` returns. */
 typedef struct Client {
-    void *state; /* Server.state_size bytes, all zeros at first */
+    void *state;         /* Server.state_size bytes, all zeros at first */
+    struct Payer *payer; /* for `admit` to set */
 } Client;
 
 /* A client's OPEN_SESSION, SESSION_OBTAIN or SESSION_DELEGATE */
@@ -78,7 +79,24 @@ typedef struct Server {
 
     /* Called once before all others. If it fails, server_run returns that. */
     Status (*start)(void);
+
+    /*
+     * For sharing the server out: `admit` learns whom a new session is for,
+     * before any other handler sees it, and may refuse it. If it does not,
+     * `dismiss` is the last to see the session, even one without a `close`.
+     */
+    Status (*admit)(Client *client, const PayerInfo *payer);
+    void (*dismiss)(Client *client);
 } Server;
+
+/* What the server has got. Its handlers may ask, from `start` on. */
+typedef struct ServerRoom {
+    unsigned clients;
+    unsigned watches;
+    size_t memory; /* of its own, that was free before `start` */
+} ServerRoom;
+
+ServerRoom server_room(void);
 
 /*
  * Serves for ever, and returns only if it cannot begin. The loop also calls the

@@ -1,0 +1,12 @@
+payer = declare_dependency(
+    dependencies: native,
+    link_with: static_library(
+        'payer',
+        'payer.c',
+        dependencies: native.partial_dependency(
+            compile_args: true,
+            includes: true,
+        ),
+        pic: false,
+    ),
+)
