@@ -53,7 +53,12 @@ executable(
     dependencies: guest_harness,
 )
 
-pager_support = files('file/raw.c', 'file/support.c', 'pager/support.c')
+pager_support = files(
+    'file/raw.c',
+    'file/support.c',
+    'pager/raw.c',
+    'pager/support.c',
+)
 executable(
     'paging',
     'pager/anonymous.c',
@@ -73,6 +78,7 @@ executable(
 executable('saver', 'pager/saver.c', dependencies: native)
 
 subdir('death')
+subdir('exhaustion')
 subdir('offload')
 subdir('switching')
 subdir('mixed')

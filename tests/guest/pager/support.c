@@ -6,8 +6,6 @@
 
 #include "tests/guest/pager/support.h"
 
-#include "util/doorbell.h"
-
 #define SETTLE_LIMIT (10 * SECONDS)
 
 static void (*current_body)(void);
@@ -177,20 +175,4 @@ Status try_transfer(uint64_t address, unsigned access)
                         : memory_gate_write(&memory, 0, (void *)address, 1);
     memory_gate_destroy(&memory);
     return status;
-}
-
-Status send_raw(const void *data, size_t size)
-{
-    const HelperPage *helper = (const HelperPage *)LAYOUT_HELPER_PAGE;
-    DtuRegisters *registers = DTU_PROGRAM_REGISTERS;
-
-    registers->data_address = (uintptr_t)data;
-    registers->data_size = size;
-    registers->reply_endpoint = EP_REPLY;
-    registers->wait_mask = 1U << EP_REPLY;
-    CHECK_OK(doorbell_run(registers, DTU_CALL, helper->pager_endpoint));
-    registers->release = registers->fetched;
-
-    const MessageHeader *reply = (const MessageHeader *)registers->value;
-    return (Status)((const PagerReply *)(reply + 1))->status;
 }

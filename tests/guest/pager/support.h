@@ -12,6 +12,7 @@
 
 #include "skerry/pager.h"
 #include "tests/guest/file/support.h"
+#include "tests/guest/pager/raw.h"
 
 #define PAGE BLOCK
 #define MIB (KIB * KIB)
@@ -64,8 +65,5 @@ Status try_transfer(uint64_t address, unsigned access);
 
 /* Gets the ticket, and maps with it. */
 Status try_map_file(int fd, PagerMapping mapping);
-
-/* Sends any bytes through the endpoint of the own space, for the status. */
-Status send_raw(const void *data, size_t size);
 
 #endif

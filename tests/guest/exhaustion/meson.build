@@ -1,0 +1,1 @@
+executable('hog', 'appetites.c', 'hog.c', '../pager/raw.c', dependencies: native)
