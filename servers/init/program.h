@@ -15,20 +15,21 @@ typedef struct Program {
     const ManifestProgram *description;
     char *arguments;    /* one after the other */
     uint64_t flat_size; /* the most DRAM that it takes, on a paged core */
-    Selector service;   /* zero if it serves none */
-    bool kills_servers;
-    bool running;
     Vpe vpe;
     PortGrant port;
+    Selector service; /* zero if it serves none */
 
     /* Chosen at its first start, and the same at every later one */
     Selector quota;
     Placement placement;
 
     /* For restart.c */
-    bool restarts;
-    unsigned early_ends; /* in a row */
     uint64_t started_at;
+    unsigned early_ends; /* in a row */
+    bool restarts;
+
+    bool kills_servers;
+    bool running;
 
     /* For service.c: the request to kill it, until that is answered */
     bool is_being_killed;
