@@ -26,6 +26,12 @@ add_project_arguments(
 host = declare_dependency(include_directories: include_directories('.'))
 
 sanitizers = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
+
+# For what a fuzzer has to run, but is not to explore
+sanitized_unguided = declare_dependency(
+    dependencies: host,
+    compile_args: sanitizers,
+)
 if get_option('fuzz')
     sanitizers += [
         '-fsanitize=fuzzer-no-link',

@@ -1,14 +1,18 @@
+file_server_sources = files(
+    'buffer.c',
+    'call.c',
+    'lock.c',
+    'session.c',
+    'shared.c',
+    'stocks.c',
+    'window.c',
+)
+
 file_server = declare_dependency(
     dependencies: payer,
     link_with: static_library(
         'file-server',
-        'buffer.c',
-        'call.c',
-        'lock.c',
-        'session.c',
-        'shared.c',
-        'stocks.c',
-        'window.c',
+        file_server_sources,
         dependencies: native.partial_dependency(
             compile_args: true,
             includes: true,

@@ -1,15 +1,19 @@
+pager_sources = files(
+    'account.c',
+    'clone.c',
+    'fault.c',
+    'file.c',
+    'frame.c',
+    'main.c',
+    'region.c',
+    'space.c',
+    'table.c',
+)
+
 boot_programs += {
     'pager': executable(
         'pager',
-        'account.c',
-        'clone.c',
-        'fault.c',
-        'file.c',
-        'frame.c',
-        'main.c',
-        'region.c',
-        'space.c',
-        'table.c',
+        pager_sources,
         dependencies: payer,
     ),
 }

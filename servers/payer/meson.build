@@ -1,8 +1,10 @@
+payer_sources = files('payer.c')
+
 payer = declare_dependency(
     dependencies: native,
     link_with: static_library(
         'payer',
-        'payer.c',
+        payer_sources,
         dependencies: native.partial_dependency(
             compile_args: true,
             includes: true,

@@ -1,5 +1,6 @@
 pipe_ring = files('ring.c')
+pipe_sources = files('main.c') + pipe_ring
 
 boot_programs += {
-    'pipe': executable('pipe', 'main.c', pipe_ring, dependencies: file_server),
+    'pipe': executable('pipe', pipe_sources, dependencies: file_server),
 }

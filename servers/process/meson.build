@@ -1,14 +1,18 @@
+process_sources = files(
+    'cost.c',
+    'group.c',
+    'job.c',
+    'link.c',
+    'main.c',
+    'signal.c',
+    'table.c',
+    'wait.c',
+)
+
 boot_programs += {
     'process': executable(
         'process',
-        'cost.c',
-        'group.c',
-        'job.c',
-        'link.c',
-        'main.c',
-        'signal.c',
-        'table.c',
-        'wait.c',
+        process_sources,
         dependencies: payer,
     ),
 }

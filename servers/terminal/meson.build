@@ -1,11 +1,11 @@
 terminal_discipline = files('discipline.c')
 
+terminal_sources = files('input.c', 'main.c', 'output.c')
+
 boot_programs += {
     'terminal': executable(
         'terminal',
-        'input.c',
-        'main.c',
-        'output.c',
+        terminal_sources,
         terminal_discipline,
         dependencies: file_server,
     ),

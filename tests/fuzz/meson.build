@@ -2,6 +2,7 @@
 # inputs of cases/NAME/ where these exist. Its keys:
 #
 #   runs      inputs in the short run, which should take about 5 CPU-seconds
+#   main      its file, if that is another
 #   max_size  the longest input, in bytes
 #   sources, c_args, link_args, link_with, dependencies, include_directories
 fuzz_targets = {}
@@ -45,6 +46,8 @@ fuzz_targets += {
     },
 }
 
+subdir('servers')
+
 # Without the option, these only tell clang-tidy how the files are compiled.
 fuzz_support = static_library(
     'fuzz-support',
@@ -56,7 +59,7 @@ fuzz_list = configuration_data()
 foreach name, target : fuzz_targets
     executable(
         name,
-        name + '.c',
+        target.get('main', name + '.c'),
         target.get('sources', []),
         c_args: target.get('c_args', []),
         include_directories: target.get('include_directories', []),

@@ -123,7 +123,7 @@ def _run(command: list[str], scratch: str, minutes: int | None) -> tuple[int, st
         command,
         env={
             **os.environ,
-            "LLVM_PROFILE_FILE": f"{scratch}/counts",
+            "LLVM_PROFILE_FILE": f"{scratch}/counts/%m",
             "SKERRY_FUZZ_SEEDS": f"{scratch}/seeds",
             "TMPDIR": scratch,
         },
@@ -146,6 +146,7 @@ def _show_coverage(target: Target, scratch: str) -> None:
     subprocess.run(merge, check=True)
     subject = [
         str(PROGRAMS / target.name),
+        *(f"-object={part}" for part in PROGRAMS.glob(f"*/lib{target.name}-*.so")),
         f"-instr-profile={profile}",
         f"-ignore-filename-regex={NOT_COUNTED}",
     ]

@@ -62,6 +62,8 @@ Status syscall_invoke(const void *call, size_t size, SyscallData *data)
     reply = message.data;
     if (data) {
         data->reply_size = message.size - offsetof(SyscallReply, data);
+    }
+    if (data && data->reply) {
         memcpy(data->reply, reply->data,
                min_u64(data->reply_size, data->reply_capacity));
     }

@@ -19,6 +19,7 @@
 #define KERNEL (&rig.elements[KERNEL_ELEMENT])
 #define FIRST_FREE_FRAME (MODULES_SIZE / PAGE)
 #define FREE_FRAMES (DRAM_SIZE / PAGE - FIRST_FREE_FRAME)
+#define STREAM_SCRATCHPAD 0x10000
 #define REPLY_TO_CALL 0xca11
 
 Core *init;
@@ -112,22 +113,31 @@ static void add_module(BootInfo *info, RigElement *dram, const char *name,
     memcpy(rig_at(dram, module->address), &file, sizeof(file));
 }
 
-static void boot(uint64_t seed, uint64_t swap)
+void machine_boot_board(const Board *board)
 {
     static BootInfo info;
     RigElement *dram;
 
-    rig_reset(seed);
-    rig.noisy = seed != 0;
-    info = (BootInfo){ .magic = BOOT_MAGIC, .dram_size = DRAM_SIZE + swap };
-    format_text(info.command_line, sizeof(info.command_line), "swap=%lu", swap);
+    rig_reset(board->seed);
+    rig.noisy = board->seed != 0;
+    info =
+        (BootInfo){ .magic = BOOT_MAGIC,
+                    .dram_size = DRAM_SIZE + board->extra_dram + board->swap };
+    format_text(info.command_line, sizeof(info.command_line), "swap=%lu",
+                board->swap);
     add_pe(&info, PE_SPM, RIG_HOST_MEMORY, DTU_MIN_HEADERS);
     for (unsigned i = 0; i < CORES; i++) {
-        add_pe(&info, PE_SPM, LAYOUT_MIN_SCRATCHPAD, CORE_HEADERS);
+        add_pe(&info, PE_SPM, LAYOUT_MIN_SCRATCHPAD,
+               board->headers ?: CORE_HEADERS);
     }
     add_pe(&info, PE_HOST_PORT, LAYOUT_MIN_SCRATCHPAD, CORE_HEADERS);
     for (unsigned i = 0; i < PAGED_CORES; i++) {
         add_pe(&info, PE_PAGED, RIG_HOST_MEMORY, CORE_HEADERS);
+        info.pes[FIRST_PAGED + i].memory =
+            board->flat_memory ?: RIG_HOST_MEMORY;
+    }
+    for (unsigned i = 0; i < board->streams; i++) {
+        add_pe(&info, PE_STREAM, STREAM_SCRATCHPAD, CORE_HEADERS);
     }
     dram = rig_add(info.dram_size, 0, 0);
     for (unsigned i = 0; i < PAGED_CORES; i++) {
@@ -143,12 +153,13 @@ static void boot(uint64_t seed, uint64_t swap)
 
 void machine_boot(uint64_t seed)
 {
-    boot(seed, 0);
+    machine_boot_board(&(Board){ .seed = seed });
 }
 
 void machine_boot_with_swap(uint64_t seed)
 {
-    boot(seed, 3ULL * SWAP_PLACES * LAYOUT_MIN_SCRATCHPAD);
+    machine_boot_board(&(Board){
+        .seed = seed, .swap = 3ULL * SWAP_PLACES * LAYOUT_MIN_SCRATCHPAD });
 }
 
 int machine_set_up(void **state)
@@ -191,7 +202,13 @@ uint64_t frame_of(uint64_t entry)
 
 uint64_t page_entry(const Core *core, uint64_t address)
 {
-    uint64_t entry = LAYOUT_DRAM_WINDOW + core->start.page_table * PAGE;
+    return page_entry_below(core->start.page_table, address);
+}
+
+uint64_t page_entry_below(uint64_t root_frame, uint64_t address)
+{
+    const Core *core = &rig.elements[FIRST_PAGED];
+    uint64_t entry = LAYOUT_DRAM_WINDOW + root_frame * PAGE;
 
     for (unsigned shift = 39; entry && shift >= 12; shift -= 9) {
         const uint64_t *table = rig_at(core, frame_of(entry) * PAGE);
@@ -292,6 +309,12 @@ static unsigned check_dtus(void)
     return open_calls;
 }
 
+bool machine_has_work(void)
+{
+    return has_fetched || has_report || kernel_has_work() ||
+           KERNEL->dtu.state.unread || KERNEL->dtu.state.attention.words_in_use;
+}
+
 bool machine_step(void)
 {
     const char *violation;
@@ -306,8 +329,7 @@ bool machine_step(void)
         held_slots += KERNEL->dtu.state.headers[i].state == SLOT_HELD;
     }
     assert_int_equal(held_slots, check_dtus() + has_fetched);
-    return has_fetched || has_report || kernel_has_work() ||
-           KERNEL->dtu.state.unread || KERNEL->dtu.state.attention.words_in_use;
+    return machine_has_work();
 }
 
 bool play_rctmux(Core *core)

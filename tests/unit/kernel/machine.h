@@ -45,8 +45,22 @@ void machine_boot(uint64_t seed);
 #define SWAP_PLACES 24
 void machine_boot_with_swap(uint64_t seed);
 
+/* How a board differs from the usual one, where these are not zero */
+typedef struct Board {
+    uint64_t seed;
+    uint64_t swap;
+    uint64_t extra_dram;  /* which machine_settle cannot check the grants of */
+    uint64_t flat_memory; /* of a paged core */
+    unsigned headers;     /* of a scratchpad core */
+    unsigned streams;     /* accelerators, which run nothing */
+} Board;
+
+void machine_boot_board(const Board *board);
+
 int machine_set_up(void **state);
 #define TEST(name) cmocka_unit_test_setup(name, machine_set_up)
+
+bool machine_has_work(void);
 
 /* Returns whether the kernel has more to do. */
 bool machine_step(void);
@@ -91,6 +105,7 @@ Core *create_paged(Core *parent, Selector vpe, Selector quota);
 
 /* A page's entry in a paged core's tables, or zero */
 uint64_t page_entry(const Core *core, uint64_t address);
+uint64_t page_entry_below(uint64_t root_frame, uint64_t address);
 uint64_t frame_of(uint64_t entry);
 
 void give(Core *from, Selector vpe, Selector source, Selector destination);

@@ -1,8 +1,8 @@
+kernel_test_sources = files('machine.c') + kernel_sources + kernel_invariants
+
 kernel_under_test = static_library(
     'kernel-under-test',
-    'machine.c',
-    kernel_sources,
-    kernel_invariants,
+    kernel_test_sources,
     c_args: '-fno-strict-aliasing',
     dependencies: [sanitized, cmocka],
 )
