@@ -79,6 +79,18 @@ static void make_moves_in_stall(Input *input)
     board_settle();
 }
 
+/* Often enough to come to a limit of the server's */
+static void repeat_move(Input *input)
+{
+    unsigned times = 2 + take_below(input, 48);
+    const Input move = *input;
+
+    while (times-- > 0) {
+        *input = move;
+        hostile_move(input, true);
+    }
+}
+
 static void make_moves(Input *input)
 {
     while (input->size > 0) {
@@ -86,8 +98,10 @@ static void make_moves(Input *input)
 
         if (kind >= 240) {
             make_moves_in_stall(input);
+        } else if (kind >= 236) {
+            repeat_move(input);
         } else {
-            heap_fail_at(kind >= 232 ? 1 + kind % 4 : 0);
+            heap_fail_at(kind >= 228 ? 1 + kind % 4 : 0);
             hostile_move(input, true);
             heap_fail_at(0);
         }
