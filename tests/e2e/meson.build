@@ -18,6 +18,7 @@ e2e_tests = [
     'death',
     'disk_failures',
     'disk_file',
+    'exhaustion',
     'files',
     'fork_exec',
     'gdb',

@@ -22,7 +22,7 @@ NUMBERS = [str(number) for number in range(CROWD)]
 
 # Init, the host port, the five servers and the shell
 SYSTEM_VPES = 8
-QUOTA_USED_UP = "cannot start: the quota of VPEs is used up"
+TOO_MANY = "cannot start: too many processes"
 
 
 def in_background(command: str, count: int = CROWD) -> str:
@@ -89,8 +89,8 @@ def test_the_longest_pipeline(run: Run, options: tuple[str, ...]) -> None:
 
 @pytest.mark.long
 def test_the_shell_goes_on_after_a_command_too_many(run: Run) -> None:
-    line = in_background("sleep 999", CROWD + 20) + "kill %1; /bin/echo again"
+    line = in_background("sleep 999", CROWD + 64) + "kill %1; /bin/echo again"
     result = run(line, *FOUR_CORES)
     assert (result.status, result.out) == (0, "again\n")
-    assert set(result.err.splitlines()) == {f"shell: sleep: {QUOTA_USED_UP}"}
-    assert len(result.err.splitlines()) <= 20
+    assert set(result.err.splitlines()) == {f"shell: sleep: {TOO_MANY}"}
+    assert len(result.err.splitlines()) <= 64
