@@ -9,6 +9,7 @@
 
 #include "skerry/syscall.h"
 #include "util/macros.h"
+#include "util/printable.h"
 
 #define KIB 1024UL
 #define MIB (1024 * KIB)
@@ -68,9 +69,7 @@ static void print_name(uint32_t id)
     if (SYSCALL_QUERY(list_vpes, &vpe, .quota = SEL_QUOTA, .after = id - 1) ==
             ERR_NONE &&
         vpe.id == id) {
-        for (const char *name = vpe.name; *name; name++) {
-            putchar((unsigned char)*name < ' ' ? '?' : *name);
-        }
+        fputs(make_printable(vpe.name), stdout);
     }
 }
 

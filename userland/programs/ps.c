@@ -10,6 +10,7 @@
 
 #include "skerry/syscall.h"
 #include "util/macros.h"
+#include "util/printable.h"
 
 /* A longer name moves the rest of its line. */
 #define NAME_COLUMNS 16
@@ -41,13 +42,12 @@ static const char *run_state_name(const VpeInfo *vpe, RunState state)
                                               : "unknown";
 }
 
-/* A VPE's creator chose its name, which must not pass for further lines. */
 static void print_name(const char *name)
 {
     int characters = 0;
 
     for (; *name; name++) {
-        putchar((unsigned char)*name < ' ' ? '?' : *name);
+        putchar(*name);
         characters += (*name & 0xc0) != 0x80; /* of UTF-8 */
     }
     for (; characters < NAME_COLUMNS; characters++) {
@@ -55,7 +55,7 @@ static void print_name(const char *name)
     }
 }
 
-static Status print_vpe(const VpeInfo *vpe)
+static Status print_vpe(VpeInfo *vpe)
 {
     ScheduleInfo schedule;
     Status status = SYSCALL_QUERY(list_schedule, &schedule, .quota = SEL_QUOTA,
@@ -67,7 +67,7 @@ static Status print_vpe(const VpeInfo *vpe)
     }
     printf("%5u %4u  %-9s %-8s ", vpe->id, schedule.pe, pe_kind_name(vpe->kind),
            state_name(vpe->state));
-    print_name(vpe->name);
+    print_name(make_printable(vpe->name));
     printf(" %-8s %8u %9lu\n", run_state_name(vpe, schedule.state),
            schedule.priority, schedule.switches);
     return ERR_NONE;

@@ -11,6 +11,7 @@
 
 #include "skerry/accelerator.h"
 #include "userland/lib/file/internal.h"
+#include "util/printable.h"
 
 /* A session and its send gate, then the capability for the memory endpoint */
 #define PORT_SELECTORS (SESSION_CAPS + 1)
@@ -110,6 +111,7 @@ Status accelerator_load(Vpe *vpe, const AcceleratorDescription *description,
         return ERR_ALREADY_LOADED;
     }
     memcpy(setup.name, vpe->info.name, sizeof(setup.name));
+    make_printable(setup.name);
     memcpy(setup.options, description->options,
            min_u64(description->options_size, sizeof(setup.options)));
 
