@@ -20,6 +20,9 @@
 /* No VPE has this id, not even the kernel's PE. */
 #define NOBODY UINT32_MAX
 
+/* Of these, all but a few have ended, and their ids do not come back. */
+#define MOST_NOTED (16 * DTU_CONTEXTS)
+
 typedef struct Point {
     uint64_t address;
     uint64_t size;
@@ -260,6 +263,9 @@ static bool holds_machine(unsigned kind, uint32_t vpe)
 {
     uint64_t bit = kind < 64 ? BIT_ULL(kind) : 0;
 
+    if (g_hash_table_size(control.noted) == MOST_NOTED) {
+        g_hash_table_remove_all(control.noted);
+    }
     return (control.wanted_kinds & bit) ||
            ((control.note_kinds & bit) &&
             g_hash_table_add(control.noted, GUINT_TO_POINTER(vpe)));

@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from ..debugger.layouts import Layouts
+from ..steps import say
 from .records import Numbers, Record, text_of
 from .vpes import Directory, Party
 
@@ -32,6 +33,12 @@ MEANINGS = {
     "busy_time": "modelled_busy_ns",
 }
 
+# The guest chooses how many names there are, and each open region costs time.
+MOST_REGIONS = 1024
+MOST_OPEN_REGIONS = 64
+MOST_VPE_ENTRIES = 50_000  # of the run, and as many of all regions together
+OTHER_VPES = (-1, "others")
+
 
 class Span:
     """The run, or all the stays in one region."""
@@ -40,7 +47,7 @@ class Span:
         self.entries = self.depth = self.time = self.idle = 0
         self.total: Counter[str] = Counter()
         self.pes: defaultdict[int, Counter[str]] = defaultdict(Counter)
-        self.vpes: defaultdict[tuple[int, str], Counter[str]] = defaultdict(Counter)
+        self.vpes: dict[tuple[int, str], Counter[str]] = {}
 
 
 class Stats:
@@ -49,12 +56,26 @@ class Stats:
         self._counts = Numbers(layouts, "RecordCounts")
         self._time = self._idle = 0
         self._run = Span()
-        self._regions: defaultdict[str, Span] = defaultdict(Span)
+        self._regions: dict[str, Span] = {}
         self._open = {self._run}
+        self._entries: Counter[bool] = Counter()  # by whether they are the run's
+        self._omissions: set[str] = set()
 
     def add_vpe(self, vpe: Party) -> None:
         """The run lists it even if it never does a thing."""
-        self._run.vpes.setdefault((vpe.id, vpe.name), Counter())
+        self._entry(self._run, vpe)
+
+    def _entry(self, span: Span, vpe: Party) -> Counter[str]:
+        key = (vpe.id, vpe.name)
+        if key in span.vpes:
+            return span.vpes[key]
+        if self._entries[span is self._run] == MOST_VPE_ENTRIES:
+            self._omissions.add(
+                f'adds up the VPEs after {MOST_VPE_ENTRIES:,} entries as "others"'
+            )
+            return span.vpes.setdefault(OTHER_VPES, Counter())
+        self._entries[span is self._run] += 1
+        return span.vpes.setdefault(key, Counter())
 
     def add(self, record: Record) -> None:
         if record.type == self._layouts["RECORD_COUNTS"]:
@@ -74,19 +95,30 @@ class Stats:
             span.total.update(counts)
             span.pes[record.pe].update(counts)
             if party.id or party is self._directory.kernel:
-                span.vpes[party.id, party.name].update(counts)
+                self._entry(span, party).update(counts)
 
     def _take_note(self, note: Record) -> None:
         name = text_of(note.data)
         if note.detail == self._layouts["NOTE_FAULT"]:
             self._count(note, {"exceptions": 1})
         elif note.detail == self._layouts["NOTE_REGION_BEGIN"]:
-            region = self._regions[name]
+            self._enter(name)
+        elif note.detail == self._layouts["NOTE_REGION_END"]:
+            self._leave(self._regions.get(name))
+
+    def _enter(self, name: str) -> None:
+        region = self._regions.get(name)
+        if not region and len(self._regions) == MOST_REGIONS:
+            self._omissions.add(f"leaves out the regions after {MOST_REGIONS:,} names")
+        elif region not in self._open and len(self._open) > MOST_OPEN_REGIONS:
+            self._omissions.add(
+                f"leaves out the regions begun while {MOST_OPEN_REGIONS} were open"
+            )
+        else:
+            region = self._regions.setdefault(name, region or Span())
             region.entries += 1
             region.depth += 1
             self._open.add(region)
-        elif note.detail == self._layouts["NOTE_REGION_END"]:
-            self._leave(self._regions.get(name))
 
     def _leave(self, region: Span | None) -> None:
         if region and region.depth:
@@ -113,6 +145,8 @@ class Stats:
         }
 
     def result(self) -> dict[str, Any]:
+        for omission in sorted(self._omissions):
+            say(f"--stats {omission}")
         regions = {
             name: {"entries": span.entries, "ended": not span.depth}
             | self._describe(span)

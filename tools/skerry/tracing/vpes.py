@@ -71,13 +71,18 @@ class Directory:
             return self.kernel
         return self._dram if pe == len(self.pes) else Party(f"pe{pe}")
 
+    def _may_name_program(self, note: Record, vpe: Party) -> bool:
+        """Whoever loads a VPE names its first program, and it names the others."""
+        if note.detail == self._layouts["NOTE_PROGRAM"]:
+            return vpe.identity is None
+        return note.detail == self._layouts["NOTE_RESTART"] and note.vpe == vpe.id
+
     def take_note(self, note: Record) -> Party | None:
         """Return the VPE that it announces, if any. Only the kernel can do that."""
         layouts = self._layouts
         is_kernels = note.flags & layouts["RECORD_FROM_PRIVILEGED"]
         vpe, second, third, _ = NOTE_WORDS.unpack(note.data)
-        is_program = note.detail in (layouts["NOTE_PROGRAM"], layouts["NOTE_RESTART"])
-        if is_program and vpe in self._vpes:
+        if vpe in self._vpes and self._may_name_program(note, self._vpes[vpe]):
             self._vpes[vpe].identity = (second, third)
         elif note.detail == layouts["NOTE_VPE_NAME"] and is_kernels:
             self._next_name = text_of(note.data)
