@@ -128,13 +128,19 @@ typedef struct CuStart {
     X(VACATED, 3, "After EVICT: the CU has stopped, and can be saved.") \
     X(STUCK, 4, "After EVICT: the CU has not stopped in time.") \
     X(WOKEN, 5, "A context's CU has ceased to wait.") \
-    X(TRANSLATED, 6, "The VMA has answered a miss that a RELAY ran into.")
+    X(TRANSLATED, 6, "The VMA has answered a miss that a RELAY ran into.") \
+    X(HALTED, 7, "The CU has halted, and no interrupt can wake it.") \
+    X(CRASHED, 8, "The CU has shut down: a core, after a triple fault.")
 /* clang-format on */
 
 #define DTU_EVENT_ENUMERATOR(NAME, bit, text) DTU_EVENT_##NAME = 1U << (bit),
 typedef enum DtuEvent {
     DTU_EVENTS(DTU_EVENT_ENUMERATOR)
 } DtuEvent;
+
+/* Only STOP helps after these, and takes them back. */
+#define DTU_EVENTS_HOPELESS \
+    (DTU_EVENT_STUCK | DTU_EVENT_HALTED | DTU_EVENT_CRASHED)
 
 typedef struct DtuReport {
     uint32_t events;

@@ -267,8 +267,14 @@ typedef enum ExitCause {
     EXIT_CAUSE_EXITED,
     EXIT_CAUSE_KILLED, /* by KILL_VPE, or with code 0 by a revocation */
     EXIT_CAUSE_FAULTED,
-    EXIT_CAUSE_STUCK, /* it did not give up its PE within the time limit */
+    EXIT_CAUSE_STUCK, /* its code is a StuckReason */
 } ExitCause;
+
+typedef enum StuckReason {
+    STUCK_ON_PE,  /* it did not give up its PE within the time limit */
+    STUCK_HALTED, /* with interrupts masked */
+    STUCK_TRIPLE_FAULT,
+} StuckReason;
 
 typedef struct VpeExit {
     uint64_t cause;

@@ -21,13 +21,22 @@ static Vpe *find_occupant(unsigned element)
     return vpe && vpe->element == element ? vpe : NULL;
 }
 
+static StuckReason stuck_reason(uint32_t events)
+{
+    if (events & DTU_EVENT_CRASHED) {
+        return STUCK_TRIPLE_FAULT;
+    }
+    return events & DTU_EVENT_HALTED ? STUCK_HALTED : STUCK_ON_PE;
+}
+
 static void serve_pe(Pe *pe, const DtuReport *report)
 {
     if (report->events & DTU_EVENT_VACATED) {
         schedule_vacated(pe);
-    } else if (report->events & DTU_EVENT_STUCK) {
-        /* That stops the CU, and the DTU then reports the PE as vacated. */
-        vpe_end(pe->vpe, (VpeExit){ .cause = EXIT_CAUSE_STUCK });
+    } else if (report->events & DTU_EVENTS_HOPELESS) {
+        /* That stops the CU, and a PE that was to be vacated then is. */
+        vpe_end(pe->vpe, (VpeExit){ .cause = EXIT_CAUSE_STUCK,
+                                    .code = stuck_reason(report->events) });
     } else if (report->events & DTU_EVENT_SLICE_OVER) {
         schedule_slice_over(pe);
     } else if (report->events & DTU_EVENT_IDLE) {

@@ -15,6 +15,7 @@
 #include "hw/boards.h"
 #include "qapi/error.h"
 #include "qemu/log.h"
+#include "qemu/main-loop.h"
 
 #include "abi/layout.h"
 #include "core.h"
@@ -169,10 +170,6 @@ static void core_stop(SkerryElement *element)
 {
     SkerryCore *core = SKERRY_CORE(element);
 
-    /* QEMU keeps up the TLB of a core unless it is empty. */
-    if (core->started) {
-        tlb_flush(core->runner.cpu);
-    }
     core->started = false;
     core->runner.is_metered = false;
     core_update_runner(core);
@@ -184,11 +181,17 @@ static void core_flush(SkerryElement *element)
     tlb_flush(SKERRY_CORE(element)->runner.cpu);
 }
 
-/* The pages of the registers are all the memory that a paged core has. */
 static void core_wipe(SkerryElement *element)
 {
     static const char zeros[LAYOUT_PAGE_SIZE];
 
+    /*
+     * QEMU keeps up the TLB of a core unless it is empty. The stop is too early
+     * for this: the store that rang VACATE still uses its entry.
+     */
+    core_flush(element);
+
+    /* The pages of the registers are all the memory that a paged core has. */
     if (element->dtu->is_paged) {
         for (unsigned set = 0; set < DTU_SETS; set++) {
             skerry_element_store(element, set_addresses[set], zeros,
@@ -218,6 +221,12 @@ static void core_interrupt(SkerryElement *element, bool raised)
     } else {
         cpu_reset_interrupt(core->runner.cpu, CPU_INTERRUPT_HARD);
     }
+}
+
+static void core_halted(X86CPU *cpu, bool by_triple_fault)
+{
+    BQL_LOCK_GUARD();
+    dtu_cu_halted(SKERRY_ELEMENT(OBJECT(cpu)->parent)->dtu, by_triple_fault);
 }
 
 static void core_map_command_set(SkerryCore *core, DtuSet set)
@@ -257,7 +266,7 @@ static void core_create_cpu(SkerryCore *core, Error **errp)
     object_property_set_uint(cpu, "apic-id", 0, &error_abort);
     object_property_set_link(cpu, "memory", OBJECT(&core->bus), &error_abort);
     X86_CPU(cpu)->fixed_intr_vector = DTU_INTERRUPT_VECTOR;
-    X86_CPU(cpu)->shutdown_is_local = true;
+    X86_CPU(cpu)->halted_for_good = core_halted;
     core->runner.cpu = CPU(cpu);
     core->runner.is_favoured = SKERRY_ELEMENT(core)->dtu->element == 0;
     qdev_realize(DEVICE(cpu), NULL, errp);

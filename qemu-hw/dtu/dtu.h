@@ -136,6 +136,9 @@ unsigned dtu_element_to_halt(Dtu *dtu, DtuSet set, uint64_t word);
 Status dtu_receive(Dtu *dtu, DtuPacket *packet);
 void dtu_alarm(Dtu *dtu);
 
+/* The CU will do nothing more until it is reset. */
+void dtu_cu_halted(Dtu *dtu, bool has_crashed);
+
 /* What a paged core may do with a frame of DRAM, until the next flush */
 unsigned dtu_granted_rights(Dtu *dtu, uint64_t frame);
 

@@ -202,6 +202,7 @@ static void stop_cu(Dtu *dtu)
     dtu->state.started = false;
     dtu->ops->stop(dtu);
     dtu_vacate(dtu);
+    dtu_retract(dtu, DTU_EVENTS_HOPELESS);
     for (unsigned set = 0; set < DTU_SETS; set++) {
         dtu_abort(dtu, &dtu->state.commands[set], 0);
     }

@@ -46,6 +46,15 @@ void dtu_retract(Dtu *dtu, uint32_t events)
     set_events(dtu, dtu->state.supervision.events & ~events);
 }
 
+/* A core that was stopped runs on to its next branch, and may halt there. */
+void dtu_cu_halted(Dtu *dtu, bool has_crashed)
+{
+    if (dtu->state.started &&
+        dtu->state.supervision.switch_phase != SWITCH_VACATED) {
+        dtu_report(dtu, has_crashed ? DTU_EVENT_CRASHED : DTU_EVENT_HALTED);
+    }
+}
+
 /* A transfer that merely takes its time needs the PE to go on. */
 static bool is_blocked(const Dtu *dtu)
 {

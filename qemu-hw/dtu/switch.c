@@ -49,7 +49,7 @@ void dtu_vacate(Dtu *dtu)
         dtu->ops->stop(dtu);
         dtu_lower_if_idle(dtu);
         dtu_report(dtu, DTU_EVENT_VACATED);
-        dtu_retract(dtu, DTU_EVENT_STUCK);
+        dtu_retract(dtu, DTU_EVENTS_HOPELESS);
     }
 }
 

@@ -38,7 +38,7 @@ RING0(try_external,
                                                       "mov " NUMBER(
                                                           LAYOUT_DTU_HELPER +
                                                           60) ", %eax",
-      "hlt");
+      "jmp .");
 _Static_assert(DTU_EXTERNAL == 18 && offsetof(DtuRegisters, status) == 60,
                "the code above knows both");
 
@@ -53,7 +53,7 @@ RING0(read_everything,
                             "xor %eax, %eax; mov $1, %edx; shl $39, %rdx\n"
                             "2: or (%rsi), %rax; add $0x1000000, %rsi; cmp "
                             "%rdx, %rsi; jb 2b",
-      "hlt");
+      "jmp .");
 
 /* On a PC, each of these resets the machine or signals the other cores. */
 RING0(poke_a_pc,
@@ -64,7 +64,7 @@ RING0(poke_a_pc,
           24) "\n"
               "mov $0xfee00300, %ebx; movl $0xc4500, (%rbx)\n"
               "mov $1, %eax; cpuid; mov %edx, %eax; and $0x200, %eax",
-      "hlt");
+      "jmp .");
 
 /* The handler of page faults is not mapped, and has a stack of its own. */
 RING0(fault_for_ever,
@@ -78,10 +78,11 @@ RING0(fault_for_ever,
 RING0(break_in_a_segment,
       "movabs $0x00cf9b001000ffff, %rax; mov %rax, 0x18\n"
       "mov $0x5000, %eax; mov %rax, %dr0; mov $1, %eax; mov %rax, %dr7\n"
+      "movw $0xfeeb, 0x5000\n" /* a jump to itself */
       "mov $0x8000, %esp; push $0x18; push $0x4000; xor %eax, %eax",
       "lretq");
 
-static uint64_t run_in_ring0(Vpe *child, const char *code, size_t size)
+static void start_in_ring0(Vpe *child, const char *code, size_t size)
 {
     char page[LAYOUT_PAGE_SIZE];
     uint64_t result = NOT_YET;
@@ -95,7 +96,13 @@ static uint64_t run_in_ring0(Vpe *child, const char *code, size_t size)
     CHECK_OK(
         memory_gate_write(&child->memory, RESULT, &result, sizeof(result)));
     CHECK_OK(SYSCALL(start_vpe, .vpe = child->selector));
+}
 
+static uint64_t run_in_ring0(Vpe *child, const char *code, size_t size)
+{
+    uint64_t result = NOT_YET;
+
+    start_in_ring0(child, code, size);
     while (result == NOT_YET) {
         (void)clock_sleep(100 * MICROSECONDS);
         CHECK_OK(
@@ -115,7 +122,9 @@ static void check_recovery(Vpe *hostile)
     Placement same = { PE_KINDS_X86, PE_ANY, hostile->info.pe };
     Vpe next;
 
-    CHECK_OK(vpe_kill(hostile, 9));
+    if (hostile->info.exit.cause == EXIT_CAUSE_NONE) {
+        CHECK_OK(vpe_kill(hostile, 9));
+    }
     CHECK_EQUAL(finish_child(hostile), 128 + 9);
     CHECK_OK(vpe_create(&next, "next", SEL_QUOTA, &same));
     CHECK_OK(vpe_run(&next, return_seven, NULL));
@@ -126,7 +135,10 @@ TEST(a_triple_fault_halts_one_core)
 {
     Vpe child;
 
-    CHECK_EQUAL(RUN(&child, triple_fault) & 3, 0);
+    start_in_ring0(&child, triple_fault, triple_fault_end - triple_fault);
+    CHECK_OK(vpe_wait(&child));
+    CHECK_EQUAL(child.info.exit.cause, EXIT_CAUSE_STUCK);
+    CHECK_EQUAL(child.info.exit.code, STUCK_TRIPLE_FAULT);
     check_recovery(&child);
 }
 

@@ -28,7 +28,14 @@ void helper_report_fault(uint64_t vector, uint64_t error_code, uint64_t address,
     REGISTERS->data_address = (uint64_t)&call;
     REGISTERS->data_size = sizeof(call);
     REGISTERS->reply_endpoint = DTU_NO_ENDPOINT;
-    (void)helper_run(DTU_SEND, EP_HELPER_SYSCALL);
+    REGISTERS->wait_mask = 0;
+
+    /* The kernel may hear of a halt sooner than of the message before it. */
+    if (helper_run(DTU_SEND, EP_HELPER_SYSCALL) == ERR_NONE) {
+        for (;;) {
+            (void)helper_run(DTU_SLEEP, 0);
+        }
+    }
     x86_halt();
 }
 

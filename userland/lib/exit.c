@@ -6,6 +6,7 @@
 
 #include "userland/lib/internal.h"
 #include "util/format.h"
+#include "util/printable.h"
 
 #define STATUS_SIGNALLED 128
 
@@ -193,6 +194,18 @@ static void describe_fault(const VpeExit *exit, char *text, size_t size)
     }
 }
 
+static const char *stuck_text(const VpeExit *exit)
+{
+    switch (exit->code) {
+    case STUCK_HALTED:
+        return "it halted its core with interrupts masked";
+    case STUCK_TRIPLE_FAULT:
+        return "a triple fault shut its core down";
+    default:
+        return "it did not give up its PE in time";
+    }
+}
+
 static void describe_cause(const VpeExit *exit, char *text, size_t size)
 {
     if (exit->cause == EXIT_CAUSE_NONE) {
@@ -202,7 +215,7 @@ static void describe_cause(const VpeExit *exit, char *text, size_t size)
     } else if (exit->cause == EXIT_CAUSE_FAULTED) {
         describe_fault(exit, text, size);
     } else if (exit->cause == EXIT_CAUSE_STUCK) {
-        format_text(text, size, "stuck: it did not give up its PE in time");
+        format_text(text, size, "stuck: %s", stuck_text(exit));
     } else if (exit->code == 0) {
         format_text(text, size, "ended by a revocation");
     } else if (exit->code == SIGNAL_ABRT) {
@@ -219,5 +232,5 @@ char *vpe_describe_exit(const VpeInfo *info, char *buffer, size_t size)
     describe_cause(&info->exit, cause, sizeof(cause));
     format_text(buffer, size, "%.*s (VPE %u, PE %u): %s", VPE_NAME_SIZE,
                 info->name, info->id, info->pe, cause);
-    return buffer;
+    return size > 0 ? make_printable(buffer) : buffer;
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "tests/guest/switching/scene.h"
+#include "util/doorbell.h"
 #include "util/random.h"
 #include "util/x86.h"
 
@@ -190,4 +191,11 @@ void core_run_in_ring0(void (*function)(void))
                      :
                      : "memory", "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9",
                        "r10", "r11");
+}
+
+RING0 void core_sleep_masked(void)
+{
+    DTU_PROGRAM_REGISTERS->wait_mask = 0;
+    doorbell_ring(DTU_PROGRAM_REGISTERS, DTU_SLEEP);
+    x86_halt();
 }

@@ -54,6 +54,9 @@ extern uint64_t core_next_entry;
 #define RING0 __attribute__((target("general-regs-only")))
 void core_run_in_ring0(void (*function)(void));
 
+/* For ring 0: sleeps until the DTU interrupts, and then halts. */
+void core_sleep_masked(void);
+
 /* Leads one of the caller's own vectors to any address. */
 void core_set_gate(unsigned vector, void (*handler)(void));
 

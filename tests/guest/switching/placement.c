@@ -61,20 +61,15 @@ SCENE(a_sleeper_keeps_its_pe_until_another_wants_it)
     CHECK_EQUAL(schedule_of(sleeper).state, RUN_BLOCKED);
 }
 
-__attribute__((naked)) static void halt_masked(void)
-{
-    __asm__("cli; 1: hlt; jmp 1b");
-}
-
-static void halt(uintptr_t unused)
+static void go_deaf(uintptr_t unused)
 {
     progress();
-    core_run_in_ring0(halt_masked);
+    core_run_in_ring0(core_sleep_masked);
 }
 
-SCENE(a_halted_vpe_is_ended_only_once_another_wants_its_pe)
+SCENE(a_deaf_vpe_is_ended_only_once_another_wants_its_pe)
 {
-    Actor *villain = actor_start(0, MIDDLE, halt, 0);
+    Actor *villain = actor_start(0, MIDDLE, go_deaf, 0);
 
     villain->may_die = true;
     AWAIT(progress_of(villain) == 1);

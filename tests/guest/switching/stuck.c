@@ -6,8 +6,6 @@
 
 #include "tests/guest/switching/core.h"
 #include "tests/guest/switching/scene.h"
-#include "util/doorbell.h"
-#include "util/x86.h"
 
 /* With a seed, its time limit is in instructions. These cost QEMU least. */
 __attribute__((naked)) static void spin_masked(void)
@@ -23,13 +21,6 @@ __attribute__((naked)) static void halt_masked(void)
 __attribute__((naked)) static void triple_fault(void)
 {
     __asm__("push $0; push $0; lidt (%rsp); ud2");
-}
-
-RING0 static void sleep_masked(void)
-{
-    DTU_PROGRAM_REGISTERS->wait_mask = 0;
-    doorbell_ring(DTU_PROGRAM_REGISTERS, DTU_SLEEP);
-    x86_halt();
 }
 
 __attribute__((naked)) static void wipe_helper_data(void)
@@ -100,7 +91,7 @@ SCENE(a_vpe_that_triple_faults_is_ended)
 
 SCENE(a_vpe_that_sleeps_with_interrupts_masked_is_ended)
 {
-    CHECK_EQUAL(fate_of(misbehave, sleep_masked), EXIT_CAUSE_STUCK);
+    CHECK_EQUAL(fate_of(misbehave, core_sleep_masked), EXIT_CAUSE_STUCK);
 }
 
 SCENE(a_vpe_whose_helper_never_returns_from_the_interrupt_is_ended)

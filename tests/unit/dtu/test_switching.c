@@ -288,6 +288,21 @@ static void a_cu_that_does_not_vacate_is_reported_by_quanta(void **state)
     assert_int_equal(poll(client).events, DTU_EVENT_VACATED);
 }
 
+static void a_halt_is_reported_unless_the_cu_has_vacated(void **state)
+{
+    dtu_cu_halted(&client->dtu, false);
+    assert_int_equal(poll(client).events, DTU_EVENT_HALTED);
+    dtu_cu_halted(&client->dtu, true);
+    assert_true(wants_attention(client));
+    assert_ok(external(client, EXTERNAL_STOP, (DtuExternal){ 0 }));
+    assert_false(wants_attention(client));
+
+    assert_ok(external(server, EXTERNAL_EVICT, (DtuExternal){ 0 }));
+    (void)rig_ring(server, DTU_SET_HELPER, DTU_VACATE, 0);
+    dtu_cu_halted(&server->dtu, true);
+    assert_int_equal(poll(server).events, DTU_EVENT_VACATED);
+}
+
 static void a_cu_can_neither_vacate_unasked_nor_supervise(void **state)
 {
     (void)rig_ring(client, DTU_SET_HELPER, DTU_VACATE, 0);
@@ -373,6 +388,7 @@ int main(void)
         CASE(without_limits_a_dtu_reports_nothing),
         CASE(a_slice_counts_only_the_time_that_the_cu_has_had),
         CASE(a_cu_that_does_not_vacate_is_reported_by_quanta),
+        CASE(a_halt_is_reported_unless_the_cu_has_vacated),
         CASE(a_cu_can_neither_vacate_unasked_nor_supervise),
         CASE(a_context_goes_only_where_it_fits),
         CASE(lines_of_attention_and_messages_take_turns),
