@@ -16,6 +16,7 @@ def run_guest_tests(
     names: str | Sequence[str],
     *options: Argument,
     services: str = "",
+    variables: str = "",
 ) -> None:
     """Run one program or several in one boot. Every case has to pass."""
     names = [names] if isinstance(names, str) else names
@@ -23,7 +24,9 @@ def run_guest_tests(
     for name in names:
         arguments += ["--add", f"{build_dir / 'tests/guest' / name}:{Path(name).name}"]
     grant = f"with {services} " if services else ""
-    line = "; ".join(f"{grant}./{Path(name).name}" for name in names)
+    line = "; ".join(
+        f"{variables} {grant}./{Path(name).name}".strip() for name in names
+    )
     result = run(line, *arguments)
 
     lines = result.out.splitlines()

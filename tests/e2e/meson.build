@@ -34,6 +34,7 @@ e2e_tests = [
     'host_debug',
     'host_safety',
     'host_setup',
+    'hostile',
     'inspect',
     'host_qemu_debug',
     'jobs',
