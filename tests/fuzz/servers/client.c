@@ -10,6 +10,7 @@
 
 #include "kernel/cap.h"
 #include "kernel/kernel.h"
+#include "kernel/pool.h"
 #include "kernel/space.h"
 #include "kernel/vpe.h"
 #include "tests/fuzz/servers/port.h"
@@ -71,6 +72,11 @@ uint8_t *child_page(const Client *client, Selector child, uint64_t address,
     *rights = RIGHT_READ | (entry & X86_PAGE_WRITABLE ? RIGHT_WRITE : 0);
     return entry ? rig_at(&rig.elements[FIRST_PAGED], frame_of(entry) * PAGE)
                  : NULL;
+}
+
+unsigned board_count_vpes(void)
+{
+    return vpe_pool.in_use;
 }
 
 void board_end_vpe(uint32_t id)

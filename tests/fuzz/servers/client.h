@@ -72,6 +72,8 @@ void board_settle(void);
 uint8_t *child_page(const Client *client, Selector child, uint64_t address,
                     unsigned *rights);
 
+unsigned board_count_vpes(void);
+
 /* Has a VPE exit, if it lives. */
 void board_end_vpe(uint32_t id);
 

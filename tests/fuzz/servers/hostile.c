@@ -172,7 +172,14 @@ static Status exchange(const Client *client, Input *input,
             call.count = take_below(input, 4);
         }
     }
-    return client_exchange(client, call, message, size);
+
+    unsigned vpes = board_count_vpes();
+    Status status = client_exchange(client, call, message, size);
+
+    /* A refusal leaves no process behind that its creator cannot know of. */
+    REQUIRE(status == ERR_NONE || status == ERR_BUSY ||
+            board_count_vpes() <= vpes);
+    return status;
 }
 
 Status hostile_obtain(const Client *client, Input *input, unsigned session,

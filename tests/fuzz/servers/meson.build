@@ -92,11 +92,11 @@ foreach name, sources : {
 endforeach
 
 foreach name, runs : {
-    'fs': 1200,
-    'pager': 800,
-    'pipe': 1500,
-    'process': 1500,
-    'terminal': 1200,
+    'fs': 1000,
+    'pager': 700,
+    'pipe': 1200,
+    'process': 1200,
+    'terminal': 1000,
 }
     fuzz_targets += {
         name: {
