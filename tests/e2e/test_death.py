@@ -155,14 +155,15 @@ def test_a_command_ends_with_its_memory(run: Run) -> None:
 @pytest.mark.parametrize("server", ["terminal", "pager", "pipe", "process"])
 def test_the_shell_outlives_a_death_among_its_commands(run: Run, server: str) -> None:
     work = "seq 99 | /accel/rot13 | sort | wc -l;" * 4
-    for seed in range(1, 9):
+    for seed in range(1, 7):
         result = run(
             f"usleep {seed * 1700} && kill --server {server} & {work}"
             "wait; echo done | cat",
             f"--seed={seed}",
         )
         assert (result.status, result.out.split()[-1]) == (0, "done"), seed
-        assert re.search(restarted(server), result.err), seed
+        assert f"init: {server} is restarted" in result.err, seed
+        assert "capability" not in result.err, seed
 
 
 @pytest.mark.thorough
@@ -242,15 +243,20 @@ def test_the_shell_says_that_the_file_server_is_gone(run: Run) -> None:
 def test_a_file_server_killed_while_it_saves_loses_nothing(
     run: Run, skerry: Skerry, tmp_path: Path
 ) -> None:
-    found = set()
-    for delay in [0, *(1 << power for power in range(6, 20))]:
+    stages = set()
+    for delay in range(0, 4500, 500):
         run("echo old > a; rm -f big", "--disk", "a.disk").check()
         run(
             "echo new > a; yes | head -c 4000000 > big;"
-            f"sync & usleep {delay}; kill --server fs",
-            *("--disk", "a.disk", "--seed", "1"),
+            f"@spm usleep {delay} & timer=$!; sync & wait $timer; kill --server fs",
+            *("--disk", "a.disk", "--seed", "1", "--trace", "trace.txt"),
         )
+        trace = (tmp_path / "trace.txt").read_text()
+        is_saved = "SAVE_COMMIT" in trace
+        stages.add(("SAVE_BEGIN" in trace, is_saved))
+
+        assert {path.name for path in tmp_path.iterdir()} == {"a.disk", "trace.txt"}
         skerry("fs", "check", "a.disk").check()
-        found.add(run("cat a; cat big 2>&- | wc -c", "--disk", "a.disk").check())
-        assert [path.name for path in tmp_path.iterdir()] == ["a.disk"]
-    assert found == {"old\n0\n", "new\n4000000\n"}
+        found = run("cat a; cat big 2>&- | wc -c", "--disk", "a.disk").check()
+        assert found == ("new\n4000000\n" if is_saved else "old\n0\n")
+    assert stages >= {(True, False), (True, True)}

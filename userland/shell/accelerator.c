@@ -11,6 +11,7 @@
 #include "skerry/process.h"
 #include "skerry/schedule.h"
 #include "userland/shell/expand.h"
+#include "userland/shell/launch.h"
 
 /* A prefix can only narrow the choice. */
 static Status place(Command *command)
@@ -155,6 +156,6 @@ void stage_load_accelerator(Command *command)
                      command->name);
     } else if (status != ERR_NONE) {
         command_fail(command, STATUS_CANNOT_RUN, "%s: cannot start: %s",
-                     command->name, status_text(status));
+                     command->name, launch_explain(status));
     }
 }

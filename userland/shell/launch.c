@@ -122,6 +122,13 @@ static Status load_program(Command *command)
     return status;
 }
 
+const char *launch_explain(Status status)
+{
+    return status == ERR_EMPTY_SELECTOR || status == ERR_REVOKED
+               ? "a server has ended meanwhile"
+               : status_text(status);
+}
+
 static void fail_to_load(Command *command, Status status)
 {
     const VpeInfo *info = &command->vpe.info;
@@ -135,14 +142,14 @@ static void fail_to_load(Command *command, Status status)
                      info->memory_size / 1024);
     } else {
         command_fail(command, STATUS_CANNOT_RUN, "%s: %s", command->name,
-                     status_text(status));
+                     launch_explain(status));
     }
 }
 
 static void fail_to_start(Command *command, Status status)
 {
     command_fail(command, STATUS_CANNOT_RUN, "%s: cannot start: %s",
-                 command->name, status_text(status));
+                 command->name, launch_explain(status));
 }
 
 static Status equip(Command *command)

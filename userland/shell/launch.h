@@ -19,6 +19,9 @@ bool launch_reserve(Command *command, uint32_t job);
 void launch_load(Command *command);
 void launch_start(Command *command);
 
+/* Their causes in words. The VPE's capabilities go with the process server. */
+const char *launch_explain(Status status);
+
 /* Discards the VPE, if the command has one and has not started. */
 void launch_abandon(Command *command);
 
