@@ -29,6 +29,13 @@
 /* Far from all that the C library maps */
 #define AREA (UINT64_C(1) << 40)
 
+void hold(void)
+{
+    for (;;) {
+        pause();
+    }
+}
+
 static Haul haul(uint64_t count, const char *cause)
 {
     Haul result = { .count = count };
@@ -302,8 +309,8 @@ static Haul take_forks(void)
         if (child < 0) {
             return haul(count, strerror(errno));
         }
-        while (child == 0) {
-            pause();
+        if (child == 0) {
+            hold();
         }
     }
 }
@@ -315,7 +322,7 @@ static Haul take_vforks(void)
 
     /* NOLINTNEXTLINE(clang-analyzer-*.vfork,clang-analyzer-unix.Vfork) */
     while (vfork() == 0) {
-        count++;
+        count++; /* NOLINT(clang-analyzer-unix.Vfork) */
     }
     return haul(count, strerror(errno));
 }

@@ -22,6 +22,9 @@ typedef struct Appetite {
     bool forks;         /* for more, as long as that helps */
 } Appetite;
 
+/* Keeps what it has, until it is killed. */
+_Noreturn void hold(void);
+
 /* NULL for an unknown name */
 const Appetite *appetite_find(const char *name);
 

@@ -22,13 +22,6 @@
 
 #define MAX_WORKERS 200
 
-static _Noreturn void hold(void)
-{
-    for (;;) {
-        pause();
-    }
-}
-
 static _Noreturn void work(const Appetite *appetite, int orders, int reports)
 {
     Haul haul = { 0 };

@@ -316,6 +316,21 @@ static void a_full_swap_refuses_one_more_vpe(void **state)
     assert_true(runs(start_alone(LOW)));
 }
 
+static void a_shared_quota_leaves_a_place_in_the_swap(void **state)
+{
+    Selector quota = next_selector++;
+
+    assert_ok(CALL(init, SHARE_QUOTA, ShareQuota, quota, SEL_QUOTA, 0,
+                   UINT64_MAX, UINT64_MAX, 0));
+    for (unsigned i = 1; i <= SWAP_PLACES; i++, next_selector += 2) {
+        assert_status(CALL(init, CREATE_VPE, CreateVpe, next_selector,
+                           next_selector + 1, quota, 1U << PE_SPM, LONE,
+                           PE_ANY),
+                      i < SWAP_PLACES ? ERR_NONE : ERR_NO_FREE_PE);
+    }
+    (void)create(LONE, PE_ANY, LOW);
+}
+
 static void begin_write(Core *core, DtuSet set, uint64_t timeout)
 {
     core->registers[set] = (DtuRegisters){ .data_address = INBOX,
@@ -468,6 +483,7 @@ int main(void)
         CASE(gangs_run_together_and_leave_a_loner_its_turn),
         CASE(a_gang_needs_a_pe_for_each_member),
         CASE(a_full_swap_refuses_one_more_vpe),
+        CASE(a_shared_quota_leaves_a_place_in_the_swap),
         CASE(a_waiting_vpe_keeps_its_place_whatever_is_done_to_it),
         CASE(a_priority_is_lent_only_while_the_lender_waits),
         CASE(the_time_that_a_vpe_takes_to_vacate_is_its_own),
