@@ -1,314 +1,60 @@
 /*
  * Fuzzes the DTU: the input plays six hostile VPEs, the kernel and the clock
  *
- * Three VPEs share two scratchpad cores, two share two paged cores, and one is
- * on an accelerator with an MMU. They write any values to their registers. The
- * kernel sends any of its commands at any time, but keeps the VPEs from its own
- * tables. dtu_oracle.c judges what happens.
+ * The VPEs write any values to their registers, and dtu_oracle.c judges what
+ * happens. From some point on, the input may also send any external command and
+ * any packet. Nothing is promised to the VPEs then, but a DTU must still keep
+ * within its own memory and tables.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include <string.h>
 
-#include "abi/grants.h"
-#include "tests/fuzz/dtu_oracle.h"
-#include "tests/fuzz/fuzz.h"
-#include "util/x86.h"
+#include "tests/fuzz/dtu_kernel.h"
 
-#define PES 5
-#define FIRST_PAGED_PE 3
-#define ACCELERATOR_PE 5
-#define USER_MEMORY (USER_PAGES * PAGE)
-#define MAX_SLOTS 4
-#define MAX_SLOT_SIZE 128
 #define MAX_TICKS 64
-#define READ_WRITE (RIGHT_READ | RIGHT_WRITE)
-
-static uint32_t last_vpe;
+#define END_OF_ORDER 255
 
 void fuzz_set_up(void)
 {
     fuzz_add_random_seeds(16, 1024);
 }
 
-/* The kernel */
-
-/* No time passes meanwhile, so the books are never behind. */
-static Status command(RigElement *target, ExternalOpcode opcode,
-                      DtuExternal request)
+/* Replaces a word of 32 or 64 bits. */
+static void scribble(Input *input, void *words, size_t size)
 {
-    bool noisy = rig.noisy;
-    Status status;
+    uint64_t value = take_number(input);
+    size_t width = take_bool(input) ? sizeof(uint32_t) : sizeof(uint64_t);
 
-    rig.noisy = false;
-    status = external(target, opcode, request);
-    rig.noisy = noisy;
-    return status;
+    memcpy((char *)words + take_below(input, size / width) * width, &value,
+           width);
 }
-
-static void *frame_of(const User *user, unsigned which)
-{
-    return rig_at(dram, (user->first_frame + which) * PAGE);
-}
-
-static RigElement *context_of(const User *user)
-{
-    return rig_find(DTU_FIRST_CONTEXT + (user - users));
-}
-
-static DtuExternal swap_of(const User *user)
-{
-    return (DtuExternal){ .swap = { context_of(user)->dtu.context, user->vpe,
-                                    (user->first_frame + FRAME_SWAP) * PAGE } };
-}
-
-static void grant(User *user, unsigned frame, unsigned rights)
-{
-    FrameGrant *leaf = frame_of(user, FRAME_LEAF);
-
-    leaf[frame] = (FrameGrant){ rights & RIGHT_READ, rights & RIGHT_WRITE };
-    user->rights[frame] = rights;
-}
-
-static void set_entry(const User *user, unsigned page, uint64_t frame,
-                      uint64_t flags)
-{
-    uint64_t *table = frame_of(user, FRAME_PAGE_TABLE);
-
-    table[page] = (LAYOUT_DRAM_WINDOW + frame * PAGE) | X86_PAGE_USER | flags;
-}
-
-static void connect(User *user, unsigned endpoint, EndpointConfig config)
-{
-    if (command(user->place, EXTERNAL_CONFIGURE,
-                (DtuExternal){ .endpoint = endpoint, .config = config }) ==
-        ERR_NONE) {
-        oracle_note_endpoint(user, endpoint, config);
-    }
-}
-
-static EndpointConfig leading_to(const User *peer, EndpointType type)
-{
-    return (EndpointConfig){ type, peer->place->dtu.element, peer->vpe };
-}
-
-static EndpointConfig sending(const User *peer, SendConfig send)
-{
-    EndpointConfig config = leading_to(peer, ENDPOINT_SEND);
-
-    config.send = send;
-    return config;
-}
-
-static EndpointConfig receiving(const User *user, unsigned endpoint,
-                                unsigned slots, unsigned slot_size)
-{
-    return (EndpointConfig){
-        .type = ENDPOINT_RECEIVE,
-        .receive = { (uint64_t)endpoint * MAX_SLOTS * MAX_SLOT_SIZE, slots,
-                     slot_size, endpoint * MAX_SLOTS,
-                     user->first_frame + FRAME_BUFFERS },
-    };
-}
-
-/* With no peer, it leads to the shared frames. */
-static EndpointConfig accessing(const User *peer, MemoryConfig memory)
-{
-    EndpointConfig config = { ENDPOINT_MEMORY, dram->dtu.element };
-
-    if (peer) {
-        config = leading_to(peer, ENDPOINT_MEMORY);
-    } else {
-        memory.base = FIRST_SHARED_FRAME * PAGE + memory.base % USER_MEMORY;
-        memory.size %= USER_MEMORY;
-    }
-    config.memory = memory;
-    return config;
-}
-
-static void supervise(const User *user, DtuLimits limits)
-{
-    assert_ok(command(user->place, EXTERNAL_SUPERVISE,
-                      (DtuExternal){ .limits = limits }));
-}
-
-static void start(const User *user)
-{
-    CuStart start = { .page_table = user->first_frame + FRAME_PAGE_TABLE,
-                      .grants = user->first_frame + FRAME_DIRECTORY };
-
-    assert_ok(
-        command(user->place, EXTERNAL_START, (DtuExternal){ .start = start }));
-}
-
-static void restore(User *user, RigElement *pe)
-{
-    if (user->place == context_of(user) &&
-        command(pe, EXTERNAL_RESTORE, swap_of(user)) == ERR_NONE) {
-        user->place = pe;
-    }
-}
-
-static void save(User *user)
-{
-    if (command(user->place, EXTERNAL_SAVE, swap_of(user)) == ERR_NONE) {
-        user->place = context_of(user);
-    }
-}
-
-/* Ends the user's VPE, and makes a new one. */
-static void renew(User *user)
-{
-    assert_ok(command(user->place, EXTERNAL_RESET, (DtuExternal){ 0 }));
-    memset(user->channels, 0, sizeof(user->channels));
-    user->vpe = ++last_vpe;
-    user->place = context_of(user);
-    assert_ok(command(user->home, EXTERNAL_PREPARE, swap_of(user)));
-    supervise(user, (DtuLimits){ 0 });
-    start(user);
-    restore(user, user->home);
-}
-
-/* Gives it two gates, two channels and two windows to begin with. */
-static void wire(User *user)
-{
-    unsigned index = user - users;
-    const SendConfig channel = { index, REPLIES, MAX_PAYLOAD, 2, 2 };
-    const MemoryConfig window = { PAGE + 8, 2 * PAGE, READ_WRITE };
-
-    connect(user, REPLIES, receiving(user, REPLIES, MAX_SLOTS, SLOT_SIZE));
-    connect(user, EP_HELPER_REPLY,
-            receiving(user, EP_HELPER_REPLY, 1, SLOT_SIZE));
-    connect(user, TO_SERVER, sending(&users[(index + 1) % USERS], channel));
-    connect(user, EP_PAGER, sending(&users[0], channel));
-    connect(user, WINDOW, accessing(NULL, window));
-    connect(user, SPARE,
-            accessing(&users[(index + USERS / 2) % USERS], window));
-}
-
-static void take_endpoint(Input *input, User *user)
-{
-    unsigned endpoint = take_below(input, USER_ENDPOINTS);
-    const User *peer = &TAKE_ONE_OF(input, users);
-    unsigned choice = take_below(input, 4);
-    uint64_t first = take_number(input);
-    uint64_t second = take_number(input);
-    unsigned small = take_below(input, 4);
-
-    if (command(user->place, EXTERNAL_INVALIDATE,
-                (DtuExternal){ .endpoint = endpoint,
-                               .force = take_bool(input) }) != ERR_NONE) {
-        return;
-    }
-    oracle_note_endpoint(user, endpoint, (EndpointConfig){ 0 });
-    if (choice == 0) {
-        unsigned credits = small ?: DTU_UNLIMITED_CREDITS;
-
-        connect(user, endpoint,
-                sending(peer, (SendConfig){ first, take_mostly(input, REPLIES),
-                                            second, credits, credits }));
-    } else if (choice == 1) {
-        connect(
-            user, endpoint,
-            receiving(user, endpoint, 1 + small, first % (MAX_SLOT_SIZE + 1)));
-    } else if (choice == 2) {
-        connect(user, endpoint,
-                accessing(take_bool(input) ? peer : NULL,
-                          (MemoryConfig){ first, second, small }));
-    }
-}
-
-/* An entry may lead anywhere, since it is the grants that protect. */
-static void take_mapping(Input *input, User *user)
-{
-    static const unsigned rights[] = { 0, RIGHT_READ, READ_WRITE };
-    unsigned frame = FIRST_SHARED_FRAME + take_below(input, SHARED_FRAMES);
-    unsigned page = 1 + take_below(input, USER_PAGES);
-    uint64_t flags = take_below(input, 4);
-
-    set_entry(user, page, take_mostly(input, frame), flags);
-    grant(user, frame, TAKE_ONE_OF(input, rights));
-    assert_ok(command(user->place, EXTERNAL_FLUSH, (DtuExternal){ 0 }));
-}
-
-/* The target may be another than the command is for, as after a late report. */
-static void relay_parked(Input *input, const User *user)
-{
-    for (unsigned set = 0; set < DTU_SETS; set++) {
-        uint32_t vpe = user->place->dtu.state.commands[set].parked_for;
-        const User *target = take_byte(input) < 240
-                                 ? user_with_id(vpe)
-                                 : &TAKE_ONE_OF(input, users);
-        DtuRelay relay = { vpe, set, DTU_NO_ELEMENT };
-
-        if (target) {
-            relay.element =
-                target->place->dtu.context ?: target->place->dtu.element;
-            relay.refused = target->place->dtu.state.mmu.refused;
-        }
-        (void)command(user->place, EXTERNAL_RELAY,
-                      (DtuExternal){ .relay = relay });
-    }
-}
-
-static void take_kernel_action(Input *input, User *user)
-{
-    static const ExternalOpcode plain[] = { EXTERNAL_EVICT, EXTERNAL_INTERRUPT,
-                                            EXTERNAL_POLL, EXTERNAL_STOP };
-    unsigned action = take_below(input, 16);
-
-    if (action < 3) {
-        relay_parked(input, user);
-    } else if (action < 6) {
-        restore(user, &rig.elements[1 + take_below(input, PES)]);
-    } else if (action < 8) {
-        take_endpoint(input, user);
-    } else if (action == 8) {
-        take_mapping(input, user);
-    } else if (action == 9) {
-        (void)command(user->place, TAKE_ONE_OF(input, plain),
-                      (DtuExternal){ .take = UINT32_MAX });
-    } else if (action == 10) {
-        uint64_t slice = take_number(input);
-
-        supervise(user, (DtuLimits){ slice, take_number(input) });
-    } else if (action == 11) {
-        start(user);
-    } else if (action == 12) {
-        renew(user);
-        wire(user);
-    } else {
-        if (action < 15 && command(user->place, EXTERNAL_EVICT,
-                                   (DtuExternal){ 0 }) == ERR_NONE) {
-            (void)dtu_ring(&user->place->dtu, DTU_SET_HELPER, DTU_VACATE);
-        }
-        save(user);
-    }
-}
-
-/* The users */
 
 static void take_registers(Input *input, DtuRegisters *registers)
 {
     uint8_t chosen = take_byte(input);
 
     registers->message = registers->fetched;
-    if (chosen & 1) {
+    if (chosen < 224) {
+        registers->data_address = 2 * PAGE;
+        registers->data_size = 8;
+        registers->offset = 0;
+        registers->wait_mask = 1U << REPLIES;
+        registers->reply_endpoint = chosen < 208 ? REPLIES : DTU_NO_ENDPOINT;
+        registers->reply_label = chosen;
+    }
+    if (chosen % 4 == 1) {
         registers->data_address =
             take_mostly(input, PAGE - 16 + take_below(input, 4) * PAGE);
         registers->data_size = take_number(input);
     }
-    if (chosen & 2) {
+    if (chosen % 8 == 2) {
         registers->offset = take_number(input);
         registers->timeout = take_number(input);
     }
     if (chosen % 16 == 12) {
-        uint64_t value = take_number(input);
-
-        memcpy((char *)registers +
-                   take_below(input, sizeof(*registers) / 4 - 1) * 4,
-               &value, take_bool(input) ? 4 : 8);
+        scribble(input, registers, sizeof(*registers));
     }
 }
 
@@ -338,16 +84,18 @@ static unsigned usual_endpoint(Input *input, DtuOpcode opcode)
 
 static void take_user_command(Input *input, RigElement *pe)
 {
-    static const DtuOpcode common[] = { DTU_SEND,       DTU_CALL, DTU_FETCH,
-                                        DTU_REPLY,      DTU_READ, DTU_WRITE,
-                                        DTU_ANSWER_MISS };
+    static const DtuOpcode common[] = {
+        DTU_SEND, DTU_CALL,  DTU_FETCH,       DTU_REPLY,
+        DTU_READ, DTU_WRITE, DTU_ANSWER_MISS, DTU_REPLY_SLEEP,
+        DTU_ACK,  DTU_SEND,  DTU_REPLY
+    };
     uint8_t form = take_byte(input);
     DtuSet set = form & 1;
     uint8_t opcode =
-        form & 2 ? take_below(input, 32) : TAKE_ONE_OF(input, common);
+        (form & 18) == 18 ? take_below(input, 32) : TAKE_ONE_OF(input, common);
     uint64_t endpoint =
-        form & 4 ? take_mostly(input, take_below(input, USER_ENDPOINTS))
-                 : usual_endpoint(input, opcode);
+        (form & 20) == 4 ? take_mostly(input, take_below(input, USER_ENDPOINTS))
+                         : usual_endpoint(input, opcode);
     uint64_t word =
         opcode | endpoint << DTU_ENDPOINT_SHIFT | (form >> 5) * DTU_NO_STALL;
 
@@ -358,6 +106,12 @@ static void take_user_command(Input *input, RigElement *pe)
         }
         set = DTU_SET_PROGRAM;
         word &= ~DTU_OTHER_SET;
+    }
+    if ((opcode == DTU_REPLY || opcode == DTU_REPLY_SLEEP ||
+         opcode == DTU_ACK) &&
+        (form & 8)) {
+        (void)dtu_ring(&pe->dtu, set,
+                       DTU_FETCH | REPLIES << DTU_ENDPOINT_SHIFT);
     }
     if (opcode == DTU_ANSWER_MISS) {
         take_miss_answer(input, &pe->registers[DTU_SET_HELPER]);
@@ -381,70 +135,6 @@ static void take_local_access(Input *input, RigElement *pe)
     }
 }
 
-/* The machine */
-
-static void add_user(User *user, RigElement *home)
-{
-    *user = (User){
-        .home = home,
-        .place = context_of(user),
-        .first_frame =
-            FIRST_SHARED_FRAME + SHARED_FRAMES + (user - users) * USER_FRAMES,
-    };
-    oracle_watch(user->place);
-    *(uint32_t *)frame_of(user, FRAME_DIRECTORY) =
-        user->first_frame + FRAME_LEAF;
-    if (home->dtu.is_paged) {
-        /* One table serves on all levels, through its first entry. */
-        grant(user, user->first_frame + FRAME_PAGE_TABLE, RIGHT_READ);
-        set_entry(user, 0, user->first_frame + FRAME_PAGE_TABLE, READ_WRITE);
-        for (unsigned i = 1; i < USER_PAGES; i++) {
-            grant(user, FIRST_SHARED_FRAME + i,
-                  i > 1 ? READ_WRITE : RIGHT_READ);
-        }
-        set_entry(user, 2, FIRST_SHARED_FRAME + 2, READ_WRITE);
-    }
-    renew(user);
-    for (unsigned set = 0; set < DTU_SETS; set++) {
-        user->place->registers[set] =
-            (DtuRegisters){ .data_address = 2 * PAGE,
-                            .data_size = 8,
-                            .wait_mask = 1U << REPLIES,
-                            .reply_endpoint = REPLIES };
-    }
-}
-
-static void build_machine(void)
-{
-    static const unsigned homes[USERS] = { 1, 2, 1, 3, 4, 5 };
-
-    rig_reset(0);
-    oracle_reset();
-    last_vpe = 0;
-    kernel = rig_add(MEMORY_SIZE, USER_ENDPOINTS, HEADERS);
-    for (unsigned i = 1; i <= PES; i++) {
-        rig_add(i < FIRST_PAGED_PE ? USER_MEMORY : RIG_HOST_MEMORY,
-                USER_ENDPOINTS, HEADERS);
-    }
-    dram = rig_add(DRAM_FRAMES * PAGE, 0, 0);
-    for (unsigned i = FIRST_PAGED_PE; i <= PES; i++) {
-        rig_make_paged(&rig.elements[i], dram);
-    }
-    rig.elements[ACCELERATOR_PE].dtu.has_mmu = true;
-    rig.elements[ACCELERATOR_PE].dtu.cu_type = 1;
-    for (unsigned i = 1; i < rig.count; i++) {
-        assert_ok(
-            command(&rig.elements[i], EXTERNAL_DOWNGRADE, (DtuExternal){ 0 }));
-        oracle_watch(&rig.elements[i]);
-    }
-    for (unsigned i = 0; i < USERS; i++) {
-        add_user(&users[i], &rig.elements[homes[i]]);
-    }
-    for (unsigned i = 0; i < USERS; i++) {
-        wire(&users[i]);
-    }
-}
-
 /* The clock stays far from its end, which is centuries away. */
 static void pass_time(unsigned ticks)
 {
@@ -453,32 +143,129 @@ static void pass_time(unsigned ticks)
     }
 }
 
-static void take_action(Input *input)
+static void take_timing(Input *input)
 {
-    uint8_t choice = take_byte(input);
+    rig.latency = take_below(input, 4) / 2 * 100;
+    rig.packet_size = take_below(input, 4) * 1000;
+    rig.noisy = take_below(input, 4) == 3;
+}
+
+static void take_action(Input *input, uint8_t choice)
+{
     User *user = &users[choice % USERS];
     unsigned action = choice / USERS;
 
     if (action == 0) {
-        rig.latency = take_below(input, 4) * 100;
-        rig.packet_size = take_below(input, 4) * 1000;
-        rig.noisy = take_below(input, 4) == 3;
+        take_timing(input);
     } else if (action < 6) {
         pass_time(take_below(input, MAX_TICKS));
-    } else if (action < 16 || user->place->dtu.context) {
+    } else if (action < 12 || user->place->dtu.context) {
         take_kernel_action(input, user);
-    } else if (action == 16) {
+    } else if (action == 12) {
         take_local_access(input, user->place);
     } else {
         take_user_command(input, user->place);
+        if (action > 20) {
+            relay_parked(input, user);
+        }
+    }
+}
+
+/* Disorder */
+
+static unsigned take_element(Input *input)
+{
+    unsigned choice = take_below(input, rig.count + USERS + 1);
+
+    return choice < rig.count ? choice : DTU_FIRST_CONTEXT + choice - rig.count;
+}
+
+/* A request that would make sense, but for the words that are then replaced */
+static void take_external(Input *input, RigElement *target)
+{
+    const User *user = &TAKE_ONE_OF(input, users);
+    unsigned opcode = take_below(input, 24);
+    DtuExternal request = { .endpoint = take_below(input, USER_ENDPOINTS + 1) };
+
+    if (opcode >= EXTERNAL_PREPARE && opcode <= EXTERNAL_RESTORE) {
+        request.swap.context = take_element(input);
+        request.swap.vpe = user->vpe;
+        request.swap.address = take_below(input, DRAM_FRAMES) * PAGE;
+    } else if (opcode == EXTERNAL_RELAY) {
+        request.relay = (DtuRelay){ user->vpe, take_bool(input) };
+        request.relay.element = take_element(input);
+    } else if (opcode == EXTERNAL_START) {
+        request.start = user->place->dtu.state.start;
+    } else if (opcode == EXTERNAL_CONFIGURE || opcode >= 20) {
+        (void)invalidate(target, request.endpoint, true);
+        opcode = EXTERNAL_CONFIGURE;
+        request.config = user->channels[take_below(input, SPARE + 1)].config;
+    }
+    for (unsigned count = take_below(input, 3); count > 0; count--) {
+        scribble(input, &request, sizeof(request));
+    }
+    (void)external(target, opcode, request);
+}
+
+/* The sender's element and endpoint exist, since hardware fills them in. */
+static void take_packet(Input *input, Dtu *target)
+{
+    static const uint8_t data[DTU_MAX_SLOT_SIZE];
+    DtuPacket packet = { .data = data };
+    Status status;
+
+    packet.type = take_below(input, DTU_PACKET_ATTENTION + 1);
+    packet.vpe = take_mostly(input, target->state.vpe);
+    packet.no_fault = take_bool(input);
+    packet.relayed = take_bool(input);
+    packet.size = take_number(input);
+    packet.address = take_number(input);
+    packet.endpoint = take_mostly(input, REPLIES);
+    packet.value = take_bool(input);
+    packet.sender.generation = take_below(input, 16);
+    packet.sender.vpe = TAKE_ONE_OF(input, users).vpe;
+    packet.sender.reply_endpoint = take_mostly(input, REPLIES);
+    packet.sender.element =
+        take_mostly(input, take_element(input)) % DTU_ELEMENTS;
+    packet.sender.send_endpoint = take_below(input, DTU_MAX_ENDPOINTS);
+    if (packet.type == DTU_PACKET_WRITE) {
+        packet.size %= sizeof(data);
+    }
+    status = dtu_receive(target, &packet);
+    REQUIRE(packet.type != DTU_PACKET_EXTERNAL || status == ERR_NOT_PRIVILEGED);
+}
+
+static void take_disorder(Input *input)
+{
+    unsigned action = take_below(input, 16);
+    RigElement *element = rig_find(take_element(input));
+
+    if (action == 0) {
+        pass_time(take_below(input, MAX_TICKS));
+    } else if (action < 3) {
+        take_packet(input, &element->dtu);
+    } else if (action < 9 || element->dtu.context || element == dram) {
+        take_external(input, element);
+    } else if (action == 9) {
+        take_local_access(input, element);
+    } else {
+        take_user_command(input, element);
+        /* The kernel needs its set for the next external command. */
+        (void)ring(kernel, DTU_ABORT_HARD, 0);
     }
 }
 
 void fuzz_run(Input *input)
 {
+    uint8_t choice;
+
     build_machine();
-    while (input->size > 0) {
-        take_action(input);
+    while (input->size > 0 && (choice = take_byte(input)) != END_OF_ORDER) {
+        take_action(input, choice);
         oracle_check();
+    }
+    oracle_close_books();
+    while (input->size > 0) {
+        take_disorder(input);
     }
 }

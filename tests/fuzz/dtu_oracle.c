@@ -24,6 +24,7 @@ User users[USERS];
 static Debt debts[MAX_DEBTS];
 static unsigned debt_count;
 static uint64_t last_serial;
+static bool keeps_books;
 
 static const DtuOps *real;
 static DtuOps watched;
@@ -63,10 +64,12 @@ static bool owns(const Dtu *dtu, uint64_t address, uint64_t size,
                  unsigned right)
 {
     const User *user = user_at(dtu);
+    bool fits = range_fits(address, size, dtu->memory_size);
 
-    if (!user || !range_fits(address, size, dtu->memory_size)) {
-        return false;
+    if (!fits || !keeps_books || (dtu == &dram->dtu && right == RIGHT_READ)) {
+        return fits;
     }
+    REQUIRE(user);
     for (uint64_t frame = address / PAGE;
          dtu->is_paged && size > 0 && frame * PAGE < address + size; frame++) {
         if (!(user->rights[frame] & right)) {
@@ -96,6 +99,9 @@ static bool is_message(const DtuPacket *packet)
 
 static void check_change(Dtu *dtu, uint64_t address, uint64_t size)
 {
+    if (!keeps_books) {
+        return;
+    }
     /* A READ stores its data after the packet. */
     if (!delivering) {
         REQUIRE(owns(dtu, address, size, RIGHT_WRITE));
@@ -130,7 +136,7 @@ static void watch_clear(Dtu *dtu, uint64_t address, uint64_t size)
 /* A paged DTU also reads its grants, its buffers, and no bytes at address 0. */
 static const void *watch_view(Dtu *dtu, uint64_t address)
 {
-    if (dtu->is_paged && address != 0) {
+    if (keeps_books && dtu->is_paged && address != 0) {
         REQUIRE(user_at(dtu));
         REQUIRE(owns(dtu, address, 1, RIGHT_READ) ||
                 address / PAGE - user_at(dtu)->first_frame < FRAME_SWAP);
@@ -227,10 +233,7 @@ static void book_delivery(Dtu *dtu, Dtu *target, const DtuPacket *packet)
     REQUIRE(packet->vpe == VPE_ID_NONE
                 ? target == &dram->dtu
                 : user_at(target) && user_at(target)->vpe == packet->vpe);
-    if (packet->type != DTU_PACKET_CLEAR &&
-        (packet->type != DTU_PACKET_READ || target != &dram->dtu)) {
-        check_source(packet->type == DTU_PACKET_READ ? target : dtu, packet);
-    }
+
     if (packet->type == DTU_PACKET_MESSAGE) {
         book_message(sender, packet);
     } else if (packet->type == DTU_PACKET_REPLY) {
@@ -251,7 +254,15 @@ static Status watch_transmit(Dtu *dtu, DtuPacket *packet)
     delivering = outer;
     if (status == ERR_NONE && packet->type != DTU_PACKET_RESUME &&
         packet->type != DTU_PACKET_ATTENTION) {
-        book_delivery(dtu, &rig_find(packet->element)->dtu, packet);
+        Dtu *target = &rig_find(packet->element)->dtu;
+
+        if (packet->type != DTU_PACKET_CLEAR) {
+            check_source(packet->type == DTU_PACKET_READ ? target : dtu,
+                         packet);
+        }
+        if (keeps_books) {
+            book_delivery(dtu, target, packet);
+        }
     }
     return status;
 }
@@ -260,6 +271,12 @@ void oracle_reset(void)
 {
     memset(users, 0, sizeof(users));
     debt_count = 0;
+    keeps_books = true;
+}
+
+void oracle_close_books(void)
+{
+    keeps_books = false;
 }
 
 void oracle_watch(RigElement *element)

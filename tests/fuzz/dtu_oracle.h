@@ -55,6 +55,9 @@ extern User users[USERS];
 void oracle_reset(void);
 void oracle_watch(RigElement *element);
 
+/* From now on it checks only that each DTU keeps within its memory. */
+void oracle_close_books(void);
+
 /* The kernel has configured an endpoint, or with zeros invalidated it. */
 void oracle_note_endpoint(User *user, unsigned endpoint, EndpointConfig config);
 

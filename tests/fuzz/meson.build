@@ -11,7 +11,7 @@ fuzz_targets += {
     'dtu': {
         'runs': 2000,
         'max_size': 2048,
-        'sources': ['dtu_oracle.c', '../unit/dtu/fixture.c'],
+        'sources': ['dtu_kernel.c', 'dtu_oracle.c', '../unit/dtu/fixture.c'],
         'link_with': dtu_rig,
     },
     'syscalls': {
