@@ -117,6 +117,8 @@ static void take_user_command(Input *input, RigElement *pe)
         take_miss_answer(input, &pe->registers[DTU_SET_HELPER]);
     }
     take_registers(input, &pe->registers[set]);
+    REQUIRE(pe->dtu.state.privileged ||
+            dtu_element_to_halt(&pe->dtu, set, word) == DTU_NO_ELEMENT);
     (void)dtu_ring(&pe->dtu, set, word);
 }
 

@@ -17,6 +17,8 @@ fuzz_targets += {
     'syscalls': {
         'runs': 300,
         'max_size': 2048,
+        'sources': ['syscalls_calls.c', 'syscalls_pools.c'],
+        'link_args': '-Wl,--wrap=pool_take,--wrap=pool_return',
         'link_with': [kernel_under_test, dtu_rig],
     },
     'boot': {

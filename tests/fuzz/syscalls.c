@@ -1,9 +1,8 @@
 /*
  * Fuzzes the kernel: the input plays every VPE but init, on real DTUs
  *
- * Arguments are mostly sensible, going by their names, so that calls succeed
- * and build on each other. The machine checks the invariants after each step of
- * the kernel. Init keeps its core throughout, and in the end gets all back.
+ * The machine checks the invariants after each step of the kernel. Init keeps
+ * its core and its data throughout, and in the end gets all back, cleared.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -11,82 +10,31 @@
 #include <string.h>
 
 #include "kernel/cap.h"
+#include "kernel/memory.h"
 #include "kernel/pe.h"
 #include "kernel/vpe.h"
-#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/syscalls_calls.h"
 #include "tests/unit/kernel/machine.h"
 #include "util/x86.h"
 
-#define MAX_ARGUMENTS 6
-#define SELECTORS 40
-#define PLAYERS 3
+#define PLAYERS 4
 #define PLAYERS_GROUP 2
-#define PLAYERS_PRIORITY 10
-#define MAX_TICKS 200
+#define MAX_TICKS 128
+#define SECRET_BYTE 0x5e
 
-/* Every core has this page of its own. */
-#define MAILBOX LAYOUT_HELPER_DATA
+/* Every VPE has this page of its own. */
+#define MAILBOX (LAYOUT_START_INFO - PAGE)
 
 /* Init's selectors. A player gets those from SERVICE to the last player's. */
 enum {
-    QUOTA = SEL,
+    SECRET = SEL,
+    QUOTA,
     SERVICE,
     FRAMES,
     FIRST_PLAYER,
-    END_OF_PLAYERS = FIRST_PLAYER + 2 * PLAYERS
+    FIRST_GATE = FIRST_PLAYER + 2 * PLAYERS,
+    END_OF_GATES = FIRST_GATE + 2 * PLAYERS
 };
-
-#define TYPE(name) (1U << CAP_##name)
-#define EMPTY 1U
-
-/* A selector for one of the types, or else a number from a range */
-typedef struct Rule {
-    const char *argument;
-    unsigned types;
-    uint64_t lowest, choices, scale;
-} Rule;
-
-static const Rule rules[] = {
-    { "destination", EMPTY },
-    { "memory_destination", EMPTY },
-    { "source", ~EMPTY },
-    { "first", ~0U },
-    { "vpe", TYPE(VPE) },
-    { "member", TYPE(VPE) },
-    { "target", TYPE(VPE) | TYPE(ENDPOINT) },
-    { "capability", ~EMPTY },
-    { "gate", TYPE(RECEIVE_GATE) | TYPE(SEND_GATE) | TYPE(MEMORY) },
-    { "memory", TYPE(MEMORY) },
-    { "quota", TYPE(QUOTA) },
-    { "service", TYPE(SERVICE) },
-    { "session", TYPE(SESSION) },
-    { "endpoint", 0, EP_REPLY, 7, 1 },
-    { "offset", 0, 0, 2, PAGE },
-    { "size", 0, 1, 4, PAGE },
-    { "rights", 0, 1, RIGHTS_ALL, 1 },
-    { "slots", 0, 1, 8, 1 },
-    { "slot_size", 0, 1, 2, SYSCALL_SLOT_SIZE },
-    { "credits", 0, 1, 2, 1 },
-    { "count", 0, 1, 2, 1 },
-    { "objects", 0, 1, 4, 8 },
-    { "kinds", 0, 1, 7, 1 },
-    { "address", 0, LAYOUT_PROGRAM / PAGE - 4, 8, PAGE },
-    { "group", 0, PE_ANY, 1, 1 },
-    { "pe", 0, PE_ANY, 1, 1 },
-    { "priority", 0, PLAYERS_PRIORITY - 2, 4, 1 },
-    { NULL, 0, 0, 4, 1 },
-};
-
-typedef struct Signature {
-    uint64_t opcode;
-    unsigned max_data;
-    const char *arguments[MAX_ARGUMENTS + 1];
-} Signature;
-
-#define ARGUMENT_NAME(argument) #argument,
-#define SIGNATURE(NAME, name, Name, number, data, text) \
-    { number, data, { NAME##_ARGUMENTS(ARGUMENT_NAME) NULL } },
-static const Signature signatures[] = { SYSCALLS(SIGNATURE) };
 
 /* The fuzzer takes long to grow inputs, so it starts with long random ones. */
 void fuzz_set_up(void)
@@ -94,42 +42,7 @@ void fuzz_set_up(void)
     fuzz_add_random_seeds(8, 1024);
 }
 
-static const Rule *rule_for(const char *argument)
-{
-    const Rule *rule = rules;
-
-    while (rule->argument && strcmp(rule->argument, argument) != 0) {
-        rule++;
-    }
-    return rule;
-}
-
-/* Counts from the last, since the newest capabilities lead furthest. */
-static uint64_t take_selector(Input *input, const Vpe *vpe, unsigned types)
-{
-    Selector fitting[SELECTORS] = { 0 };
-    unsigned count = 0;
-
-    for (Selector selector = 0; selector < SELECTORS; selector++) {
-        const Cap *cap = cap_find(vpe, selector);
-
-        if (types & (cap ? 1U << cap->type : EMPTY)) {
-            fitting[count++] = selector;
-        }
-    }
-    return fitting[take_byte(input) % max_u64(count, 1)];
-}
-
-static uint64_t take_argument(Input *input, const Vpe *vpe, const char *name)
-{
-    const Rule *rule = rule_for(name);
-
-    if (rule->types) {
-        return take_mostly(input, take_selector(input, vpe, rule->types));
-    }
-    return take_mostly(
-        input, (rule->lowest + take_below(input, rule->choices)) * rule->scale);
-}
+/* What a player does */
 
 static void *mailbox_of(const Core *core)
 {
@@ -144,9 +57,20 @@ static void ring(Core *core, DtuSet set, unsigned word, unsigned endpoint)
     (void)dtu_ring(&core->dtu, set, word | endpoint << DTU_ENDPOINT_SHIFT);
 }
 
+/* A DTU with an MMU keeps the helper's set for its page-fault unit. */
+static DtuSet take_set(Input *input, const Core *core)
+{
+    return take_bool(input) && !core->dtu.has_mmu ? DTU_SET_HELPER
+                                                  : DTU_SET_PROGRAM;
+}
+
 static void answer_miss(Core *core, uint64_t entry)
 {
     DtuRegisters *registers = &core->registers[DTU_SET_HELPER];
+
+    if (core->dtu.has_mmu) {
+        return;
+    }
 
     registers->miss_answer =
         frame_of(entry) * PAGE + LAYOUT_DRAM_WINDOW +
@@ -194,89 +118,127 @@ static void send_call(Core *core, DtuSet set, const void *call, size_t size)
     play_vma(core);
 }
 
-static void make_call(Input *input, Core *core, const Vpe *vpe)
+static unsigned take_endpoint(Input *input, const Core *core, EndpointType type)
 {
-    const Signature *call = &TAKE_ONE_OF(input, signatures);
-    uint64_t words[SYSCALL_SLOT_SIZE / sizeof(uint64_t)] = { call->opcode };
-    bool ends_caller =
-        call->opcode == SYSCALL_EXIT || call->opcode == SYSCALL_FAULT;
-    size_t count = 1;
-    size_t size;
+    unsigned first = take_below(input, CORE_ENDPOINTS);
 
-    if (ends_caller && take_below(input, 8) != 7) {
-        return;
+    for (unsigned i = EP_FIRST_FREE; i < CORE_ENDPOINTS; i++) {
+        unsigned endpoint =
+            EP_FIRST_FREE + (first + i) % (CORE_ENDPOINTS - EP_FIRST_FREE);
+
+        if (core->dtu.state.endpoints[endpoint].config.type == type) {
+            return take_mostly(input, endpoint) % CORE_ENDPOINTS;
+        }
     }
-    for (; call->arguments[count - 1]; count++) {
-        words[count] = take_argument(input, vpe, call->arguments[count - 1]);
-    }
-    size = count * sizeof(uint64_t) + take_below(input, call->max_data + 1);
-    words[count] = take_byte(input);
-    if (take_byte(input) == UINT8_MAX) {
-        words[0] = take_mostly(input, words[0]);
-        size = take_below(input, sizeof(words));
-    }
-    send_call(core, take_bool(input), words, size);
+    return first;
 }
 
 static void use_endpoint(Input *input, Core *core)
 {
-    static const DtuOpcode opcodes[] = {
-        DTU_SEND,  DTU_CALL,  DTU_FETCH,  DTU_REPLY,      DTU_ACK,
-        DTU_READ,  DTU_WRITE, DTU_CLEAR,  DTU_ABORT_HARD, DTU_ABORT_SOFT,
-        DTU_SLEEP, DTU_WAKE,  DTU_VACATE, DTU_SET_TIMER,
+    static const struct {
+        DtuOpcode opcode;
+        EndpointType type;
+    } commands[] = {
+        { DTU_SEND, ENDPOINT_SEND },
+        { DTU_CALL, ENDPOINT_SEND },
+        { DTU_READ, ENDPOINT_MEMORY },
+        { DTU_WRITE, ENDPOINT_MEMORY },
+        { DTU_CLEAR, ENDPOINT_MEMORY },
+        { DTU_REPLY, ENDPOINT_RECEIVE },
+        { DTU_REPLY_SLEEP, ENDPOINT_RECEIVE },
+        { DTU_ACK, ENDPOINT_RECEIVE },
+        { DTU_SLEEP, ENDPOINT_RECEIVE },
+        { DTU_SLEEP },
+        { DTU_ABORT_HARD },
+        { DTU_ABORT_SOFT },
+        { DTU_WAKE },
+        { DTU_VACATE },
+        { DTU_SET_TIMER },
     };
-    DtuSet set = take_bool(input);
+    DtuSet set = take_set(input, core);
     DtuRegisters *registers = &core->registers[set];
-    DtuOpcode opcode = TAKE_ONE_OF(input, opcodes);
+    unsigned choice = take_below(input, LENGTH_OF(commands));
+    unsigned endpoint = take_endpoint(input, core, commands[choice].type);
 
     registers->data_address = take_mostly(input, MAILBOX);
     registers->data_size = take_mostly(input, 8) % (2 * PAGE);
     registers->offset = take_mostly(input, 0);
     registers->timeout = take_below(input, 4) * DTU_QUANTUM_NS;
     registers->reply_endpoint = take_mostly(input, EP_REPLY);
-    registers->wait_mask = take_mostly(input, 1U << EP_REPLY);
+    registers->wait_mask =
+        take_mostly(input, core->dtu.state.receiving & -1ULL << EP_FIRST_FREE);
+    if (commands[choice].opcode == DTU_CALL) {
+        registers->wait_mask = 1U << EP_REPLY;
+    } else if (commands[choice].type == ENDPOINT_RECEIVE) {
+        ring(core, set, DTU_FETCH, endpoint);
+    }
     registers->message = registers->fetched;
-    ring(core, set, opcode, take_below(input, 8));
+    ring(core, set, commands[choice].opcode, endpoint);
+    play_vma(core);
 }
 
 /* Chance alone would seldom get a session as far as its answer. */
 static void advance_service(Input *input, Core *core, const Vpe *vpe)
 {
     const Cap *cap = cap_find(vpe, SERVICE);
-    Selector offer = take_selector(input, vpe, EMPTY);
+    Selector empty = take_selector(input, vpe, EMPTY);
+    Selector session = take_selector(input, vpe, TYPE(SESSION));
+    DtuSet set = take_set(input, core);
 
     if (!cap || cap->type != CAP_SERVICE) {
         return;
     }
     if (!cap->service->server) {
-        send_call(core, DTU_SET_PROGRAM,
-                  MAKE_CALL(SERVE, Serve, SERVICE, EP_REPLY, 0));
-    } else if (cap->service->server == cap) {
-        send_call(core, DTU_SET_PROGRAM,
-                  MAKE_CALL(CREATE_SESSION, CreateSession, offer, SERVICE, 0));
-        pass_time(PAGE);
-        if (core->running) {
-            send_call(core, DTU_SET_HELPER,
-                      MAKE_CALL(ANSWER, Answer, SERVICE, ERR_NONE, offer));
-        }
-    } else {
+        send_call(core, set, MAKE_CALL(SERVE, Serve, SERVICE, EP_REPLY, 0));
+    } else if (cap->service->server != cap && session && take_bool(input)) {
+        send_call(core, set,
+                  MAKE_CALL(SESSION_DELEGATE, SessionDelegate, session, SEL_VPE,
+                            FRAMES, 1));
+    } else if (cap->service->server != cap) {
         send_call(
-            core, DTU_SET_PROGRAM,
-            MAKE_CALL(OPEN_SESSION, OpenSession, SERVICE, SEL_VPE, offer, 1));
+            core, set,
+            MAKE_CALL(OPEN_SESSION, OpenSession, SERVICE, SEL_VPE, empty, 1));
+    } else if (session && cap->service->awaits_answer) {
+        bool is_offer = cap->service->asked_operation == SERVICE_DELEGATE;
+
+        send_call(core, set,
+                  MAKE_CALL(ANSWER, Answer, SERVICE, ERR_NONE,
+                            is_offer ? empty : session));
+    } else {
+        send_call(core, set,
+                  MAKE_CALL(CREATE_SESSION, CreateSession, empty, SERVICE, 0));
     }
 }
 
-/* Replaces a player. It gets the service, the frames and the other players. */
-static void add_player(unsigned number, PeKind kind, uint64_t pe)
+/* What init does */
+
+static Selector take_player_selector(Input *input)
 {
-    Selector vpe = FIRST_PLAYER + 2 * number;
+    return FIRST_PLAYER + 2 * take_below(input, PLAYERS);
+}
+
+/* Replaces a player. It gets the service, the frames and the other players. */
+static void add_player(Selector vpe, unsigned choice)
+{
+    static const struct {
+        PeKind kind;
+        uint64_t group, pe;
+    } places[] = {
+        { PE_PAGED, PE_ANY, PE_ANY },      { PE_SPM, PLAYERS_GROUP, PE_ANY },
+        { PE_PAGED, PE_ANY, PE_ANY },      { PE_SPM, PLAYERS_GROUP, PE_ANY },
+        { PE_PAGED, PE_ANY, FIRST_PAGED }, { PE_SPM, PLAYERS_GROUP, 2 },
+        { PE_STREAM, PE_ANY, PE_ANY },     { PE_REQUEST, PE_ANY, PE_ANY },
+    };
+    unsigned place = choice % LENGTH_OF(places);
 
     assert_ok(revoke_one(init, vpe));
-    if (CALL(init, CREATE_VPE, CreateVpe, vpe, vpe + 1, QUOTA, 1U << kind,
-             kind == PE_SPM ? PLAYERS_GROUP : PE_ANY, pe) != ERR_NONE) {
+    if (CALL(init, CREATE_VPE, CreateVpe, vpe, vpe + 1, QUOTA,
+             1U << places[place].kind, places[place].group,
+             places[place].pe) != ERR_NONE) {
         return;
     }
-    assert_ok(CALL(init, SET_PRIORITY, SetPriority, vpe, PLAYERS_PRIORITY));
+    assert_ok(CALL(init, SET_PRIORITY, SetPriority, vpe,
+                   PLAYERS_PRIORITY - (choice >= 224)));
     if (CALL(init, DELEGATE, Delegate, vpe, SERVICE, SERVICE, vpe - SERVICE,
              RIGHTS_ALL) != ERR_NONE) {
         (void)CALL(init, DELEGATE, Delegate, vpe, SERVICE, SERVICE, 2,
@@ -285,13 +247,36 @@ static void add_player(unsigned number, PeKind kind, uint64_t pe)
     (void)CALL(init, START_VPE, StartVpe, vpe, 0);
 }
 
+/* One player gets a channel to another, and a window onto its memory. */
+static void connect_players(Input *input)
+{
+    Selector from = take_player_selector(input);
+    Selector to = take_player_selector(input);
+    uint64_t window = take_bool(input) ? MAILBOX : LAYOUT_PROGRAM;
+    Selector gate = FIRST_GATE + to - FIRST_PLAYER;
+
+    assert_ok(revoke_one(init, gate));
+    assert_ok(CALL(init, CREATE_RECEIVE_GATE, CreateReceiveGate, gate, 2,
+                   SYSCALL_SLOT_SIZE));
+    assert_ok(
+        CALL(init, CREATE_SEND_GATE, CreateSendGate, gate + 1, gate, 0, 2));
+    (void)CALL(init, ACTIVATE, Activate, to, EP_FIRST_FREE, gate, PAGE, 0, 0);
+    (void)CALL(init, DELEGATE, Delegate, from, gate, gate, 2, RIGHTS_ALL);
+    (void)CALL(init, ACTIVATE, Activate, from, EP_FIRST_FREE + 1, gate + 1, 0,
+               0, 0);
+    (void)CALL(init, ACTIVATE, Activate, from, EP_FIRST_FREE + 2, to + 1,
+               window, PAGE, RIGHT_READ | RIGHT_WRITE);
+}
+
+/* The run */
+
 static Core *take_player(Input *input)
 {
     Core *running[RIG_MAX_ELEMENTS] = { NULL };
     unsigned count = 0;
 
     for (unsigned pe = 2; pe_get(pe); pe++) {
-        if (rig.elements[pe].running && vpe_has_core(pe_get(pe)->vpe)) {
+        if (rig.elements[pe].running && vpe_makes_calls(pe_get(pe)->vpe)) {
             running[count++] = &rig.elements[pe];
         }
     }
@@ -300,29 +285,33 @@ static Core *take_player(Input *input)
 
 static void take_action(Input *input)
 {
-    unsigned action = take_below(input, 64);
+    unsigned action = take_below(input, 128);
     Core *core = take_player(input);
     const Vpe *vpe = core ? pe_get(core->dtu.element)->vpe : NULL;
+    uint64_t words[CALL_WORDS];
 
-    if (!core || action == 63) {
-        unsigned number = take_below(input, PLAYERS);
-        PeKind kind = take_bool(input) ? PE_PAGED : PE_SPM;
+    if (!core || action == 127) {
+        Selector selector = take_player_selector(input);
 
-        add_player(number, kind, take_bool(input) ? 2 : PE_ANY);
-    } else if (action == 62) {
+        add_player(selector, take_byte(input));
+    } else if (action == 126) {
         core->is_stubborn = !core->is_stubborn;
-    } else if (action == 61) {
+    } else if (action == 125) {
         answer_miss(core, take_number(input));
-    } else if (action >= 58) {
+    } else if (action >= 122) {
+        connect_players(input);
+    } else if (action >= 116) {
         play_vma(core);
-    } else if (action >= 54) {
-        pass_time(UINT64_C(1) << take_below(input, 30));
-    } else if (action >= 48) {
+    } else if (action >= 102) {
+        pass_time(UINT64_C(1) << (12 + take_below(input, 16)));
+    } else if (action >= 84) {
         advance_service(input, core, vpe);
-    } else if (action >= 38) {
+    } else if (action >= 58) {
         use_endpoint(input, core);
     } else {
-        make_call(input, core, vpe);
+        size_t size = take_call(input, vpe, words);
+
+        send_call(core, take_set(input, core), words, size);
     }
 }
 
@@ -337,30 +326,61 @@ static void let_kernel_run(Input *input)
     }
 }
 
-void fuzz_run(Input *input)
+static uint8_t *dram_at(uint64_t address)
 {
-    uint8_t setting = take_byte(input);
-    const Vpe *first;
-    Resources before;
+    return rig_at(&rig.elements[rig.count - 1], address);
+}
 
-    (setting & 1 ? machine_boot : machine_boot_with_swap)(setting & 2 ? setting
-                                                                      : 0);
-    first = pe_get(1)->vpe;
-    before = in_use();
+static uint8_t *keep_secret(Selector selector)
+{
+    assert_ok(
+        CALL(init, CREATE_MEMORY, CreateMemory, selector, PAGE, RIGHTS_ALL));
+    return memset(dram_at(cap_find(pe_get(1)->vpe, selector)->memory.base),
+                  SECRET_BYTE, PAGE);
+}
+
+static bool is_filled(const uint8_t *bytes, uint64_t size, uint8_t value)
+{
+    return bytes[0] == value && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+static void set_stage(Input *input)
+{
     assert_ok(CALL(init, DERIVE_QUOTA, DeriveQuota, QUOTA, SEL_QUOTA,
-                   600 * PAGE, 200, 12, RIGHTS_ALL));
+                   600 * PAGE, 300, 12, RIGHTS_ALL));
     assert_ok(CALL(init, CREATE_SERVICE, CreateService, SERVICE));
     assert_ok(
         CALL(init, CREATE_MEMORY, CreateMemory, FRAMES, 8 * PAGE, RIGHTS_ALL));
-    for (unsigned i = 0; i < PLAYERS; i++) {
-        add_player(i, i == 1 ? PE_PAGED : PE_SPM,
-                   setting & 4 && i != 1 ? 2 : PE_ANY);
+    for (Selector vpe = FIRST_PLAYER; vpe < FIRST_GATE; vpe += 2) {
+        add_player(vpe, take_byte(input));
     }
-    while (input->size > 0) {
+    connect_players(input);
+}
+
+/* Frames are handed out from the lowest, and those of the boot have no gaps. */
+void fuzz_run(Input *input)
+{
+    uint8_t setting = take_byte(input);
+
+    machine_boot_board(&(Board){ .seed = setting & 1 ? setting : 0,
+                                 .swap = setting & 6 ? SWAP_SIZE : 0,
+                                 .is_varied = true });
+
+    const Vpe *first = pe_get(1)->vpe;
+    const uint8_t *secret = keep_secret(SECRET);
+    Resources before = in_use();
+    uint64_t most_memory = 0;
+
+    set_stage(input);
+    do {
         take_action(input);
         let_kernel_run(input);
         REQUIRE(pe_get(1)->vpe == first && init->running);
-    }
-    assert_ok(CALL(init, REVOKE, Revoke, QUOTA, END_OF_PLAYERS - QUOTA, 0));
+        most_memory = max_u64(most_memory, memory_in_use());
+    } while (input->size > 0);
+
+    assert_ok(CALL(init, REVOKE, Revoke, QUOTA, END_OF_GATES - QUOTA, 0));
     assert_in_use(before);
+    REQUIRE(is_filled(secret, PAGE, SECRET_BYTE));
+    REQUIRE(is_filled(secret + PAGE, most_memory - memory_in_use(), 0));
 }

@@ -39,6 +39,7 @@ static const void *op_view(Dtu *dtu, uint64_t address)
 static void op_store(Dtu *dtu, uint64_t address, const void *data,
                      uint64_t size)
 {
+    element_of(dtu)->changes++;
     memmove(checked(dtu, address, size), data, size);
 }
 
@@ -48,6 +49,7 @@ static void op_clear(Dtu *dtu, uint64_t address, uint64_t size)
     uint64_t head = min_u64(size, -address % HOST_PAGE);
     uint64_t pages = align_down(size - head, HOST_PAGE);
 
+    element_of(dtu)->changes++;
     memset(start, 0, head);
     if (pages > 0) {
         assert_int_equal(madvise(start + head, pages, MADV_DONTNEED), 0);

@@ -32,6 +32,7 @@ typedef struct RigElement {
     uintptr_t memory;
     DtuRegisters registers[DTU_SETS];
     uint64_t alarm;
+    unsigned changes; /* to its memory, by its own DTU */
 
     /* What the CU was told */
     CuStart start;

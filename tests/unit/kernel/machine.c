@@ -31,6 +31,9 @@ static bool has_fetched;
 /* Or it has learnt of an element that wants attention. */
 static bool has_report;
 
+/* The sum of what can change the grants of a core, when they were checked */
+static unsigned grants_checked_at[PAGED_CORES];
+
 DtuRegisters *platform_registers(void)
 {
     return &KERNEL->registers[DTU_SET_PROGRAM];
@@ -113,6 +116,17 @@ static void add_module(BootInfo *info, RigElement *dram, const char *name,
     memcpy(rig_at(dram, module->address), &file, sizeof(file));
 }
 
+static void vary_board(BootInfo *info)
+{
+    for (unsigned i = 4; i < CORES; i++) {
+        info->pes[i].group = CORES;
+    }
+    info->pes[FIRST_PAGED + 1].group = FIRST_PAGED;
+    add_pe(info, PE_STREAM, LAYOUT_MIN_SCRATCHPAD, CORE_HEADERS);
+    add_pe(info, PE_REQUEST, RIG_HOST_MEMORY, CORE_HEADERS);
+    rig.elements[rig.count - 1].dtu.has_mmu = true;
+}
+
 void machine_boot_board(const Board *board)
 {
     static BootInfo info;
@@ -120,6 +134,7 @@ void machine_boot_board(const Board *board)
 
     rig_reset(board->seed);
     rig.noisy = board->seed != 0;
+    memset(grants_checked_at, 0, sizeof(grants_checked_at));
     info =
         (BootInfo){ .magic = BOOT_MAGIC,
                     .dram_size = DRAM_SIZE + board->extra_dram + board->swap };
@@ -139,9 +154,14 @@ void machine_boot_board(const Board *board)
     for (unsigned i = 0; i < board->streams; i++) {
         add_pe(&info, PE_STREAM, STREAM_SCRATCHPAD, CORE_HEADERS);
     }
+    if (board->is_varied) {
+        vary_board(&info);
+    }
     dram = rig_add(info.dram_size, 0, 0);
-    for (unsigned i = 0; i < PAGED_CORES; i++) {
-        rig_make_paged(&rig.elements[FIRST_PAGED + i], dram);
+    for (unsigned i = FIRST_PAGED; i < info.pe_count; i++) {
+        if (PE_KINDS_PAGED & 1U << info.pes[i].kind) {
+            rig_make_paged(&rig.elements[i], dram);
+        }
     }
     add_module(&info, dram, "helper", LAYOUT_HELPER);
     add_module(&info, dram, "init", LAYOUT_PROGRAM);
@@ -158,8 +178,7 @@ void machine_boot(uint64_t seed)
 
 void machine_boot_with_swap(uint64_t seed)
 {
-    machine_boot_board(&(Board){
-        .seed = seed, .swap = 3ULL * SWAP_PLACES * LAYOUT_MIN_SCRATCHPAD });
+    machine_boot_board(&(Board){ .seed = seed, .swap = SWAP_SIZE });
 }
 
 int machine_set_up(void **state)
@@ -250,30 +269,33 @@ static void collect_rights(const Core *core, uint64_t frame, uint8_t *rights)
 /* A core is granted just what its page tables show, and those to read. */
 static void check_grants(Core *core)
 {
+    unsigned *checked_at = &grants_checked_at[core->dtu.element - FIRST_PAGED];
+    unsigned now = rig.elements[rig.count - 1].changes + core->starts;
     uint8_t rights[FREE_FRAMES] = { 0 };
 
     _Static_assert(X86_PAGE_WRITABLE == RIGHT_WRITE, "one bit serves as both");
-    if (core->running) {
+    if (!core->running) {
+        assert_int_equal(core->dtu.state.mmu.grants, 0);
+    } else if (*checked_at != now) {
+        *checked_at = now;
         collect_rights(core, core->start.page_table, rights);
         for (uint64_t frame = 0; frame < sizeof(rights); frame++) {
             assert_int_equal(
                 dtu_granted_rights(&core->dtu, FIRST_FREE_FRAME + frame),
                 rights[frame]);
         }
-    } else {
-        assert_int_equal(core->dtu.state.mmu.grants, 0);
     }
 }
 
 /* Returns how many calls the kernel has open for the VPE, which may be NULL. */
 static unsigned check_dtu(const Core *core, const Vpe *vpe)
 {
-    unsigned first = vpe && vpe_has_core(vpe) ? EP_FIRST_FREE : 0;
+    unsigned first = vpe && vpe_makes_calls(vpe) ? EP_FIRST_FREE : 0;
     const DtuState *state = &core->dtu.state;
 
     assert_false(state->privileged);
     assert_int_equal(state->vpe, vpe ? vpe->info.id : VPE_ID_NONE);
-    if (core->dtu.is_paged) {
+    if (core->dtu.is_paged && !core->dtu.has_mmu) {
         assert_int_equal(state->started, vpe && vpe_is_alive(vpe));
     } else {
         assert_int_equal(state->started, vpe && vpe->info.state == VPE_RUNNING);

@@ -43,6 +43,7 @@ void machine_boot(uint64_t seed);
 /* The scratchpad cores form three groups: init's, the last, and those between.
  * With swap, each can have so many VPEs. */
 #define SWAP_PLACES 24
+#define SWAP_SIZE (3ULL * SWAP_PLACES * LAYOUT_MIN_SCRATCHPAD)
 void machine_boot_with_swap(uint64_t seed);
 
 /* How a board differs from the usual one, where these are not zero */
@@ -53,6 +54,12 @@ typedef struct Board {
     uint64_t flat_memory; /* of a paged core */
     unsigned headers;     /* of a scratchpad core */
     unsigned streams;     /* accelerators, which run nothing */
+
+    /*
+     * Crowded sooner: PEs 2 and 3 are a group, and so are the paged cores. An
+     * accelerator of each kind comes last, with as much memory as a core.
+     */
+    bool is_varied;
 } Board;
 
 void machine_boot_board(const Board *board);
