@@ -1,5 +1,5 @@
 /*
- * Fuzzes the disk format: the input forges a disk file, and then works on it
+ * Fuzzes the disk format: the input forges disk files, and works on them
  *
  * It patches one of a few sound files, and gets the checksum for free. Whatever
  * disk_check accepts must mount, read to its end, and after any changes be
@@ -16,7 +16,9 @@
 #define SAMPLES 3
 #define SAMPLE_BLOCKS 32
 #define IMAGE_BLOCKS (SAMPLE_BLOCKS + 32)
-#define MAX_PATCHES 8
+#define MAX_PATCHES 6
+#define MAX_CHANGES 40
+#define MAX_AT_ONCE 128
 #define MAX_INODES 1024
 #define MAX_WRITE (8 * BLOCK)
 
@@ -91,7 +93,7 @@ void fuzz_set_up(void)
     assert_ok(disk_symlink(volume.disk, top("long"), letters,
                            DISK_MAX_VALUE + 1, &link));
     keep_sample(&samples[2]);
-    fuzz_add_random_seeds(32, 256);
+    fuzz_add_random_seeds(32, 128);
 }
 
 /* Forging */
@@ -132,22 +134,35 @@ static void heighten_tree(Input *input)
     }
 }
 
+/* A number at one of the format's limits */
+static uint64_t take_limit(Input *input)
+{
+    static const uint64_t limits[] = {
+        0, BLOCK, DISK_MAX_VALUE, DISK_MAX_BLOCKS, UINT32_MAX, INT64_MAX
+    };
+    uint64_t limit = TAKE_ONE_OF(input, limits);
+
+    return limit + 1 - take_below(input, 4);
+}
+
 static void patch(Input *input, const Sample *sample, uint64_t size)
 {
     uint8_t form = take_byte(input);
-    uint64_t width = 1U << form % 4;
+    uint64_t width = form & 64 ? 8 : 1U << form % 4;
     uint64_t at = sample->fields[take_below(input, sample->field_count)];
     uint64_t value = 0;
 
     if (form & 4) {
         at = form & 8 ? take_below(input, size) : at + 8;
+    } else if (form % 16 >= 10) {
+        at = at % sizeof(DiskSuperblock);
     }
     at = min_u64(at + take_below(input, 8 / width) * width, size - width);
     if (form & 16) {
         memcpy(&value, image.bytes + at, width);
         value += (int8_t)take_byte(input);
     } else {
-        value = take_number(input);
+        value = form & 32 ? take_limit(input) : take_number(input);
     }
     memcpy(image.bytes + at, &value, width);
 }
@@ -164,8 +179,8 @@ static uint64_t forge(Input *input)
         heighten_tree(input);
     }
     size = image.superblock.length * BLOCK;
-    for (unsigned i = form & 4 ? take_below(input, MAX_PATCHES) : form >> 3 & 1;
-         i > 0; i--) {
+    for (unsigned i = form % 16 < 4 ? take_below(input, MAX_PATCHES) : 1; i > 0;
+         i--) {
         patch(input, sample, size);
     }
     image.superblock.checksum = 0;
@@ -270,6 +285,10 @@ static DiskName take_name(Input *input, DiskListing *entry)
         disk_list(volume.disk, directory, cookie, entry) == ERR_NONE) {
         return (DiskName){ directory, entry->name, entry->length };
     }
+    if (choice >= 224) {
+        /* These two have the same hash. */
+        return in(directory, choice % 2 ? "6a4f7cded7c0" : "f5ccec0e6606");
+    }
     memset(entry->name, choice, sizeof(entry->name));
     return (DiskName){ directory, entry->name,
                        take_below(input, sizeof(entry->name) + 1) };
@@ -281,8 +300,9 @@ static void change_name(Input *input)
     DiskListing entries[2];
     DiskName name = take_name(input, &entries[0]);
     uint64_t number = DISK_ROOT;
+    uint64_t draft;
 
-    switch (take_below(input, 6)) {
+    switch (take_below(input, 7)) {
     case 0:
         (void)disk_create(volume.disk, name,
                           take_mostly(input, TAKE_ONE_OF(input, types)), 0,
@@ -301,6 +321,12 @@ static void change_name(Input *input)
     case 4:
         (void)disk_rmdir(volume.disk, name, &number);
         break;
+    case 5:
+        if (disk_create_orphan(volume.disk, 0, &draft) == ERR_NONE) {
+            (void)disk_adopt(volume.disk, draft, name, &number);
+            remember(draft);
+        }
+        break;
     default:
         (void)disk_rename(volume.disk, name, take_name(input, &entries[1]),
                           &number);
@@ -315,7 +341,7 @@ static void change_data(Input *input)
 {
     DiskReservation *reservation = &TAKE_ONE_OF(input, reservations);
     uint64_t number = take_inode(input, DISK_TYPE_FILE);
-    uint64_t offset = take_number(input);
+    uint64_t offset = take_bool(input) ? take_number(input) : take_limit(input);
     uint64_t size = take_number(input);
     size_t done;
 
@@ -351,10 +377,41 @@ static void change_data(Input *input)
     }
 }
 
+/* Enough items at once for nodes to split and merge, and to leave the cache */
+static void change_much(Input *input, unsigned kind)
+{
+    uint64_t directory = take_inode(input, DISK_TYPE_DIRECTORY);
+    uint64_t file = take_inode(input, DISK_TYPE_FILE);
+    unsigned stride = 1 + take_below(input, 2);
+    uint64_t number;
+    size_t done;
+
+    for (unsigned i = take_below(input, MAX_AT_ONCE); i > 0; i--) {
+        DiskName name = numbered(directory, i * stride);
+
+        if (kind == 0) {
+            (void)disk_symlink(volume.disk, name, letters, DISK_MAX_VALUE,
+                               &number);
+        } else if (kind == 1) {
+            (void)disk_write(volume.disk, file, (uint64_t)i * stride * BLOCK,
+                             letters, 1, &done);
+        } else if (disk_unlink(volume.disk, name, &number) == ERR_NONE) {
+            (void)disk_destroy(volume.disk, number);
+        }
+    }
+}
+
 static void change_volume(Input *input)
 {
-    while (input->size > 0) {
-        (take_bool(input) ? change_name : change_data)(input);
+    for (unsigned i = take_below(input, MAX_CHANGES); i > 0 && input->size > 0;
+         i--) {
+        uint8_t choice = take_byte(input);
+
+        if (choice >= 253) {
+            change_much(input, choice - 253);
+        } else {
+            (choice % 2 ? change_name : change_data)(input);
+        }
     }
     volume_save();
     for (unsigned i = 0; i < LENGTH_OF(reservations); i++) {
@@ -363,7 +420,7 @@ static void change_volume(Input *input)
     assert_volume_clean();
 }
 
-void fuzz_run(Input *input)
+static void try_file(Input *input)
 {
     uint64_t size = forge(input);
 
@@ -372,11 +429,19 @@ void fuzz_run(Input *input)
 
     if (disk_check(file.bytes, size).verdict == DISK_SOUND) {
         volume.time = 0;
-        assert_ok(volume_mount(file, DISK_MIN_BLOCKS + take_below(input, 32)));
+        assert_ok(volume_mount(file, DISK_MIN_BLOCKS + take_below(input, 96)));
         walk();
         change_volume(input);
         volume_remount();
         walk();
     }
     free(file.bytes);
+}
+
+/* Several files to an input, or most mutations would miss the forging. */
+void fuzz_run(Input *input)
+{
+    while (input->size > 0) {
+        try_file(input);
+    }
 }

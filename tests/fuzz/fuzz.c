@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
+#include <time.h>
 #include <unistd.h>
 
 #define HANG_SECONDS 10
@@ -141,16 +142,23 @@ static void report_hang(int number)
 }
 
 /* libFuzzer takes SIGUSR1 as a request to end after the current input. */
-static void end_campaign(int number)
+static void limit_campaign(const char *seconds)
 {
-    raise(SIGUSR1);
+    struct sigevent event = { .sigev_notify = SIGEV_SIGNAL,
+                              .sigev_signo = SIGUSR1 };
+    const struct itimerspec limit = { .it_value.tv_sec =
+                                          strtol(seconds, NULL, 10) };
+    timer_t timer;
+
+    REQUIRE(!timer_create(CLOCK_PROCESS_CPUTIME_ID, &event, &timer) &&
+            !timer_settime(timer, 0, &limit, NULL));
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv) /* NOLINT: not our types */
 {
     setenv("CMOCKA_TEST_ABORT", "1", true);
     signal(SIGPROF, report_hang);
-    signal(SIGXCPU, end_campaign);
+    limit_campaign(getenv("SKERRY_FUZZ_SECONDS") ?: "0");
     fuzz_set_up();
     return 0;
 }

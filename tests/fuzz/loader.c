@@ -2,9 +2,9 @@
  * Fuzzes the library's loader: the input is a program, a script or a
  * description
  *
- * It is loaded into each kind of child. This file stands in for the file
- * system, the pager and the child's memory, and checks what the loader asks of
- * them.
+ * It is loaded into each kind of child, and staged as execve does. This file
+ * stands in for the file system, the pager and the child's memory, and checks
+ * what the loader asks of them.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -20,6 +20,9 @@
 #define PAGE LAYOUT_PAGE_SIZE
 #define SCRATCHPAD (16 << 20)
 #define MAX_MAPPINGS (2 * ELF_MAX_SEGMENTS)
+
+/* What execve stages lies so much higher, where the host has nothing. */
+#define STAGE (UINT64_C(1) << 62)
 
 /* The file goes on with zeros, for as many pages as the input's first byte. */
 typedef struct MockFile {
@@ -39,6 +42,7 @@ static int open_files;
 
 static Vpe child;
 static bool child_is_touched;
+static uint64_t stage; /* STAGE, or zero for a child */
 static PagerMapping mappings[MAX_MAPPINGS];
 static unsigned mapping_count;
 
@@ -59,7 +63,10 @@ void fuzz_set_up(void)
     };
     static SmallProgram layer;
     static SmallProgram program;
+    SmallProgram movable = small_program(PAGE);
 
+    movable.header.type = ELF_TYPE_SHARED;
+    movable.segments[1].address -= PAGE / 2;
     layer = small_program(LAYOUT_POSIX);
     program = small_program(LAYOUT_PROGRAM);
     files[FILE_LAYER] =
@@ -67,6 +74,7 @@ void fuzz_set_up(void)
     files[FILE_INTERPRETER] =
         (MockFile){ { (uint8_t *)&program, sizeof(program) }, sizeof(program) };
     add_seed(&program, sizeof(program));
+    add_seed(&movable, sizeof(movable));
     for (size_t i = 0; i < LENGTH_OF(texts); i++) {
         add_seed(texts[i], strlen(texts[i]));
     }
@@ -115,8 +123,12 @@ Status file_stat(int fd, FileInfo *info)
 Status file_read_at(int fd, void *buffer, size_t size, int64_t offset,
                     size_t *done)
 {
-    read_file(&files[fd], offset, buffer, size);
     *done = size;
+    if ((uintptr_t)buffer >= STAGE) {
+        REQUIRE(range_fits(offset, size, files[fd].size));
+        return memory_gate_write(NULL, (uintptr_t)buffer - STAGE, NULL, size);
+    }
+    read_file(&files[fd], offset, buffer, size);
     return ERR_NONE;
 }
 
@@ -197,7 +209,10 @@ static void add_mapping(const PagerMapping *mapping)
 Status pager_map(AddressSpace space, const PagerMapping *list, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        add_mapping(&list[i]);
+        PagerMapping mapping = list[i];
+
+        mapping.address -= stage;
+        add_mapping(&mapping);
     }
     return ERR_NONE;
 }
@@ -205,9 +220,10 @@ Status pager_map(AddressSpace space, const PagerMapping *list, size_t count)
 Status pager_protect(AddressSpace space, uint64_t address, uint64_t size,
                      unsigned rights)
 {
-    PagerMapping *mapping = mapping_at(address);
+    PagerMapping *mapping = mapping_at(address - stage);
 
-    REQUIRE(mapping && mapping->address == address && mapping->size == size);
+    REQUIRE(mapping && mapping->address == address - stage &&
+            mapping->size == size);
     mapping->rights = rights;
     return ERR_NONE;
 }
@@ -235,7 +251,7 @@ Status vpe_check_loadable(const Vpe *vpe)
     return ERR_NONE;
 }
 
-/* The loader refers to these, but needs them for no child. */
+/* The loader can do without these. */
 
 Status pager_repeat(uint64_t address, uint64_t size, uint64_t new_address)
 {
@@ -274,19 +290,44 @@ static void check_start(const StartHeader *start)
     }
 }
 
-static void load(bool has_pager, bool from_memory)
+static char *const arguments[] = { "name", "argument", NULL };
+
+static Status load_file(void)
 {
-    char *const arguments[] = { "name", "argument", NULL };
+    return vpe_load(&child, "input", arguments, arguments);
+}
+
+static Status load_memory(void)
+{
     MemoryGate image;
+
+    return vpe_load_memory(&child, &image, files[FILE_INPUT].size, arguments,
+                           NULL);
+}
+
+static Status load_beside(void)
+{
+    const LoadTarget target = { .start = &child.start, .offset = STAGE };
+    Executable program;
+    Status status;
+
+    TRY(executable_open(&program, "input"));
+    stage = STAGE;
+    status = load_check(&target, &program)
+                 ?: load_place(&target, &program, &child.entry);
+    executable_close(&program);
+    return status;
+}
+
+static void check_load(bool has_pager, Status (*load)(void))
+{
     Status status;
 
     child = (Vpe){ .has_pager = has_pager, .info.memory_size = SCRATCHPAD };
     child_is_touched = false;
+    stage = 0;
     mapping_count = 0;
-    status = from_memory
-                 ? vpe_load_memory(&child, &image, files[FILE_INPUT].size,
-                                   arguments, NULL)
-                 : vpe_load(&child, "input", arguments, arguments);
+    status = load();
     if (status == ERR_NONE) {
         check_start(&child.start);
     } else {
@@ -310,9 +351,10 @@ void fuzz_run(Input *input)
     uint64_t zeros = take_byte(input) * PAGE;
 
     files[FILE_INPUT] = (MockFile){ *input, input->size + zeros };
-    load(false, false);
-    load(true, false);
-    load(true, true);
+    check_load(false, load_file);
+    check_load(true, load_file);
+    check_load(true, load_memory);
+    check_load(true, load_beside);
     describe();
     REQUIRE(open_files == 0);
 }

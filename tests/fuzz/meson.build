@@ -39,7 +39,7 @@ fuzz_targets += {
         ],
         'include_directories': native_include,
     },
-    'disk': {'runs': 2000, 'max_size': 1024, 'link_with': disk_under_test},
+    'disk': {'runs': 2000, 'max_size': 256, 'link_with': disk_under_test},
     'shell': {
         'runs': 20000,
         'max_size': 512,

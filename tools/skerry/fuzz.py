@@ -115,15 +115,13 @@ def _run(command: list[str], scratch: str, minutes: int | None) -> tuple[int, st
     def prepare() -> None:
         # libFuzzer learns from compared values, and some of those are addresses.
         ctypes.CDLL(None).personality(ADDR_NO_RANDOMIZE)
-        if minutes:
-            hard = resource.getrlimit(resource.RLIMIT_CPU)[1]
-            resource.setrlimit(resource.RLIMIT_CPU, (minutes * 60, hard))
 
     result = subprocess.run(
         command,
         env={
             **os.environ,
             "LLVM_PROFILE_FILE": f"{scratch}/counts/%m",
+            "SKERRY_FUZZ_SECONDS": str((minutes or 0) * 60),
             "SKERRY_FUZZ_SEEDS": f"{scratch}/seeds",
             "TMPDIR": scratch,
         },
