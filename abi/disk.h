@@ -23,6 +23,7 @@
 #define DISK_MAX_BLOCKS (UINT64_C(1) << 28)
 
 #define DISK_ROOT UINT64_C(1) /* the inode of the root directory */
+#define DISK_MAX_NEXT_INODE ((uint64_t)INT64_MAX)
 #define DISK_MAX_NAME 255
 #define DISK_MAX_TARGET 4095
 #define DISK_MAX_FILE_SIZE ((uint64_t)INT64_MAX)

@@ -177,6 +177,7 @@ Status disk_create(Disk *disk, DiskName name, uint32_t mode, uint64_t device,
         return ERR_BAD_ARGUMENT;
     }
     TRY(place_find_free(disk, name, 1, &place));
+    TRY(inode_check_number(disk));
     if (inode_is_directory(&inode)) {
         inode.links = 2;
         inode.parent = name.directory;
@@ -208,6 +209,7 @@ Status disk_symlink(Disk *disk, DiskName name, const char *target,
         return ERR_BAD_ARGUMENT;
     }
     TRY(place_find_free(disk, name, 1 + inode_target_pieces(length), &place));
+    TRY(inode_check_number(disk));
     *number = inode_add(disk, inode);
     inode_add_target(disk, *number, target, length);
     place_fill(disk, &place, *number, DISK_TYPE_SYMLINK);
@@ -346,6 +348,7 @@ Status disk_create_orphan(Disk *disk, uint32_t permissions, uint64_t *number)
     if (space_available(&disk->space) == 0 || !tree_has_room(&disk->tree, 1)) {
         return ERR_NO_SPACE;
     }
+    TRY(inode_check_number(disk));
     *number =
         inode_add(disk, (DiskInode){ .mode = DISK_TYPE_FILE | permissions });
     disk->orphans++;

@@ -119,7 +119,7 @@ Status format_check_superblock(const DiskSuperblock *superblock)
                  superblock->length <= superblock->capacity &&
                  superblock->used < superblock->length &&
                  superblock->tree < superblock->length &&
-                 superblock->next_inode <= INT64_MAX;
+                 superblock->next_inode <= DISK_MAX_NEXT_INODE;
 
     return sound ? ERR_NONE : ERR_DAMAGED;
 }

@@ -23,6 +23,11 @@ DiskInode *inode_edit(Disk *disk, uint64_t number)
     return tree_edit(&disk->tree, inode_key(number));
 }
 
+Status inode_check_number(const Disk *disk)
+{
+    return disk->next_inode < DISK_MAX_NEXT_INODE ? ERR_NONE : ERR_NO_SPACE;
+}
+
 uint64_t inode_add(Disk *disk, DiskInode inode)
 {
     inode.accessed = inode.modified = inode.changed = disk_now(disk);

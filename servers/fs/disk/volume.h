@@ -38,6 +38,9 @@ static inline bool inode_is_directory(const DiskInode *inode)
 /* The inode must exist. The pointer lasts until the next use of the tree. */
 DiskInode *inode_edit(Disk *disk, uint64_t number);
 
+/* ERR_NO_SPACE if all numbers are used up, which takes a forged file */
+Status inode_check_number(const Disk *disk);
+
 /* Stores a new inode with the present time, and returns its number. */
 uint64_t inode_add(Disk *disk, DiskInode inode);
 

@@ -249,6 +249,26 @@ static void faults_behind_a_right_checksum_are_named(void **state)
     assert_damage("holds data");
 }
 
+static void the_last_inode_number_leaves_a_sound_file(void **state)
+{
+    Saved saved = sample_load();
+    uint64_t number;
+
+    sample.superblock.next_inode = DISK_MAX_NEXT_INODE - 1;
+    assert_int_equal(sample_reseal(saved.size).verdict, DISK_SOUND);
+    assert_ok(volume_mount(saved, 2 * SAMPLE_BLOCKS));
+    make_file(top("last"));
+
+    assert_status(
+        disk_create(volume.disk, top("more"), DISK_TYPE_FILE, 0, &number),
+        ERR_NO_SPACE);
+    assert_status(disk_symlink(volume.disk, top("more"), "x", 1, &number),
+                  ERR_NO_SPACE);
+    assert_status(disk_create_orphan(volume.disk, 0, &number), ERR_NO_SPACE);
+    assert_ok(disk_link(volume.disk, top("more"), find(top("last"))));
+    volume_remount();
+}
+
 static void a_ring_of_directories_is_noticed(void **state)
 {
     assert_ok(volume_mount(sample_load(), SAMPLE_BLOCKS));
@@ -332,6 +352,7 @@ int main(void)
         DISK_TEST(a_wrong_length_is_noticed),
         DISK_TEST(a_newer_file_is_not_called_damaged),
         DISK_TEST(faults_behind_a_right_checksum_are_named),
+        DISK_TEST(the_last_inode_number_leaves_a_sound_file),
         DISK_TEST(a_ring_of_directories_is_noticed),
         DISK_TEST(whatever_passes_the_check_is_safe_to_use),
     };
