@@ -1,7 +1,7 @@
 # The target NAME is made of NAME.c, with the words of NAME.dict and the
 # inputs of cases/NAME/ where these exist. Its keys:
 #
-#   runs      inputs in the short run, which should take about 5 CPU-seconds
+#   runs      inputs in the short run, which should take 5 to 20 CPU-seconds
 #   main      its file, if that is another
 #   max_size  the longest input, in bytes
 #   sources, c_args, link_args, link_with, dependencies, include_directories
@@ -9,26 +9,26 @@ fuzz_targets = {}
 
 fuzz_targets += {
     'dtu': {
-        'runs': 2000,
+        'runs': 4000,
         'max_size': 2048,
         'sources': ['dtu_kernel.c', 'dtu_oracle.c', '../unit/dtu/fixture.c'],
         'link_with': dtu_rig,
     },
     'syscalls': {
-        'runs': 300,
+        'runs': 600,
         'max_size': 2048,
         'sources': ['syscalls_calls.c', 'syscalls_pools.c'],
         'link_args': '-Wl,--wrap=pool_take,--wrap=pool_return',
         'link_with': [kernel_under_test, dtu_rig],
     },
     'boot': {
-        'runs': 3000,
+        'runs': 15000,
         'max_size': 2048,
         'link_args': '-Wl,--wrap=panic',
         'link_with': [kernel_under_test, dtu_rig],
     },
     'loader': {
-        'runs': 20000,
+        'runs': 150000,
         'max_size': 4096,
         'sources': [
             '../../userland/lib/description.c',
@@ -39,9 +39,9 @@ fuzz_targets += {
         ],
         'include_directories': native_include,
     },
-    'disk': {'runs': 2000, 'max_size': 256, 'link_with': disk_under_test},
+    'disk': {'runs': 2500, 'max_size': 256, 'link_with': disk_under_test},
     'shell': {
-        'runs': 20000,
+        'runs': 50000,
         'max_size': 512,
         'c_args': ['-D_GNU_SOURCE', '-U_FILE_OFFSET_BITS'],
         'link_with': shell_under_test,

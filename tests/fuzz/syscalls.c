@@ -346,8 +346,16 @@ static bool is_filled(const uint8_t *bytes, uint64_t size, uint8_t value)
 
 static void set_stage(Input *input)
 {
-    assert_ok(CALL(init, DERIVE_QUOTA, DeriveQuota, QUOTA, SEL_QUOTA,
-                   600 * PAGE, 300, 12, RIGHTS_ALL));
+    DeriveQuotaCall quota = { take_bool(input) ? SYSCALL_SHARE_QUOTA
+                                               : SYSCALL_DERIVE_QUOTA,
+                              QUOTA,
+                              SEL_QUOTA,
+                              600 * PAGE,
+                              300,
+                              12,
+                              RIGHTS_ALL };
+
+    assert_ok(call_kernel(init, &quota, sizeof(quota)));
     assert_ok(CALL(init, CREATE_SERVICE, CreateService, SERVICE));
     assert_ok(
         CALL(init, CREATE_MEMORY, CreateMemory, FRAMES, 8 * PAGE, RIGHTS_ALL));
