@@ -163,6 +163,8 @@ static void take_action(Input *input, uint8_t choice)
         pass_time(take_below(input, MAX_TICKS));
     } else if (action < 12 || user->place->dtu.context) {
         take_kernel_action(input, user);
+    } else if (action == 12 && take_byte(input) >= 224) {
+        dtu_cu_halted(&user->place->dtu, take_bool(input));
     } else if (action == 12) {
         take_local_access(input, user->place);
     } else {

@@ -41,9 +41,9 @@ typedef struct Channel {
 } Channel;
 
 typedef struct User {
-    uint32_t vpe;
     RigElement *home;  /* a PE of its kind */
     RigElement *place; /* its PE, or its context */
+    uint32_t vpe;
     unsigned first_frame;
     Channel channels[USER_ENDPOINTS];
     uint8_t rights[DRAM_FRAMES];

@@ -43,7 +43,7 @@ static int open_files;
 static Vpe child;
 static bool child_is_touched;
 static uint64_t stage; /* STAGE, or zero for a child */
-static PagerMapping mappings[MAX_MAPPINGS];
+static PagerMapping mapped[MAX_MAPPINGS];
 static unsigned mapping_count;
 
 static void add_seed(const void *file, size_t size)
@@ -163,8 +163,8 @@ static bool is_for_segments(uint64_t address, uint64_t size)
 static PagerMapping *mapping_at(uint64_t address)
 {
     for (unsigned i = 0; i < mapping_count; i++) {
-        if (address - mappings[i].address < mappings[i].size) {
-            return &mappings[i];
+        if (address - mapped[i].address < mapped[i].size) {
+            return &mapped[i];
         }
     }
     return NULL;
@@ -192,8 +192,8 @@ static void add_mapping(const PagerMapping *mapping)
             is_for_segments(mapping->address, mapping->size));
     REQUIRE((mapping->address | mapping->size | mapping->offset) % PAGE == 0);
     for (unsigned i = 0; i < mapping_count; i++) {
-        REQUIRE(mappings[i].address >= mapping->address + mapping->size ||
-                mapping->address >= mappings[i].address + mappings[i].size);
+        REQUIRE(mapped[i].address >= mapping->address + mapping->size ||
+                mapping->address >= mapped[i].address + mapped[i].size);
     }
     if (mapping->ticket) {
         REQUIRE(range_fits(mapping->offset,
@@ -202,14 +202,13 @@ static void add_mapping(const PagerMapping *mapping)
                            align_up(files[mapping->ticket - 1].size, PAGE)));
     }
     REQUIRE(mapping_count < MAX_MAPPINGS);
-    mappings[mapping_count++] = *mapping;
+    mapped[mapping_count++] = *mapping;
 }
 
-/* NOLINTNEXTLINE: the header's name for the list is taken here */
-Status pager_map(AddressSpace space, const PagerMapping *list, size_t count)
+Status pager_map(AddressSpace space, const PagerMapping *mappings, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
-        PagerMapping mapping = list[i];
+        PagerMapping mapping = mappings[i];
 
         mapping.address -= stage;
         add_mapping(&mapping);

@@ -298,7 +298,9 @@ static void take_action(Input *input)
         core->is_stubborn = !core->is_stubborn;
     } else if (action == 125) {
         answer_miss(core, take_number(input));
-    } else if (action >= 122) {
+    } else if (action == 124) {
+        dtu_cu_halted(&core->dtu, take_bool(input));
+    } else if (action >= 121) {
         connect_players(input);
     } else if (action >= 116) {
         play_vma(core);
