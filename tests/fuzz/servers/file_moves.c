@@ -8,12 +8,14 @@
 
 #include "tests/fuzz/servers/files.h"
 
-/* Of the window that any of them was given last */
+/* What any of them was given last */
 static uint64_t window_size;
+static uint32_t newest_handle;
 
 void file_moves_reset(void)
 {
     window_size = 0;
+    newest_handle = 0;
 }
 
 void file_learn(unsigned operation, const void *data, size_t size)
@@ -27,6 +29,9 @@ void file_learn(unsigned operation, const void *data, size_t size)
         window_size = answer->size;
     } else if (operation == FILE_TICKET || operation == FILE_PIPE_KEY) {
         hostiles_note(answer->position);
+    } else if (operation == FILE_OPEN || operation == FILE_OPEN_PIPE ||
+               operation == FILE_REDEEM || operation == FILE_CREATE_DRAFT) {
+        newest_handle = answer->value;
     }
 }
 
@@ -44,7 +49,9 @@ static uint64_t take_amount(Input *input)
 
 static uint32_t take_handle(Input *input)
 {
-    static const uint32_t usual[] = { 0, 0, 0, 1, 1, 2, 3, 4 };
+    const uint32_t usual[] = {
+        0, 0, 0, 1, 1, 2, 3, newest_handle, newest_handle, newest_handle
+    };
 
     return TAKE_ONE_OF(input, usual);
 }
@@ -242,8 +249,15 @@ static void fill(FileMessage *message, Input *input)
     case FILE_UNLINK:
     case FILE_MAKE_PIPE:
     case FILE_CREATE_DRAFT:
-    case FILE_PIPE_KEY:
         fill_paths(message, input, 1);
+        break;
+    case FILE_PIPE_KEY:
+        if (take_bool(input)) {
+            fill_paths(message, input, 1);
+        } else {
+            request->handle = FILE_ROOT;
+            message_add_text(message, "fifo");
+        }
         break;
     case FILE_PUBLISH:
         fill_paths(message, input, 1);
@@ -363,6 +377,33 @@ static void clone_session(const Client *client, Input *input)
     }
 }
 
+/* A session and its new clone take turns on one open file. */
+static void contend(const Client *client, Input *input)
+{
+    static const FileOperation operations[] = {
+        FILE_NEXT_IN,  FILE_NEXT_IN,  FILE_NEXT_IN, FILE_NEXT_IN,
+        FILE_NEXT_OUT, FILE_NEXT_OUT, FILE_COMMIT,  FILE_SEEK,
+    };
+    unsigned sessions[2] = { take_session(client, input) };
+    uint32_t handle = take_handle(input) % 64;
+    FileClone clone = { .root = FILE_ROOT,
+                        .handles = { UINT64_C(1) << handle } };
+
+    sessions[1] = take_free_session(client, input);
+    if (hostile_obtain(client, input, sessions[0], SEL_SESSION(sessions[1]), 2,
+                       &clone, sizeof(clone)) != ERR_NONE) {
+        return;
+    }
+    give_windows(client, sessions[1]);
+    for (unsigned turns = 3 + take_below(input, 4); turns > 0; turns--) {
+        bool is_clone = turns % 2;
+
+        request_on(client, input, sessions[is_clone],
+                   TAKE_ONE_OF(input, operations), is_clone ? 0 : handle);
+        hostile_take_replies(client);
+    }
+}
+
 void file_move_lease(const Client *client, Input *input)
 {
     unsigned session = take_session(client, input);
@@ -386,9 +427,9 @@ void file_move(const Client *client, Input *input)
         FILE_FLAGS,    FILE_POLL,    FILE_CANCEL,  FILE_LOCK,     FILE_STAT,
     };
     static Move *const others[] = {
-        hostile_rummage, hostile_rummage, clone_session,
-        clone_session,   give_window,     request_series,
-        request_series,  request_series,  request_series,
+        contend,        contend,        hostile_rummage, hostile_rummage,
+        clone_session,  clone_session,  give_window,     request_series,
+        request_series, request_series, request_series,
     };
     size_t choice =
         take_below(input, LENGTH_OF(operations) + LENGTH_OF(others));

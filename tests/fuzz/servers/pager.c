@@ -275,25 +275,49 @@ static void use_pages(const Client *client, uint64_t address)
     }
 }
 
-/* A long walk uses up the frames, or the objects for the mappings. */
-static void touch(const Client *client, Input *input)
+static unsigned take_access(Input *input)
 {
     static const unsigned accesses[] = { RIGHT_WRITE, RIGHT_READ, RIGHT_WRITE,
                                          RIGHT_READ, RIGHT_EXECUTE };
+
+    return TAKE_ONE_OF(input, accesses);
+}
+
+static void touch(const Client *client, Input *input)
+{
     unsigned session = take_space(client, input);
-    PageFault fault = { PAGER_FAULT, TAKE_ONE_OF(input, accesses) };
-    unsigned steps = take_byte(input) < 232 ? 0 : take_below(input, 100);
-    uint64_t stride = steps ? take_size(input) : 0;
+    PageFault fault = { PAGER_FAULT, take_access(input) };
 
     fault.address = take_address(input);
     hostile_send(client, input, session, 0, &fault, sizeof(fault));
     use_pages(client, fault.address);
-    while (steps-- > 0 && client_take_reply(client)) {
-        fault.address += stride;
+}
+
+/* It uses up the frames, or the objects for the mappings. */
+static void walk_far(const Client *client, Input *input)
+{
+    static const uint64_t strides[] = { 16 * PAGE, 33 * PAGE, LAYOUT_MAP_SPAN };
+    unsigned session = take_space(client, input);
+    uint64_t stride = TAKE_ONE_OF(input, strides);
+    unsigned steps = 1 + take_below(input, 100);
+    PageFault fault = { PAGER_FAULT, take_access(input), LAYOUT_PROGRAM };
+    MapMessage message = first_map;
+
+    if (take_bool(input)) {
+        message.mappings[0].size = steps * stride;
+        hostile_send(client, input, session, 0, &message, MAP_SIZE(1));
+    }
+    for (; steps > 0; steps--, fault.address += stride) {
+        hostile_take_replies(client);
         (void)client_send(client, session, &fault, sizeof(fault), EP_ANSWERS,
                           0);
         use_pages(client, fault.address);
     }
+}
+
+static void touch_or_walk(const Client *client, Input *input)
+{
+    (take_byte(input) < 160 ? touch : walk_far)(client, input);
 }
 
 /* As a child of vfork does, if the session is of a clone that may */
@@ -319,9 +343,9 @@ static void use_file(const Client *client, Input *input)
 }
 
 static Move *const moves[] = {
-    touch,  touch,      touch,      touch,    touch,
-    map,    map,        map,        change,   change,
-    change, make_space, make_space, use_file, write_and_give_back,
+    touch_or_walk, touch,      touch,      touch,    touch,
+    map,           map,        map,        change,   change,
+    change,        make_space, make_space, use_file, write_and_give_back,
 };
 
 const Subject subject = {

@@ -89,6 +89,16 @@ static void obtain_session(const Client *client, Input *input, unsigned keeper,
                          sizeof(request));
 }
 
+static void maybe_handle_signals(const Client *client, Input *input)
+{
+    ProcessRequest request = { PROCESS_TAKE_SIGNAL, .value = UINT64_MAX };
+
+    if (take_bool(input)) {
+        hostile_send(client, input, take_session(client, input),
+                     PROCESS_TAKE_SIGNAL, &request, sizeof(request));
+    }
+}
+
 static void maybe_start(const Client *client, Input *input, unsigned keeper,
                         uint32_t id)
 {
@@ -129,6 +139,7 @@ static void create(const Client *client, Input *input)
         hostiles_note(id);
         if (take_byte(input) < 176) {
             obtain_session(client, input, keeper, id);
+            maybe_handle_signals(client, input);
         }
         maybe_start(client, input, keeper, id);
     }
