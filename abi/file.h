@@ -403,6 +403,15 @@ typedef struct FileDelegation {
 #define CLONE_READ_ONLY 1U /* it can change nothing but its open files */
 #define CLONE_NO_ROOT 2U   /* it can open nothing, and takes no paths */
 
+/*
+ * It controls the terminal and reads what is typed only through the input
+ * stream. With CLONE_READ_ONLY it also opens no named pipe, and saves nothing.
+ */
+#define CLONE_CONFINED 4U
+
+/* Its root is only a place to stand: it learns nothing of what that holds. */
+#define CLONE_NO_NAMES 8U
+
 /* The data of SESSION_OBTAIN. A clone never has more rights than its source. */
 typedef struct FileClone {
     uint32_t flags;

@@ -99,6 +99,10 @@ typedef struct ProcessCreateRequest {
 _Static_assert(sizeof(ProcessCreateRequest) == 64,
                "ProcessCreateRequest has no padding");
 
+/*
+ * Without RIGHT_INSPECT, the process and all that it starts are confined: they
+ * learn of no process but each other, and are killed when the first one ends.
+ */
 typedef struct ProcessLimits {
     Resources most;
     uint64_t rights; /* to its quota */

@@ -228,7 +228,7 @@ static Status call_perform(FileCall *call)
     case FILE_CANCEL:
         return perform_cancel(call);
     case FILE_LOCK:
-        return lock_perform(call);
+        return call->client->has_no_names ? ERR_DENIED : lock_perform(call);
     default:
         return file_backend->perform(call);
     }

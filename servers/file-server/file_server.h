@@ -136,6 +136,8 @@ struct FileClient {
     Payer *payer;
     OpenFile *root; /* NULL if it can open nothing */
     bool is_read_only;
+    bool is_confined;  /* see CLONE_CONFINED */
+    bool has_no_names; /* see CLONE_NO_NAMES */
     Handle **handles;
     uint32_t handle_capacity;
     uint32_t lowest_free; /* no free handle lies below it */
@@ -226,6 +228,12 @@ Handle *handle_find(const FileClient *client, uint32_t number);
 
 /* Locks can be kept only while the session has another handle for the file. */
 void handle_close(FileClient *client, uint32_t number, bool keeps_locks);
+
+/* Whether it must affect nobody, but through the files that it was given */
+static inline bool client_is_sealed(const FileClient *client)
+{
+    return client->is_confined && client->is_read_only;
+}
 
 bool open_file_allows(const OpenFile *file, Direction direction);
 

@@ -13,6 +13,8 @@
 #include "skerry/capability.h"
 
 #define FIRST_HANDLE_CAPACITY 8
+#define CLONE_FLAGS \
+    (CLONE_READ_ONLY | CLONE_NO_ROOT | CLONE_CONFINED | CLONE_NO_NAMES)
 
 const FileBackend *file_backend;
 
@@ -252,8 +254,7 @@ static Status clone_decode(const FileClient *source, const Exchange *exchange,
 {
     const FileClone *request = exchange->data;
 
-    if (exchange->size != sizeof(*request) ||
-        (request->flags & ~(CLONE_READ_ONLY | CLONE_NO_ROOT))) {
+    if (exchange->size != sizeof(*request) || (request->flags & ~CLONE_FLAGS)) {
         return ERR_MALFORMED;
     }
     for (uint32_t number = clone_next_handle(request, 0);
@@ -297,8 +298,12 @@ static Status obtain_clone(const FileClient *source, Exchange *exchange)
     FileClient *clone = new_session->state;
     clone->payer = new_session->payer;
     clone->root = root ? open_file_hold(root) : NULL;
-    clone->is_read_only =
-        source->is_read_only || (request->flags & CLONE_READ_ONLY) || !root;
+    clone->is_read_only = source->is_read_only || !root ||
+                          (request->flags & (CLONE_READ_ONLY | CLONE_NO_NAMES));
+    clone->is_confined =
+        source->is_confined || (request->flags & CLONE_CONFINED);
+    clone->has_no_names =
+        source->has_no_names || (request->flags & CLONE_NO_NAMES);
 
     Status status = clone_handles(clone, source, request);
     if (status != ERR_NONE) {

@@ -34,8 +34,12 @@ static Status find_subject(const FileCall *call, size_t offset, Walk *walk)
 
 void call_describe(FileCall *call, Place place, const DiskInode *inode)
 {
+    const DiskInode blank = { .mode = inode->mode, .links = 1 };
     bool is_device = inode_type(inode) == DISK_TYPE_DEVICE;
 
+    if (call->client->has_no_names) {
+        inode = &blank;
+    }
     *(FileInfo *)call_result(call, sizeof(FileInfo)) = (FileInfo){
         .inode = place.inode,
         .volume = place.volume->number,
@@ -134,6 +138,9 @@ Status perform_list(FileCall *call)
     }
     if (!node->is_directory) {
         return ERR_NOT_DIRECTORY;
+    }
+    if (call->client->has_no_names) {
+        return ERR_DENIED;
     }
     for (;;) {
         Status status = disk_list(node->place.volume->disk, node->place.inode,

@@ -11,7 +11,10 @@
 
 static Status perform_sync(FileCall *call)
 {
-    return call->client->root ? volumes_save() : ERR_DENIED;
+    if (!call->client->root) {
+        return ERR_DENIED;
+    }
+    return client_is_sealed(call->client) ? ERR_NONE : volumes_save();
 }
 
 static Status (*const operations[FILE_OPERATION_LIMIT])(FileCall *call) = {

@@ -66,6 +66,9 @@ Status perform_pipe_key(FileCall *call)
     if (inode_type(&walk.inode) != DISK_TYPE_FIFO) {
         return ERR_NOT_SUPPORTED;
     }
+    if (client_is_sealed(call->client)) {
+        return ERR_DENIED;
+    }
     const PipeKey *key = key_find(walk.target);
 
     key = key ? key : key_create(walk.target, payer_id(call->client->payer));

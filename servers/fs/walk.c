@@ -226,6 +226,12 @@ static Status walk_names(Walk *walk, Place root, char *rest, WalkEnd end)
     }
 }
 
+/* Whether all its names are "." and ".." */
+static bool has_only_dots(const char *path)
+{
+    return path[strspn(path, "./")] == '\0' && !strstr(path, "...");
+}
+
 Status walk_path(const FileClient *client, const OpenFile *start,
                  const char *path, WalkEnd end, Walk *walk)
 {
@@ -233,6 +239,9 @@ Status walk_path(const FileClient *client, const OpenFile *start,
 
     if (length == 0) {
         return ERR_NOT_FOUND;
+    }
+    if (client->has_no_names && !has_only_dots(path)) {
+        return ERR_DENIED;
     }
     TRY(walk_check_start(client, start));
     walk->directory = node_of(start)->place;

@@ -238,7 +238,7 @@ static Status perform_open_pipe(FileCall *call)
     Pipe *pipe = pipe_find(call->request->offset);
     uint32_t number;
 
-    if (!call->client->root) {
+    if (!call->client->root || client_is_sealed(call->client)) {
         return ERR_DENIED;
     }
     if (access > OPEN_READ_WRITE) {

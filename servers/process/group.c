@@ -10,10 +10,12 @@
 
 #include "servers/process/table.h"
 
-static const Process *find_member(uint64_t group)
+/* `asker` is NULL to look among all. */
+static const Process *find_member(uint64_t group, const Keeper *asker)
 {
     FOR_EACH_PROCESS (process) {
-        if (process->group == group) {
+        if (process->group == group &&
+            (!asker || table_is_visible(process, asker))) {
             return process;
         }
     }
@@ -34,8 +36,8 @@ uint32_t group_in_foreground(const Process *process)
     if (!family->has_set_foreground) {
         return 0;
     }
-    return find_member(family->foreground) ? family->foreground
-                                           : process->group;
+    return find_member(family->foreground, NULL) ? family->foreground
+                                                 : process->group;
 }
 
 static uint32_t parent_id(const Process *process)
@@ -51,7 +53,7 @@ Status group_describe(const Keeper *keeper, uint32_t id,
 {
     const Process *process = id ? table_find(id) : keeper->process;
 
-    if (!process) {
+    if (!table_is_visible(process, keeper)) {
         return ERR_NO_PROCESS;
     }
     *relations = (ProcessRelations){
@@ -63,10 +65,8 @@ Status group_describe(const Keeper *keeper, uint32_t id,
     return ERR_NONE;
 }
 
-static Status check_in_session(uint64_t group, const Process *process)
+static Status check_in_session(const Process *member, const Process *process)
 {
-    const Process *member = find_member(group);
-
     return member && member->leader == process->leader ? ERR_NONE
                                                        : ERR_NOT_PERMITTED;
 }
@@ -97,7 +97,7 @@ Status group_set(const Keeper *keeper, uint32_t id, uint64_t group)
     }
     group = group ?: process->info.id;
     if (group != process->info.id) {
-        TRY(check_in_session(group, process));
+        TRY(check_in_session(find_member(group, keeper), process));
     }
     process->group = group;
     return ERR_NONE;
@@ -105,7 +105,7 @@ Status group_set(const Keeper *keeper, uint32_t id, uint64_t group)
 
 Status group_begin_session(Process *process)
 {
-    if (find_member(process->info.id)) {
+    if (find_member(process->info.id, NULL)) {
         return ERR_NOT_PERMITTED;
     }
     process->group = process->info.id;
@@ -116,13 +116,15 @@ Status group_begin_session(Process *process)
 
 Status group_set_foreground(const Process *process, uint64_t group)
 {
+    const Process *member = find_member(group, process->session->state);
+
     if (!process->has_terminal) {
         return ERR_NOT_TERMINAL;
     }
-    if (!find_member(group)) {
+    if (!member) {
         return ERR_NO_PROCESS;
     }
-    TRY(check_in_session(group, process));
+    TRY(check_in_session(member, process));
     process->family->foreground = group;
     process->family->has_set_foreground = true;
     return ERR_NONE;

@@ -116,7 +116,9 @@ static Status job_create(Job *outer, const ProcessLimits *limits, Job **created)
     if (!job) {
         return ERR_NO_MEMORY;
     }
-    *job = (Job){ .outer = outer, .members = 1 };
+    *job = (Job){ .outer = outer,
+                  .members = 1,
+                  .is_confined = !(limits->rights & RIGHT_INSPECT) };
     list_append(&jobs, &job->link);
     outermost_count += !outer;
     status = give_quota(job, limits);
@@ -144,6 +146,14 @@ Job *job_outermost(Job *job)
         job = job->outer;
     }
     return job;
+}
+
+bool job_is_within(const Job *job, const Job *other)
+{
+    while (job && job != other) {
+        job = job->outer;
+    }
+    return job != NULL;
 }
 
 Status job_join(Job **job)

@@ -19,6 +19,7 @@ typedef struct Job {
     Selector quota;
     uint64_t id;      /* the quota's */
     unsigned members; /* ended ones too, until their record is taken */
+    bool is_confined; /* see ProcessLimits */
     Link link;
 } Job;
 
@@ -29,6 +30,9 @@ Status jobs_init(void);
 Job *job_of_payer(const Payer *payer);
 
 Job *job_outermost(Job *job);
+
+/* Whether it is the other one, or lies in it */
+bool job_is_within(const Job *job, const Job *other);
 
 /* Adds a member. If `*job` is NULL, it becomes a new job. */
 Status job_join(Job **job);

@@ -119,7 +119,7 @@ static Status decode_receivers(const Keeper *keeper,
         return receivers->group ? ERR_NONE : ERR_NO_PROCESS;
     }
     receivers->root = table_find(request->id);
-    if (!receivers->root) {
+    if (!table_is_visible(receivers->root, keeper)) {
         return ERR_NO_PROCESS;
     }
     receivers->with_descendants = request->flags & PROCESS_DESCENDANTS;
@@ -148,7 +148,8 @@ Status signal_send(const Keeper *keeper, const ProcessRequest *request,
     for (Link *link = processes.last; link; link = link->previous) {
         Process *process = LIST_ELEMENT(link, Process, link);
 
-        if (is_among(process, &receivers)) {
+        if (is_among(process, &receivers) &&
+            table_is_visible(process, keeper)) {
             Status result = may_signal(keeper, process)
                                 ? deliver(process, request->value, sender)
                                 : ERR_NOT_PERMITTED;
@@ -187,6 +188,15 @@ void signal_kill_orphans(const Keeper *keeper, uint32_t line)
     }
     while ((orphan = first_orphan(keeper, line))) {
         table_remove(orphan);
+    }
+}
+
+void signal_kill_job(const Job *job)
+{
+    FOR_EACH_PROCESS (process) {
+        if (job_is_within(process->job, job)) {
+            (void)deliver(process, SIGKILL, 0);
+        }
     }
 }
 

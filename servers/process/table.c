@@ -37,6 +37,22 @@ Process *table_find(uint32_t id)
     return NULL;
 }
 
+/* Whoever is in a job stays in it, also with a session that it has opened. */
+static Job *job_of(const Keeper *keeper)
+{
+    return keeper->process ? keeper->process->job : job_of_payer(keeper->payer);
+}
+
+bool table_is_visible(const Process *process, const Keeper *keeper)
+{
+    const Job *job = job_of(keeper);
+
+    while (job && !job->is_confined) {
+        job = job->outer;
+    }
+    return process && (!job || job_is_within(process->job, job));
+}
+
 bool table_is_child(const Process *process, const Keeper *keeper)
 {
     return process->keeper == keeper && !process->adopted;
@@ -73,10 +89,9 @@ static void family_release(Family *family)
     }
 }
 
-/* Whoever is in a job stays in it, also with a session that it has opened. */
 static Status join_job(const Keeper *keeper, uint32_t member_id, Job **job)
 {
-    *job = keeper->process ? keeper->process->job : job_of_payer(keeper->payer);
+    *job = job_of(keeper);
     if (!*job && member_id != PROCESS_NEW_JOB) {
         Process *member;
 
@@ -188,6 +203,7 @@ static Status create(Keeper *keeper, const ProcessCreateRequest *request,
     TRY(add_record(keeper, request->job, family, process));
     status = limits ? job_narrow(&(*process)->job, limits) : ERR_NONE;
     if (status == ERR_NONE) {
+        (*process)->ends_job = limits && (*process)->job->is_confined;
         status = create_vpe(*process, request);
     }
     if (status == ERR_NONE) {
@@ -279,6 +295,10 @@ void table_bury(Process *process, const VpeExit *exit)
         process->family->living--;
         living--;
         cost_refund_life(process);
+        if (process->ends_job) {
+            process->killed = true;
+            signal_kill_job(process->job);
+        }
     }
     process->info.state = VPE_DEAD;
     process->info.exit = *exit;

@@ -63,6 +63,7 @@ struct Process {
     Job *job;
     Payer *payer; /* that of the session which created it */
     bool is_flat;
+    bool ends_job; /* it is the first of a confined one */
     Family *family;
     Keeper *keeper;  /* NULL if there is none left above it */
     Client *session; /* the one that was made for it, if any */
@@ -92,6 +93,9 @@ Status table_fork(Keeper *keeper, const char name[VPE_NAME_SIZE],
 void table_attach_session(Process *process, Client *session);
 
 Process *table_find(uint32_t id);
+
+/* Whether the session may learn that it exists. The process may be NULL. */
+bool table_is_visible(const Process *process, const Keeper *keeper);
 
 /* Whether this very session created it */
 bool table_is_child(const Process *process, const Keeper *keeper);
@@ -129,6 +133,7 @@ void wait_try_to_end(Keeper *keeper);
 Status signal_send(const Keeper *keeper, const ProcessRequest *request,
                    uint32_t *survives);
 void signal_kill_orphans(const Keeper *keeper, uint32_t line);
+void signal_kill_job(const Job *job);
 void signal_child_end(const Process *child);
 
 /* Interrupts a process for which signals are kept, if it has started. */

@@ -72,6 +72,18 @@ static EarlyWrite *early_write_of(const OpenFile *file)
     return &CONTAINER_OF(file, TerminalFile, file)->early;
 }
 
+/* A confined program that was given only an output must not get the keys. */
+static bool has_keyboard(const Handle *handle)
+{
+    return !handle->client->is_confined ||
+           stream_of(handle->file)->channel == HOST_STDIN;
+}
+
+static bool may_read(const Handle *handle)
+{
+    return open_file_allows(handle->file, DIRECTION_IN) && has_keyboard(handle);
+}
+
 static Status stream_open(FileClient *client, Stream *stream, unsigned flags,
                           uint32_t *number)
 {
@@ -109,9 +121,10 @@ static void terminal_close(OpenFile *file)
 static Status terminal_offer(Handle *handle, Direction direction,
                              uint64_t wanted, Offer *offer)
 {
-    return direction == DIRECTION_IN
-               ? input_offer(wanted, offer)
-               : output_offer(output_of(handle->file), offer);
+    if (direction == DIRECTION_OUT) {
+        return output_offer(output_of(handle->file), offer);
+    }
+    return may_read(handle) ? input_offer(wanted, offer) : ERR_DENIED;
 }
 
 static Status commit_output(FileCall *call, uint64_t used)
@@ -138,7 +151,7 @@ static unsigned terminal_events(Handle *handle, unsigned wanted)
     const OpenFile *file = handle->file;
 
     return EVENT_MET | (early_write_of(file)->is_pending ? 0 : EVENT_DRAINED) |
-           (open_file_allows(file, DIRECTION_IN) ? input_events(wanted) : 0) |
+           (may_read(handle) ? input_events(wanted) : 0) |
            (open_file_allows(file, DIRECTION_OUT)
                 ? output_events(output_of(file))
                 : 0);
@@ -187,7 +200,7 @@ static Status perform_stat(FileCall *call)
 
 static Status perform_unread(FileCall *call)
 {
-    if (open_file_allows(call->file, DIRECTION_IN)) {
+    if (may_read(call->handle)) {
         call->reply.size = input_unread() + call->handle->portion.size;
     }
     return ERR_NONE;
@@ -245,9 +258,14 @@ static TerminalInterrupt take_interrupt(Handle *handle)
 static Status perform_control(FileCall *call)
 {
     Discipline *discipline = &terminal.discipline;
+    FileOperation operation = call->request->operation;
     TerminalModes modes;
 
-    switch (call->request->operation) {
+    if (operation != FILE_GET_TERMINAL && operation != FILE_TERMINAL_SIZE &&
+        !has_keyboard(call->handle)) {
+        return ERR_DENIED;
+    }
+    switch (operation) {
     case FILE_GET_TERMINAL:
         *(TerminalModes *)call_result(call, sizeof(modes)) = discipline->modes;
         return ERR_NONE;

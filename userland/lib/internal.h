@@ -271,11 +271,6 @@ Status process_request(ProcessOperation operation, uint32_t id, uint64_t value);
 Status clone_load(Vpe *vpe, unsigned flags, VpeFunction *function,
                   void *argument);
 
-/* file/mount.c. Each buffer has FILE_PATH_SIZE bytes. */
-
-/* Puts the directory's path before one that is relative. */
-Status vfs_absolute_path(int directory, const char *path, char *buffer);
-
 /* file/inherit.c */
 
 /* As vfs_bequeath of everything, but the clone is still to be loaded */

@@ -71,6 +71,12 @@ Status vfs_change_directory(int directory, const char *path);
 /* Adds a zero. ERR_OUT_OF_BOUNDS if the buffer is too small. */
 Status vfs_working_directory(char *buffer, size_t size);
 
+/*
+ * Puts the directory's path and a slash before one that is relative. The buffer
+ * has FILE_PATH_SIZE bytes.
+ */
+Status vfs_absolute_path(int directory, const char *path, char *buffer);
+
 /* Sets the bits that new files and directories lack. Returns the old ones. */
 unsigned vfs_set_umask(unsigned mask);
 
@@ -112,6 +118,17 @@ void vfs_reconnect(void);
 #define INHERIT_SERVICES 4U
 
 #define INHERIT_ALL 7U
+
+/*
+ * For a child that is not trusted: the umask, and the right to make pipes. All
+ * its sessions are CLONE_CONFINED, and it opens named pipes only if one of its
+ * `mounts` is writable.
+ *
+ * It keeps the working directory, if that lies in a mount whose `path` is its
+ * `source`. If it lies in none, a further mount stands there and shows nothing,
+ * so that relative paths still lead to the others.
+ */
+#define INHERIT_CONFINED 8U
 
 typedef struct InheritedFile {
     int child;

@@ -59,7 +59,9 @@ typedef struct Plan {
 static struct {
     uint64_t close_on_exec[FILE_MAX_DESCRIPTORS / 64]; /* for a fork */
     Plan plans[MAX_CONNECTIONS];
-    File *files[FILE_MAX_DESCRIPTORS + 1]; /* of record.files */
+    File *files[FILE_MAX_DESCRIPTORS + 1]; /* of record.files, or NULL */
+    unsigned clone_flags;                  /* for every session */
+    Selector working_session; /* of the working directory, if it is new */
     Record record;
 } bequest;
 
@@ -132,9 +134,62 @@ static Status choose_mount(const Mount *mount, MountRecord **chosen)
     return ERR_NONE;
 }
 
+static Status add_mount(Vpe *child, const InheritedMount *wanted,
+                        unsigned flags, bool has_working_directory)
+{
+    const File *inside =
+        has_working_directory ? name_space.working_directory : NULL;
+    Mount mount = { 0 };
+    MountRecord *chosen;
+
+    TRY(mount_parse(wanted->path, &mount));
+    TRY(choose_mount(&mount, &chosen));
+    TRY(vpe_allocate_selectors(child, SESSION_CAPS, &chosen->session));
+    if (inside) {
+        bequest.working_session = chosen->session;
+    }
+    flags |= bequest.clone_flags | (wanted->read_only ? CLONE_READ_ONLY : 0);
+    return mount_clone(wanted->source, flags, inside, child->selector,
+                       chosen->session);
+}
+
+static bool lies_within(const char *path, const char *directory)
+{
+    size_t length = strcmp(directory, "/") == 0 ? 0 : strlen(directory);
+
+    return strnlen(path, length) == length &&
+           memcmp(path, directory, length) == 0 &&
+           (path[length] == '\0' || path[length] == '/');
+}
+
+/* Gives the mount that gets the working directory, or NULL. */
+static Status place_confined(Vpe *child, const Inheritance *inheritance,
+                             const InheritedMount **holder)
+{
+    static char here[FILE_PATH_SIZE];
+    const InheritedMount *around = NULL;
+
+    TRY(vfs_working_directory(here, sizeof(here)));
+    for (size_t i = 0; i < inheritance->mount_count; i++) {
+        const InheritedMount *mount = &inheritance->mounts[i];
+
+        if (lies_within(here, mount->path) &&
+            (!around || lies_within(mount->path, around->path))) {
+            around = mount;
+        }
+    }
+    if (!around) {
+        return add_mount(child, &(InheritedMount){ here, ".", true },
+                         CLONE_NO_NAMES, true);
+    }
+    *holder = strcmp(around->path, around->source) == 0 ? around : NULL;
+    return ERR_NONE;
+}
+
 static Status choose_mounts(Vpe *child, const Inheritance *inheritance)
 {
     Record *record = &bequest.record;
+    const InheritedMount *holder = NULL;
     MountRecord *chosen;
 
     if (inheritance->flags & INHERIT_MOUNTS) {
@@ -142,16 +197,13 @@ static Status choose_mounts(Vpe *child, const Inheritance *inheritance)
         for (unsigned i = 0; i < name_space.mount_count; i++) {
             TRY(choose_mount(&name_space.mounts[i], &chosen));
         }
+    } else if (inheritance->flags & INHERIT_CONFINED) {
+        TRY(place_confined(child, inheritance, &holder));
     }
     for (size_t i = 0; i < inheritance->mount_count; i++) {
         const InheritedMount *wanted = &inheritance->mounts[i];
-        Mount mount = { 0 };
 
-        TRY(mount_parse(wanted->path, &mount));
-        TRY(choose_mount(&mount, &chosen));
-        TRY(vpe_allocate_selectors(child, SESSION_CAPS, &chosen->session));
-        TRY(mount_clone(wanted->source, wanted->read_only, child->selector,
-                        chosen->session));
+        TRY(add_mount(child, wanted, 0, wanted == holder));
     }
     for (unsigned i = 0; i < record->mount_count; i++) {
         plan_need_root(record->mounts[i].mount.connection);
@@ -169,7 +221,6 @@ static Status choose_file(int fd, File *file)
 {
     Record *record = &bequest.record;
     unsigned index = record->file_count++;
-    unsigned handle = file->identity.handle;
     unsigned first = 0;
 
     bequest.files[index] = file;
@@ -181,11 +232,7 @@ static Status choose_file(int fd, File *file)
     if (!file->connection) {
         return ERR_NONE;
     }
-    if (handle >= FILE_MAX_HANDLES) {
-        return ERR_BAD_ANSWER;
-    }
-    plan_need(file->connection)->request.handles[handle / 64] |= UINT64_C(1)
-                                                                 << handle % 64;
+    TRY(clone_add_file(&plan_need(file->connection)->request, file));
     return unless_gone(file_settle(file));
 }
 
@@ -203,9 +250,24 @@ static File *inherited_file(const Inheritance *inheritance, int fd)
                : NULL;
 }
 
-static Status choose_files(const Inheritance *inheritance)
+static Status choose_working_directory(void)
 {
     File *directory = name_space.working_directory;
+    Record *record = &bequest.record;
+
+    if (bequest.working_session) {
+        bequest.files[record->file_count] = NULL;
+        record->files[record->file_count++] =
+            (FileRecord){ bequest.working_session, WORKING_DIRECTORY,
+                          WORKING_DIRECTORY, .identity.kind = KIND_DIRECTORY };
+    } else if (directory && plan_has_root(directory->connection)) {
+        return choose_file(WORKING_DIRECTORY, directory);
+    }
+    return ERR_NONE;
+}
+
+static Status choose_files(const Inheritance *inheritance)
+{
     int end = descriptors_end;
 
     for (size_t i = 0; i < inheritance->file_count; i++) {
@@ -224,10 +286,7 @@ static Status choose_files(const Inheritance *inheritance)
             TRY(choose_file(fd, file));
         }
     }
-    if (directory && plan_has_root(directory->connection)) {
-        return choose_file(WORKING_DIRECTORY, directory);
-    }
-    return ERR_NONE;
+    return choose_working_directory();
 }
 
 static Status clone_sessions(Vpe *child)
@@ -236,6 +295,7 @@ static Status clone_sessions(Vpe *child)
         Plan *plan = &bequest.plans[i];
 
         if (plan->is_needed) {
+            plan->request.flags |= bequest.clone_flags;
             TRY(vpe_allocate_selectors(child, SESSION_CAPS, &plan->session));
             TRY(unless_gone(connection_clone(&connections[i], &plan->request,
                                              child->selector, plan->session)));
@@ -266,7 +326,7 @@ static void record_sessions(Record *record, bool are_cloned)
     for (unsigned i = 0; i < record->file_count; i++) {
         const File *file = bequest.files[i];
 
-        if (file->connection) {
+        if (file && file->connection) {
             const Plan *plan = plan_of(file->connection);
 
             record->files[i].session = plan->session;
@@ -283,6 +343,21 @@ static size_t record_size(const Record *record)
     return offsetof(Record, files) + record->file_count * sizeof(FileRecord);
 }
 
+static void choose_confinement(const Inheritance *inheritance)
+{
+    bool may_write = false;
+
+    for (size_t i = 0; i < inheritance->mount_count; i++) {
+        may_write |= !inheritance->mounts[i].read_only;
+    }
+    bequest.clone_flags = CLONE_CONFINED;
+    bequest.record.umask = name_space.umask;
+    if (pipe_connection) {
+        plan_need(pipe_connection)->request.flags =
+            may_write ? 0 : CLONE_READ_ONLY;
+    }
+}
+
 static Status choose(Vpe *child, const Inheritance *inheritance)
 {
     Record *record = &bequest.record;
@@ -293,6 +368,11 @@ static Status choose(Vpe *child, const Inheritance *inheritance)
     }
     memset(record, 0, offsetof(Record, files));
     record->umask = DEFAULT_UMASK;
+    bequest.clone_flags = 0;
+    bequest.working_session = 0;
+    if (inheritance->flags & INHERIT_CONFINED) {
+        choose_confinement(inheritance);
+    }
     if (inheritance->flags & INHERIT_SERVICES) {
         plan_need_root(pipe_connection);
         plan_need_root(terminal_connection);
@@ -313,7 +393,7 @@ Status vfs_bequeath(Vpe *child, const Inheritance *inheritance)
 {
     Inheritance known = *inheritance;
 
-    known.flags &= INHERIT_ALL;
+    known.flags &= INHERIT_ALL | INHERIT_CONFINED;
     TRY(bequeath(child, &known));
     return vpe_set_files(child, &bequest.record, record_size(&bequest.record));
 }

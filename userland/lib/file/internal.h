@@ -153,6 +153,18 @@ File *file_create(Connection *connection, FileIdentity identity);
 File *file_hold(File *file);
 void file_release(File *file);
 
+/* Adds its handle to those that a clone of its session gets. */
+static inline Status clone_add_file(FileClone *request, const File *file)
+{
+    unsigned handle = file->identity.handle;
+
+    if (handle >= FILE_MAX_HANDLES) {
+        return ERR_BAD_ANSWER;
+    }
+    request->handles[handle / 64] |= UINT64_C(1) << handle % 64;
+    return ERR_NONE;
+}
+
 /* Forgets everything, and tells no server. */
 void descriptors_reset(void);
 
@@ -204,9 +216,12 @@ extern Namespace name_space;
 /* Checks a mount's path, and fills in all but the connection. */
 Status mount_parse(const char *path, Mount *mount);
 
-/* Has a directory's server make a session that is limited to it. */
-Status mount_clone(const char *source, bool read_only, Selector vpe,
-                   Selector first);
+/*
+ * Has a directory's server make a session that is limited to it, with these
+ * CLONE flags. `inside` is NULL, or a directory that becomes its handle 0.
+ */
+Status mount_clone(const char *source, unsigned flags, const File *inside,
+                   Selector vpe, Selector first);
 
 /* A path, as its server has to be told it */
 typedef struct Route {

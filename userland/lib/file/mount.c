@@ -145,17 +145,22 @@ Status vfs_mount_service(const char *path, Selector service)
     return ERR_NONE;
 }
 
-Status mount_clone(const char *source, bool read_only, Selector vpe,
-                   Selector first)
+Status mount_clone(const char *source, unsigned flags, const File *inside,
+                   Selector vpe, Selector first)
 {
-    FileClone request = { .flags = read_only ? CLONE_READ_ONLY : 0 };
+    FileClone request = { .flags = flags };
     File *directory;
 
+    if (inside) {
+        TRY(clone_add_file(&request, inside));
+    }
     TRY(path_open(VFS_CWD, source, OPEN_DIRECTORY, 0, &directory));
     request.root = directory->identity.handle;
 
     Status status =
-        connection_clone(directory->connection, &request, vpe, first);
+        inside && inside->connection != directory->connection
+            ? ERR_CROSS_DEVICE
+            : connection_clone(directory->connection, &request, vpe, first);
     file_release(directory);
     return status;
 }
@@ -170,7 +175,8 @@ Status vfs_mount_directory(const char *path, const char *source, bool read_only)
     Status status = selector_allocate(SESSION_CAPS, &first);
     if (status == ERR_NONE) {
         mount->connection->session = session_at(first);
-        status = mount_clone(source, read_only, SEL_VPE, first);
+        status = mount_clone(source, read_only ? CLONE_READ_ONLY : 0, NULL,
+                             SEL_VPE, first);
     }
     if (status != ERR_NONE) {
         connection_release(mount->connection);
