@@ -13,6 +13,7 @@ e2e_tests = [
     'bench_accelerators',
     'board',
     'busybox_suite',
+    'confine',
     'crash',
     'crowd',
     'death',

@@ -103,15 +103,16 @@ static void check_for_leaks(Resources before)
 
 static bool run_case(const TestCase *test)
 {
-    Resources before;
-
     current = test;
     if (setjmp(case_failed)) {
         return false;
     }
-    before = in_use();
-    test->run();
-    if (!test->may_keep) {
+    if (test->may_keep) {
+        test->run();
+    } else {
+        Resources before = in_use();
+
+        test->run();
         check_for_leaks(before);
     }
     printf("ok %s\n", test->name);

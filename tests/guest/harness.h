@@ -44,7 +44,10 @@ void test_register(TestCase *test);
 
 #define TEST(name) TEST_CASE(name, false)
 
-/* For a case after which the library rightly keeps a session or a window */
+/*
+ * For a case after which the library rightly keeps a session or a window, or
+ * that may not inspect the machine
+ */
 #define TEST_KEEPING(name) TEST_CASE(name, true)
 
 /* In a clone, a failure prints if it can, and exits with status 1. */

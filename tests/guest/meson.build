@@ -53,6 +53,16 @@ executable(
     dependencies: guest_harness,
 )
 
+executable(
+    'escape',
+    'escape/files.c',
+    'escape/holdings.c',
+    'escape/others.c',
+    'escape/quota.c',
+    'file/raw.c',
+    dependencies: guest_harness,
+)
+
 pager_support = files(
     'file/raw.c',
     'file/support.c',

@@ -213,6 +213,16 @@ static const Builtin keywords[] = {
       false },
     { "with", NULL, "NAME[,NAME] COMMAND", "let the command use services",
       false },
+    { "confine", NULL, "[OPTION]... COMMAND",
+      "let it reach nothing but:", false },
+};
+
+static const Builtin confine_options[] = {
+    { "", NULL, " -r DIR, -w DIR", "a directory to read, or also to change",
+      false },
+    { "", NULL, " -s", "/bin, /dev and /lib, to read", false },
+    { "", NULL, " -m SIZE, -o N, -v N", "so much memory, objects and VPEs",
+      false },
 };
 
 static void add_help_lines(Text *output, const Builtin *table, size_t count)
@@ -240,6 +250,7 @@ static int builtin_help(Command *command)
     text_printf(output, "  %-*s %s\n", HELP_COLUMN, "@priority=N COMMAND",
                 "run it at that priority; higher runs first");
     add_help_lines(output, keywords, LENGTH_OF(keywords));
+    add_help_lines(output, confine_options, LENGTH_OF(confine_options));
     add_help_lines(output, builtins, LENGTH_OF(builtins));
     text_append(output,
                 "\nAs in sh:  |  <  >  >>  2>  2>&1  ;  &&  ||  &  !  '...'  "

@@ -31,6 +31,9 @@ int builtin_usage(Command *command);
 
 /* directory.c */
 void directory_init(Shell *shell);
+
+/* An absolute path without "." or "..", from the text alone, to be freed */
+char *path_from(const char *directory, const char *target);
 int builtin_cd(Command *command);
 int builtin_pwd(Command *command);
 

@@ -13,6 +13,7 @@
 #include "skerry/schedule.h"
 #include "userland/shell/accelerator.h"
 #include "userland/shell/builtins.h"
+#include "userland/shell/confine.h"
 #include "userland/shell/expand.h"
 #include "userland/shell/prefix.h"
 #include "userland/shell/services.h"
@@ -48,6 +49,7 @@ void command_free(Command *command)
     strings_free(&command->arguments);
     strings_free(&command->opened);
     strings_free(&command->served);
+    confinement_free(command->confinement);
     text_free(&command->output);
     text_free(&command->errors);
     free(command->name);

@@ -40,6 +40,7 @@ typedef struct Command {
     bool has_priority; /* from a prefix */
     Strings opened;    /* names of services */
     Strings served;
+    struct Confinement *confinement; /* NULL without that prefix */
     Vpe vpe;
     bool reserved; /* it has a VPE, and has not started */
 

@@ -31,17 +31,19 @@ typedef struct Scan {
     char quote;
     Wanted wanted;
     bool redirected; /* the word follows < or > */
-    bool is_service; /* the word follows with or serve */
+    bool is_operand; /* the word belongs to a prefix */
 } Scan;
 
 static void scan_leading_word(Scan *scan, const char *word)
 {
     size_t name = name_length(word);
 
-    if (scan->is_service) {
-        scan->is_service = false;
+    if (scan->is_operand) {
+        scan->is_operand = false;
+    } else if (*word == '-' || strcmp(word, "confine") == 0) {
+        scan->is_operand = *word == '-' && strcmp(word, "-s") != 0;
     } else if (strcmp(word, "with") == 0 || strcmp(word, "serve") == 0) {
-        scan->is_service = true;
+        scan->is_operand = true;
     } else if (*word != '@' && !(name && word[name] == '=') &&
                strcmp(word, "time") != 0 && strcmp(word, "!") != 0) {
         scan->wanted = strcmp(word, "cd") == 0 ? WANT_DIRECTORY : WANT_ANY_FILE;

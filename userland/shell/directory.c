@@ -68,12 +68,12 @@ static void append_components(Text *path, const char *components)
     free(copy);
 }
 
-static char *logical_path(const Shell *shell, const char *target)
+char *path_from(const char *directory, const char *target)
 {
     Text path = { 0 };
 
     if (*target != '/') {
-        append_components(&path, shell->directory);
+        append_components(&path, directory);
     }
     append_components(&path, target);
     text_append(&path, path.length ? "" : "/");
@@ -83,7 +83,7 @@ static char *logical_path(const Shell *shell, const char *target)
 /* The remembered path is useless once a directory on it was renamed. */
 static Status change_directory(Shell *shell, const char *target)
 {
-    char *path = logical_path(shell, target);
+    char *path = path_from(shell->directory, target);
 
     if (vfs_change_directory(VFS_CWD, path) != ERR_NONE) {
         free(path);

@@ -12,6 +12,7 @@
 #include "skerry/process.h"
 #include "skerry/schedule.h"
 #include "userland/shell/accelerator.h"
+#include "userland/shell/confine.h"
 #include "userland/shell/services.h"
 
 /* It has the shell's own priority so far, and can get no higher one. */
@@ -23,6 +24,18 @@ static Status lower_priority(const Command *command)
     return status == ERR_PRIORITY_TOO_HIGH ? ERR_NONE : status;
 }
 
+static Status create_at(Command *command, uint32_t job,
+                        const Placement *placement)
+{
+    const char *slash = strrchr(command->name, '/');
+    const char *name = slash ? slash + 1 : command->name;
+
+    return command->confinement
+               ? process_create_limited(&command->vpe, name, job, placement,
+                                        &command->confinement->limits)
+               : process_create(&command->vpe, name, job, placement);
+}
+
 /*
  * Any program may fork, which takes a pager. So it had better share a paged
  * core than have a scratchpad to itself, and fail only when the machine is
@@ -31,17 +44,15 @@ static Status lower_priority(const Command *command)
 static Status create_process(Command *command, uint32_t job)
 {
     static const Placement paged = { 1ULL << PE_PAGED, PE_ANY, PE_ANY };
-    const char *slash = strrchr(command->name, '/');
-    const char *name = slash ? slash + 1 : command->name;
 
     if (!command->place && !command->accelerator && pager_is_available()) {
-        Status status = process_create(&command->vpe, name, job, &paged);
+        Status status = create_at(command, job, &paged);
 
         if (status != ERR_NO_SUCH_PE) {
             return status;
         }
     }
-    return process_create(&command->vpe, name, job, &command->placement);
+    return create_at(command, job, &command->placement);
 }
 
 bool launch_reserve(Command *command, uint32_t job)
@@ -129,6 +140,14 @@ const char *launch_explain(Status status)
                : status_text(status);
 }
 
+/* A VPE ends if the pager has nothing for a page that we write to. */
+static const char *cause_of(const Command *command, Status status)
+{
+    return command->confinement && status == ERR_WRONG_VPE
+               ? "it ended while it was loaded; is its quota too small?"
+               : launch_explain(status);
+}
+
 static void fail_to_load(Command *command, Status status)
 {
     const VpeInfo *info = &command->vpe.info;
@@ -142,14 +161,14 @@ static void fail_to_load(Command *command, Status status)
                      info->memory_size / 1024);
     } else {
         command_fail(command, STATUS_CANNOT_RUN, "%s: %s", command->name,
-                     launch_explain(status));
+                     cause_of(command, status));
     }
 }
 
 static void fail_to_start(Command *command, Status status)
 {
     command_fail(command, STATUS_CANNOT_RUN, "%s: cannot start: %s",
-                 command->name, launch_explain(status));
+                 command->name, cause_of(command, status));
 }
 
 static Status equip(Command *command)
@@ -161,7 +180,8 @@ static Status equip(Command *command)
         .file_count = DESCRIPTOR_LIMIT,
     };
 
-    TRY(vfs_bequeath(&command->vpe, &inheritance));
+    TRY(command->confinement ? confine_bequeath(command)
+                             : vfs_bequeath(&command->vpe, &inheritance));
     TRY(process_give_session(&command->vpe));
     for (size_t i = 0; i < command->opened.count; i++) {
         TRY(services_grant(services, command->opened.items[i], RIGHT_OPEN,

@@ -18,6 +18,7 @@ shell = executable(
     'accelerator.c',
     'builtins.c',
     'command.c',
+    'confine.c',
     'control.c',
     'descriptors.c',
     'directory.c',

@@ -30,6 +30,16 @@ static const char *const foreign_commands[] = {
     "umask", "ulimit",   "getopts", "readonly", "type",  "command",
 };
 
+static const struct {
+    const char *name;
+    PrefixKind kind;
+    const char *operand; /* NULL if it has none */
+} confine_options[] = {
+    { "-s", PREFIX_SYSTEM, NULL },         { "-r", PREFIX_READ, "a directory" },
+    { "-w", PREFIX_WRITE, "a directory" }, { "-m", PREFIX_MEMORY, "a size" },
+    { "-o", PREFIX_OBJECTS, "a number" },  { "-v", PREFIX_VPES, "a number" },
+};
+
 /* The text that the word begins with, before any quote or parameter */
 static const char *word_head(const Word *word)
 {
@@ -185,6 +195,25 @@ static void parse_at_prefix(Parser *parser, Stage *stage)
     advance(parser);
 }
 
+static void parse_confine_option(Parser *parser, Stage *stage)
+{
+    Word *word = parser->token.word;
+
+    for (size_t i = 0; i < LENGTH_OF(confine_options); i++) {
+        const char *operand = confine_options[i].operand;
+
+        if (accept_keyword(parser, confine_options[i].name)) {
+            add_prefix(parser, stage, confine_options[i].kind,
+                       operand ? expect_word(parser, operand) : word);
+            return;
+        }
+    }
+    lexer_fail(parser->lexer,
+               "syntax error: confine has no option '%s'; see help",
+               source_between(parser, parser->token.start, parser->token.end));
+    advance(parser);
+}
+
 static void refuse_foreign_command(Parser *parser, const char *name)
 {
     for (size_t i = 0; i < LENGTH_OF(foreign_commands); i++) {
@@ -210,6 +239,12 @@ static void parse_leading_word(Parser *parser, Stage *stage)
     } else if (accept_keyword(parser, "serve")) {
         add_prefix(parser, stage, PREFIX_SERVE,
                    expect_word(parser, "a service's name"));
+    } else if (accept_keyword(parser, "confine")) {
+        add_prefix(parser, stage, PREFIX_CONFINE, word);
+        while (parser->token.kind == TOKEN_WORD &&
+               word_head(parser->token.word)[0] == '-') {
+            parse_confine_option(parser, stage);
+        }
     } else {
         refuse_foreign_command(parser, word_literal(word));
         list_append(word_is_assignment(word) ? &stage->assignments

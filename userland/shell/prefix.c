@@ -11,6 +11,7 @@
 
 #include "skerry/schedule.h"
 #include "skerry/syscall.h"
+#include "userland/shell/confine.h"
 #include "userland/shell/expand.h"
 #include "userland/shell/services.h"
 
@@ -137,6 +138,8 @@ void prefix_apply(Command *command, const Prefix *prefix)
     case PREFIX_SERVE:
         add_served(command, value);
         break;
+    default:
+        confine_note(command, prefix->kind, value);
     }
     free(value);
 }

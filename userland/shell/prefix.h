@@ -1,5 +1,5 @@
 /*
- * The prefixes of a stage: its PE, its priority and its services
+ * The prefixes of a stage: its PE, priority, services and confinement
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

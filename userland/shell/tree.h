@@ -6,6 +6,7 @@
  *   pipeline = [ "time" ] [ "!" ] stage { "|" stage }
  *   stage    = { prefix | assignment | redirection } { word | redirection }
  *   prefix   = "@" [ "pe=" | "priority=" ] word | "with" word | "serve" word
+ *            | "confine" { "-s" | ("-r" | "-w" | "-m" | "-o" | "-v") word }
  *
  * Nothing nests, so nothing that walks the tree recurses.
  *
@@ -58,12 +59,21 @@ typedef enum PrefixKind {
     PREFIX_PRIORITY,
     PREFIX_WITH,
     PREFIX_SERVE,
+
+    /* The keyword, and then one for each of its options */
+    PREFIX_CONFINE,
+    PREFIX_SYSTEM,
+    PREFIX_READ,
+    PREFIX_WRITE,
+    PREFIX_MEMORY,
+    PREFIX_OBJECTS,
+    PREFIX_VPES,
 } PrefixKind;
 
 typedef struct Prefix {
     Link link;
     PrefixKind kind;
-    Word *value;
+    Word *value; /* or its own word, if it takes none */
 } Prefix;
 
 typedef struct Stage {

@@ -120,6 +120,7 @@ static void tab_completes_commands(void **state)
 {
     assert_typed("s\tt\t| x=1 @spm with a hi\t\r",
                  "sort | x=1 @spm with a history \n");
+    assert_typed("confine -s -r a hi\t\r", "confine -s -r a history \n");
     assert_typed("bin/sou\t\r./b\tsorr\t\r", "bin/sou\n./bin/sorry \n");
 }
 

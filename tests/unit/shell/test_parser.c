@@ -25,7 +25,10 @@ static void describe_stage(Text *text, const Stage *stage)
     static const char *const prefixes[] = {
         [PREFIX_PLACE] = "place:",       [PREFIX_PE] = "pe:",
         [PREFIX_PRIORITY] = "priority:", [PREFIX_WITH] = "with:",
-        [PREFIX_SERVE] = "serve:",
+        [PREFIX_SERVE] = "serve:",       [PREFIX_CONFINE] = "",
+        [PREFIX_SYSTEM] = "system:",     [PREFIX_READ] = "read:",
+        [PREFIX_WRITE] = "write:",       [PREFIX_MEMORY] = "memory:",
+        [PREFIX_OBJECTS] = "objects:",   [PREFIX_VPES] = "vpes:",
     };
     static const char *const arrows[] = { "<", ">", ">>", "&" };
 
@@ -158,6 +161,9 @@ static void special_words_count_only_before_the_command(void **state)
     assert_parsed("x=1 @spm with a,b serve $s y= p x=2 @q with time if",
                   "( place:spm with:a,b serve:{s} set:x=1 set:y= "
                   "p x=2 @q with time if ) ;");
+    assert_parsed("confine -r $d -s -w -w -m 1M -o 2 -v 3 @spm p -r confine",
+                  "( confine read:{d} system:-s write:-w memory:1M objects:2 "
+                  "vpes:3 place:spm p -r confine ) ;");
     assert_parsed("'x'=1; \\@a; 'if'; 1x=2; @$k a",
                   "( 'x'=1 ) ; ( '@'a ) ; ( 'if' ) ; ( 1x=2 ) ; "
                   "( place:{k} a ) ;");
@@ -186,6 +192,9 @@ static void a_syntax_error_names_its_line_and_cause(void **state)
     assert_refused("a;;", "a command is missing before ';'");
     assert_refused("a >\nb", "a file name is missing after '>'");
     assert_refused("a 2>&", "a number is missing after '2>&'");
+    assert_refused("confine -r", "a directory is missing after '-r'");
+    assert_refused("confine -s", "a command is missing after '-s'");
+    assert_refused("confine -rw a b", "confine has no option '-rw'");
     assert_refused("with", "a service's name is missing after 'with'");
     assert_refused("@spm", "a command is missing after '@spm'");
     assert_refused("@core=3 a", "'@core=3' names no kind or group");
