@@ -168,7 +168,9 @@ Status send_gate_call(SendGate *gate, const void *data, size_t size,
     if (message.size > capacity || (!reply_size && message.size < capacity)) {
         return ERR_BAD_ANSWER;
     }
-    memcpy(reply, message.data, message.size);
+    if (message.size > 0) {
+        memcpy(reply, message.data, message.size);
+    }
     if (reply_size) {
         *reply_size = message.size;
     }

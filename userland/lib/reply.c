@@ -53,7 +53,9 @@ static void deliver(Pending *entry, const Message *reply)
         return;
     }
     if (request) {
-        memcpy(request->reply, reply->data, reply->size);
+        if (reply->size > 0) {
+            memcpy(request->reply, reply->data, reply->size);
+        }
         request->reply_size = reply->size;
     }
     complete(entry, ERR_NONE);

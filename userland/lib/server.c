@@ -173,7 +173,9 @@ void server_reply(const Message *message, const void *data, size_t size)
         dtu_ack(message->id);
         return;
     }
-    memcpy(reply_data, data, size);
+    if (size > 0) {
+        memcpy(reply_data, data, size);
+    }
     loop.reply_size = size;
     loop.replying = message->id;
 }
