@@ -151,6 +151,7 @@ MISUSES = {
 
 
 @THOROUGH
+@pytest.mark.needs_groups(reason="a line asks for a scratchpad")
 def test_programs_work_with_what_they_are_given(run: Run, home: Path) -> None:
     script = "".join(f"{line}\necho ==\n" for line in USES)
     (home / "script").write_text(script)

@@ -143,7 +143,8 @@ const char *launch_explain(Status status)
 /* A VPE ends if the pager has nothing for a page that we write to. */
 static const char *cause_of(const Command *command, Status status)
 {
-    return command->confinement && status == ERR_WRONG_VPE
+    return command->confinement &&
+                   (status == ERR_WRONG_VPE || status == ERR_BAD_REMOTE_ADDRESS)
                ? "it ended while it was loaded; is its quota too small?"
                : launch_explain(status);
 }
