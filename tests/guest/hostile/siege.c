@@ -21,6 +21,9 @@
 #define POLLS_PER_ERRAND 16
 #define PATIENCE 16 /* polls, with an attacker that has begun */
 
+/* One that seems not to have begun may have wiped its tally. */
+#define POLLS_TO_BEGIN 2000
+
 /* What the attacker tells the harness */
 typedef struct Tally {
     uint64_t rounds; /* begun */
@@ -239,12 +242,17 @@ static void watch_attacker(uint64_t patience)
 {
     static unsigned polls;
     uint64_t silence = 0;
+    uint64_t age = 0;
 
     tally = (Tally){ 0 };
     while (attacker_is_alive() && silence < patience &&
            tally.verdict != FOUND) {
         (void)clock_sleep(POLL);
-        silence = update_tally() ? 0 : silence + (tally.rounds > 0);
+        if (update_tally()) {
+            silence = 0;
+        } else if (tally.rounds > 0 || ++age > POLLS_TO_BEGIN) {
+            silence++;
+        }
         if (++polls % POLLS_PER_ERRAND == 0) {
             run_errand();
         }
@@ -261,7 +269,7 @@ static VpeExit run_life(Attack *attack, uint64_t rounds, uint64_t patience)
 
     start_attacker(attack, rounds, patience == UINT64_MAX);
     watch_attacker(patience);
-    attacker.first_round += tally.rounds;
+    attacker.first_round += max_u64(tally.rounds, 1);
     exit = attacker.vpe.info.exit;
     vpe_destroy(&attacker.vpe);
     send_gate_destroy(&to_victim);
@@ -353,7 +361,8 @@ void siege(Attack *attack, uint64_t rounds, const char *what)
     begin_siege();
     for (uint64_t done = 0; done < rounds; done += tally.rounds, lives++) {
         (void)run_life(attack, rounds - done, PATIENCE);
-        CHECK(tally.verdict != FOUND && tally.rounds > 0);
+        CHECK(tally.verdict != FOUND);
+        CHECK(lives <= 2 * done + 8); /* most show that they have attacked */
     }
     end_siege();
     printf("%lu %s in %lu VPEs\n", rounds, what, lives);
