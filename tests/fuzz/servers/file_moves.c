@@ -369,7 +369,8 @@ static void clone_session(const Client *client, Input *input)
     unsigned session = take_free_session(client, input);
     FileClone clone = { .root = take_directory(input) };
 
-    clone.flags = take_bits(input, CLONE_READ_ONLY | CLONE_NO_ROOT);
+    clone.flags = take_bits(input, CLONE_READ_ONLY | CLONE_NO_ROOT |
+                                       CLONE_CONFINED | CLONE_NO_NAMES);
     clone.handles[0] = TAKE_ONE_OF(input, handles);
     if (hostile_obtain(client, input, source, SEL_SESSION(session), 2, &clone,
                        sizeof(clone)) == ERR_NONE) {
