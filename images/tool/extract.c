@@ -23,6 +23,12 @@
 /* Set-user-ID and its like would lend the user's rights to a guest's file. */
 #define KEPT_MODE_BITS 0777
 
+/*
+ * The nanoseconds of every link that we make. By them tools/skerry/volumes.py
+ * tells it from the user's own, should a later copy be aimed through it.
+ */
+#define GUEST_LINK_MARK 534537791
+
 /* A file with several names, and where the first of them went */
 typedef struct Extracted {
     uint64_t number;
@@ -120,6 +126,9 @@ static bool keep_attributes(const DiskInode *inode, const char *host)
         time_to_host(inode->modified),
     };
 
+    if (S_ISLNK(inode->mode)) {
+        times[1].tv_nsec = GUEST_LINK_MARK;
+    }
     return (S_ISLNK(inode->mode) ||
             chmod(host, inode->mode & KEPT_MODE_BITS) == 0) &&
            utimensat(AT_FDCWD, host, times, AT_SYMLINK_NOFOLLOW) == 0;

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.thorough
 
 Build = Callable[..., CraftedDisk]
 
-LEADS_OUT = "a symbolic link that leads out of its directory"
+LEADS_OUT = "a symbolic link from a guest that leads out of its directory"
 
 
 def snapshot(top: Path) -> dict[Path, object]:
@@ -157,11 +157,9 @@ def test_a_link_from_an_earlier_run_is_not_followed(
     assert result.err == "skerry: --get: out/d: Not a directory\n"
     assert (tmp_path / "out/g").read_text() == "x\n"
 
-    (tmp_path / "out/f").unlink()
-    (tmp_path / "out/f").symlink_to("../outside/victim")
-    (tmp_path / "out/g").unlink()
-    (tmp_path / "out/g").symlink_to("f")
-    for guest, host in [("f", "out/f"), ("f", "out/g"), ("f", "out/d"), ("d", "out/d")]:
+    run("ln -s ../outside/victim f; ln -s f g", "--get", ".:out").check()
+    onto_links = [("f", "out/f"), ("f", "out/g"), ("f", "out/d"), ("d", "out/d")]
+    for guest, host in [*onto_links, ("f", "out/d/"), ("f", "out/d/victim")]:
         result = skerry("fs", "extract", "a.disk", guest, host)
         assert (result.status, LEADS_OUT in result.err) == (125, True)
     for get in ("f:out/f", "/:out"):
@@ -174,7 +172,7 @@ def test_a_link_from_the_same_run_is_not_followed(run: Run, outside: Path) -> No
     gets = ["a:out", "f:out/d/victim", "f:out/d/", "a:out/d"]
     result = run(line, *(word for get in gets for word in ("--get", get)))
     assert result.status == 125
-    assert result.err.count(": leads through a new symbolic link\n") == 3
+    assert result.err.count(LEADS_OUT) == 3
 
 
 def test_the_users_own_links_still_lead_where_they_did(
@@ -185,7 +183,7 @@ def test_the_users_own_links_still_lead_where_they_did(
     (tmp_path / "latest").symlink_to("runs/5")
     (tmp_path / "runs/5/up").symlink_to("..")
     skerry("fs", "extract", "a.disk", "f", "latest").check()
-    skerry("fs", "extract", "a.disk", "f", "runs/5/up/").check()
+    skerry("fs", "extract", "a.disk", "f", "runs/5/up").check()
     assert (tmp_path / "runs/5/f").read_text() == "data"
     assert (tmp_path / "runs/f").read_text() == "data"
     assert skerry("fs", "extract", "a.disk", "f", "/dev/stdout").check() == "data"

@@ -40,7 +40,9 @@ def describe(top: Path) -> dict[Path, object]:
             content = path.readlink()
         elif path.is_file():
             content = (path.read_bytes(), status.st_nlink)
-        described[path.relative_to(top)] = (status.st_mode, status.st_mtime_ns, content)
+        # A link's nanoseconds say that it came out of an image.
+        time = status.st_mtime_ns // (10**9 if path.is_symlink() else 1)
+        described[path.relative_to(top)] = (status.st_mode, time, content)
     return described
 
 

@@ -40,6 +40,9 @@ LISTED_EXECUTABLE = re.compile(
 )
 MOST_EXECUTABLES = 1000
 
+# The nanoseconds that images/tool/extract.c gives to every symbolic link
+GUEST_LINK_MARK = 534537791
+
 
 def volume_size(room: int) -> int:
     metadata = max(room // METADATA_SHARE, METADATA_MINIMUM)
@@ -102,19 +105,18 @@ def parse_add(text: str) -> list[Copy]:
 
 
 def destination(host: str) -> str:
-    """The path to extract to. A link there may be one that a guest has made."""
-    if not os.path.islink(host):
-        return host
-    folder = Path(os.path.realpath(os.path.dirname(host)))
-    if folder == Path("/dev") or folder.is_relative_to("/proc"):
-        return host  # one of the user's descriptors, like /dev/stdout
-    target = os.path.realpath(host)
-    if not Path(target).is_relative_to(folder):
-        raise SkerryError(
-            f"{host}: a symbolic link that leads out of its directory; "
-            "remove it, or name its target"
-        )
-    return target
+    """The path to extract to, unless a link from a guest takes it elsewhere."""
+    for step in [*reversed(Path(host).parents), Path(host)]:
+        if (
+            os.path.islink(step)
+            and step.lstat().st_mtime_ns % 10**9 == GUEST_LINK_MARK
+            and not Path(os.path.realpath(step)).is_relative_to(step.parent.resolve())
+        ):
+            raise SkerryError(
+                f"{step}: a symbolic link from a guest that leads out of its "
+                "directory; remove it, or name its target"
+            )
+    return host
 
 
 def parse_get(text: str) -> list[Copy]:
@@ -235,7 +237,7 @@ class Volume:
         self.lock = lock
 
     def extract(self, copy: Copy) -> None:
-        self._tool("extract", copy.guest, copy.host)
+        self._tool("extract", copy.guest, destination(copy.host))
 
     def extract_executables(self, directory: Path) -> None:
         """For their symbols. One that cannot be had is merely left out."""
@@ -274,12 +276,12 @@ class Volumes:
         self.home = Volume(products, "home", HOME, volume_size(board.home_room))
         self.root = Volume(products, "root", "/", volume_size(board.root_room + system))
         self.both = (self.home, self.root)
-        self._gets: list[tuple[Copy, str]] = []  # with where each leads at first
+        self._gets: list[Copy] = []
 
     def prepare(
         self, disk: str | None, adds: list[Copy], gets: list[Copy], scratch: Path
     ) -> None:
-        self._gets = [(get, os.path.realpath(get.host)) for get in gets]
+        self._gets = gets
         home_adds = [copy for copy in adds if copy.is_in_home]
         root_adds = [copy for copy in adds if not copy.is_in_home]
         self.root.prepare(root_adds, not all(get.is_in_home for get in gets), scratch)
@@ -295,11 +297,8 @@ class Volumes:
     def fetch(self) -> bool:
         """Carry out every `--get` that can be, and tell whether all could."""
         complete = True
-        for copy, real_path in self._gets:
+        for copy in self._gets:
             try:
-                # One of the earlier copies may have put a link on the way.
-                if os.path.realpath(copy.host) != real_path:
-                    raise SkerryError(f"{copy.host}: leads through a new symbolic link")
                 (self.home if copy.is_in_home else self.root).extract(copy)
             except SkerryError as error:
                 say(f"--get: {error}")
