@@ -9,13 +9,17 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 void print_name(FILE *stream, const char *name)
 {
     for (const unsigned char *at = (const unsigned char *)name; *at; at++) {
-        fprintf(stream, iscntrl(*at) ? "\\%03o" : "%c", *at);
+        bool looks_escaped =
+            *at == '\\' && strspn((const char *)at + 1, "01234567") >= 3;
+
+        fprintf(stream, iscntrl(*at) || looks_escaped ? "\\%03o" : "%c", *at);
     }
 }
 

@@ -11,7 +11,10 @@
 
 #include <stdio.h>
 
-/* Escapes control characters, so that no name breaks a line or a terminal. */
+/*
+ * Escapes control characters, so that no name breaks a line or a terminal, and
+ * a backslash that could be taken for an escape.
+ */
 void print_name(FILE *stream, const char *name);
 
 /* Prints "SUBJECT: CAUSE" as a line of standard error. */

@@ -192,7 +192,7 @@ def test_the_users_own_links_still_lead_where_they_did(
 def test_looking_for_symbols_on_a_disk_writes_only_to_the_scratch_directory(
     build: Build, run: Run, outside: Path
 ) -> None:
-    # A listing shows the first three names alike.
+    # Some names are what a listing makes of others.
     entries = ["file", "\\012\\012", "f", "symlink", "\n\n/x", outside]
     entries += ["symlink", "\n\n/y", "x/victim", "file", "\\012\n/x/victim", "f"]
     disk = build(*entries, "file", "\\000", "f", "file", "vast", "f")

@@ -34,10 +34,9 @@ METADATA_MINIMUM = 256 << 10
 LACKS_ROOM = re.compile(r"(no space left on device|has room for \d+ KiB)$")
 
 # In the image tool's listing: the size and path of a file that its owner may
-# execute. A backslash may or may not begin an escape, so that path is not taken.
-LISTED_EXECUTABLE = re.compile(
-    rb"^-..x\S+ +(\d+) \S+ \S+ ([^\\\n]{1,512})$", re.MULTILINE
-)
+# execute, and an escape
+LISTED_EXECUTABLE = re.compile(rb"^-..x\S+ +(\d+) \S+ \S+ (.{1,512})$", re.MULTILINE)
+LISTED_ESCAPE = re.compile(rb"\\([0-7]{3})")
 MOST_EXECUTABLES = 1000
 
 # The nanoseconds that images/tool/extract.c gives to every symbolic link
@@ -249,7 +248,8 @@ class Volume:
         for size, name in LISTED_EXECUTABLE.findall(listing.stdout)[:MOST_EXECUTABLES]:
             if int(size) <= room:
                 room -= int(size)
-                guest = os.fsdecode(name)
+                plain = LISTED_ESCAPE.sub(lambda code: bytes([int(code[1], 8)]), name)
+                guest = os.fsdecode(plain)
                 pairs += [guest, directory / guest.lstrip("/")]
         if pairs:
             subprocess.run([tool, "extract", *image, *pairs], capture_output=True)
