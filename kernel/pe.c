@@ -85,15 +85,19 @@ static bool is_better_to_share(const PeGroup *group, const PeGroup *other)
            other->vpe_count * group->pe_count;
 }
 
-/* No quota can set places aside, so none may take all of them. */
+/*
+ * No quota can set places aside, so none may take all of them. But each can
+ * have as many as the group has PEs.
+ */
 static bool has_place_for(const PeGroup *group, const Quota *quota)
 {
     const Quota *shared = quota_outermost_shared(quota);
-    unsigned allowed = (group->capacity - group->vpe_count) * PLACES_RATIO;
+    unsigned left = group->capacity - group->vpe_count;
+    unsigned allowed = max_u64(left * PLACES_RATIO, group->pe_count);
     unsigned held = 0;
 
-    if (!shared || shared->used.vpes < allowed) {
-        return allowed > 0;
+    if (left == 0 || !shared || shared->used.vpes < allowed) {
+        return left > 0;
     }
     for (unsigned i = 0; i < vpe_pool.touched; i++) {
         const Vpe *vpe = vpe_at(i);

@@ -152,27 +152,27 @@ def test_cores_is_the_total_of_all_groups(cores: int, core: int, large: int) -> 
 @pytest.mark.parametrize(
     ("name", "settings", "cores", "swap", "total"),
     [
-        ("default", [], None, 8, 15),
-        ("default", [], 25, 0, 7),
-        ("default", ["kernel.swap=1GiB"], 25, 0, 7),
-        ("default", ["kernel.swap=1GiB"], 26, 1, 8),
-        ("default", ["dram=64GiB"], None, 0, 64),
-        ("spm", [], 4, 40, 42),
-        ("spm", ["dram=60GiB"], 4, 4, 64),
+        ("default", [], None, 8.5, "15872M"),
+        ("default", [], 25, 0, "7G"),
+        ("default", ["kernel.swap=16GiB"], 25, 0, "7G"),
+        ("default", ["kernel.swap=16GiB"], 26, 17, "24G"),
+        ("default", ["dram=64GiB"], None, 0, "64G"),
+        ("spm", [], 4, 42.5, "45568M"),
+        ("spm", ["dram=60GiB"], 4, 4, "64G"),
     ],
 )
 def test_scratchpad_cores_get_swap_on_top_of_the_dram(
-    name: str, settings: list[str], cores: int | None, swap: int, total: int
+    name: str, settings: list[str], cores: int | None, swap: float, total: str
 ) -> None:
     without = NO_STREAMS if name == "default" else []
     options = Board(name, settings + without, cores).qemu_options()
-    assert options[:4] == ["-append", f"vpes=1024 swap={swap << 30}", "-m", f"{total}G"]
+    assert options[:4] == ["-append", f"vpes=1024 swap={swap * 2**30:.0f}", "-m", total]
 
 
 def test_stream_accelerators_get_swap_of_their_own() -> None:
-    own = 5 * 256 * (136 << 10)
+    own = 5 * 272 * (136 << 10)
     assert Board("default").qemu_options()[1] == (
-        f"vpes=1024 swap={(8 << 30) + own} stream_swap={own}"
+        f"vpes=1024 swap={(17 << 29) + own} stream_swap={own}"
     )
     assert Board("default", ["dram=64GiB"]).qemu_options()[1] == "vpes=1024 swap=0"
 

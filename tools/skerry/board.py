@@ -50,6 +50,10 @@ PAGING_DRAM = 8 * MIB
 # How many VPEs a group of stream accelerators takes, if the DRAM has room
 STREAM_PLACES = 256
 
+# A job leaves a place free for every so many that it has (kernel/pe.c). Those
+# come on top of the swap that the board asks for, so that one job can fill that.
+PLACES_RATIO = 16
+
 # QEMU keeps the code that it has translated, also that of programs which have
 # ended, until this cache is full. Its own default would have it grow to 1 GiB.
 # With a thread for each core, each of 256 parts must hold the largest block.
@@ -252,12 +256,17 @@ class Board:
     def _stream_swap(self) -> int:
         """The kernel splits it equally, so the largest scratchpad decides."""
         sizes = [g.memory for g in self.accelerators if g.kind == "stream" and g.size]
-        wanted = STREAM_PLACES * len(sizes) * max(sizes, default=0)
+        places = STREAM_PLACES + STREAM_PLACES // PLACES_RATIO
+        wanted = places * len(sizes) * max(sizes, default=0)
         return min(wanted, MAX_DRAM - self.dram - self.swap)
+
+    def _spare_swap(self) -> int:
+        wanted = -(-self.swap // PLACES_RATIO // MIB) * MIB
+        return min(wanted, MAX_DRAM - self.dram - self.swap - self._stream_swap())
 
     def qemu_options(self) -> list[str]:
         """All but the accelerators, whose PEs come after the host port."""
-        swap = self.swap + self._stream_swap()
+        swap = self.swap + self._spare_swap() + self._stream_swap()
         settings = {**self._durations, "vpes": self.vpes, "swap": swap}
         if self._stream_swap():
             settings["stream_swap"] = self._stream_swap()
