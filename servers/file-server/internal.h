@@ -10,7 +10,10 @@
 #include "servers/file-server/file_server.h"
 
 /* As many as fit a DTU with 1,024 headers */
-#define MAX_CLIENTS 320
+#define MAX_CLIENTS 335
+
+/* Of those, about as many as one payer has to leave free */
+#define SPARE_CLIENTS 15
 
 extern const FileBackend *file_backend;
 
@@ -76,10 +79,17 @@ Status shared_deliver(FileCall *call, uint64_t used);
 
 /* stocks.c */
 
-extern Stock handle_stock;
-extern Stock lock_stock;
+/* What clients make the server keep in its own memory */
+typedef struct RecordKind RecordKind;
+
+extern RecordKind handle_records;
+extern RecordKind lock_records;
 
 void stocks_start(void);
+bool records_may_take(const Payer *payer, const RecordKind *kind,
+                      unsigned count);
+void record_charge(Payer *payer, RecordKind *kind);
+void record_refund(Payer *payer, RecordKind *kind);
 
 /* window.c */
 

@@ -176,7 +176,7 @@ static void range_add(const Handle *handle, Range *range, FileLock lock)
     *range = (Range){ .lock = lock, .owner = handle->client };
     list_append(&handle->file->resource->ranges, &range->link);
     handle->client->range_count++;
-    payer_charge(handle->client->payer, &lock_stock, 1);
+    record_charge(handle->client->payer, &lock_records);
 }
 
 /* Leaves the session nothing within `gap`. No range may contain it. */
@@ -197,7 +197,7 @@ static void ranges_clear(const Handle *handle, const FileLock *gap)
             link_remove(&range->link);
             free(range);
             handle->client->range_count--;
-            payer_refund(handle->client->payer, &lock_stock, 1);
+            record_refund(handle->client->payer, &lock_records);
         }
     }
 }
@@ -207,7 +207,7 @@ static bool may_have_more(const FileClient *client, unsigned added,
 {
     return added <= removed ||
            (client->range_count + added - removed <= FILE_MAX_LOCKS &&
-            payer_may_take(client->payer, &lock_stock, added - removed));
+            records_may_take(client->payer, &lock_records, added - removed));
 }
 
 /* It has changed nothing if it fails. */

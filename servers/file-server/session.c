@@ -66,7 +66,7 @@ static Status handles_grow(FileClient *client)
 
 Status handle_make_room(FileClient *client)
 {
-    if (!payer_may_take(client->payer, &handle_stock, 1)) {
+    if (!records_may_take(client->payer, &handle_records, 1)) {
         return ERR_TOO_MANY_FILES;
     }
     while (handle_find(client, client->lowest_free)) {
@@ -84,7 +84,7 @@ static Status handle_add(FileClient *client, OpenFile *file, uint32_t *number)
     if (!handle) {
         return ERR_NO_MEMORY;
     }
-    payer_charge(client->payer, &handle_stock, 1);
+    record_charge(client->payer, &handle_records);
     handle->client = client;
     handle->file = file;
     if (file_backend->interrupts) {
@@ -133,7 +133,7 @@ void handle_close(FileClient *client, uint32_t number, bool keeps_locks)
     buffer_release(handle);
     link_remove(&handle->link);
     free(handle);
-    payer_refund(client->payer, &handle_stock, 1);
+    record_refund(client->payer, &handle_records);
     client->handles[number] = NULL;
     client->lowest_free = min_u64(client->lowest_free, number);
 
@@ -369,7 +369,8 @@ void file_server_run(const FileBackend *backend)
 {
     const Server server = {
         .service = backend->service,
-        .max_clients = MAX_CLIENTS,
+        .max_clients = MAX_CLIENTS - SPARE_CLIENTS,
+        .spare_clients = SPARE_CLIENTS,
         .credits = FILE_CREDITS,
         .message_size = sizeof(FileRequest) + backend->max_data,
         .state_size = sizeof(FileClient),

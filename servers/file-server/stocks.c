@@ -11,32 +11,55 @@
 #include "servers/file-server/internal.h"
 #include "skerry/syscall.h"
 
-/* Some requests go through all the handles or locks of a file. */
-#define MAX_HANDLES 65536
-#define MAX_LOCKS 8192
-
-/*
- * The server's memory that each needs. A handle may be the only one for an open
- * file, and for its inode or pipe. They get a half and an eighth of it.
- */
-#define HANDLE_BYTES (sizeof(Handle) + 384)
-#define LOCK_BYTES 80
+/* The rest of the server's memory is for payers, and for the backend's own. */
+#define RECORDS_EIGHTHS 7
 
 /* A smaller quota holds so few pipes that one payer may need all of them. */
 #define LEAST_TO_SHARE (UINT64_C(2) << 20)
 
-Stock handle_stock = { .kind = STOCK_FILES, .ratio = USUAL_RATIO };
-Stock lock_stock = { .kind = STOCK_LOCKS, .ratio = USUAL_RATIO };
+/* Memory bounds them. They are counted for the limits of payers within others.
+ */
+struct RecordKind {
+    Stock pieces;
+    uint64_t bytes;
+};
 
+/* A handle may be the only one for an open file, and for its inode or pipe. */
+RecordKind handle_records = {
+    { .kind = STOCK_FILES, .ratio = USUAL_RATIO, .total = UINT32_MAX },
+    sizeof(Handle) + 384,
+};
+RecordKind lock_records = {
+    { .kind = STOCK_LOCKS, .ratio = USUAL_RATIO, .total = UINT32_MAX },
+    80,
+};
+
+static Stock heap = { .kind = STOCK_HEAP, .ratio = USUAL_RATIO };
 static Stock dram = { .kind = STOCK_DRAM };
 static Stock objects = { .kind = STOCK_OBJECTS, .ratio = USUAL_RATIO };
 
 void stocks_start(void)
 {
-    size_t memory = server_room().memory;
+    heap.total = server_room().memory / 8 * RECORDS_EIGHTHS;
+}
 
-    handle_stock.total = min_u64(MAX_HANDLES, memory / 2 / HANDLE_BYTES);
-    lock_stock.total = min_u64(MAX_LOCKS, memory / 8 / LOCK_BYTES);
+bool records_may_take(const Payer *payer, const RecordKind *kind,
+                      unsigned count)
+{
+    return payer_may_take(payer, &heap, count * kind->bytes) &&
+           payer_may_take(payer, &kind->pieces, count);
+}
+
+void record_charge(Payer *payer, RecordKind *kind)
+{
+    payer_charge(payer, &heap, kind->bytes);
+    payer_charge(payer, &kind->pieces, 1);
+}
+
+void record_refund(Payer *payer, RecordKind *kind)
+{
+    payer_refund(payer, &heap, kind->bytes);
+    payer_refund(payer, &kind->pieces, 1);
 }
 
 static Status check_quota(const Payer *payer, uint64_t size, bool is_optional)

@@ -12,7 +12,8 @@
 #include "servers/fs/fs.h"
 #include "util/random.h"
 
-#define MAX_KEYS 4096
+/* So many that one payer can have 4,096 */
+#define MAX_KEYS 4432
 
 typedef struct PipeKey {
     Place place;

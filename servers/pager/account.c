@@ -21,12 +21,19 @@
 #define SMALL_MULTIPLE 4
 #define RESERVE_FRACTION 32
 
-/* The rest is for the program, the server loop, and what malloc wastes. */
+/*
+ * Accounts get half of the pager's memory, if that leaves an eighth of what is
+ * free for payers and for what malloc wastes.
+ */
 #define HEAP_FRACTION 2
+#define WASTE_FRACTION 8
+
+/* However little that is, a payer leaves the tables of a few small programs. */
+#define HEAP_TO_LEAVE (128 << 10)
 
 #define FIRST_CAPACITY 16
 
-static Stock heap = { .kind = STOCK_HEAP, .ratio = PAYER_RATIO };
+static Stock heap = { .kind = STOCK_HEAP };
 
 bool account_may_take(const Account *account, const Stock *stock, uint64_t own,
                       uint64_t amount)
@@ -40,15 +47,21 @@ bool account_may_take(const Account *account, const Stock *stock, uint64_t own,
            payer_may_take(account->payer, stock, amount);
 }
 
-Account *account_create(Payer *payer)
+void accounts_start(uint64_t unused)
 {
     const HelperPage *helper = (const HelperPage *)LAYOUT_HELPER_PAGE;
-    Account *account;
 
-    heap.total = (helper->memory_size - LAYOUT_PROGRAM) / HEAP_FRACTION;
-    account = payer_may_take(payer, &heap, sizeof(*account))
-                  ? calloc(1, sizeof(*account))
-                  : NULL;
+    heap.total = min_u64((helper->memory_size - LAYOUT_PROGRAM) / HEAP_FRACTION,
+                         unused - unused / WASTE_FRACTION);
+    heap.ratio = min_u64(PAYER_RATIO, 1 + heap.total / HEAP_TO_LEAVE);
+}
+
+Account *account_create(Payer *payer)
+{
+    Account *account = payer_may_take(payer, &heap, sizeof(*account))
+                           ? calloc(1, sizeof(*account))
+                           : NULL;
+
     if (!account) {
         return NULL;
     }

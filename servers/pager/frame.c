@@ -22,8 +22,11 @@
 /* Of the quota, for the pager's own gates */
 #define KEPT_BACK (UINT64_C(1) << 20)
 
-/* What is noted of each frame may take this part of the pager's own memory. */
-#define COUNTS_FRACTION 3
+/*
+ * What is noted of each frame may take this part of the pager's free memory.
+ * Its entry in a space's table takes as much again.
+ */
+#define COUNTS_FRACTION 2
 
 #define MIN_POOL_FRAMES 256
 
@@ -51,6 +54,8 @@ static FramePayer payers[MAX_PAYERS];
 static uint16_t *payer_numbers;
 
 static uint16_t *holders;
+#define COUNTS_SIZE (sizeof(*holders) + sizeof(*payer_numbers))
+
 static Frame frames_end;
 static Frame next_frame;
 static Frame warm_end;
@@ -60,15 +65,13 @@ static uint8_t buffer[FRAMES_BUFFER_SIZE];
 
 static Status largest_pool(uint64_t *frames)
 {
-    const HelperPage *helper = (const HelperPage *)LAYOUT_HELPER_PAGE;
     QuotaInfo quota;
 
     TRY(SYSCALL_QUERY(inspect_quota, &quota, .quota = SEL_QUOTA));
 
     uint64_t unused = quota.limit.memory - quota.used.memory;
     *frames = min_u64((unused - min_u64(unused, KEPT_BACK)) / PAGE,
-                      (helper->memory_size - LAYOUT_PROGRAM) / COUNTS_FRACTION /
-                          (sizeof(*holders) + sizeof(*payer_numbers)));
+                      server_room().memory / COUNTS_FRACTION / COUNTS_SIZE);
     return ERR_NONE;
 }
 
@@ -87,6 +90,7 @@ Status frames_start(void)
             frame_stock.total = (frames - 1) * PAGE;
             holders = calloc(frames, sizeof(*holders));
             payer_numbers = calloc(frames, sizeof(*payer_numbers));
+            accounts_start(server_room().memory - frames * COUNTS_SIZE);
             return holders && payer_numbers ? ERR_NONE : ERR_NO_MEMORY;
         }
     }

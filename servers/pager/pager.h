@@ -69,6 +69,9 @@ typedef struct Account {
 bool account_may_take(const Account *account, const Stock *stock, uint64_t own,
                       uint64_t amount);
 
+/* `unused` is what the pager has left of its own memory. */
+void accounts_start(uint64_t unused);
+
 Account *account_create(Payer *payer);
 Account *account_hold(Account *account);
 void account_release(Account *account);

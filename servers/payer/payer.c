@@ -17,6 +17,9 @@
 /* Of a small server's memory, for payers within others */
 #define PAYERS_FRACTION 16
 
+/* A DTU has headers for only so many, so fewer are kept back than is usual. */
+#define SESSIONS_RATIO 25
+
 struct Payer {
     PayerLevel quota;
     Payer *outer;
@@ -26,7 +29,7 @@ struct Payer {
 };
 
 static List outermost;
-static Stock sessions = { .kind = STOCK_SESSIONS, .ratio = USUAL_RATIO };
+static Stock sessions = { .kind = STOCK_SESSIONS, .ratio = SESSIONS_RATIO };
 static Stock payers = { .kind = STOCK_PAYERS, .ratio = USUAL_RATIO };
 
 bool stock_allows(const Stock *stock, uint64_t own, uint64_t amount)

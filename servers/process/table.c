@@ -14,9 +14,10 @@
 #include "skerry/syscall.h"
 
 /*
- * A process has a session at each server, and those have 320. Forks stay within
- * most of them, so that the shell can always start a command. A family gets up
- * to three times as many as it leaves, so that others can fork beside it.
+ * A process has a session at each server, which has 320 or more. Forks stay
+ * within most of them, so that the shell can always start a command. A family
+ * gets up to three times as many as it leaves, so that others can fork beside
+ * it.
  */
 #define FORK_BUDGET 288
 #define FAMILY_SHARE 3

@@ -24,9 +24,9 @@ HAULS = {
     "dram": (256, NO_MEMORY),
     "objects": (25_000, NO_OBJECTS),
     "tables": (25_000, NO_OBJECTS),
-    "sessions": (280, NO_SESSION),
-    "files": (60_000, "No file descriptors available"),
-    "locks": (7500, "No locks available"),
+    "sessions": (315, NO_SESSION),
+    "files": (150_000, "No file descriptors available"),
+    "locks": (200_000, "No locks available"),
     "mapped-files": (880, "Out of memory"),
     "mappings": (1_000_000, "out of memory"),
     "pipes": (3500, "Out of memory"),
@@ -36,7 +36,7 @@ HAULS = {
     "forks": (210, EAGAIN),
     "vforks": (210, EAGAIN),
 }
-SLOW = {"tables", "mappings", "vforks"}
+SLOW = {"tables", "files", "locks", "mappings", "vforks"}
 
 # With the limits MEBIBYTES OBJECTS VPES: the most that it may get, and its error
 LIMITED_HAULS = {
@@ -105,6 +105,34 @@ def test_the_shell_goes_on_beside_a_slow_hog(
     run: Run, programs: list[Argument]
 ) -> None:
     expect_hauls(run, sorted(SLOW), *programs)
+
+
+@pytest.mark.thorough
+def test_the_shell_goes_on_when_a_small_server_runs_out_of_its_own_memory(
+    run: Run, programs: list[Argument]
+) -> None:
+    least = {"memory": 700, "mappings": 10_000, "files": 1900, "locks": 14_000}
+    hauls = hog_in_turn(run, list(least), *programs, "--set=pe.core.memory=8MiB")
+    for name, (count, cause) in zip(least, hauls, strict=True):
+        assert (count >= least[name], cause) == (True, HAULS[name][1]), name
+
+
+@pytest.mark.thorough
+@pytest.mark.own_cores(reason="it counts the places of a group")
+@pytest.mark.parametrize(("swap", "places"), [(0, 40), (640, 80)])
+def test_one_job_can_fill_the_cores_and_the_swap_that_a_board_asks_for(
+    run: Run, programs: list[Argument], swap: int, places: int
+) -> None:
+    board = ["pe.core.count=40", "pe.core.memory=8MiB", "pe.large.count=0"]
+    settings = [f"--set={key}" for key in [*board, f"kernel.swap={swap}MiB"]]
+    line = "mkfifo news; ./hog vpes > news & head -n 1 news"
+    _, count, cause = (
+        run(line, "--board=spm", *settings, *programs).check().split(" ", 2)
+    )
+
+    # init, four servers, the shell, the hog and head have one each.
+    assert int(count.rstrip(":")) >= places - 8
+    assert cause == "no free PE\n"
 
 
 @pytest.mark.thorough

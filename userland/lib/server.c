@@ -378,6 +378,13 @@ static Status open_largest_gate(void)
 {
     Server *server = &loop.server;
 
+    if (server->spare_clients > 0) {
+        server->max_clients += server->spare_clients;
+        if (open_gate() == ERR_NONE) {
+            return ERR_NONE;
+        }
+        server->max_clients -= server->spare_clients;
+    }
     for (;;) {
         Status status = open_gate();
 

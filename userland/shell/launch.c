@@ -143,10 +143,12 @@ const char *launch_explain(Status status)
 /* A VPE ends if the pager has nothing for a page that we write to. */
 static const char *cause_of(const Command *command, Status status)
 {
-    return command->confinement &&
-                   (status == ERR_WRONG_VPE || status == ERR_BAD_REMOTE_ADDRESS)
+    if (status != ERR_WRONG_VPE && status != ERR_BAD_REMOTE_ADDRESS) {
+        return launch_explain(status);
+    }
+    return command->confinement
                ? "it ended while it was loaded; is its quota too small?"
-               : launch_explain(status);
+               : "it ended while it was loaded; is the memory used up?";
 }
 
 static void fail_to_load(Command *command, Status status)

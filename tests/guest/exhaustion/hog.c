@@ -20,7 +20,7 @@
 #include "tests/guest/exhaustion/appetites.h"
 #include "util/macros.h"
 
-#define MAX_WORKERS 200
+#define MAX_WORKERS 256
 
 static _Noreturn void work(const Appetite *appetite, int orders, int reports)
 {

@@ -87,6 +87,9 @@ typedef struct Server {
      */
     Status (*admit)(Client *client, const PayerInfo *payer);
     void (*dismiss)(Client *client);
+
+    /* On top of max_clients, if there is room for all of both */
+    unsigned spare_clients;
 } Server;
 
 /* What the server has got. Its handlers may ask, from `start` on. */
