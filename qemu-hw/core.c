@@ -94,6 +94,19 @@ static void ring_held_back(Notifier *notifier, void *unused)
     core_update_runner(core);
 }
 
+/*
+ * A core looks for interrupts only between blocks of translated code, and
+ * another thread can raise one within the block that rings. A stall would then
+ * sleep through it.
+ */
+static bool is_about_to_be_interrupted(const SkerryCore *core)
+{
+    CPUState *cpu = core->runner.cpu;
+
+    return (cpu->interrupt_request & CPU_INTERRUPT_HARD) &&
+           (cpu_env(cpu)->eflags & IF_MASK);
+}
+
 static void doorbell_write(void *opaque, hwaddr offset, uint64_t word,
                            unsigned size)
 {
@@ -103,7 +116,8 @@ static void doorbell_write(void *opaque, hwaddr offset, uint64_t word,
     if (core->held_back.doorbell) {
         log_ignored(doorbell);
     } else {
-        ring(doorbell, word);
+        ring(doorbell,
+             word | (is_about_to_be_interrupted(core) ? DTU_NO_STALL : 0));
     }
 }
 

@@ -90,7 +90,7 @@ static void enable_syscall(void)
 static uint64_t await_start(void)
 {
     while (!(HELPER_PAGE->interrupts & DTU_CAUSE_EXTERNAL)) {
-        /* STI takes effect late, and a stall ignores an earlier interrupt. */
+        /* STI takes effect only after the next instruction. */
         __asm__ volatile("sti; nop" : : : "memory");
         (void)doorbell_run((DtuRegisters *)LAYOUT_DTU_PROGRAM, DTU_SLEEP, 0);
         __asm__ volatile("cli" : : : "memory");

@@ -6,7 +6,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "tests/guest/switching/core.h"
 #include "tests/guest/switching/scene.h"
+#include "util/doorbell.h"
 
 #define SWITCHES 20
 #define FOR_EVER (3600 * SECONDS)
@@ -154,4 +156,37 @@ SCENE(the_kernels_replies_and_notices_reach_a_suspended_vpe)
 {
     start_spinner(0, LOW);
     actor_finish(actor_start(0, MIDDLE, await_child, 0));
+}
+
+/* STI takes effect late, so the store comes before the interrupt. */
+__attribute__((naked)) static void unmask_and_sleep(void)
+{
+    __asm__("sti; movl %0, %c1; jmp 1f\n1: nop; cli; ret"
+            :
+            : "i"(DTU_SLEEP),
+              "i"(LAYOUT_DTU_PROGRAM + LAYOUT_DTU_DOORBELL_OFFSET));
+}
+
+RING0 static void sleep_after_the_timer(void)
+{
+    DtuRegisters *registers = DTU_PROGRAM_REGISTERS;
+
+    registers->wait_mask = 0;
+    registers->timeout = 1;
+    (void)doorbell_run(registers, DTU_SET_TIMER, 0);
+    (void)doorbell_run(registers, DTU_SLEEP, 0);
+    registers->timeout = 10 * SECONDS;
+    unmask_and_sleep();
+}
+
+static void sleep_too_late(uintptr_t unused)
+{
+    core_run_in_ring0(sleep_after_the_timer);
+    CHECK_STATUS((Status)DTU_PROGRAM_REGISTERS->status, ERR_INTERRUPTED);
+}
+
+/* With a thread for each core, that can happen to any sleep. */
+SCENE(an_interrupt_just_before_a_sleep_ends_it)
+{
+    (void)actor_finish(actor_start(0, MIDDLE, sleep_too_late, 0));
 }
