@@ -216,3 +216,44 @@ PAGER_TEST(whoever_takes_all_frames_leaves_enough_for_others)
     CHECK_OK(vpe_exec(&other, "/bin/true", arguments, NULL));
     child_join(&other);
 }
+
+/* More than a space gets of the pager's warm frames */
+#define SOILED (4 * MIB)
+
+/* It soils its first frames and gives them back, before it takes the rest. */
+static void take_until_refused(void)
+{
+    uint64_t end = 2 * SOILED;
+
+    map_zeros(AREA, usage().total, 0);
+    mark(AREA, end, 1);
+    CHECK_OK(pager_discard(OWN, AREA, SOILED));
+    for (uint64_t had = usage().resident; ask_for_page(AREA + end) == ERR_NONE;
+         had = usage().resident) {
+        end += max_u64(usage().resident - had, PAGE);
+    }
+    CHECK_OK(pager_discard(OWN, AREA + SOILED, MIB));
+    expect_blank(AREA + end - SOILED, SOILED);
+}
+
+static int take_what_is_left(void *unused)
+{
+    while (!*byte_at(OTHER_AREA)) {
+        (void)clock_sleep(100 * MICROSECONDS);
+    }
+    take_until_refused();
+    return 0;
+}
+
+/* Only so does a large space get warm frames, which are not cleared when freed.
+ */
+PAGER_TEST(the_last_frames_hold_nothing_of_their_last_owner)
+{
+    Vpe second;
+
+    map_zeros(OTHER_AREA, PAGE, MAPPING_SHARED);
+    child_start(&second, NULL, take_what_is_left, NULL);
+    take_until_refused();
+    *byte_at(OTHER_AREA) = 1;
+    child_join(&second);
+}
