@@ -25,7 +25,8 @@
     X(HOST_PORT, 1, "host-port") \
     X(PAGED, 2, "paged")         \
     X(STREAM, 3, "stream")       \
-    X(REQUEST, 4, "request")
+    X(REQUEST, 4, "request")     \
+    X(STACK, 5, "stack")
 
 #define PE_KIND_ENUMERATOR(NAME, number, text) PE_##NAME = (number),
 typedef enum PeKind {
@@ -37,6 +38,9 @@ typedef enum PeKind {
 
 /* These run no software. Each is known by the name of its group. */
 #define PE_KINDS_ACCELERATOR (1U << PE_STREAM | 1U << PE_REQUEST)
+
+/* These have no helper, and get their three streams by a StreamSetup. */
+#define PE_KINDS_WITH_PORTS (1U << PE_STREAM | 1U << PE_STACK)
 
 /* These have virtual memory in the DRAM, and no scratchpad. */
 #define PE_KINDS_PAGED (1U << PE_PAGED | 1U << PE_REQUEST)
@@ -53,7 +57,7 @@ static inline const char *pe_kind_name(PeKind kind)
     return "unknown";
 }
 
-/* The shape of an accelerator's DTU */
+/* The shape of an accelerator's DTU, and of a stack core's */
 #define ACCELERATOR_ENDPOINTS 16
 #define ACCELERATOR_HEADERS 64
 
@@ -90,7 +94,7 @@ _Static_assert(sizeof(BootModule) == 72, "BootModule has no padding");
     X(swap, 0, 0, 0x1000000000, \
       "The bytes at the end of the DRAM that keep suspended scratchpads.") \
     X(stream_swap, 0, 0, 0x1000000000, \
-      "How many of those are for stream accelerators.") \
+      "How many of those are for stream accelerators and stack cores.") \
     X(check, 0, 0, 1000000000, \
       "After how many steps the kernel checks its invariants; 0 for never.")
 /* clang-format on */

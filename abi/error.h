@@ -144,6 +144,12 @@
     X(PAST_END, 241, "the page lies past the end of its file") \
     X(NO_ADDRESS_SPACE, 242, "no such address space")
 
+#define STACK_ERRORS(X) \
+    X(NO_STACK_CORE, 110, "needs a stack core, and the board has none") \
+    X(DAMAGED_STACK_PROGRAM, 111, "a damaged stack program") \
+    X(NO_SUPERVISOR, 112, \
+      "needs /lib/stack-supervisor, which is missing or damaged")
+
 #define ACCELERATOR_ERRORS(X) \
     X(NO_ACCELERATOR, 248, "the board has no accelerator of this name") \
     X(WRONG_ACCELERATOR, 249, "an accelerator of the other kind") \
@@ -152,6 +158,7 @@
 /* clang-format on */
 
 #define ALL_ERRORS(X) \
+    STACK_ERRORS(X)   \
     DTU_ERRORS(X)     \
     KERNEL_ERRORS(X)  \
     FILE_ERRORS(X) PROGRAM_ERRORS(X) PAGER_ERRORS(X) ACCELERATOR_ERRORS(X)

@@ -78,9 +78,9 @@ void kernel_boot(const BootInfo *info)
     }
 
     settings_read(info);
-    pes_share_swap(PE_SPM, info->dram_size - settings.swap,
+    pes_share_swap(1U << PE_SPM, info->dram_size - settings.swap,
                    settings.swap - settings.stream_swap);
-    pes_share_swap(PE_STREAM, info->dram_size - settings.stream_swap,
+    pes_share_swap(PE_KINDS_WITH_PORTS, info->dram_size - settings.stream_swap,
                    settings.stream_swap);
     incoming = (Incoming){ .element = DTU_NO_ELEMENT };
     pools_init();

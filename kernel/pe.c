@@ -35,23 +35,23 @@ void pes_init(const BootInfo *info)
     }
 }
 
-static bool needs_swap(const PeGroup *group, PeKind kind)
+static bool needs_swap(const PeGroup *group, uint64_t kinds)
 {
-    return group->description.kind == kind &&
+    return kinds & 1U << group->description.kind &&
            group->pes[group->pe_count - 1].number != KERNEL_ELEMENT;
 }
 
-void pes_share_swap(PeKind kind, uint64_t address, uint64_t size)
+void pes_share_swap(uint64_t kinds, uint64_t address, uint64_t size)
 {
     unsigned sharers = 0;
 
     for (PeGroup *group = groups; group < groups + group_count; group++) {
-        sharers += needs_swap(group, kind);
+        sharers += needs_swap(group, kinds);
     }
     for (PeGroup *group = groups; group < groups + group_count; group++) {
         uint64_t place = group->description.memory;
 
-        if (needs_swap(group, kind) &&
+        if (needs_swap(group, kinds) &&
             size / sharers / place > group->pe_count) {
             group->capacity = min_u64(size / sharers / place, KERNEL_MAX_VPES);
             group->swap_address = address;

@@ -11,8 +11,8 @@
 
 void pes_init(const BootInfo *info);
 
-/* Splits an area of DRAM evenly among the groups of a kind with scratchpads. */
-void pes_share_swap(PeKind kind, uint64_t address, uint64_t size);
+/* Splits an area of DRAM evenly among the groups of those kinds of PE. */
+void pes_share_swap(uint64_t kinds, uint64_t address, uint64_t size);
 
 /* NULL past the last */
 Pe *pe_get(uint64_t number);

@@ -140,7 +140,7 @@ static void open_channels(const Vpe *vpe)
                                               SYSCALL_SLOT_SIZE, REPLY_SLOTS,
                                               0 };
 
-    if (vpe->info.kind == PE_STREAM) {
+    if (PE_KINDS_WITH_PORTS & 1U << vpe->info.kind) {
         open_channel(vpe, DTU_SET_PROGRAM, EP_SYSCALL, for_stream);
     } else {
         open_channel(vpe, DTU_SET_PROGRAM, EP_SYSCALL, for_program);

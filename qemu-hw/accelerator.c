@@ -11,12 +11,6 @@
 
 #include "abi/layout.h"
 #include "accelerator.h"
-#include "observe.h"
-
-/* However little a module does in them, others get their turn after these. */
-#define MOST_STEPS_AT_ONCE 32
-
-NotifierList skerry_work_observers;
 
 static bool logic_suits(const SkerryLogic *logic, const char *file,
                         const PeDescription *pe, Error **errp)
@@ -57,75 +51,15 @@ const SkerryLogic *skerry_logic_load(const char *file,
     return logic_suits(logic, file, description, errp) ? logic : NULL;
 }
 
-/* Each turn takes some time, or two modules could make the clock stand still.
- */
-static void accelerator_update(SkerryAccelerator *accelerator)
+static bool module_is_awake(SkerryStepper *stepper)
 {
-    bool awake = accelerator_is_awake(&accelerator->module);
-
-    if (!skerry_is_seeded()) {
-        runner_set_awake(&accelerator->runner, awake);
-    } else if (awake) {
-        alarm_set(&accelerator->alarm,
-                  MAX(accelerator->busy_until, skerry_now() + 1));
-    } else {
-        alarm_set(&accelerator->alarm, ALARM_OFF);
-    }
+    return accelerator_is_awake(&SKERRY_ACCELERATOR(stepper)->module);
 }
 
-/* Runs until the logic has been called once, at most. */
-static void accelerator_work(SkerryAccelerator *accelerator)
+static void module_step(SkerryStepper *stepper, ObservedWork *work)
 {
-    ObservedWork work = { .at = accelerator->module.dtu };
-
-    for (unsigned i = 0; i < MOST_STEPS_AT_ONCE && work.time == 0 &&
-                         accelerator_is_awake(&accelerator->module);
-         i++) {
-        work.time = accelerator_step(&accelerator->module);
-    }
-    if (work.time > 0) {
-        notifier_list_notify(&skerry_work_observers, &work);
-    }
-    if (skerry_is_seeded()) {
-        accelerator->busy_until = skerry_now() + work.time;
-    }
-    accelerator_update(accelerator);
-}
-
-static void accelerator_runs(Runner *runner)
-{
-    accelerator_work(container_of(runner, SkerryAccelerator, runner));
-}
-
-static void accelerator_alarm_rings(Alarm *alarm)
-{
-    accelerator_work(container_of(alarm, SkerryAccelerator, alarm));
-}
-
-static void accelerator_start(SkerryElement *element, const CuStart *start)
-{
-    accelerator_update(SKERRY_ACCELERATOR(element));
-}
-
-static void accelerator_stop(SkerryElement *element)
-{
-    SkerryAccelerator *accelerator = SKERRY_ACCELERATOR(element);
-
-    accelerator->busy_until = 0;
-    accelerator->runner.is_metered = false;
-    accelerator_update(accelerator);
-}
-
-static void accelerator_stall(SkerryElement *element, bool stalled)
-{
-    accelerator_update(SKERRY_ACCELERATOR(element));
-}
-
-static uint64_t accelerator_time_run(SkerryElement *element)
-{
-    return skerry_is_seeded()
-               ? DTU_NEVER
-               : runner_take_time(&SKERRY_ACCELERATOR(element)->runner);
+    work->time = accelerator_step(&SKERRY_ACCELERATOR(stepper)->module);
+    work->logic_calls = work->time > 0;
 }
 
 static void accelerator_realize(DeviceState *device, Error **errp)
@@ -146,8 +80,6 @@ static void accelerator_realize(DeviceState *device, Error **errp)
     accelerator->module.dtu = element->dtu;
     accelerator->module.access_time = 2 * element->link_delay;
     accelerator_connect(&accelerator->module);
-    accelerator->runner.work = accelerator_runs;
-    accelerator->alarm.ring = accelerator_alarm_rings;
 }
 
 static void accelerator_finalize(Object *object)
@@ -157,19 +89,14 @@ static void accelerator_finalize(Object *object)
 
 static void accelerator_class_init(ObjectClass *class, void *data)
 {
-    SkerryElementClass *element_class = SKERRY_ELEMENT_CLASS(class);
-
     DEVICE_CLASS(class)->realize = accelerator_realize;
-    element_class->start = accelerator_start;
-    element_class->stop = accelerator_stop;
-    element_class->stall = accelerator_stall;
-    element_class->time_run = accelerator_time_run;
-    element_class->has_latency = true;
+    SKERRY_STEPPER_CLASS(class)->is_awake = module_is_awake;
+    SKERRY_STEPPER_CLASS(class)->step = module_step;
 }
 
 static const TypeInfo accelerator_types[] = { {
     .name = TYPE_SKERRY_ACCELERATOR,
-    .parent = TYPE_SKERRY_ELEMENT,
+    .parent = TYPE_SKERRY_STEPPER,
     .instance_size = sizeof(SkerryAccelerator),
     .instance_finalize = accelerator_finalize,
     .class_init = accelerator_class_init,

@@ -8,23 +8,16 @@
 #define SKERRY_ACCELERATOR_H
 
 #include "accel/support/accelerator.h"
-#include "element.h"
+#include "stepper.h"
 
 #define TYPE_SKERRY_ACCELERATOR "skerry-accelerator"
 OBJECT_DECLARE_SIMPLE_TYPE(SkerryAccelerator, SKERRY_ACCELERATOR)
 
 struct SkerryAccelerator {
-    SkerryElement parent_obj;
+    SkerryStepper parent_obj;
 
     /* Its logic and its cost are set before it is realized. */
     Accelerator module;
-
-    /* Without a seed, it takes turns with the cores. */
-    Runner runner;
-
-    /* With one, it works beside them, and takes the time that its cost says. */
-    Alarm alarm;
-    uint64_t busy_until;
 };
 
 /* Loads a shared object for good, and checks that it suits such a PE. */

@@ -25,6 +25,8 @@ specific_ss.add(
         'scheduler/scheduler.c',
         'scheduler/threads.c',
         'scheduler/turns.c',
+        'stack-core.c',
+        'stepper.c',
         'tracer/counts.c',
         'tracer/tracer.c',
     ),

@@ -28,10 +28,12 @@ typedef struct ObservedNote {
     uint64_t words[4];
 } ObservedNote;
 
-/* An accelerator's logic has been called once, and by the model is busy. */
+/* An accelerator or a stack core has worked, and by the model is busy. */
 typedef struct ObservedWork {
     const Dtu *at;
     uint64_t time;
+    uint64_t logic_calls;
+    uint64_t instructions;
 } ObservedWork;
 
 extern NotifierList skerry_work_observers;

@@ -14,6 +14,7 @@
 #include "abi/layout.h"
 #include "accelerator.h"
 #include "core.h"
+#include "stack-core.h"
 
 #define TYPE_SKERRY_PE_GROUP "skerry-pes"
 OBJECT_DECLARE_SIMPLE_TYPE(SkerryPeGroup, SKERRY_PE_GROUP)
@@ -51,7 +52,8 @@ static bool check_range(const char *property, uint64_t value, uint64_t lowest,
 
 static bool find_kind(const SkerryPeGroup *group, uint16_t *kind, Error **errp)
 {
-    static const PeKind kinds[] = { PE_SPM, PE_PAGED, PE_STREAM, PE_REQUEST };
+    static const PeKind kinds[] = { PE_SPM, PE_PAGED, PE_STREAM, PE_REQUEST,
+                                    PE_STACK };
 
     for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
         if (g_strcmp0(group->kind, pe_kind_name(kinds[i])) == 0) {
@@ -59,7 +61,8 @@ static bool find_kind(const SkerryPeGroup *group, uint16_t *kind, Error **errp)
             return true;
         }
     }
-    error_setg(errp, "kind must be 'spm', 'paged', 'stream' or 'request'");
+    error_setg(errp,
+               "kind must be 'spm', 'paged', 'stream', 'request' or 'stack'");
     return false;
 }
 
@@ -87,8 +90,15 @@ static bool pe_group_check(const SkerryPeGroup *group, PeKind kind,
                        errp);
 }
 
-static bool check_cores(const SkerryPeGroup *group, Error **errp)
+static bool prepare_cores(const SkerryPeGroup *group,
+                          PeDescription *description, Error **errp)
 {
+    if (description->kind == PE_STACK) {
+        description->endpoints = ACCELERATOR_ENDPOINTS;
+        description->headers = ACCELERATOR_HEADERS;
+        return check_range("memory", group->memory, STACK_MIN_SCRATCHPAD,
+                           MAX_STREAM_SCRATCHPAD, errp);
+    }
     return check_range("memory", group->memory, LAYOUT_MIN_SCRATCHPAD,
                        LAYOUT_MAX_SCRATCHPAD, errp) &&
            check_range("endpoints", group->endpoints, DTU_MIN_ENDPOINTS,
@@ -127,8 +137,9 @@ static const SkerryLogic *prepare_accelerators(const SkerryPeGroup *group,
 static bool create_pe(SkerryPeGroup *group, const PeDescription *description,
                       const SkerryLogic *logic, Error **errp)
 {
-    DeviceState *pe =
-        qdev_new(logic ? TYPE_SKERRY_ACCELERATOR : TYPE_SKERRY_CORE);
+    const char *core = description->kind == PE_STACK ? TYPE_SKERRY_STACK_CORE
+                                                     : TYPE_SKERRY_CORE;
+    DeviceState *pe = qdev_new(logic ? TYPE_SKERRY_ACCELERATOR : core);
 
     object_property_add_child(OBJECT(group), "pe[*]", OBJECT(pe));
     SKERRY_ELEMENT(pe)->description = *description;
@@ -159,7 +170,7 @@ static void pe_group_realize(DeviceState *device, Error **errp)
     if (group->logic) {
         logic = prepare_accelerators(group, &description, errp);
     }
-    if (group->logic ? !logic : !check_cores(group, errp)) {
+    if (group->logic ? !logic : !prepare_cores(group, &description, errp)) {
         return;
     }
 

@@ -11,6 +11,7 @@
 #include "abi/pager.h"
 #include "abi/process.h"
 #include "abi/start.h"
+#include "accel/support/stack/state.h"
 #include "accel/support/state.h"
 #include "kernel/objects.h"
 #include "kernel/pool.h"

@@ -66,3 +66,4 @@ root_files += {
 subdir('shell')
 subdir('programs')
 subdir('examples')
+subdir('stack')

@@ -5,4 +5,5 @@ support_sources = files(
     'rasm.c',
     'sasm-port.c',
     'sasm.c',
+    'stack/core.c',
 )

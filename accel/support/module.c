@@ -75,10 +75,7 @@ void accelerator_connect(Accelerator *accelerator)
 
 bool accelerator_is_awake(const Accelerator *accelerator)
 {
-    const DtuState *dtu = &accelerator->dtu->state;
-
-    return dtu->started && !dtu->stalled &&
-           dtu->supervision.switch_phase != SWITCH_VACATED;
+    return dtu_cu_may_run(accelerator->dtu);
 }
 
 /*

@@ -176,7 +176,7 @@ class StepMessage(gdb.Command):
             return _run_to([f"sys_{name}" if name else "call_serve"], slot, None)
         if receiver.has_core:
             return _enter_program(slot, receiver)
-        if receiver.is_accelerator:
+        if receiver.is_accelerator or receiver.has_stack_core:
             show_accelerator(system, receiver)
         if sender and not sender.has_core:
             print("Neither runs a program, so the kernel is selected.")

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import gdb
 
 from skerry.debugger.accelerators import describe_accelerator
+from skerry.debugger.stack_cores import describe_stack_vpe
 from skerry.debugger.system import System, Vpe
 from skerry.debugger.waits import describe_wait
 
@@ -22,14 +23,15 @@ def names(word: str | None) -> list[str]:
 def show_accelerator(system: System, vpe: Vpe) -> None:
     """In place of a frame"""
     wait = describe_wait(system, vpe, machine.declarations().operation)
-    print(*describe_accelerator(system, vpe), *wait, sep="\n")
+    describe = describe_stack_vpe if vpe.has_stack_core else describe_accelerator
+    print(*describe(system, vpe), *wait, sep="\n")
 
 
 class VpeCommand(gdb.Command):
     """Select a VPE, with its registers, its memory and its program's symbols.
     Usage: vpe [NAME | ID | kernel]
     It may be on a core or suspended. With no argument, say which is selected.
-    An accelerator has none of these. It is described, and the selection stays."""
+    An accelerator or a stack core is only described, and the selection stays."""
 
     def __init__(self) -> None:
         super().__init__("vpe", gdb.COMMAND_RUNNING)
@@ -45,9 +47,10 @@ class VpeCommand(gdb.Command):
             return
         is_kernel = argument.strip() == "kernel"
         vpe = None if is_kernel else machine.find_vpe(system, argument)
-        if vpe and vpe.is_accelerator and vpe.is_alive:
+        if vpe and (vpe.is_accelerator or vpe.has_stack_core) and vpe.is_alive:
             show_accelerator(system, vpe)
-            print("[It runs no program, so the selection stays as it is]")
+            what = "x86 program" if vpe.has_stack_core else "program"
+            print(f"[It runs no {what}, so the selection stays as it is]")
             return
         thread = machine.thread_of(vpe)
         gdb.execute(f"thread {thread.inferior.num}.{thread.num}")

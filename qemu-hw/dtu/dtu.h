@@ -136,6 +136,12 @@ unsigned dtu_element_to_halt(Dtu *dtu, DtuSet set, uint64_t word);
 Status dtu_receive(Dtu *dtu, DtuPacket *packet);
 void dtu_alarm(Dtu *dtu);
 
+static inline bool dtu_cu_may_run(const Dtu *dtu)
+{
+    return dtu->state.started && !dtu->state.stalled &&
+           dtu->state.supervision.switch_phase != SWITCH_VACATED;
+}
+
 /* The CU will do nothing more until it is reset. */
 void dtu_cu_halted(Dtu *dtu, bool has_crashed);
 

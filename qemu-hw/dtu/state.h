@@ -205,7 +205,7 @@ typedef struct DtuState {
     /* An entry has meaning only while a receive endpoint covers it. */
     DtuHeader headers[DTU_MAX_HEADERS];
 
-    /* The registers of an accelerator, which no software can reach */
+    /* The registers of an accelerator or a stack core */
     _Alignas(16) uint8_t cu[DTU_MAX_CU_STATE];
 } DtuState;
 

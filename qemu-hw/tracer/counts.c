@@ -111,7 +111,8 @@ static void observe_work(Notifier *notifier, void *data)
     RecordCounts *counts =
         counts_at((Place){ work->at->element, work->at->state.vpe });
 
-    counts->logic_calls++;
+    counts->logic_calls += work->logic_calls;
+    counts->instructions += work->instructions;
     counts->busy_time += work->time;
 }
 

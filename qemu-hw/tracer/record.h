@@ -27,6 +27,7 @@ typedef enum RecordType {
     RECORD_NOTE,   /* its kind; its four words */
     RECORD_COUNTS, /* RecordCounts, to be added to the earlier ones */
     RECORD_CLOCK,  /* the time that a seeded machine has skipped */
+    RECORD_TRAP, /* the top of a stack core's data stack; its StackRegisters */
 } RecordType;
 
 typedef enum RecordFlag {

@@ -19,6 +19,7 @@
 
 #include "../element.h"
 #include "../observe.h"
+#include "../stack-core.h"
 #include "tracer.h"
 
 #define TYPE_SKERRY_TRACER "skerry-tracer"
@@ -35,6 +36,7 @@ struct SkerryTracer {
     char *file;
     bool messages;
     bool transfers;
+    bool traps;
     bool counts;
 
     int fd; /* negative after a failure */
@@ -43,6 +45,7 @@ struct SkerryTracer {
     uint32_t occupants[BOOT_MAX_PES + 1];
     Notifier packets;
     Notifier notes;
+    Notifier stack_cores;
     Notifier exit;
 };
 
@@ -222,6 +225,22 @@ static void observe_note(Notifier *notifier, void *data)
     tracer_write(&record, note->words);
 }
 
+static void observe_trap(Notifier *notifier, void *data)
+{
+    const StackCore *core = data;
+    const StackState *state = stack_core_state(core);
+    unsigned depth = state->registers.data_depth;
+    Record record = {
+        .type = RECORD_TRAP,
+        .detail = depth > 0 ? state->data[depth - 1] : 0,
+        .vpe = core->dtu->state.vpe,
+        .pe = core->dtu->element,
+        .data_size = sizeof(state->registers),
+    };
+
+    tracer_write(&record, &state->registers);
+}
+
 static void tracer_exits(Notifier *notifier, void *unused)
 {
     write_totals();
@@ -268,6 +287,10 @@ static void tracer_realize(DeviceState *device, Error **errp)
     notifier_list_add(&skerry_packet_observers, &tracer->packets);
     tracer->notes.notify = observe_note;
     notifier_list_add(&skerry_note_observers, &tracer->notes);
+    if (tracer->traps) {
+        tracer->stack_cores.notify = observe_trap;
+        notifier_list_add(&skerry_trap_observers, &tracer->stack_cores);
+    }
     tracer->exit.notify = tracer_exits;
     qemu_add_exit_notifier(&tracer->exit);
     qemu_register_reset(tracer_start, NULL);
@@ -277,6 +300,7 @@ static const Property tracer_properties[] = {
     DEFINE_PROP_STRING("file", SkerryTracer, file),
     DEFINE_PROP_BOOL("messages", SkerryTracer, messages, false),
     DEFINE_PROP_BOOL("transfers", SkerryTracer, transfers, false),
+    DEFINE_PROP_BOOL("traps", SkerryTracer, traps, false),
     DEFINE_PROP_BOOL("counts", SkerryTracer, counts, false),
 };
 

@@ -13,6 +13,7 @@ from .config import Table, format_size
 from .errors import SkerryError
 from .groups import (
     BOARDS,
+    KINDS_WITH_PORTS,
     MAX_USER_PES,
     MIB,
     X86_KINDS,
@@ -47,7 +48,7 @@ OWN_FILES_CHARGE = 4 * MIB
 # The most that init sets aside for a flat program's tables and buffers
 PAGING_DRAM = 8 * MIB
 
-# How many VPEs a group of stream accelerators takes, if the DRAM has room
+# How many VPEs a group of stream accelerators or stack cores takes, given the DRAM
 STREAM_PLACES = 256
 
 # A job leaves a place free for every so many that it has (kernel/pe.c). Those
@@ -115,6 +116,8 @@ class Board:
         groups = [user_group(table.table("pe"), pe) for pe in table.table("pe")]
         self.groups = [group for group in groups if group.kind in X86_KINDS]
         self.accelerators = [group for group in groups if group.kind not in X86_KINDS]
+        # Stack cores come last, so that they move no accelerator of a user's board.
+        self.accelerators.sort(key=lambda group: group.kind == "stack")
         if not self.groups:
             raise table.error("pe", "the board has no group of x86 cores")
         if cores is not None:
@@ -255,7 +258,8 @@ class Board:
 
     def _stream_swap(self) -> int:
         """The kernel splits it equally, so the largest scratchpad decides."""
-        sizes = [g.memory for g in self.accelerators if g.kind == "stream" and g.size]
+        present = [group for group in self.accelerators if group.size]
+        sizes = [group.memory for group in present if group.kind in KINDS_WITH_PORTS]
         places = STREAM_PLACES + STREAM_PLACES // PLACES_RATIO
         wanted = places * len(sizes) * max(sizes, default=0)
         return min(wanted, MAX_DRAM - self.dram - self.swap)
@@ -265,7 +269,7 @@ class Board:
         return min(wanted, MAX_DRAM - self.dram - self.swap - self._stream_swap())
 
     def qemu_options(self) -> list[str]:
-        """All but the accelerators, whose PEs come after the host port."""
+        """All but the accelerators and stack cores, which follow the host port."""
         swap = self.swap + self._spare_swap() + self._stream_swap()
         settings = {**self._durations, "vpes": self.vpes, "swap": swap}
         if self._stream_swap():
@@ -282,10 +286,11 @@ class Board:
     def accelerator_options(self, shipped_logics: Path) -> list[str]:
         options = []
         for group in self.accelerators:
-            if group.size and group.logic:
-                if not (shipped_logics / group.logic).exists():
-                    raise self._unknown_logic(group.name, group.logic, shipped_logics)
-                options += ["-device", group.device(shipped_logics)]
+            if not group.size:
+                continue
+            if group.logic and not (shipped_logics / group.logic).exists():
+                raise self._unknown_logic(group.name, group.logic, shipped_logics)
+            options += ["-device", group.device(shipped_logics)]
         return options
 
     def own_logics(self) -> list[Path]:

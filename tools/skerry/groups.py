@@ -27,12 +27,15 @@ MAX_NAME_LENGTH = 23
 MIN_STREAM_SCRATCHPAD, MAX_STREAM_SCRATCHPAD = 12 << 10, 16 * MIB
 DEFAULT_STREAM_SCRATCHPAD = 136 << 10  # for blocks of 64 KiB
 
+MIN_STACK_SCRATCHPAD, DEFAULT_STACK_SCRATCHPAD = 128 << 10, 256 << 10
+
 # In nanoseconds
 DEFAULT_COST, MAX_COST = 10**3, 10**7
 MAX_LINK_DELAY = 10**4
 
 X86_KINDS = ("spm", "paged")
-KINDS = (*X86_KINDS, "stream", "request")
+KINDS = (*X86_KINDS, "stream", "request", "stack")
+KINDS_WITH_PORTS = ("stream", "stack")
 RESERVED_NAMES = ("kernel", "host-port")
 
 
@@ -67,7 +70,7 @@ class Group(NamedTuple):
         if self.logic:
             device += f",logic={qemu_text(shipped_logics / self.logic)}"
             device += f",cost={self.cost}"
-        else:
+        elif self.endpoints:
             device += f",endpoints={self.endpoints},headers={self.headers}"
         if self.link_delay:
             device += f",link-delay={self.link_delay}"
@@ -120,9 +123,16 @@ def _accelerator_group(name: str, kind: str, size: int, table: Table) -> Group:
     return Group(name, kind, size, memory, logic=_logic(table, name), cost=cost)
 
 
+def _stack_group(name: str, size: int, table: Table) -> Group:
+    limits = (MIN_STACK_SCRATCHPAD, MAX_STREAM_SCRATCHPAD, DEFAULT_STACK_SCRATCHPAD)
+    return Group(name, "stack", size, pages(table, "memory", *limits))
+
+
 def _keys_of(kind: str) -> tuple[str, ...]:
     if kind in X86_KINDS:
         return ("memory", "endpoints", "headers")
+    if kind == "stack":
+        return ("memory",)
     return ("memory", "logic", "cost") if kind == "stream" else ("logic", "cost")
 
 
@@ -145,6 +155,8 @@ def user_group(groups: Table, name: str) -> Group:
     size = table.integer("count", 0, MAX_USER_PES, default=1)
     if kind in X86_KINDS:
         group = core_group(name, kind, size, table, MIN_SCRATCHPAD)
+    elif kind == "stack":
+        group = _stack_group(name, size, table)
     else:
         group = _accelerator_group(name, kind, size, table)
     return group._replace(link_delay=table.duration("link_delay", 0, MAX_LINK_DELAY, 0))

@@ -29,6 +29,12 @@ def _layouts(*files: str) -> None:
     layouts_build.build(*map(Path, files))
 
 
+def _assemble(definitions: str, source: str, output: str) -> None:
+    from .stack import assembler, encoding
+
+    assembler.assemble_file(encoding.Encoding(Path(definitions)), source, output)
+
+
 def _pytest(file: str) -> None:
     python = str(packages.install_python(requirements.PYTHON_TEST) / "python")
     # Without -E, PYTHONDONTWRITEBYTECODE would have pytest compiled for each file.
@@ -53,6 +59,7 @@ STEPS: dict[str, Callable[..., None]] = {
     "qemu": _qemu,
     "root-image": _root_image,
     "layouts": _layouts,
+    "assemble": _assemble,
     "pytest": _pytest,
     "install-linters": _install_linters,
     "clang-tidy": _clang_tidy,

@@ -13,7 +13,16 @@ from .groups import MAX_USER_PES
 MAX_SEED = 2**63 - 1
 MAX_TIMEOUT = 10**9
 MAX_VPE_NAME = 31
-TRACE_KINDS = ("message", "syscall", "transfer", "fault", "switch", "region", "missing")
+TRACE_KINDS = (
+    "message",
+    "syscall",
+    "transfer",
+    "fault",
+    "switch",
+    "region",
+    "missing",
+    "trap",
+)
 
 
 class Parser(argparse.ArgumentParser):

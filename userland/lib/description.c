@@ -1,11 +1,31 @@
 /*
- * Which accelerator is meant, and with which options (thesis 6.6.3)
+ * Which kind of PE a file is for, which accelerator, and with which options
+ * (thesis 6.6.3)
  *
  * SPDX-License-Identifier: MIT
  */
 
+#include "abi/stack.h"
 #include "skerry/accelerator.h"
 #include "userland/lib/executable.h"
+
+#define DESCRIPTION_MAGIC "@="
+
+Status placement_kinds_for(const char *path, uint64_t *kinds)
+{
+    Executable file;
+
+    TRY(executable_open(&file, path));
+    if (memcmp(file.head, STACK_MAGIC, sizeof(STACK_MAGIC)) == 0) {
+        *kinds = 1U << PE_STACK;
+    } else if (executable_text_after(&file, DESCRIPTION_MAGIC)) {
+        *kinds = 1U << PE_STREAM;
+    } else {
+        *kinds = PE_KINDS_X86;
+    }
+    executable_close(&file);
+    return ERR_NONE;
+}
 
 Status accelerator_find(const char *name, PeKind kind, Placement *placement)
 {
@@ -89,7 +109,7 @@ static Status parse(const char *text, const char *end,
 static Status read_description(Executable *file,
                                AcceleratorDescription *description)
 {
-    size_t start = executable_text_after(file, "@=");
+    size_t start = executable_text_after(file, DESCRIPTION_MAGIC);
     char *text = (char *)load_buffer;
 
     _Static_assert(sizeof(load_buffer) >= DESCRIPTION_MAX_SIZE, "it has room");

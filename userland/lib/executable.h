@@ -7,6 +7,7 @@
 #ifndef LIB_EXECUTABLE_H
 #define LIB_EXECUTABLE_H
 
+#include "abi/accelerator.h"
 #include "userland/lib/internal.h"
 #include "util/elf.h"
 
@@ -78,6 +79,12 @@ Status load_check(const LoadTarget *target, Executable *program);
 /* Loads it then, with /lib/posix if need be, and describes it in the header. */
 Status load_place(const LoadTarget *target, Executable *program,
                   uint64_t *entry);
+
+/* file/accelerator.c */
+
+/* Gives a VPE its StreamSetup, after which it can be started. */
+Status load_ports(Vpe *vpe, const int streams[STREAM_PORTS],
+                  const char *options, size_t options_size);
 
 /* segments.c */
 

@@ -194,20 +194,24 @@ static void describe_fault(const VpeExit *exit, char *text, size_t size)
     }
 }
 
-static const char *stuck_text(const VpeExit *exit)
+static const char *stuck_text(const VpeInfo *info)
 {
-    switch (exit->code) {
+    switch (info->exit.code) {
     case STUCK_HALTED:
         return "it halted its core with interrupts masked";
     case STUCK_TRIPLE_FAULT:
-        return "a triple fault shut its core down";
+        return info->kind == PE_STACK
+                   ? "a fault of its supervisor shut its core down"
+                   : "a triple fault shut its core down";
     default:
         return "it did not give up its PE in time";
     }
 }
 
-static void describe_cause(const VpeExit *exit, char *text, size_t size)
+static void describe_cause(const VpeInfo *info, char *text, size_t size)
 {
+    const VpeExit *exit = &info->exit;
+
     if (exit->cause == EXIT_CAUSE_NONE) {
         format_text(text, size, "has not ended");
     } else if (exit->cause == EXIT_CAUSE_EXITED) {
@@ -215,7 +219,7 @@ static void describe_cause(const VpeExit *exit, char *text, size_t size)
     } else if (exit->cause == EXIT_CAUSE_FAULTED) {
         describe_fault(exit, text, size);
     } else if (exit->cause == EXIT_CAUSE_STUCK) {
-        format_text(text, size, "stuck: %s", stuck_text(exit));
+        format_text(text, size, "stuck: %s", stuck_text(info));
     } else if (exit->code == 0) {
         format_text(text, size, "ended by a revocation");
     } else if (exit->code == SIGNAL_ABRT) {
@@ -229,7 +233,7 @@ char *vpe_describe_exit(const VpeInfo *info, char *buffer, size_t size)
 {
     char cause[VPE_DESCRIPTION_SIZE];
 
-    describe_cause(&info->exit, cause, sizeof(cause));
+    describe_cause(info, cause, sizeof(cause));
     format_text(buffer, size, "%.*s (VPE %u, PE %u): %s", VPE_NAME_SIZE,
                 info->name, info->id, info->pe, cause);
     return size > 0 ? make_printable(buffer) : buffer;

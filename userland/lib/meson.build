@@ -23,6 +23,7 @@ core_sources = files(
     'server.c',
     'session.c',
     'space.c',
+    'stack.c',
     'start.c',
     'syscall.c',
     'trace.c',

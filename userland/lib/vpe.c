@@ -34,6 +34,12 @@ Status placement_find_group(const char *name, Placement *placement)
 
 Status placement_parse(const char *word, Placement *placement)
 {
+    /* A board may have given this name to a group of another kind. */
+    if (strcmp(word, kind_names[PE_STACK]) == 0 &&
+        placement_find_group(word, placement) == ERR_NONE &&
+        placement->kinds != 1U << PE_STACK) {
+        return ERR_NONE;
+    }
     for (unsigned kind = 0; kind < LENGTH_OF(kind_names); kind++) {
         /* Accelerators of one kind are not alike, so they go by their group. */
         if (!(PE_KINDS_ACCELERATOR >> kind & 1) &&
@@ -249,7 +255,7 @@ Status vpe_seal(Vpe *vpe)
     if (vpe->info.state != VPE_CREATED) {
         return ERR_VPE_STARTED;
     }
-    if (vpe->info.kind != PE_STREAM) {
+    if (!(PE_KINDS_WITH_PORTS >> vpe->info.kind & 1)) {
         TRY(complete_start_info(vpe));
     }
     vpe->info.state = VPE_RUNNING;

@@ -147,9 +147,11 @@ static long exec_error(const Invocation *invocation, Status status)
         return -E2BIG;
     case ERR_DYNAMIC_ELF:
     case ERR_NO_POSIX_LAYER:
+    case ERR_NO_SUPERVISOR:
         return explain(invocation, status, ELIBACC);
     case ERR_WRONG_ARCHITECTURE:
     case ERR_DAMAGED_ELF:
+    case ERR_DAMAGED_STACK_PROGRAM:
     case ERR_BAD_LOAD_ADDRESS:
     case ERR_PROGRAM_TOO_LARGE:
     case ERR_CARRIAGE_RETURN:
@@ -157,6 +159,7 @@ static long exec_error(const Invocation *invocation, Status status)
     case ERR_WRONG_ACCELERATOR:
         return explain(invocation, status, EINVAL);
     case ERR_NO_ACCELERATOR:
+    case ERR_NO_STACK_CORE:
         return explain(invocation, status, ENODEV);
     case ERR_VPE_QUOTA:
         return -EAGAIN;

@@ -1,23 +1,21 @@
 /*
- * execve of an "@=" file (thesis 6.6.3)
+ * execve of an "@=" file (thesis 6.6.3), or of a stack program
  *
- * A VPE cannot move from a core to an accelerator. So the process stays, with
- * no files and no handlers, as the parent of the accelerator's VPE, and ends as
- * that does. If it is killed, its child ends with it.
+ * A VPE cannot move to another kind of PE. So the process stays, with no files
+ * and no handlers, as the parent of a VPE there, and ends as that does. If it
+ * is killed, its child ends with it.
  *
  * SPDX-License-Identifier: MIT
  */
 
-#include "skerry/accelerator.h"
 #include "skerry/await.h"
+#include "skerry/stack.h"
 #include "userland/posix/internal.h"
 #include "userland/posix/programs.h"
 
-static Status load_and_start(Vpe *vpe,
-                             const AcceleratorDescription *description)
+static void find_streams(int streams[STREAM_PORTS])
 {
     bool close_on_exec = true;
-    int streams[STREAM_PORTS];
 
     for (int fd = 0; fd < STREAM_PORTS; fd++) {
         bool is_kept = file_get_close_on_exec(fd, &close_on_exec) == ERR_NONE &&
@@ -25,8 +23,6 @@ static Status load_and_start(Vpe *vpe,
 
         streams[fd] = is_kept ? fd : STREAM_CLOSED;
     }
-    TRY(accelerator_load(vpe, description, streams));
-    return vpe_start(vpe);
 }
 
 /* An alarm outlasts an exec. The process server sees to all other signals. */
@@ -65,8 +61,21 @@ static _Noreturn void stand_in(Vpe *vpe, const char *name)
     vpe_exit(number);
 }
 
-Status posix_become_stream(const char *file, const char *name,
-                           char *const arguments[])
+/* Returns only an error. */
+static Status start_loaded(Vpe *vpe, const char *name, Status loaded)
+{
+    Status status = loaded ?: vpe_start(vpe);
+
+    if (status != ERR_NONE) {
+        vpe_destroy(vpe);
+        return status;
+    }
+    stand_in(vpe, name);
+}
+
+static Status become_accelerator(const char *file, const char *name,
+                                 char *const arguments[],
+                                 const int streams[STREAM_PORTS])
 {
     AcceleratorDescription description;
     Placement placement;
@@ -78,11 +87,31 @@ Status posix_become_stream(const char *file, const char *name,
     }
     TRY(accelerator_find(description.name, PE_STREAM, &placement));
     TRY(vpe_create(&vpe, name, SEL_QUOTA, &placement));
+    return start_loaded(&vpe, name,
+                        accelerator_load(&vpe, &description, streams));
+}
 
-    Status status = load_and_start(&vpe, &description);
-    if (status != ERR_NONE) {
-        vpe_destroy(&vpe);
-        return status;
-    }
-    stand_in(&vpe, name);
+static Status become_stack_program(const char *file, const char *name,
+                                   char *const arguments[],
+                                   const int streams[STREAM_PORTS])
+{
+    Vpe vpe;
+    Status status = vpe_create(&vpe, name, SEL_QUOTA, &PLACEMENT_STACK_CORE);
+
+    TRY(status == ERR_NO_SUCH_PE ? ERR_NO_STACK_CORE : status);
+    status = stack_load(&vpe, file, arguments, streams, vpe_own_id());
+    return start_loaded(&vpe, name, status);
+}
+
+Status posix_become_stream(const char *file, const char *name,
+                           char *const arguments[])
+{
+    int streams[STREAM_PORTS];
+    uint64_t kinds;
+
+    TRY(placement_kinds_for(file, &kinds));
+    find_streams(streams);
+    return kinds == 1U << PE_STACK
+               ? become_stack_program(file, name, arguments, streams)
+               : become_accelerator(file, name, arguments, streams);
 }

@@ -31,8 +31,8 @@ void posix_leave_program(const char *name, StartSignals *signals);
 /* exec_stream.c */
 
 /*
- * Has the accelerator that an "@=" file names take the program's place. Returns
- * only an error: ERR_NOT_EXECUTABLE for any other kind of file.
+ * Has a stack program, or the accelerator that an "@=" file names, take the
+ * program's place. Returns only an error: ERR_NOT_EXECUTABLE for other files.
  */
 Status posix_become_stream(const char *file, const char *name,
                            char *const arguments[]);

@@ -1,5 +1,5 @@
 /*
- * Stages that run on stream accelerators (thesis 6.6.3)
+ * Stages that run on stream accelerators (thesis 6.6.3), or on stack cores
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -10,6 +10,7 @@
 
 #include "skerry/process.h"
 #include "skerry/schedule.h"
+#include "skerry/stack.h"
 #include "userland/shell/expand.h"
 #include "userland/shell/launch.h"
 
@@ -75,21 +76,60 @@ static void prepare(Command *command)
     }
 }
 
-void stage_find_accelerator(Command *command)
+static Status take_description(Command *command)
 {
     static AcceleratorDescription description;
-    Status status = accelerator_describe(command->path, &description);
 
-    if (status == ERR_NONE) {
-        command->accelerator = allocate(sizeof(description));
-        *command->accelerator = description;
-        prepare(command);
-    } else if (status != ERR_NOT_EXECUTABLE) {
-        command_fail(command, STATUS_CANNOT_RUN, "%s: %s", command->name,
-                     status_text(status));
+    TRY(accelerator_describe(command->path, &description));
+    command->accelerator = allocate(sizeof(description));
+    *command->accelerator = description;
+    prepare(command);
+    return ERR_NONE;
+}
+
+static void take_stack_program(Command *command)
+{
+    command->is_stack_program = true;
+    if (command->opened.count || command->served.count) {
+        command_fail(command, STATUS_MISUSE,
+                     "%s: a stack program takes no services", command->name);
+    } else if (!command->place) {
+        command->placement = PLACEMENT_STACK_CORE;
+    } else if (command->placement.kinds != 1U << PE_STACK) {
+        command_fail(command, STATUS_CANNOT_RUN,
+                     "%s: cannot start on @%s: it needs a stack core",
+                     command->name, command->place);
+    }
+}
+
+static Status take_format(Command *command)
+{
+    uint64_t kinds;
+
+    TRY(placement_kinds_for(command->path, &kinds));
+    if (kinds == 1U << PE_STREAM) {
+        return take_description(command);
+    }
+    if (kinds == 1U << PE_STACK) {
+        take_stack_program(command);
+    } else if (command->placement.kinds == 1U << PE_STACK) {
+        command_fail(command, STATUS_CANNOT_RUN,
+                     "%s: cannot start on @%s: it is no stack program",
+                     command->name, command->place);
     } else if (!(command->placement.kinds & PE_KINDS_X86)) {
         command_fail(command, STATUS_CANNOT_RUN,
                      "@%s: such a PE runs no programs", command->place);
+    }
+    return ERR_NONE;
+}
+
+void stage_choose_pe(Command *command)
+{
+    Status status = take_format(command);
+
+    if (status != ERR_NONE) {
+        command_fail(command, STATUS_CANNOT_RUN, "%s: %s", command->name,
+                     status_text(status));
     }
 }
 
@@ -135,7 +175,7 @@ Status stages_link(Command *writer, Command *reader)
     return ERR_NONE;
 }
 
-void stage_load_accelerator(Command *command)
+void stage_load_with_ports(Command *command)
 {
     int streams[STREAM_PORTS];
     Status status;
@@ -148,12 +188,18 @@ void stage_load_accelerator(Command *command)
             streams[port] = STREAM_LINKED;
         }
     }
-    status = accelerator_load(&command->vpe, command->accelerator, streams);
+    if (command->is_stack_program) {
+        status = stack_load(&command->vpe, command->path,
+                            command->arguments.items + 1, streams,
+                            command->vpe.info.id);
+    } else {
+        status = accelerator_load(&command->vpe, command->accelerator, streams);
+    }
     if (status == ERR_NOT_SUPPORTED) {
-        command_fail(command, STATUS_CANNOT_RUN,
-                     "%s: an accelerator can read this device only through a "
-                     "pipe",
-                     command->name);
+        command_fail(
+            command, STATUS_CANNOT_RUN,
+            "%s: %s can read this device only through a pipe", command->name,
+            command->accelerator ? "an accelerator" : "a stack program");
     } else if (status != ERR_NONE) {
         command_fail(command, STATUS_CANNOT_RUN, "%s: cannot start: %s",
                      command->name, launch_explain(status));

@@ -116,7 +116,7 @@ static void find_program(Command *command)
 
     if (status == ERR_NONE) {
         command->path = is_path ? string_copy(name) : command->path;
-        stage_find_accelerator(command);
+        stage_choose_pe(command);
     } else if (status == ERR_DENIED) {
         command_fail(command, STATUS_CANNOT_RUN,
                      "%s: not executable: it lacks the x permission", name);

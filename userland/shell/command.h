@@ -48,6 +48,8 @@ typedef struct Command {
     AcceleratorDescription *accelerator;
     bool is_linked[STREAM_PORTS]; /* to a neighbour, without a descriptor */
 
+    bool is_stack_program;
+
     /* Kept until the pipeline runs, since they may go into one of its pipes */
     Text output;
     Text errors;

@@ -45,7 +45,7 @@ static Status create_process(Command *command, uint32_t job)
 {
     static const Placement paged = { 1ULL << PE_PAGED, PE_ANY, PE_ANY };
 
-    if (!command->place && !command->accelerator && pager_is_available()) {
+    if (!command->place && !stage_has_ports(command) && pager_is_available()) {
         Status status = create_at(command, job, &paged);
 
         if (status != ERR_NO_SUCH_PE) {
@@ -63,7 +63,11 @@ bool launch_reserve(Command *command, uint32_t job)
     if (command->reserved) {
         status = lower_priority(command);
     }
-    if (status == ERR_NO_SUCH_PE && command->place && command->accelerator) {
+    if (status == ERR_NO_SUCH_PE && command->is_stack_program) {
+        shell_complain(command->shell, "%s: %s", command->name,
+                       status_text(ERR_NO_STACK_CORE));
+    } else if (status == ERR_NO_SUCH_PE && command->place &&
+               command->accelerator) {
         shell_complain(
             command->shell, "%s: cannot start on @%s: it needs a PE of '%s'",
             command->name, command->place, command->accelerator->name);
@@ -238,7 +242,8 @@ static void load_and_equip(Command *command)
 
 void launch_load(Command *command)
 {
-    (command->accelerator ? stage_load_accelerator : load_and_equip)(command);
+    (stage_has_ports(command) ? stage_load_with_ports
+                              : load_and_equip)(command);
 }
 
 void launch_start(Command *command)

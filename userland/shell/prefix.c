@@ -31,7 +31,8 @@ static void accept_place(Command *command, const char *place, Status status)
     } else if (status != ERR_NONE) {
         command_fail(command, STATUS_CANNOT_RUN, "@%s: %s", place,
                      status_text(status));
-    } else if (!(command->placement.kinds & (PE_KINDS_X86 | 1U << PE_STREAM))) {
+    } else if (!(command->placement.kinds &
+                 (PE_KINDS_X86 | PE_KINDS_WITH_PORTS))) {
         command_fail(command, STATUS_CANNOT_RUN,
                      "@%s: such a PE runs no programs", place);
     } else {

@@ -185,7 +185,7 @@ def _is_spent(slot: Slot) -> bool:
     layouts, vpe = slot.system.layouts, slot.receiver
     if vpe and vpe.has_core and slot.endpoint == layouts["EP_HELPER_REPLY"]:
         which = layouts["DTU_SET_HELPER"]
-    elif vpe and vpe.is_accelerator and slot.endpoint == layouts["EP_REPLY"]:
+    elif vpe and not vpe.has_core and slot.endpoint == layouts["EP_REPLY"]:
         which = layouts["DTU_SET_PROGRAM"]
     else:
         return False

@@ -354,6 +354,9 @@ class Control:
         return None
 
     def _on_note(self, thread: Thread, event: Message) -> Stop | None:
+        # A stack core can make any note, and is no thread to stop in.
+        if (maker := self.system.vpes.get(event["vpe"])) and not maker.has_core:
+            return None
         if event["kind"] == self._layouts["NOTE_RESTART"]:
             return self._on_restart(thread)
         if thread == KERNEL:

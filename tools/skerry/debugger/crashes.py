@@ -61,7 +61,7 @@ class CrashReporter:
             return []
         system = self._target.system()
         vpe = system.vpes.get(note["vpe"])
-        if vpe is None or not self._is_reported(system, vpe):
+        if vpe is None or not vpe.has_core or not self._is_reported(system, vpe):
             return []
         self._count += 1
         if self._count > MOST_BACKTRACES:

@@ -6,6 +6,7 @@ from typing import Any
 
 from . import objects
 from .memory import cached
+from .stack_cores import describe_state
 from .system import KERNEL_ELEMENT, System, Vpe
 from .wait import is_blocked, is_stalled
 from .wording import NO_VPES, size, table, word
@@ -43,7 +44,12 @@ def describe_pes(system: System) -> list[str]:
         )
         for number, pe in enumerate(info.pes[: info.pe_count])
     ]
-    return table(("PE", "KIND", "GROUP", "MEMORY", "ENDPOINTS", "STATE", "VPE"), rows)
+    lines = table(("PE", "KIND", "GROUP", "MEMORY", "ENDPOINTS", "STATE", "VPE"), rows)
+    for number, pe in enumerate(info.pes[: info.pe_count]):
+        if pe.kind == system.layouts["PE_STACK"] and system.dtu(number).started:
+            lines += ["", f"The stack core of PE {number}:"]
+            lines += describe_state(system, number)
+    return lines
 
 
 def _state(system: System, vpe: Vpe) -> str:

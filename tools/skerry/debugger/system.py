@@ -51,6 +51,10 @@ class Vpe:
         return self.kind in ("stream", "request")
 
     @property
+    def has_stack_core(self) -> bool:
+        return self.kind == "stack"
+
+    @property
     def is_paged(self) -> bool:
         return self.kind in ("paged", "request")
 
@@ -133,10 +137,10 @@ class System:
         """The DtuState of an element or a context."""
         return self.layouts.value("DtuState", self._dtu_reader(element), 0)
 
-    def module(self, element: int) -> Any:
-        """The ModuleState within that."""
+    def module(self, element: int, name: str = "ModuleState") -> Any:
+        """The state of the CU within that, as the type of that name."""
         start = self.layouts.offset("DtuState", "cu")
-        return self.layouts.value("ModuleState", self._dtu_reader(element), start)
+        return self.layouts.value(name, self._dtu_reader(element), start)
 
     @cached_property
     def pes(self) -> list[Any]:

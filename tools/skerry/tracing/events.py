@@ -8,6 +8,7 @@ from pathlib import Path
 
 from ..debugger.layouts import Layouts
 from ..debugger.protocols import Operation, Protocol, Protocols
+from ..debugger.wording import word
 from .records import NOTE_WORDS, Numbers, Record, text_of
 from .vpes import Directory, Party
 
@@ -74,6 +75,7 @@ class Interpreter:
             "ARRIVAL": lambda record: self._switch(record, True),
             "DEPARTURE": lambda record: self._switch(record, False),
             "NOTE": self._note,
+            "TRAP": self._trap,
         }
         self._handlers = {layouts[f"RECORD_{k}"]: v for k, v in handlers.items()}
 
@@ -196,6 +198,17 @@ class Interpreter:
         event = self._local(record, "switch", name, {})
         event.opens = opens
         return event
+
+    def _trap(self, record: Record) -> Event:
+        state = self._numbers("StackRegisters").of(record.data)
+        name = word(self._layouts, "StackCause", state["cause"], "STACK_CAUSE_")
+        mode = word(self._layouts, "StackMode", state["mode"], "STACK_MODE_")
+        details: Details = {"mode": mode}
+        details |= {each: hex(state[each]) for each in ("pc", "ir", "a")}
+        if state["data_depth"]:
+            details["top"] = _number(record.detail)
+        details |= {k: state[k] for k in ("data_depth", "return_depth", "cycles")}
+        return self._local(record, "trap", name, details)
 
     def _note(self, record: Record) -> Event | None:
         words = NOTE_WORDS.unpack(record.data)

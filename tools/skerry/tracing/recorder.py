@@ -62,6 +62,7 @@ class Recorder:
         wanted = {
             "messages": everything or kinds & KINDS_OF_MESSAGES,
             "transfers": everything or "transfer" in kinds,
+            "traps": everything or "trap" in kinds,
             "counts": self._stats_file,
         }
         return "".join(f",{name}=on" for name, is_on in wanted.items() if is_on)

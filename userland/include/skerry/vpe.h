@@ -25,6 +25,12 @@ typedef struct Placement {
 #define PLACEMENT_ANY_CORE ((Placement){ PE_KINDS_X86, PE_ANY, PE_ANY })
 
 /*
+ * The kinds of PE that an executable file is for, by its format: a stack core,
+ * a stream accelerator, or for any other file the x86 cores.
+ */
+Status placement_kinds_for(const char *path, uint64_t *kinds);
+
+/*
  * Understands a kind, such as "spm", or else the name of one of the board's
  * groups, for which the caller's quota needs RIGHT_INSPECT. Any other word
  * gives ERR_NO_SUCH_PE.

@@ -1,5 +1,5 @@
 /*
- * Handing files to a stream accelerator (thesis 6.6.3)
+ * Handing files to a stream accelerator (thesis 6.6.3), or to a stack core
  *
  * Each port gets a session of its own, cloned straight into the accelerator's
  * VPE. The accelerator puts it on its endpoints itself, with the system calls
@@ -10,6 +10,7 @@
  */
 
 #include "skerry/accelerator.h"
+#include "userland/lib/executable.h"
 #include "userland/lib/file/internal.h"
 #include "util/printable.h"
 
@@ -99,21 +100,15 @@ static Status give_stream(Vpe *vpe, StreamSetup *setup, StreamPort port, int fd)
     return ERR_NONE;
 }
 
-Status accelerator_load(Vpe *vpe, const AcceleratorDescription *description,
-                        const int streams[STREAM_PORTS])
+Status load_ports(Vpe *vpe, const int streams[STREAM_PORTS],
+                  const char *options, size_t options_size)
 {
     StreamSetup setup = { .call_count = 0 };
 
-    if (vpe->info.kind != PE_STREAM) {
-        return ERR_WRONG_ACCELERATOR;
-    }
-    if (vpe->entry) {
-        return ERR_ALREADY_LOADED;
-    }
     memcpy(setup.name, vpe->info.name, sizeof(setup.name));
     make_printable(setup.name);
-    memcpy(setup.options, description->options,
-           min_u64(description->options_size, sizeof(setup.options)));
+    memcpy(setup.options, options,
+           min_u64(options_size, sizeof(setup.options)));
 
     /* The errors come first, so that it can tell if the others fail. */
     for (unsigned port = STREAM_PORTS; port-- > 0;) {
@@ -122,4 +117,17 @@ Status accelerator_load(Vpe *vpe, const AcceleratorDescription *description,
     TRY(memory_gate_write(&vpe->memory, STREAM_SETUP, &setup, sizeof(setup)));
     vpe->entry = STREAM_SETUP;
     return ERR_NONE;
+}
+
+Status accelerator_load(Vpe *vpe, const AcceleratorDescription *description,
+                        const int streams[STREAM_PORTS])
+{
+    if (vpe->info.kind != PE_STREAM) {
+        return ERR_WRONG_ACCELERATOR;
+    }
+    if (vpe->entry) {
+        return ERR_ALREADY_LOADED;
+    }
+    return load_ports(vpe, streams, description->options,
+                      description->options_size);
 }
