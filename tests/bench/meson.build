@@ -41,5 +41,6 @@ bench_programs += executable(
     'measure.c',
     dependencies: native,
 )
+bench_programs += custom_target(input: 'stack-calls.stk', kwargs: assemble_stack)
 
 alias_target('bench-programs', bench_programs)

@@ -54,6 +54,8 @@ e2e_tests = [
     'posix',
     'posix_files',
     'posix_reports',
+    'stack_assembler',
+    'stack_core',
     'stream_logics',
     'switching',
     'tracing',

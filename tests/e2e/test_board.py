@@ -26,7 +26,7 @@ memory = "8MiB"
 
 BASE = 'extends = "spm"\n'
 NO_STREAMS = [
-    f"pe.{name}.count=0" for name in ("rot13", "sha256", "fft", "mul", "ifft")
+    f"pe.{name}.count=0" for name in ("rot13", "sha256", "fft", "mul", "ifft", "stack")
 ]
 
 
@@ -169,8 +169,8 @@ def test_scratchpad_cores_get_swap_on_top_of_the_dram(
     assert options[:4] == ["-append", f"vpes=1024 swap={swap * 2**30:.0f}", "-m", total]
 
 
-def test_stream_accelerators_get_swap_of_their_own() -> None:
-    own = 5 * 272 * (136 << 10)
+def test_stream_accelerators_and_stack_cores_get_swap_of_their_own() -> None:
+    own = 6 * 272 * (256 << 10)
     assert Board("default").qemu_options()[1] == (
         f"vpes=1024 swap={(17 << 29) + own} stream_swap={own}"
     )

@@ -75,6 +75,22 @@ TABLES = [
         "(NAME, name, Name, number, data, text) "
         '(number, "`" #NAME "`", ("" NAME##_ARGUMENTS(WORD)), text)',
     ),
+    (
+        "stack-core",
+        "Opcode | Instruction | Cycles | Data stack | Does",
+        "abi/stack.h",
+        "STACK_INSTRUCTIONS",
+        "(NAME, name, opcode, form, cycles, a, b, c, d, effect, text) "
+        '(opcode, "`" #name "`", cycles, "`" effect "`", text)',
+    ),
+    (
+        "stack-core",
+        "Number | Call | Data stack | Does",
+        "abi/stack.h",
+        "STACK_CALLS",
+        "(NAME, number, effect, text) "
+        '(number, "`CALL_" #NAME "`", "`" effect "`", text)',
+    ),
     ("syscalls", "Number | Error | Meaning", "abi/error.h", "KERNEL_ERRORS", ERROR_ROW),
 ]
 

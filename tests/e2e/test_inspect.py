@@ -295,7 +295,7 @@ def test_pes_and_vpes_agree(gdb):
     assert [row["PE"] for row in pes] == [str(n) for n in range(len(pes))]
     assert pes[0]["VPE"] == "the kernel"
     kinds = [pe["KIND"] for pe in pes]
-    assert set(kinds[kinds.index("host-port") + 1 :]) <= {"stream", "request"}
+    assert set(kinds[kinds.index("host-port") + 1 :]) <= {"stream", "request", "stack"}
     on_pes = {row["NAME"]: row["PE"].split()[0] for row in vpes if row["PE"][0] != "-"}
     users = {row["VPE"].split(",")[0]: row["PE"] for row in pes[1:]}
     users.pop("-", None)

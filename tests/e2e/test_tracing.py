@@ -194,7 +194,8 @@ def test_a_result_names_its_build_board_and_seed(shared):
     assert stats["board"] == {"name": "default", "set": [], "cores": 1}
     assert (stats["seed"], stats["command"]) == (6, SCENE)
     kinds = [each["kind"] for each in stats["run"]["pes"]]
-    assert kinds == ["spm", "paged", "host-port", *["stream"] * 5, *["request"] * 4]
+    others = [*["stream"] * 5, *["request"] * 4, "stack"]
+    assert kinds == ["spm", "paged", "host-port", *others]
 
 
 @pytest.mark.long

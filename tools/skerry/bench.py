@@ -36,6 +36,7 @@ from .bench_rows import (
     pair_table,
     table,
 )
+from .bench_stack import stack_costs, stack_table
 from .bench_streams import stream_pairs
 from .bench_workloads import Workloads
 from .errors import SkerryError
@@ -46,6 +47,7 @@ from .workloads import BUSYBOX
 
 WORK_MILLISECONDS = 300
 CHAIN_TABLE = "accel chains"
+STACK_TABLE = "stack core"
 LINUX_PROGRAMS = [
     "fork-exec",
     "large-program",
@@ -183,7 +185,8 @@ def main(arguments: list[str]) -> int:
     ):
         rows = _rows(baseline, programs) + workloads.rows()
         items: list[Row | Count | Pair] = [*rows, *counts, *pairs]
-        chosen = _choose(options.rows, [*(item.name for item in items), CHAIN_TABLE])
+        names = [*(item.name for item in items), CHAIN_TABLE, STACK_TABLE]
+        chosen = _choose(options.rows, names)
         measured = [measure(row) for row in _announced(rows, chosen)]
         beside = baseline.linux.describe() if measured else None
     counted = [count(each) for each in _announced(counts, chosen)]
@@ -192,6 +195,10 @@ def main(arguments: list[str]) -> int:
     if CHAIN_TABLE in chosen:
         say(f"measuring: {CHAIN_TABLE}")
         chained = chains.sweep()
+    stacked = []
+    if STACK_TABLE in chosen:
+        say(f"measuring: {STACK_TABLE}")
+        stacked = stack_costs(programs)
 
     if options.json:
         report = {
@@ -200,6 +207,7 @@ def main(arguments: list[str]) -> int:
             "counts": counted,
             "pairs": compared,
             "chains": chained,
+            "stack_core": stacked,
         }
         print(json.dumps(report, default=vars, indent=2))
         return 0
@@ -212,5 +220,7 @@ def main(arguments: list[str]) -> int:
         parts.append(pair_table(compared))
     if chained:
         parts.append(chain_table(chained))
+    if stacked:
+        parts.append(stack_table(stacked))
     print("\n\n".join(parts))
     return 0

@@ -1,5 +1,6 @@
 /*
- * Real support modules on the DTUs' rig, with the test as all the software
+ * Support modules and stack cores on the DTUs' rig, with the test as all the
+ * software
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -38,15 +39,39 @@ static void command(RigElement *target, ExternalOpcode opcode,
 
 static void add_pe(Pe *pe, const SkerryLogic *logic, unsigned type)
 {
-    assert_null(logic_check(logic));
-    pe->element =
-        rig_add(logic_kind(logic) == PE_STREAM ? logic_scratchpad_size(logic)
-                                               : RIG_HOST_MEMORY,
-                ACCELERATOR_ENDPOINTS, HEADERS);
+    uint64_t memory = STACK_MIN_SCRATCHPAD;
+
+    if (logic) {
+        assert_null(logic_check(logic));
+        memory = logic_kind(logic) == PE_STREAM ? logic_scratchpad_size(logic)
+                                                : RIG_HOST_MEMORY;
+    }
+    pe->element = rig_add(memory, ACCELERATOR_ENDPOINTS, HEADERS);
     pe->element->dtu.cu_type = type;
     pe->module = (Accelerator){ &pe->element->dtu, logic, 1, 0, NULL };
+    pe->core = (StackCore){ &pe->element->dtu, NULL };
     pe->twin = &all_pes[(pe - all_pes) ^ 1];
-    accelerator_connect(&pe->module);
+    if (logic) {
+        accelerator_connect(&pe->module);
+    } else {
+        stack_core_connect(&pe->core);
+    }
+}
+
+static bool pe_is_awake(const Pe *pe)
+{
+    return pe->module.logic ? accelerator_is_awake(&pe->module)
+                            : stack_core_is_awake(&pe->core);
+}
+
+/* A restless stack core's step is one instruction. */
+static uint64_t guest_step(const Guest *guest)
+{
+    Pe *pe = guest->pe;
+
+    return pe->module.logic
+               ? accelerator_step(&pe->module)
+               : stack_core_run(&pe->core, guest->is_restless ? 1 : 100);
 }
 
 static void open_server(void)
@@ -295,12 +320,13 @@ static void assert_nothing_is_left(const Pe *pe, bool has_ended)
     assert_true(is_zeros(dtu->state.mmu.tlb, sizeof(dtu->state.mmu.tlb)));
     assert_true(
         is_zeros(pe->element->registers, sizeof(pe->element->registers)));
-    assert_true(is_zeros(pe->module.buffer,
+    assert_true(!logic ||
+                is_zeros(pe->module.buffer,
                          dtu->has_mmu ? logic->state_size + SKERRY_MAX_STORED
                                       : logic->stream.max_output));
     assert_true(dtu->is_paged || has_ended ||
                 is_zeros(rig_at(pe->element, 0), dtu->memory_size));
-    assert_false(accelerator_is_awake(&pe->module));
+    assert_false(pe_is_awake(pe));
 }
 
 void guest_end(Guest *guest)
@@ -331,8 +357,8 @@ static void swap(const Guest *guest, ExternalOpcode opcode)
 void guest_suspend(Guest *guest)
 {
     command(guest->at, EXTERNAL_EVICT, (DtuExternal){ 0 });
-    if (accelerator_is_awake(&guest->pe->module)) {
-        assert_int_equal(accelerator_step(&guest->pe->module), 0);
+    if (pe_is_awake(guest->pe)) {
+        assert_int_equal(guest_step(guest), 0);
     }
     swap(guest, EXTERNAL_SAVE);
     guest->at = guest->context;
@@ -367,8 +393,8 @@ static bool guest_take_turn(Guest *guest)
         guest_resume(guest, guest->pe->twin);
     }
     has_moved |= rig_tick();
-    if (accelerator_is_awake(&guest->pe->module)) {
-        accelerator_step(&guest->pe->module);
+    if (pe_is_awake(guest->pe)) {
+        guest_step(guest);
         has_moved = true;
     }
     if (guest->is_restless) {

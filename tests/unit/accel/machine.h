@@ -1,5 +1,6 @@
 /*
- * Real support modules on the DTUs' rig, with the test as all the software
+ * Support modules and stack cores on the DTUs' rig, with the test as all the
+ * software
  *
  * The fixture's `kernel` only gives external commands. Its `server` answers
  * system calls, files and page faults, and is the client too.
@@ -13,6 +14,7 @@
 #include <string.h>
 
 #include "accel/support/module.h"
+#include "accel/support/stack/core.h"
 #include "tests/unit/dtu/fixture.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
@@ -33,7 +35,8 @@ struct Service {
 typedef struct Pe Pe;
 struct Pe {
     RigElement *element;
-    Accelerator module;
+    Accelerator module; /* without a logic on a stack core */
+    StackCore core;
     Pe *twin;
 };
 
@@ -64,7 +67,7 @@ struct Guest {
 /* The PEs for each logic, in order */
 extern Pe *pes[2];
 
-/* Begins anew. The second logic may be NULL. */
+/* Begins anew. The second logic may be NULL, and both for stack cores. */
 void machine_create(const SkerryLogic *first, const SkerryLogic *second);
 
 /* Each VPE takes one step at most. False if nothing at all has happened. */

@@ -10,12 +10,24 @@ accel_machine = static_library(
     dependencies: [sanitized, cmocka],
 )
 
-foreach name : ['mmu', 'rasm', 'sasm']
+foreach name : ['mmu', 'rasm', 'sasm', 'stack_core']
     program = executable(
-        'accel-' + name,
+        'accel-' + name.replace('_', '-'),
         'test_' + name + '.c',
         link_with: accel_machine,
         dependencies: [sanitized, cmocka],
     )
-    test('accel-' + name, program, suite: 'unit')
+    test(program.name(), program, suite: 'unit')
 endforeach
+
+test(
+    'accel-supervisor',
+    executable(
+        'accel-supervisor',
+        'test_supervisor.c',
+        link_with: accel_machine,
+        dependencies: [sanitized, cmocka],
+    ),
+    args: [stack_supervisor, stack_upper],
+    suite: 'unit',
+)

@@ -238,7 +238,8 @@ class Assembler:
         self._begin_item(CELL)
         if not self._image:
             raise MistakeError("there is no code")
-        for offset, size, expression, self.line_number in self._holes:
+        for offset, size, expression, line in self._holes:
+            self.line_number = line
             value, limit = self._evaluate(expression), 1 << 8 * size
             if not -limit // 2 <= value < limit:
                 raise MistakeError(f"{value} does not fit into {8 * size} bits")
