@@ -188,7 +188,7 @@ def test_a_wrong_plain_command_names_the_cause(command, tmp_path):
     cases = [
         (
             ["-device", "skerry-pes,name=x,kind=arm"],
-            "kind must be 'spm', 'paged', 'stream' or 'request'",
+            "kind must be 'spm', 'paged', 'stream', 'request' or 'stack'",
         ),
         (["-device", "skerry-pes,name=x,kind=spm,endpoints=65"], "from 8 to 64"),
         (["-device", "skerry-host-port"], "only one host port"),
