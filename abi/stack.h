@@ -119,8 +119,7 @@ typedef enum StackCause {
 } StackCause;
 /* clang-format on */
 
-/* Cells on each stack. Those beyond the user's are for a trap and its handler.
- */
+/* Cells on each stack. The rest is for a trap and its handler. */
 #define STACK_USER_DEPTH 64
 #define STACK_FULL_DEPTH 96
 

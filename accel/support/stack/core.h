@@ -21,8 +21,7 @@ typedef struct StackCore StackCore;
 struct StackCore {
     Dtu *dtu;
 
-    /* For tracing, or NULL. The state is that before the trap, but its cause.
-     */
+    /* For tracing, or NULL. Of the trap, only its cause shows yet. */
     void (*trapping)(StackCore *core);
 };
 
