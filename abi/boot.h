@@ -113,6 +113,7 @@ typedef struct BootInfo {
     PeDescription pes[BOOT_MAX_PES];
     BootModule modules[BOOT_MAX_MODULES];
     char command_line[BOOT_COMMAND_LINE_SIZE];
+    uint64_t semaphore_slots; /* zero if there is no semaphore unit */
 } BootInfo;
 
 #endif

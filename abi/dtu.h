@@ -91,7 +91,12 @@ typedef enum DtuSet {
       "`endpoint` is their kind.") \
     X(TOUCH, touch, 25, "data_address, offset, timeout", \
       "Waits until the address can be read, or if `offset` is RIGHT_WRITE, " \
-      "written.")
+      "written.") \
+    X(UP, up, 28, "endpoint", \
+      "Gives a unit to a semaphore's first waiter, or else adds it to the " \
+      "value.") \
+    X(DOWN, down, 29, "endpoint, timeout", \
+      "Takes a unit from a semaphore, and sleeps in line while it has none.")
 /* clang-format on */
 
 #define DTU_COMMAND_ENUMERATOR(NAME, name, number, reads, text) \
@@ -106,6 +111,7 @@ typedef enum DtuOpcode {
 #define DTU_OTHER_SET \
     (1U << 17) /* STALL, WAKE or an abort means the other set */
 #define DTU_NO_FAULT (1U << 18) /* a page fault fails the transfer */
+#define DTU_NO_WAIT (1U << 19)  /* a DOWN fails in place of sleeping */
 
 /* The low bits of miss_request. Those of miss_answer are the slot and rights.
  */

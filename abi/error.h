@@ -81,7 +81,11 @@
     X(GANG_TOO_LARGE, 98, "the gang has no PE for another member") \
     X(NO_SUCH_VPE, 99, "no VPE has this id") \
     X(VPE_NOT_STARTED, 100, "the VPE has not been started") \
-    X(QUOTA_TOO_DEEP, 101, "too many quotas lie within each other")
+    X(QUOTA_TOO_DEEP, 101, "too many quotas lie within each other") \
+    X(NO_SEMAPHORE_ENDPOINT, 105, "not a semaphore endpoint") \
+    X(SEMAPHORE_FULL, 106, "the semaphore is at its maximum") \
+    X(SEMAPHORE_ELSEWHERE, 107, \
+      "the semaphore needs an endpoint if it is in the unit, and else a call")
 
 #define FILE_ERRORS(X) \
     X(NOT_FOUND, 128, "no such file or directory") \

@@ -7,7 +7,7 @@
 #ifndef ABI_EXTERNAL_H
 #define ABI_EXTERNAL_H
 
-#include "abi/dtu.h"
+#include "abi/semaphore.h"
 
 /* A DTU holds the id of its VPE. It has none after a reset, like a memory's. */
 #define VPE_ID_NONE 0
@@ -22,6 +22,9 @@
 #define DTU_CONTEXTS 1024
 #define DTU_ELEMENTS (DTU_FIRST_CONTEXT + DTU_CONTEXTS)
 #define DTU_NO_ELEMENT 0xffff
+
+/* It has no DTU, and comes after all elements that have one. */
+#define SEMAPHORE_UNIT_ELEMENT DTU_ELEMENTS
 
 /* How long a CU is given to vacate, and the unit in which that is counted */
 #define DTU_QUANTUM_NS 1000000ULL
@@ -58,7 +61,13 @@
       "its scratchpad to the DRAM. It is left as after a RESET.") \
     X(RESTORE, restore, 15, \
       "Moves them back into a DTU that is alike and has no VPE. If the CU " \
-      "was started, resets it and starts it at the same address.")
+      "was started, resets it and starts it at the same address.") \
+    X(SET_SEMAPHORE, set_semaphore, 20, \
+      "At the semaphore unit: sets the value and the maximum of a slot at " \
+      "which nobody waits. A maximum of zero empties it.") \
+    X(GET_SEMAPHORE, get_semaphore, 21, \
+      "At the semaphore unit: returns a slot's value, and in the upper half " \
+      "the number of its waiters.")
 /* clang-format on */
 
 #define DTU_EXTERNAL_ENUMERATOR(NAME, name, number, text) \
@@ -72,6 +81,7 @@ typedef enum EndpointType {
     ENDPOINT_SEND,
     ENDPOINT_RECEIVE,
     ENDPOINT_MEMORY,
+    ENDPOINT_SEMAPHORE,
 } EndpointType;
 
 typedef struct SendConfig {
@@ -97,6 +107,12 @@ typedef struct MemoryConfig {
     uint32_t reserved;
 } MemoryConfig;
 
+/* It leads to the semaphore unit, whatever its element says. */
+typedef struct SemaphoreConfig {
+    uint32_t slot;
+    uint32_t rights;
+} SemaphoreConfig;
+
 typedef struct EndpointConfig {
     uint16_t type;
     uint16_t element; /* where a send or memory endpoint leads */
@@ -105,6 +121,7 @@ typedef struct EndpointConfig {
         SendConfig send;
         ReceiveConfig receive;
         MemoryConfig memory;
+        SemaphoreConfig semaphore;
     };
 } EndpointConfig;
 _Static_assert(sizeof(EndpointConfig) == 32, "EndpointConfig has no padding");
@@ -171,6 +188,12 @@ typedef struct DtuSwap {
     uint64_t address; /* of zeros in DRAM, for the scratchpad; not RESTORE */
 } DtuSwap;
 
+typedef struct SemaphoreSetting {
+    uint32_t slot;
+    uint32_t value;
+    uint32_t maximum;
+} SemaphoreSetting;
+
 typedef struct DtuExternal {
     uint16_t opcode;
     uint16_t element;
@@ -185,6 +208,8 @@ typedef struct DtuExternal {
         DtuReport report;
         DtuRelay relay; /* RELAY */
         DtuSwap swap;   /* PREPARE, SAVE, RESTORE */
+
+        SemaphoreSetting semaphore; /* SET_SEMAPHORE, GET_SEMAPHORE */
     };
 } DtuExternal;
 _Static_assert(sizeof(DtuExternal) == 48, "DtuExternal has no padding");

@@ -15,7 +15,7 @@
 #define ABI_SYSCALL_H
 
 #include "abi/boot.h"
-#include "abi/dtu.h"
+#include "abi/semaphore.h"
 
 /* Endpoints that the kernel sets up for a VPE. Each channel has one credit. */
 enum {
@@ -56,6 +56,7 @@ typedef enum CapType {
     CAP_SESSION,
     CAP_QUOTA,
     CAP_MAPPING, /* named by its address, and by no selector */
+    CAP_SEMAPHORE,
 } CapType;
 
 /* Rights beside those to memory. A copy never has more than its source. */
@@ -99,14 +100,15 @@ typedef enum CapType {
     X(DERIVE_ENDPOINT, derive_endpoint, DeriveEndpoint, 6, 0, \
       "Makes a capability for one endpoint of a VPE.") \
     X(ACTIVATE, activate, Activate, 7, 0, \
-      "Sets up an endpoint for a gate, in place of a send or memory gate. " \
+      "Sets up an endpoint for a gate, or for a semaphore that is in the " \
+      "unit, in place of anything but a receive gate. " \
       "It stays so while both capabilities last. The target is a VPE, or an " \
       "endpoint, which needs no number and takes no receive gate. " \
       "For a receive gate, offset is the " \
       "buffer's address in a scratchpad; on a paged core the kernel provides " \
       "the buffer. For memory, offset, size and rights choose a part.") \
     X(DEACTIVATE, deactivate, Deactivate, 8, 0, \
-      "Invalidates a send or memory endpoint.") \
+      "Invalidates a send, memory or semaphore endpoint.") \
     X(DELEGATE, delegate, Delegate, 9, 0, \
       "Copies capabilities to a VPE, keeping only the rights given.") \
     X(OBTAIN, obtain, Obtain, 10, 0, \
@@ -162,7 +164,7 @@ typedef enum CapType {
     X(LIST_VPES, list_vpes, ListVpes, 29, 0, \
       "Returns the VpeInfo with the lowest id above the one given.") \
     X(INSPECT_MACHINE, inspect_machine, InspectMachine, 30, 0, \
-      "Returns a QuotaInfo: all there is, and what really exists, but for " \
+      "Returns a MachineInfo: all there is, and what really exists, but for " \
       "the caller's own mappings and page tables.") \
     X(MAP, map, Map, 31, 0, \
       "Maps whole pages of DRAM into a paged VPE, in place of what was " \
@@ -195,7 +197,22 @@ typedef enum CapType {
     X(SHARE_QUOTA, share_quota, ShareQuota, 42, 0, \
       "Makes a quota with these limits, for which nothing is set aside: what " \
       "it uses is charged to the other too. Revoking it ends its VPEs. " \
-      "Returns its PayerInfo.")
+      "Returns its PayerInfo.") \
+    X(CREATE_SEMAPHORE, create_semaphore, CreateSemaphore, 43, 0, \
+      "Makes a semaphore, with the rights to up and to down. Returns 1 if it " \
+      "is in the unit, and else 0.") \
+    X(SEMAPHORE_UP, semaphore_up, SemaphoreUp, 44, 0, \
+      "For a semaphore that is not in the unit: gives a unit to its first " \
+      "waiter, or else adds it to the value.") \
+    X(SEMAPHORE_DOWN, semaphore_down, SemaphoreDown, 45, 0, \
+      "For a semaphore that is not in the unit: takes a unit. If there is " \
+      "none and it may wait, it returns 1 and stands in line. A Notice with " \
+      "the label then comes where the channel's replies do, and needs a " \
+      "slot. A channel has one such wait at a time.") \
+    X(SEMAPHORE_WITHDRAW, semaphore_withdraw, SemaphoreWithdraw, 46, 0, \
+      "Ends the channel's wait for a semaphore, unless its Notice was sent.") \
+    X(INSPECT_SEMAPHORE, inspect_semaphore, InspectSemaphore, 47, 0, \
+      "Returns a SemaphoreInfo.")
 
 #define NOOP_ARGUMENTS(A)
 #define CREATE_RECEIVE_GATE_ARGUMENTS(A) A(destination) A(slots) A(slot_size)
@@ -244,6 +261,11 @@ typedef enum CapType {
 #define RENAME_VPE_ARGUMENTS(A) A(vpe)
 #define EXPECT_SERVER_ARGUMENTS(A) A(service) A(is_expected)
 #define SHARE_QUOTA_ARGUMENTS(A) DERIVE_QUOTA_ARGUMENTS(A)
+#define CREATE_SEMAPHORE_ARGUMENTS(A) A(destination) A(value) A(maximum)
+#define SEMAPHORE_UP_ARGUMENTS(A) A(semaphore)
+#define SEMAPHORE_DOWN_ARGUMENTS(A) A(semaphore) A(may_wait) A(label)
+#define SEMAPHORE_WITHDRAW_ARGUMENTS(A)
+#define INSPECT_SEMAPHORE_ARGUMENTS(A) A(semaphore)
 
 /* SYSCALL_NOOP and so on */
 #define SYSCALL_ENUMERATOR(NAME, name, Name, number, data, text) \
@@ -360,6 +382,20 @@ typedef struct QuotaInfo {
     Resources used;
 } QuotaInfo;
 
+typedef struct MachineInfo {
+    QuotaInfo resources;
+    uint32_t semaphore_slots;
+    uint32_t semaphore_slots_used;
+} MachineInfo;
+
+typedef struct SemaphoreInfo {
+    uint32_t value;
+    uint32_t maximum;
+    uint32_t waiters;
+    uint32_t is_in_unit;
+} SemaphoreInfo;
+_Static_assert(sizeof(SemaphoreInfo) == 16, "SemaphoreInfo has no padding");
+
 typedef struct PayerLevel {
     uint64_t id; /* of a quota, and never used again; zero past the last */
     Resources limit;
@@ -385,11 +421,17 @@ typedef struct SyscallReply {
         QuotaInfo quota;
         ScheduleInfo schedule;
         PayerInfo payer;
+        MachineInfo machine;
+        SemaphoreInfo semaphore;
+        uint64_t flag;
         uint8_t data[SERVICE_MAX_DATA];
     };
 } SyscallReply;
 
-/* What WATCH asked for. It has the label given there, and wants no reply. */
+/*
+ * What WATCH or SEMAPHORE_DOWN waited for. It has the label given there, and
+ * wants no reply.
+ */
 typedef struct Notice {
     uint32_t status; /* ERR_REVOKED if the capability went first */
     uint32_t reserved;

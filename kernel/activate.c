@@ -154,6 +154,19 @@ static Status decode_memory(Call *call, const ActivateCall *arguments,
     return ERR_NONE;
 }
 
+static Status decode_semaphore(Call *call, const ActivateCall *arguments,
+                               const Cap *cap, EndpointConfig *config)
+{
+    if (!cap->semaphore->is_in_unit) {
+        return refuse(call, &arguments->gate, ERR_SEMAPHORE_ELSEWHERE);
+    }
+    *config = (EndpointConfig){
+        .type = ENDPOINT_SEMAPHORE,
+        .semaphore = { cap->semaphore->slot, cap->rights },
+    };
+    return ERR_NONE;
+}
+
 static Status decode_gate(Call *call, const ActivateCall *arguments,
                           const Binding *binding, const Cap *gate,
                           EndpointConfig *config)
@@ -166,6 +179,8 @@ static Status decode_gate(Call *call, const ActivateCall *arguments,
         return decode_send(call, arguments, binding, gate->send_gate, config);
     case CAP_MEMORY:
         return decode_memory(call, arguments, gate, config);
+    case CAP_SEMAPHORE:
+        return decode_semaphore(call, arguments, gate, config);
     default:
         return refuse(call, &arguments->gate, ERR_WRONG_TYPE);
     }

@@ -24,7 +24,7 @@ bool receive_gate_is_ready(const ReceiveGate *gate);
 void binding_create(Binding *binding, Cap *gate, Cap *via,
                     EndpointConfig *config);
 
-/* Frees a send or memory endpoint, unless replies are due on it. */
+/* Frees any but a receive endpoint, unless replies are due on it. */
 Status binding_release(Binding *binding);
 
 /*

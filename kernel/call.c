@@ -6,6 +6,7 @@
 
 #include "call.h"
 #include "revoke.h"
+#include "semaphore.h"
 #include "service.h"
 #include "util/string.h"
 #include "vpe.h"
@@ -73,6 +74,7 @@ void call_finish(Call *call, Status status)
 
 void call_drop(Call *call)
 {
+    semaphore_withdraw(call);
     if (call->message) {
         revoke_cancel(&call->revocation);
         service_cancel(call);

@@ -14,6 +14,7 @@
 #include "panic.h"
 #include "pool.h"
 #include "quota.h"
+#include "semaphore.h"
 #include "service.h"
 #include "util/string.h"
 #include "vpe.h"
@@ -128,6 +129,9 @@ static void destroy_object(Cap *root)
     case CAP_QUOTA:
         quota_destroy(root->quota);
         break;
+    case CAP_SEMAPHORE:
+        semaphore_destroy(root->semaphore);
+        break;
     case CAP_ENDPOINT:
     case CAP_MAPPING:
         break;
@@ -147,6 +151,8 @@ void cap_delete(Cap *cap)
         service_cap_deleted(cap);
     } else if (cap->type == CAP_SESSION) {
         session_cap_deleted(cap);
+    } else if (cap->type == CAP_SEMAPHORE) {
+        semaphore_cap_deleted(cap);
     }
     if (cap->is_root) {
         destroy_object(cap);

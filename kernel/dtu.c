@@ -141,6 +141,20 @@ void dtu_swap(ExternalOpcode opcode, unsigned element, DtuSwap swap)
     external(opcode, element, &(DtuExternal){ .swap = swap });
 }
 
+void dtu_set_semaphore(SemaphoreSetting setting)
+{
+    external(EXTERNAL_SET_SEMAPHORE, SEMAPHORE_UNIT_ELEMENT,
+             &(DtuExternal){ .semaphore = setting });
+}
+
+void dtu_get_semaphore(unsigned slot, uint32_t *value, uint32_t *waiters)
+{
+    external(EXTERNAL_GET_SEMAPHORE, SEMAPHORE_UNIT_ELEMENT,
+             &(DtuExternal){ .semaphore.slot = slot });
+    *value = (uint32_t)platform_registers()->value;
+    *waiters = platform_registers()->value >> 32;
+}
+
 uint64_t dtu_now(void)
 {
     require(platform_run(DTU_CLOCK, 0), "reading the clock of", KERNEL_ELEMENT);

@@ -51,6 +51,10 @@ void dtu_evict(unsigned element);
 /* PREPARE, SAVE or RESTORE */
 void dtu_swap(ExternalOpcode opcode, unsigned element, DtuSwap swap);
 
+/* These go to the semaphore unit. */
+void dtu_set_semaphore(SemaphoreSetting setting);
+void dtu_get_semaphore(unsigned slot, uint32_t *value, uint32_t *waiters);
+
 uint64_t dtu_now(void);
 /* Has KERNEL_ELEMENT want attention at that time. */
 void dtu_set_alert(uint64_t when);

@@ -10,6 +10,7 @@
 #include "memory.h"
 #include "pe.h"
 #include "pool.h"
+#include "semaphore.h"
 #include "service.h"
 #include "vpe.h"
 
@@ -169,6 +170,8 @@ Status sys_inspect_machine(Call *call, const InspectMachineCall *arguments)
 
     TRY(decode_inspector(call, &arguments->quota));
     leave_out_space(call->caller, &used);
-    *CALL_RESULT(call, quota) = (QuotaInfo){ root->limit, used };
+    *CALL_RESULT(call, machine) = (MachineInfo){ { root->limit, used },
+                                                 semaphore_slot_count(),
+                                                 semaphore_slots_in_use() };
     return ERR_NONE;
 }

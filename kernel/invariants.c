@@ -16,7 +16,9 @@
 #include "loader.h"
 #include "pe.h"
 #include "pool.h"
+#include "quota.h"
 #include "revoke.h"
+#include "semaphore.h"
 #include "service.h"
 #include "space.h"
 #include "vpe.h"
@@ -71,6 +73,11 @@ static bool exists(const Cap *cap)
 static bool is_root_of(const Cap *cap, CapType type)
 {
     return cap->is_root && cap->type == type;
+}
+
+static bool has_slot(const Cap *cap)
+{
+    return is_root_of(cap, CAP_SEMAPHORE) && cap->semaphore->is_in_unit;
 }
 
 static uint64_t pages_of(const Cap *root)
@@ -184,6 +191,7 @@ static void check_mapping(const Table *table, const Cap *cap)
 static void check_quota(const Quota *quota)
 {
     Resources sum = { .memory = quota->parent ? 0 : helper_text_size() };
+    unsigned slots = 0;
 
     FOR_EACH_VPE (vpe) {
         if (vpe->quota == quota) {
@@ -197,6 +205,7 @@ static void check_quota(const Quota *quota)
             sum.objects++;
             sum.memory += is_root_of(cap, CAP_MEMORY) ? pages_of(cap) : 0;
         }
+        slots += has_slot(cap) && cap->semaphore->payer == quota;
         if (is_root_of(cap, CAP_QUOTA) && cap->quota->parent == quota) {
             const Quota *child = cap->quota;
             Resources part = child->is_shared ? child->used : child->limit;
@@ -214,6 +223,8 @@ static void check_quota(const Quota *quota)
                sum.objects <= quota->limit.objects &&
                sum.vpes <= quota->limit.vpes,
            "no quota is exceeded");
+    expect(slots == quota->semaphore_slots,
+           "a payer knows its share of the semaphore unit");
 }
 
 static unsigned count_copies(const Cap *root, unsigned rights)
@@ -244,6 +255,39 @@ static void check_service(const Cap *root)
            "a server with errands is being asked");
 }
 
+static void check_semaphore(const Cap *root)
+{
+    const Semaphore *semaphore = root->semaphore;
+
+    expect(semaphore->value <= semaphore->maximum,
+           "a semaphore never exceeds its maximum");
+    expect(semaphore->payer == quota_first_payer(root->holder->quota),
+           "a semaphore counts in the share of its creator");
+    expect(semaphore->waiter_count == count_of(&semaphore->waiters),
+           "a semaphore knows how many wait for it");
+    expect(list_is_empty(&semaphore->waiters) ||
+               (semaphore->value == 0 && !semaphore->is_in_unit),
+           "a down waits in the kernel only for a unit that is not there");
+    if (semaphore->is_in_unit) {
+        FOR_EACH_CAP (other) {
+            expect(other == root || !has_slot(other) ||
+                       other->semaphore->slot != semaphore->slot,
+                   "no slot of the unit has two semaphores");
+        }
+    }
+}
+
+static void check_down(const Call *call)
+{
+    const Cap *cap = call->down.cap;
+
+    expect(call->down.in_line.list == (cap ? &cap->semaphore->waiters : NULL),
+           "a down waits in the line of its semaphore");
+    expect(!cap || (exists(cap) && cap->holder == call->caller &&
+                    (cap->rights & RIGHT_DOWN) && vpe_is_alive(call->caller)),
+           "only a living VPE waits for a semaphore, and by right");
+}
+
 static void check_object(const Cap *root)
 {
     if (root->type == CAP_MEMORY) {
@@ -257,6 +301,8 @@ static void check_object(const Cap *root)
                "a session knows how many hold it");
         expect(session_service(root->session)->server == cap_parent(root),
                "a session lasts no longer than its server");
+    } else if (root->type == CAP_SEMAPHORE) {
+        check_semaphore(root);
     } else if (root->type == CAP_SEND_GATE) {
         expect(root->send_gate->credits <= root->send_gate->max_credits,
                "credits never exceed their maximum");
@@ -279,6 +325,9 @@ static void check_binding(const Binding *binding)
     } else if (gate->type == CAP_RECEIVE_GATE) {
         expect(gate->receive_gate->binding == binding,
                "a receive gate is on one endpoint");
+    } else if (gate->type == CAP_SEMAPHORE) {
+        expect(gate->semaphore->is_in_unit,
+               "a semaphore endpoint leads to a slot");
     }
 }
 
@@ -358,6 +407,7 @@ static void check_vpe(Vpe *vpe)
                    link_is_listed(&call->revocation.in_queue) +
                        link_is_listed(&call->errand.in_service),
                "an open call waits for exactly one thing");
+        check_down(call);
     }
     for (unsigned i = 0; i < vpe->info.endpoints; i++) {
         if (vpe->bindings[i].gate) {
@@ -373,10 +423,11 @@ static void check_vpe(Vpe *vpe)
 
 const char *kernel_check_invariants(void)
 {
-    size_t roots[CAP_QUOTA + 1] = {
+    size_t roots[CAP_SEMAPHORE + 1] = {
         [CAP_VPE] = 1, [CAP_QUOTA] = 1
     }; /* init's */
     size_t objects = 0;
+    unsigned slots = 0;
     uint64_t dram = helper_text_size();
 
     violation = NULL;
@@ -387,6 +438,7 @@ const char *kernel_check_invariants(void)
     }
     FOR_EACH_CAP (cap) {
         objects++;
+        slots += has_slot(cap);
         check_place_in_tree(cap);
         if (cap->is_root) {
             roots[cap->type]++;
@@ -396,10 +448,13 @@ const char *kernel_check_invariants(void)
     }
     check_quota(quota_pool.entries);
     expect(dram == memory_in_use(), "all DRAM in use has an owner");
+    expect(slots == semaphore_slots_in_use() && slots <= semaphore_slot_count(),
+           "every slot in use has a semaphore");
     expect(objects == cap_pool.in_use + table_pool.in_use &&
                roots[CAP_VPE] == vpe_pool.in_use &&
                roots[CAP_RECEIVE_GATE] == receive_gate_pool.in_use &&
-               roots[CAP_SEND_GATE] == send_gate_pool.in_use &&
+               roots[CAP_SEND_GATE] + roots[CAP_SEMAPHORE] ==
+                   send_gate_pool.in_use &&
                roots[CAP_SERVICE] == service_pool.in_use &&
                roots[CAP_SESSION] == session_pool.in_use &&
                roots[CAP_QUOTA] == quota_pool.in_use,

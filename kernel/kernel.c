@@ -17,6 +17,7 @@
 #include "report.h"
 #include "revoke.h"
 #include "schedule.h"
+#include "semaphore.h"
 #include "settings.h"
 #include "space.h"
 #include "util/string.h"
@@ -87,6 +88,7 @@ void kernel_boot(const BootInfo *info)
     caps_init();
     revoke_init();
     schedule_init();
+    semaphores_init(info->semaphore_slots);
     spaces_init();
     memory_init(dram_element, info->dram_size, settings.swap);
     everything = quota_create(

@@ -24,6 +24,7 @@ kernel_sources = util_format + files(
     'report.c',
     'revoke.c',
     'schedule.c',
+    'semaphore.c',
     'service.c',
     'settings.c',
     'space.c',

@@ -31,8 +31,9 @@ typedef struct Quota {
     bool is_shared; /* its parent is charged with `used`, and not `limit` */
 
     /* For PayerInfo */
-    uint8_t depth;  /* how many shared quotas it is, or lies in */
-    uint32_t payer; /* the last level, as an index in the pool */
+    uint8_t depth;            /* how many shared quotas it is, or lies in */
+    uint16_t semaphore_slots; /* of the unit, if it is a first level */
+    uint32_t payer;           /* the last level, as an index in the pool */
     uint64_t id;
 } Quota;
 
@@ -52,6 +53,17 @@ typedef struct SendGate {
     uint16_t credits; /* while it is not active */
     uint16_t max_credits;
 } SendGate;
+
+typedef struct Semaphore {
+    List waiters;   /* Calls */
+    Quota *payer;   /* whose share of the unit it counts in */
+    uint32_t id;    /* for the debugger */
+    uint32_t value; /* until it is in the unit */
+    uint32_t maximum;
+    uint16_t waiter_count;
+    uint16_t slot;
+    bool is_in_unit;
+} Semaphore;
 
 /* A memory gate is all in its capability. */
 typedef struct MemoryRange {
@@ -151,6 +163,7 @@ struct Cap {
         Service *service;
         Session *session;
         Quota *quota;
+        Semaphore *semaphore;
     };
 };
 _Static_assert(SELECTOR_LIMIT - 1 <= UINT16_MAX, "a Cap holds its selector");
@@ -175,6 +188,13 @@ typedef struct Revocation {
     bool children_only;
 } Revocation;
 
+/* A down that waits in the kernel */
+typedef struct Down {
+    Link in_line;
+    Cap *cap; /* NULL if there is none */
+    uint64_t label;
+} Down;
+
 /* One of a VPE's channels to the kernel, with the call that is open on it */
 typedef struct Call {
     Vpe *caller;
@@ -189,6 +209,8 @@ typedef struct Call {
     Revocation revocation;
     Errand errand;
     Service *service;
+
+    Down down; /* which outlasts the call that began it */
 } Call;
 
 /* VPEs that wait for a PE */

@@ -29,6 +29,7 @@ typedef struct Pool {
     static Type name##_entries[count]; \
     Pool name = { name##_entries, sizeof(Type), count, 0, 0, NULL }
 
+/* Semaphores share the send gates' pool, since the quotas bound their sum. */
 extern Pool cap_pool, vpe_pool, receive_gate_pool, send_gate_pool, service_pool,
     session_pool, quota_pool, table_pool;
 

@@ -12,9 +12,9 @@
 
 static uint64_t last_id;
 
-static const Quota *payer_of(const Quota *quota)
+static Quota *payer_of(const Quota *quota)
 {
-    return (const Quota *)quota_pool.entries + quota->payer;
+    return (Quota *)quota_pool.entries + quota->payer;
 }
 
 /* The next one that is charged with it. There are QUOTA_MAX_DEPTH at most. */
@@ -101,11 +101,19 @@ void quota_destroy(Quota *quota)
     pool_return(&quota_pool, quota);
 }
 
+Quota *quota_first_payer(const Quota *quota)
+{
+    Quota *payer = payer_of(quota);
+
+    while (payer->depth > 1) {
+        payer = payer_of(payer->parent);
+    }
+    return payer;
+}
+
 const Quota *quota_outermost_shared(const Quota *quota)
 {
-    for (quota = payer_of(quota); quota->depth > 1;) {
-        quota = payer_of(quota->parent);
-    }
+    quota = quota_first_payer(quota);
     return quota->is_shared ? quota : NULL;
 }
 

@@ -29,6 +29,9 @@ void quota_refund(Quota *quota, Resources amount);
 /* The outermost shared quota that it is or lies in; NULL if there is none */
 const Quota *quota_outermost_shared(const Quota *quota);
 
+/* The first level of its PayerInfo */
+Quota *quota_first_payer(const Quota *quota);
+
 void quota_describe_payer(const Quota *quota, PayerInfo *info);
 
 #endif

@@ -13,6 +13,7 @@
 #include "abi/layout.h"
 #include "boot.h"
 #include "memory.h"
+#include "semaphores/device.h"
 #include "util/elf.h"
 
 #define TYPE_SKERRY_MODULE "skerry-module"
@@ -160,6 +161,7 @@ void skerry_boot(const MachineState *machine, SkerryElement *dram, Error **errp)
     info->magic = BOOT_MAGIC;
     info->dram_size = dram->description.memory;
     info->pe_count = dram->dtu->element;
+    info->semaphore_slots = skerry_semaphore_unit()->slot_count;
     g_strlcpy(info->command_line, machine->kernel_cmdline,
               sizeof(info->command_line));
     for (unsigned i = 0; i < info->pe_count; i++) {

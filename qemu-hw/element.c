@@ -18,6 +18,7 @@
 #include "element.h"
 #include "memory.h"
 #include "observe.h"
+#include "semaphores/device.h"
 #include "trace.h"
 
 /* The PEs and the DRAM */
@@ -35,6 +36,12 @@ unsigned skerry_element_count(void)
 SkerryElement *skerry_element(unsigned number)
 {
     return number < element_count ? elements[number] : NULL;
+}
+
+Dtu *skerry_dtu_at(unsigned number)
+{
+    return number < element_count ? elements[number]->dtu
+                                  : skerry_context(number);
 }
 
 static SkerryElement *element_of(Dtu *dtu)
@@ -76,19 +83,30 @@ static Dtu *op_context(Dtu *dtu, unsigned element)
 }
 
 static const char *const packet_names[] = {
-    [DTU_PACKET_MESSAGE] = "message", [DTU_PACKET_REPLY] = "reply",
-    [DTU_PACKET_READ] = "read",       [DTU_PACKET_WRITE] = "write",
-    [DTU_PACKET_CLEAR] = "clear",     [DTU_PACKET_EXTERNAL] = "external",
-    [DTU_PACKET_RESUME] = "resume",   [DTU_PACKET_ATTENTION] = "attention",
+    [DTU_PACKET_MESSAGE] = "message",
+    [DTU_PACKET_REPLY] = "reply",
+    [DTU_PACKET_READ] = "read",
+    [DTU_PACKET_WRITE] = "write",
+    [DTU_PACKET_CLEAR] = "clear",
+    [DTU_PACKET_EXTERNAL] = "external",
+    [DTU_PACKET_RESUME] = "resume",
+    [DTU_PACKET_ATTENTION] = "attention",
+    [DTU_PACKET_UP] = "up",
+    [DTU_PACKET_DOWN] = "down",
+    [DTU_PACKET_WITHDRAW] = "withdraw",
+    [DTU_PACKET_MOVED] = "moved",
 };
 
 static Status op_transmit(Dtu *dtu, DtuPacket *packet)
 {
-    Dtu *target = packet->element < element_count
-                      ? elements[packet->element]->dtu
-                      : skerry_context(packet->element);
-    Status status = target ? dtu_receive(target, packet) : ERR_NO_ELEMENT;
+    Dtu *target = skerry_dtu_at(packet->element);
+    Status status = ERR_NO_ELEMENT;
 
+    if (target) {
+        status = dtu_receive(target, packet);
+    } else if (packet->element == SEMAPHORE_UNIT_ELEMENT) {
+        status = semaphore_unit_receive(skerry_semaphore_unit(), packet);
+    }
     if (unlikely(!QLIST_EMPTY(&skerry_packet_observers.notifiers))) {
         notifier_list_notify(&skerry_packet_observers,
                              &(ObservedPacket){ dtu, target, packet, status });

@@ -71,4 +71,7 @@ void skerry_pe_use_dram(SkerryElement *element);
 unsigned skerry_element_count(void);
 SkerryElement *skerry_element(unsigned number);
 
+/* That of a PE, of the DRAM or of a context; NULL for any other number */
+Dtu *skerry_dtu_at(unsigned number);
+
 #endif

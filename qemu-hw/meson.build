@@ -25,6 +25,7 @@ specific_ss.add(
         'scheduler/scheduler.c',
         'scheduler/threads.c',
         'scheduler/turns.c',
+        'semaphores/device.c',
         'stack-core.c',
         'stepper.c',
         'tracer/counts.c',

@@ -17,7 +17,7 @@
 /* A packet that has crossed the interconnect. Either end may be a context. */
 typedef struct ObservedPacket {
     const Dtu *from;
-    const Dtu *to; /* NULL if there is no such element */
+    const Dtu *to; /* NULL if that element has no DTU, or does not exist */
     const DtuPacket *packet;
     Status status;
 } ObservedPacket;

@@ -17,6 +17,7 @@
 #include "kernel/pool.h"
 #include "kernel/x86/core.h"
 #include "qemu-hw/dtu/state.h"
+#include "qemu-hw/semaphores/unit.h"
 #include "qemu-hw/tracer/record.h"
 #include "userland/helper/helper.h"
 
@@ -58,11 +59,13 @@ KEEP(OPEN_WRITE);
 KEEP(PE_KINDS_PAGED);
 KEEP(PROCESS_ANY);
 KEEP(PROCESS_GROUP);
+KEEP(RIGHT_DOWN);
 KEEP(RIGHT_EXECUTE);
 KEEP(RIGHT_INSPECT);
 KEEP(RIGHT_OPEN);
 KEEP(RIGHT_READ);
 KEEP(RIGHT_SERVE);
+KEEP(RIGHT_UP);
 KEEP(RIGHT_WRITE);
 KEEP(SEGMENT_USER_CODE);
 KEEP(STREAM_COMPLAINT);

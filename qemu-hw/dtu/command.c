@@ -19,6 +19,9 @@ static const DtuTransfer *transfer_of(const DtuCommand *command)
         return &dtu_external_transfer;
     case DTU_TOUCH:
         return &dtu_touch_transfer;
+    case DTU_UP:
+    case DTU_DOWN:
+        return &dtu_semaphore_transfer;
     default:
         return &dtu_memory_transfer;
     }
@@ -31,6 +34,9 @@ void dtu_complete(Dtu *dtu, DtuCommand *command, Status status)
     command->phase = PHASE_IDLE;
     if (command->parked_for) {
         dtu_unpark(dtu, command);
+    }
+    if (command->is_in_line) {
+        dtu_leave_line(dtu, command);
     }
     /* A core that runs beside its command finds the results before this. */
     __atomic_store_n(&dtu->registers[set]->status, status, __ATOMIC_RELEASE);
@@ -125,7 +131,8 @@ void dtu_fail_transfer(Dtu *dtu, DtuCommand *command, Status status)
 
 static void finish_transfer(Dtu *dtu, DtuCommand *command)
 {
-    if (command->opcode != DTU_CALL && command->opcode != DTU_REPLY_SLEEP) {
+    if (command->opcode != DTU_CALL && command->opcode != DTU_REPLY_SLEEP &&
+        !command->is_in_line) {
         dtu_complete(dtu, command, ERR_NONE);
     } else if (command->aborting) {
         dtu_complete(dtu, command, ERR_INTERRUPTED);
@@ -215,6 +222,10 @@ static void abandon_transfer(Dtu *dtu, DtuCommand *command, Status status)
     if (command->phase == PHASE_TRANSFERRING && transfer_of(command)->abandon) {
         transfer_of(command)->abandon(dtu, command);
     }
+    if (command->phase == PHASE_FINISHING && transfer_of(command)->is_exact &&
+        !command->is_in_line) {
+        status = ERR_NONE;
+    }
     dtu_complete(dtu, command, status);
 }
 
@@ -239,7 +250,7 @@ void dtu_cancel_transfers(Dtu *dtu, unsigned endpoint, Status status)
     for (unsigned set = 0; set < DTU_SETS; set++) {
         DtuCommand *command = &dtu->state.commands[set];
 
-        if (command->phase == PHASE_TRANSFERRING &&
+        if ((command->phase == PHASE_TRANSFERRING || command->is_in_line) &&
             command->endpoint == endpoint) {
             dtu_fail_transfer(dtu, command, status);
         }

@@ -50,6 +50,8 @@ static void run_fused(Dtu *dtu, DtuCommand *command, uint64_t timeout)
 #define run_clear run_transfer
 #define run_external run_transfer
 #define run_touch run_transfer
+#define run_up run_transfer
+#define run_down run_transfer
 #define run_call run_fused
 #define run_reply_sleep run_fused
 
@@ -175,6 +177,7 @@ static void latch_registers(DtuCommand *command, const DtuRegisters *registers,
         .reply_label = registers->reply_label,
         .wait_mask = registers->wait_mask,
         .no_fault = word & DTU_NO_FAULT,
+        .no_wait = word & DTU_NO_WAIT,
         .woken = command->woken,
         .lost = command->lost,
     };

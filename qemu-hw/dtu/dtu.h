@@ -27,6 +27,14 @@ typedef enum DtuPacketType {
     DTU_PACKET_EXTERNAL,
     DTU_PACKET_RESUME,    /* try again what was answered with ERR_BUSY */
     DTU_PACKET_ATTENTION, /* the sender has events, or by `value` no longer */
+
+    /* To the semaphore unit */
+    DTU_PACKET_UP,       /* `value` becomes the VPE that it has woken, if any */
+    DTU_PACKET_DOWN,     /* `value` becomes whether the sender is in line */
+    DTU_PACKET_WITHDRAW, /* the sender waits no longer */
+    DTU_PACKET_MOVED,    /* it waits on, and was the element `value` so far */
+
+    DTU_PACKET_GRANT, /* from there: the DOWN has got its unit */
 } DtuPacketType;
 
 /*
@@ -40,10 +48,13 @@ typedef struct DtuPacket {
     bool privileged;
     bool no_fault;
     bool relayed;
+    bool no_wait;
+    uint8_t set; /* for a semaphore, whose command it is about */
 
     const void *data; /* for a READ, set by the receiver */
     uint64_t size;
-    uint64_t address; /* READ, WRITE, CLEAR; for a RESUME, a miss that failed */
+    /* READ, WRITE, CLEAR; a RESUME's miss that failed; a semaphore's slot */
+    uint64_t address;
 
     unsigned endpoint; /* MESSAGE, REPLY */
     uint64_t label;

@@ -113,6 +113,8 @@ static bool is_sound(const Dtu *dtu, const EndpointConfig *config)
         return config->send.credits <= config->send.max_credits;
     case ENDPOINT_MEMORY:
         return range_fits(config->memory.base, config->memory.size, UINT64_MAX);
+    case ENDPOINT_SEMAPHORE:
+        return true;
     case ENDPOINT_RECEIVE:
         return receive->slots > 0 &&
                receive->slot_size >= sizeof(MessageHeader) &&
@@ -158,6 +160,7 @@ static Status external_invalidate(Dtu *dtu, const DtuExternal *request,
         [ENDPOINT_SEND] = ERR_NO_SEND_ENDPOINT,
         [ENDPOINT_RECEIVE] = ERR_BAD_MESSAGE,
         [ENDPOINT_MEMORY] = ERR_NO_MEMORY_ENDPOINT,
+        [ENDPOINT_SEMAPHORE] = ERR_NO_SEMAPHORE_ENDPOINT,
     };
     DtuEndpoint *endpoint;
     uint64_t bit;
@@ -274,6 +277,10 @@ static Status external_flush(Dtu *dtu, const DtuExternal *request,
     dtu_flush(dtu);
     return ERR_NONE;
 }
+
+/* These are for the semaphore unit. */
+#define external_set_semaphore(dtu, request, packet) ERR_BAD_EXTERNAL
+#define external_get_semaphore(dtu, request, packet) ERR_BAD_EXTERNAL
 
 #define EXTERNAL_CASE(NAME, name, number, text) \
     case EXTERNAL_##NAME:                       \

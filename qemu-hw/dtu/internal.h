@@ -47,6 +47,8 @@ typedef struct DtuTransfer {
 
     /* Cannot be repeated, so a soft abort waits for it (thesis 3.4.7) */
     bool is_message;
+    /* An abort that comes too late to prevent it leaves it a success. */
+    bool is_exact;
 } DtuTransfer;
 
 static inline DtuSet dtu_set_of(const Dtu *dtu, const DtuCommand *command)
@@ -58,6 +60,12 @@ static inline DtuRegisters *dtu_registers_of(const Dtu *dtu,
                                              const DtuCommand *command)
 {
     return dtu->registers[dtu_set_of(dtu, command)];
+}
+
+/* The number under which packets reach it */
+static inline unsigned dtu_own_element(const Dtu *dtu)
+{
+    return dtu->context ?: dtu->element;
 }
 
 /* command.c: the life of a command */
@@ -211,6 +219,14 @@ Status dtu_receive_reply(Dtu *dtu, const DtuPacket *packet);
 /* memory.c */
 extern const DtuTransfer dtu_memory_transfer;
 Status dtu_receive_access(Dtu *dtu, DtuPacket *packet);
+
+/* semaphore.c */
+extern const DtuTransfer dtu_semaphore_transfer;
+Status dtu_receive_grant(Dtu *dtu, const DtuPacket *packet);
+void dtu_leave_line(Dtu *dtu, DtuCommand *command);
+
+/* Tells the unit that the commands which were at `from` are here now. */
+void dtu_keep_places_in_line(Dtu *dtu, const Dtu *from);
 
 /* external.c */
 extern const DtuTransfer dtu_external_transfer;

@@ -11,8 +11,10 @@ dtu_sources = files(
     'mmu.c',
     'park.c',
     'receive.c',
+    'semaphore.c',
     'signal.c',
     'supervise.c',
     'switch.c',
     'translate.c',
+    '../semaphores/unit.c',
 )

@@ -25,8 +25,14 @@ static Status serve_packet(Dtu *dtu, DtuPacket *packet)
         return dtu_receive_message(dtu, packet);
     case DTU_PACKET_REPLY:
         return dtu_receive_reply(dtu, packet);
-    default:
+    case DTU_PACKET_READ:
+    case DTU_PACKET_WRITE:
+    case DTU_PACKET_CLEAR:
         return dtu_receive_access(dtu, packet);
+    case DTU_PACKET_GRANT:
+        return dtu_receive_grant(dtu, packet);
+    default:
+        return ERR_RECEIVER_CLOSED;
     }
 }
 

@@ -16,7 +16,7 @@
 #include "abi/helper.h"
 
 /* Changes with any struct of this file. */
-#define DTU_STATE_VERSION 3
+#define DTU_STATE_VERSION 4
 
 #define DTU_NEVER UINT64_MAX
 #define DTU_NO_SLOT UINT16_MAX
@@ -65,7 +65,7 @@ typedef struct DtuHeader {
 /*
  *   IDLE -> TRANSFERRING -> FINISHING -> IDLE
  *     |                        |
- *     +------> SLEEPING <------+ (fused commands)
+ *     +------> SLEEPING <------+ (fused commands, and a DOWN)
  *
  * Without latency, a command passes the first two inside the doorbell's write.
  */
@@ -102,6 +102,10 @@ typedef struct DtuCommand {
     /* The VPE that was away when its next packet came; zero if none */
     uint32_t parked_for;
     uint16_t route; /* unless zero, where its packets go instead */
+
+    /* A DOWN */
+    bool no_wait;
+    bool is_in_line; /* at the semaphore unit */
 
     /* Endpoints that were revoked under this set, and not yet reported */
     uint64_t lost;

@@ -26,7 +26,7 @@ static void set_events(Dtu *dtu, uint32_t events)
         DtuPacket packet = {
             .type = DTU_PACKET_ATTENTION,
             .element = supervision->supervisor,
-            .sender.element = dtu->context ?: dtu->element,
+            .sender.element = dtu_own_element(dtu),
             .value = events != 0,
         };
 

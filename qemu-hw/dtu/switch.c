@@ -117,6 +117,7 @@ static void move_vpe(Dtu *to, Dtu *from)
 
     dtu_retract(from, events);
     copy_state(to, from);
+    dtu_keep_places_in_line(to, from);
     for (unsigned set = 0; set < DTU_SETS; set++) {
         registers[set] = *from->registers[set];
     }

@@ -8,8 +8,8 @@
 #include "exec/gdbstub.h"
 #include "qemu/units.h"
 
-#include "../contexts.h"
 #include "../memory.h"
+#include "../semaphores/device.h"
 #include "probe.h"
 
 #define MOST_AT_ONCE (1 * MiB)
@@ -90,9 +90,7 @@ const char *probe_write(const QDict *request, QDict *reply)
 
 const char *probe_dtu(const QDict *request, QDict *reply)
 {
-    SkerryElement *element = skerry_element(element_number(request));
-    const Dtu *dtu =
-        element ? element->dtu : skerry_context(element_number(request));
+    const Dtu *dtu = skerry_dtu_at(element_number(request));
     uint64_t offset = probe_number(request, "offset");
     uint64_t size = probe_number(request, "size");
     DtuRegisters registers[DTU_SETS];
@@ -106,6 +104,13 @@ const char *probe_dtu(const QDict *request, QDict *reply)
     put_bytes(reply, "data", (const char *)&dtu->state + offset, size);
     put_bytes(reply, "registers", registers, sizeof(registers));
     probe_put_number(reply, "base", dtu->base);
+    return NULL;
+}
+
+const char *probe_semaphores(const QDict *request, QDict *reply)
+{
+    put_bytes(reply, "data", &skerry_semaphore_unit()->state,
+              sizeof(SemaphoreUnitState));
     return NULL;
 }
 

@@ -65,11 +65,17 @@ static const char *dispatch(const QDict *request, QDict *reply)
         const char *name;
         ProbeHandler *handler;
     } handlers[] = {
-        { "describe", probe_describe }, { "read", probe_read },
-        { "write", probe_write },       { "dtu", probe_dtu },
-        { "cpu", probe_cpu },           { "set-cpu", probe_set_cpu },
-        { "hold", probe_hold },         { "go", probe_go },
-        { "points", probe_points },     { "tag", probe_tag },
+        { "describe", probe_describe },
+        { "read", probe_read },
+        { "write", probe_write },
+        { "dtu", probe_dtu },
+        { "cpu", probe_cpu },
+        { "set-cpu", probe_set_cpu },
+        { "hold", probe_hold },
+        { "go", probe_go },
+        { "points", probe_points },
+        { "tag", probe_tag },
+        { "semaphores", probe_semaphores },
     };
 
     for (size_t i = 0; request && i < ARRAY_SIZE(handlers); i++) {

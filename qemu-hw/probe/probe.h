@@ -28,8 +28,8 @@ void probe_send(QDict *message);
 void probe_serve(void);
 
 /* access.c */
-ProbeHandler probe_describe, probe_read, probe_write, probe_dtu, probe_cpu,
-    probe_set_cpu;
+ProbeHandler probe_describe, probe_read, probe_write, probe_dtu,
+    probe_semaphores, probe_cpu, probe_set_cpu;
 
 /* control.c */
 ProbeHandler probe_hold, probe_go, probe_points, probe_tag;

@@ -28,6 +28,12 @@ typedef enum RecordType {
     RECORD_COUNTS, /* RecordCounts, to be added to the earlier ones */
     RECORD_CLOCK,  /* the time that a seeded machine has skipped */
     RECORD_TRAP, /* the top of a stack core's data stack; its StackRegisters */
+
+    /* These name a slot of the semaphore unit. */
+    RECORD_UP,   /* `peer_vpe` is the one that it has woken */
+    RECORD_DOWN, /* it has taken a unit, unless it was refused */
+    RECORD_WAIT,
+    RECORD_WITHDRAW,
 } RecordType;
 
 typedef enum RecordFlag {

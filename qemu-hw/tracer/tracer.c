@@ -37,6 +37,7 @@ struct SkerryTracer {
     bool messages;
     bool transfers;
     bool traps;
+    bool semaphores;
     bool counts;
 
     int fd; /* negative after a failure */
@@ -148,6 +149,30 @@ static void observe_access(const ObservedPacket *seen, RecordType type)
     take_packet(&record, tracer->transfers, NULL);
 }
 
+static void observe_semaphore(const ObservedPacket *seen)
+{
+    const DtuPacket *packet = seen->packet;
+    Record record = {
+        .detail = packet->address,
+        .vpe = seen->from->state.vpe,
+        .pe = seen->from->element,
+        .status = seen->status,
+        .flags = seen->from->context ? RECORD_FROM_CONTEXT : 0,
+    };
+
+    if (packet->type == DTU_PACKET_UP) {
+        record.type = RECORD_UP;
+        record.peer_vpe = packet->value;
+    } else if (packet->type == DTU_PACKET_DOWN) {
+        record.type = packet->value ? RECORD_WAIT : RECORD_DOWN;
+    } else if (packet->type == DTU_PACKET_WITHDRAW) {
+        record.type = RECORD_WITHDRAW;
+    } else {
+        return;
+    }
+    tracer_write(&record, NULL);
+}
+
 static void write_move(RecordType type, unsigned pe, uint32_t vpe,
                        ExternalOpcode cause)
 {
@@ -178,6 +203,9 @@ static void observe_packet(Notifier *notifier, void *data)
 {
     const ObservedPacket *seen = data;
 
+    if (seen->packet->element == SEMAPHORE_UNIT_ELEMENT && tracer->semaphores) {
+        observe_semaphore(seen);
+    }
     /* Such a packet has had no effect, and is sent again if it is to have one.
      */
     if (!seen->to || seen->status == ERR_BUSY ||
@@ -301,6 +329,7 @@ static const Property tracer_properties[] = {
     DEFINE_PROP_BOOL("messages", SkerryTracer, messages, false),
     DEFINE_PROP_BOOL("transfers", SkerryTracer, transfers, false),
     DEFINE_PROP_BOOL("traps", SkerryTracer, traps, false),
+    DEFINE_PROP_BOOL("semaphores", SkerryTracer, semaphores, false),
     DEFINE_PROP_BOOL("counts", SkerryTracer, counts, false),
 };
 

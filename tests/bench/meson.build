@@ -13,6 +13,7 @@ static_musl = declare_dependency(
 bench_programs = []
 foreach name, kind : {
     'count-calls': native,
+    'count-semaphores': native,
     'echo-client': native,
     'echo-server': native,
     'fork-exec': static_musl,

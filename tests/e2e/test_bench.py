@@ -192,6 +192,8 @@ def test_every_row_is_measured_on_both_systems(
         ("time slices", True),
         ("kernel calls", True),
         ("accel saving", True),
+        ("semaphore up", True),
+        ("semaphore down", True),
     ]
     assert [each["name"] for each in report["pairs"]] == [
         "accel sha256",

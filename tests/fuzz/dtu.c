@@ -76,6 +76,9 @@ static unsigned usual_endpoint(Input *input, DtuOpcode opcode)
     if (opcode == DTU_SEND || opcode == DTU_CALL) {
         return TO_SERVER;
     }
+    if (opcode == DTU_UP || opcode == DTU_DOWN) {
+        return EP_SEMAPHORE + take_below(input, SEMAPHORES);
+    }
     if (opcode == DTU_FETCH) {
         return REPLIES;
     }
@@ -85,9 +88,9 @@ static unsigned usual_endpoint(Input *input, DtuOpcode opcode)
 static void take_user_command(Input *input, RigElement *pe)
 {
     static const DtuOpcode common[] = {
-        DTU_SEND, DTU_CALL,  DTU_FETCH,       DTU_REPLY,
-        DTU_READ, DTU_WRITE, DTU_ANSWER_MISS, DTU_REPLY_SLEEP,
-        DTU_ACK,  DTU_SEND,  DTU_REPLY
+        DTU_SEND,  DTU_CALL,        DTU_FETCH,       DTU_REPLY, DTU_READ,
+        DTU_WRITE, DTU_ANSWER_MISS, DTU_REPLY_SLEEP, DTU_ACK,   DTU_SEND,
+        DTU_REPLY, DTU_UP,          DTU_DOWN
     };
     uint8_t form = take_byte(input);
     DtuSet set = form & 1;
@@ -218,10 +221,11 @@ static void take_packet(Input *input, Dtu *target)
     DtuPacket packet = { .data = data };
     Status status;
 
-    packet.type = take_below(input, DTU_PACKET_ATTENTION + 1);
+    packet.type = take_below(input, DTU_PACKET_GRANT + 1);
     packet.vpe = take_mostly(input, target->state.vpe);
     packet.no_fault = take_bool(input);
     packet.relayed = take_bool(input);
+    packet.set = take_below(input, DTU_SETS);
     packet.size = take_number(input);
     packet.address = take_number(input);
     packet.endpoint = take_mostly(input, REPLIES);

@@ -112,6 +112,12 @@ static EndpointConfig accessing(const User *peer, MemoryConfig memory)
     return config;
 }
 
+static EndpointConfig counting(unsigned slot, unsigned rights)
+{
+    return (EndpointConfig){ .type = ENDPOINT_SEMAPHORE,
+                             .semaphore = { slot, rights } };
+}
+
 static void supervise(const User *user, DtuLimits limits)
 {
     assert_ok(command(user->place, EXTERNAL_SUPERVISE,
@@ -155,7 +161,7 @@ static void renew(User *user)
     restore(user, user->home);
 }
 
-/* Gives it two gates, two channels and two windows to begin with. */
+/* To begin with: two gates, two channels, two windows and the semaphores */
 static void wire(User *user)
 {
     unsigned index = user - users;
@@ -170,6 +176,10 @@ static void wire(User *user)
     connect(user, WINDOW, accessing(NULL, window));
     connect(user, SPARE,
             accessing(&users[(index + USERS / 2) % USERS], window));
+    for (unsigned slot = 0; slot < SEMAPHORES; slot++) {
+        connect(user, EP_SEMAPHORE + slot,
+                counting(slot, RIGHT_UP | RIGHT_DOWN));
+    }
 }
 
 static void take_endpoint(Input *input, User *user)
@@ -201,6 +211,8 @@ static void take_endpoint(Input *input, User *user)
         connect(user, endpoint,
                 accessing(take_bool(input) ? peer : NULL,
                           (MemoryConfig){ first, second, small }));
+    } else if (small > 0) {
+        connect(user, endpoint, counting(first % (SEMAPHORES + 1), small));
     }
 }
 
@@ -309,6 +321,10 @@ void build_machine(void)
     rig_reset(0);
     oracle_reset();
     last_vpe = 0;
+    rig.semaphores.slot_count = SEMAPHORES;
+    for (unsigned slot = 0; slot < SEMAPHORES; slot++) {
+        rig.semaphores.state.slots[slot].maximum = slot + 1;
+    }
     kernel = rig_add(MEMORY_SIZE, USER_ENDPOINTS, HEADERS);
     for (unsigned i = 1; i <= PES; i++) {
         rig_add(i < FIRST_PAGED_PE ? USER_MEMORY : RIG_HOST_MEMORY,

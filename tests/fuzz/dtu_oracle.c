@@ -26,6 +26,10 @@ static unsigned debt_count;
 static uint64_t last_serial;
 static bool keeps_books;
 
+/* What the UPs that have succeeded have given, less what the DOWNs have taken
+ */
+static int64_t units;
+
 static const DtuOps *real;
 static DtuOps watched;
 
@@ -243,6 +247,51 @@ static void book_delivery(Dtu *dtu, Dtu *target, const DtuPacket *packet)
     }
 }
 
+static void check_semaphore_right(Dtu *dtu, const DtuPacket *packet)
+{
+    unsigned right = packet->type == DTU_PACKET_UP ? RIGHT_UP : RIGHT_DOWN;
+    const User *user = user_at(dtu);
+    const EndpointConfig *config =
+        &user->channels[dtu->state.commands[packet->set].endpoint].config;
+
+    REQUIRE(config->type == ENDPOINT_SEMAPHORE &&
+            config->semaphore.slot == packet->address &&
+            (config->semaphore.rights & right));
+}
+
+static int units_given_by(DtuOpcode opcode)
+{
+    return (opcode == DTU_UP) - (opcode == DTU_DOWN);
+}
+
+static void watch_completed(Dtu *dtu, DtuSet set, DtuOpcode opcode,
+                            Status status)
+{
+    units += status == ERR_NONE ? units_given_by(opcode) : 0;
+    real->completed(dtu, set, opcode, status);
+}
+
+/* A command may have taken effect, and not have ended yet. */
+static void check_units(void)
+{
+    int64_t sum = units;
+
+    for (const User *user = users; user < users + USERS; user++) {
+        for (unsigned set = 0; set < DTU_SETS; set++) {
+            const DtuCommand *command = &user->place->dtu.state.commands[set];
+
+            if (command->phase == PHASE_FINISHING && !command->is_in_line) {
+                sum += units_given_by(command->opcode);
+            }
+        }
+    }
+    for (unsigned slot = 0; slot < SEMAPHORES; slot++) {
+        sum -= rig.semaphores.state.slots[slot].value;
+    }
+    REQUIRE(sum == 0);
+    rig_check_semaphores();
+}
+
 static Status watch_transmit(Dtu *dtu, DtuPacket *packet)
 {
     const DtuPacket *outer = delivering;
@@ -252,8 +301,11 @@ static Status watch_transmit(Dtu *dtu, DtuPacket *packet)
     delivering = packet;
     status = real->transmit(dtu, packet);
     delivering = outer;
-    if (status == ERR_NONE && packet->type != DTU_PACKET_RESUME &&
-        packet->type != DTU_PACKET_ATTENTION) {
+    if (packet->type == DTU_PACKET_UP || packet->type == DTU_PACKET_DOWN) {
+        if (keeps_books) {
+            check_semaphore_right(dtu, packet);
+        }
+    } else if (status == ERR_NONE && packet->type < DTU_PACKET_EXTERNAL) {
         Dtu *target = &rig_find(packet->element)->dtu;
 
         if (packet->type != DTU_PACKET_CLEAR) {
@@ -271,6 +323,7 @@ void oracle_reset(void)
 {
     memset(users, 0, sizeof(users));
     debt_count = 0;
+    units = 0;
     keeps_books = true;
 }
 
@@ -287,6 +340,7 @@ void oracle_watch(RigElement *element)
     watched.store = watch_store;
     watched.clear = watch_clear;
     watched.transmit = watch_transmit;
+    watched.completed = watch_completed;
     element->dtu.ops = &watched;
 }
 
@@ -311,6 +365,7 @@ static void check_endpoint(EndpointConfig actual, const EndpointConfig *booked)
 
 void oracle_check(void)
 {
+    check_units();
     for (const User *user = users; user < users + USERS; user++) {
         const DtuState *state = &user->place->dtu.state;
 

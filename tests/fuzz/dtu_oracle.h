@@ -32,6 +32,10 @@ enum {
     USER_FRAMES = FRAME_SWAP + USER_PAGES
 };
 
+/* The slots of the semaphore unit, and each user's first endpoint for one */
+#define SEMAPHORES 2
+#define EP_SEMAPHORE (SPARE + 1)
+
 #define FIRST_SHARED_FRAME 1
 #define DRAM_FRAMES (FIRST_SHARED_FRAME + SHARED_FRAMES + USERS * USER_FRAMES)
 

@@ -31,6 +31,7 @@ enum {
     QUOTA,
     SERVICE,
     FRAMES,
+    SEMAPHORE,
     FIRST_PLAYER,
     FIRST_GATE = FIRST_PLAYER + 2 * PLAYERS,
     END_OF_GATES = FIRST_GATE + 2 * PLAYERS
@@ -148,6 +149,8 @@ static void use_endpoint(Input *input, Core *core)
         { DTU_REPLY_SLEEP, ENDPOINT_RECEIVE },
         { DTU_ACK, ENDPOINT_RECEIVE },
         { DTU_SLEEP, ENDPOINT_RECEIVE },
+        { DTU_UP, ENDPOINT_SEMAPHORE },
+        { DTU_DOWN, ENDPOINT_SEMAPHORE },
         { DTU_SLEEP },
         { DTU_ABORT_HARD },
         { DTU_ABORT_SOFT },
@@ -217,7 +220,7 @@ static Selector take_player_selector(Input *input)
     return FIRST_PLAYER + 2 * take_below(input, PLAYERS);
 }
 
-/* Replaces a player. It gets the service, the frames and the other players. */
+/* Replaces a player. It gets the shared objects and the other players. */
 static void add_player(Selector vpe, unsigned choice)
 {
     static const struct {
@@ -244,6 +247,8 @@ static void add_player(Selector vpe, unsigned choice)
         (void)CALL(init, DELEGATE, Delegate, vpe, SERVICE, SERVICE, 2,
                    RIGHTS_ALL);
     }
+    (void)CALL(init, ACTIVATE, Activate, vpe, EP_FIRST_FREE + 3, SEMAPHORE, 0,
+               0, 0);
     (void)CALL(init, START_VPE, StartVpe, vpe, 0);
 }
 
@@ -361,6 +366,7 @@ static void set_stage(Input *input)
     assert_ok(CALL(init, CREATE_SERVICE, CreateService, SERVICE));
     assert_ok(
         CALL(init, CREATE_MEMORY, CreateMemory, FRAMES, 8 * PAGE, RIGHTS_ALL));
+    assert_ok(CALL(init, CREATE_SEMAPHORE, CreateSemaphore, SEMAPHORE, 0, 2));
     for (Selector vpe = FIRST_PLAYER; vpe < FIRST_GATE; vpe += 2) {
         add_player(vpe, take_byte(input));
     }
@@ -374,6 +380,7 @@ void fuzz_run(Input *input)
 
     machine_boot_board(&(Board){ .seed = setting & 1 ? setting : 0,
                                  .swap = setting & 6 ? SWAP_SIZE : 0,
+                                 .semaphores = setting >> 6,
                                  .is_varied = true });
 
     const Vpe *first = pe_get(1)->vpe;

@@ -36,6 +36,7 @@ from .bench_rows import (
     pair_table,
     table,
 )
+from .bench_semaphores import SEMAPHORE_TABLE, Semaphores, semaphore_table
 from .bench_stack import stack_costs, stack_table
 from .bench_streams import stream_pairs
 from .bench_workloads import Workloads
@@ -179,14 +180,16 @@ def main(arguments: list[str]) -> int:
     programs = build.update("system", "bench-programs").directory / "tests/bench"
     chains = Chains(programs)
     counts, pairs = _counts(programs, chains), stream_pairs()
+    semaphores = Semaphores(programs)
+    counts += semaphores.counts()
     with (
         _Baseline(programs) as baseline,
         Workloads(programs, lambda: baseline.linux) as workloads,
     ):
         rows = _rows(baseline, programs) + workloads.rows()
         items: list[Row | Count | Pair] = [*rows, *counts, *pairs]
-        names = [*(item.name for item in items), CHAIN_TABLE, STACK_TABLE]
-        chosen = _choose(options.rows, names)
+        tables = [CHAIN_TABLE, STACK_TABLE, SEMAPHORE_TABLE]
+        chosen = _choose(options.rows, [*(item.name for item in items), *tables])
         measured = [measure(row) for row in _announced(rows, chosen)]
         beside = baseline.linux.describe() if measured else None
     counted = [count(each) for each in _announced(counts, chosen)]
@@ -199,6 +202,7 @@ def main(arguments: list[str]) -> int:
     if STACK_TABLE in chosen:
         say(f"measuring: {STACK_TABLE}")
         stacked = stack_costs(programs)
+    semaphore_costs = semaphores.costs if SEMAPHORE_TABLE in chosen else {}
 
     if options.json:
         report = {
@@ -208,6 +212,7 @@ def main(arguments: list[str]) -> int:
             "pairs": compared,
             "chains": chained,
             "stack_core": stacked,
+            "semaphores": semaphore_costs,
         }
         print(json.dumps(report, default=vars, indent=2))
         return 0
@@ -222,5 +227,7 @@ def main(arguments: list[str]) -> int:
         parts.append(chain_table(chained))
     if stacked:
         parts.append(stack_table(stacked))
+    if semaphore_costs:
+        parts.append(semaphore_table(semaphore_costs))
     print("\n\n".join(parts))
     return 0

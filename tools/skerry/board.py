@@ -32,6 +32,7 @@ MIN_KERNEL_SCRATCHPAD = 80 * MIB
 DURATIONS = {"slice": (10**4, 10**9), "idle_delay": (1, 10**9)}
 MIN_VPES, MAX_VPES = 2, 1024
 MAX_CHECK = 10**9
+MAX_SEMAPHORES = 4096
 HEADERS_PER_VPE = 2  # in the kernel's DTU
 
 # The swap of a board that does not say. With no paged core to share instead,
@@ -103,7 +104,7 @@ class Board:
         table = config.load(spec, BOARDS, "board")
         for setting in settings:
             table.merge(_setting(setting))
-        table.allow("dram", "files", "kernel", "pe", "translation_cache")
+        table.allow("dram", "files", "kernel", "pe", "semaphores", "translation_cache")
         self._table = table
         self._cores_given = cores is not None
 
@@ -135,6 +136,8 @@ class Board:
             MAX_TRANSLATION_CACHE,
             max(DEFAULT_TRANSLATION_CACHE, self.cores * TRANSLATION_CACHE_PER_CORE),
         )
+
+        self.semaphores = table.integer("semaphores", 0, MAX_SEMAPHORES, default=0)
 
         kernel = table.table("kernel")
         self.vpes = _vpes(kernel, self.kernel.headers)
@@ -281,6 +284,8 @@ class Board:
         for group in (self.kernel, *self.groups):
             if group.size:
                 options += ["-device", group.device()]
+        if self.semaphores:
+            options += ["-device", f"skerry-semaphores,slots={self.semaphores}"]
         return options
 
     def accelerator_options(self, shipped_logics: Path) -> list[str]:

@@ -22,6 +22,7 @@ TRACE_KINDS = (
     "region",
     "missing",
     "trap",
+    "semaphore",
 )
 
 

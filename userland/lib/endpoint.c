@@ -6,36 +6,20 @@
  * it stale at any time; the DTU then refuses the command, and the gate is bound
  * anew.
  *
- * Send and memory gates lose their endpoint in order of last use, except while
- * a reply is due through it.
+ * Send gates, memory gates and semaphores lose their endpoint in order of last
+ * use, except while a reply is due through it.
  *
  * SPDX-License-Identifier: MIT
  */
 
-#include "userland/lib/internal.h"
+#include "userland/lib/endpoint.h"
 
 /* How many endpoints the other two uses leave to send and memory gates */
 #define KEPT_BY_RESERVING 2
 #define KEPT_BY_RECEIVING 1
 
-typedef enum EndpointUse {
-    USE_NONE,
-    USE_SEND,
-    USE_MEMORY,
-    USE_RECEIVE,
-    USE_RESERVED,
-} EndpointUse;
-
-typedef struct Endpoint {
-    EndpointUse use;
-    Selector selector;
-    uint64_t last_used; /* zero while it is free */
-    void *buffer;
-    size_t buffer_size;
-} Endpoint;
-
-static Endpoint endpoints[DTU_MAX_ENDPOINTS];
-static uint64_t uses;
+Endpoint endpoints[DTU_MAX_ENDPOINTS];
+uint64_t endpoint_uses;
 
 static unsigned endpoint_count(void)
 {
@@ -69,7 +53,7 @@ static inline bool find(EndpointUse use, Selector selector, uint8_t *guess)
 {
     if ((*guess < DTU_MAX_ENDPOINTS && serves(*guess, use, selector)) ||
         search(use, selector, guess)) {
-        endpoints[*guess].last_used = ++uses;
+        endpoints[*guess].last_used = ++endpoint_uses;
         return true;
     }
     return false;
@@ -108,12 +92,6 @@ static Status choose_patiently(unsigned kept, unsigned *chosen)
     return choose(kept, chosen);
 }
 
-/* To the user of a gate, a selector that has become empty was revoked. */
-static Status explain(Status status)
-{
-    return status == ERR_EMPTY_SELECTOR ? ERR_REVOKED : status;
-}
-
 static Status activate(ActivateCall *call, Endpoint entry, unsigned kept,
                        uint8_t *endpoint)
 {
@@ -123,8 +101,8 @@ static Status activate(ActivateCall *call, Endpoint entry, unsigned kept,
     call->target = SEL_VPE;
     call->endpoint = chosen;
     call->gate = entry.selector;
-    TRY(explain(syscall_activate(call, NULL)));
-    entry.last_used = ++uses;
+    TRY(revoked_if_empty(syscall_activate(call, NULL)));
+    entry.last_used = ++endpoint_uses;
     endpoints[chosen] = entry;
     *endpoint = chosen;
     return ERR_NONE;
@@ -132,7 +110,8 @@ static Status activate(ActivateCall *call, Endpoint entry, unsigned kept,
 
 static Status inspect(Selector selector, CapType type, CapInfo *info)
 {
-    TRY(explain(SYSCALL_QUERY(inspect_cap, info, .capability = selector)));
+    TRY(revoked_if_empty(
+        SYSCALL_QUERY(inspect_cap, info, .capability = selector)));
     return info->type == type ? ERR_NONE : ERR_WRONG_TYPE;
 }
 
@@ -144,7 +123,7 @@ static Status activate_send(SendGate *gate)
 
     while ((status = activate(&(ActivateCall){ 0 }, entry, 0,
                               &gate->endpoint)) == ERR_GATE_NOT_READY) {
-        TRY(explain(reply_await_notice(gate->selector, &notice)));
+        TRY(revoked_if_empty(reply_await_notice(gate->selector, &notice)));
     }
     return status;
 }
@@ -168,6 +147,16 @@ Status endpoint_bind_memory(MemoryGate *gate)
     TRY(inspect(gate->selector, CAP_MEMORY, &info));
     return activate(&(ActivateCall){ .size = info.size, .rights = info.rights },
                     entry, 0, &gate->endpoint);
+}
+
+Status endpoint_bind_semaphore(Selector selector, uint8_t *endpoint)
+{
+    Endpoint entry = { .use = USE_SEMAPHORE, .selector = selector };
+
+    if (find(USE_SEMAPHORE, selector, endpoint)) {
+        return ERR_NONE;
+    }
+    return activate(&(ActivateCall){ 0 }, entry, 0, endpoint);
 }
 
 Status endpoint_bind_receive(ReceiveGate *gate)

@@ -10,16 +10,6 @@
 
 #include "userland/lib/internal.h"
 
-/* Ends the creation of a gate, whose selector is kept only on success. */
-static Status keep_if_created(Selector *selector, Status status)
-{
-    if (status != ERR_NONE) {
-        selector_free(*selector, 1);
-        *selector = 0;
-    }
-    return status;
-}
-
 Status receive_gate_create(ReceiveGate *gate, unsigned slots,
                            size_t message_size)
 {
@@ -32,10 +22,10 @@ Status receive_gate_create(ReceiveGate *gate, unsigned slots,
     slot_size =
         align_up(sizeof(MessageHeader) + message_size, DTU_SLOT_ALIGNMENT);
     TRY(selector_allocate(1, &gate->selector));
-    return keep_if_created(&gate->selector,
-                           SYSCALL(create_receive_gate,
-                                   .destination = gate->selector,
-                                   .slots = slots, .slot_size = slot_size));
+    return selector_keep_if_created(
+        &gate->selector,
+        SYSCALL(create_receive_gate, .destination = gate->selector,
+                .slots = slots, .slot_size = slot_size));
 }
 
 void receive_gate_destroy(ReceiveGate *gate)
@@ -108,11 +98,11 @@ Status send_gate_create(SendGate *gate, const ReceiveGate *receiver,
 {
     *gate = (SendGate){ 0 };
     TRY(selector_allocate(1, &gate->selector));
-    return keep_if_created(&gate->selector,
-                           SYSCALL(create_send_gate,
-                                   .destination = gate->selector,
-                                   .gate = receiver->selector, .label = label,
-                                   .credits = credits));
+    return selector_keep_if_created(
+        &gate->selector,
+        SYSCALL(create_send_gate, .destination = gate->selector,
+                .gate = receiver->selector, .label = label,
+                .credits = credits));
 }
 
 void send_gate_destroy(SendGate *gate)
@@ -199,9 +189,9 @@ Status memory_gate_create(MemoryGate *gate, uint64_t size, unsigned rights)
 {
     *gate = (MemoryGate){ 0 };
     TRY(selector_allocate(1, &gate->selector));
-    return keep_if_created(&gate->selector,
-                           SYSCALL(create_memory, .destination = gate->selector,
-                                   .size = size, .rights = rights));
+    return selector_keep_if_created(
+        &gate->selector, SYSCALL(create_memory, .destination = gate->selector,
+                                 .size = size, .rights = rights));
 }
 
 Status memory_gate_derive(MemoryGate *gate, const MemoryGate *whole,
@@ -211,10 +201,10 @@ Status memory_gate_derive(MemoryGate *gate, const MemoryGate *whole,
 
     *gate = (MemoryGate){ 0 };
     TRY(selector_allocate(1, &gate->selector));
-    return keep_if_created(&gate->selector,
-                           SYSCALL(derive_memory, .destination = gate->selector,
-                                   .memory = parent, .offset = offset,
-                                   .size = size, .rights = rights));
+    return selector_keep_if_created(
+        &gate->selector,
+        SYSCALL(derive_memory, .destination = gate->selector, .memory = parent,
+                .offset = offset, .size = size, .rights = rights));
 }
 
 void memory_gate_destroy(MemoryGate *gate)

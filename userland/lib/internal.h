@@ -48,6 +48,12 @@ static inline Status session_status(Status status)
     }
 }
 
+/* To the user of a gate, a selector that has become empty was revoked. */
+static inline Status revoked_if_empty(Status status)
+{
+    return status == ERR_EMPTY_SELECTOR ? ERR_REVOKED : status;
+}
+
 /* dtu.c */
 
 static inline void dtu_set_data(const void *data, size_t size)
@@ -106,6 +112,16 @@ void selector_disown(Selector first, unsigned count);
 /* The same, and keeps the next program in this VPE from allocating them. */
 void selector_hand_over(Selector first, unsigned count, StartHeader *next);
 
+/* Ends the creation of an object, whose selector is kept only on success. */
+static inline Status selector_keep_if_created(Selector *selector, Status status)
+{
+    if (status != ERR_NONE) {
+        selector_free(*selector, 1);
+        *selector = 0;
+    }
+    return status;
+}
+
 /* Frees all that are still in the account. */
 void selectors_free_all(void);
 
@@ -118,6 +134,7 @@ void selectors_free_all(void);
 Status endpoint_bind_send(SendGate *gate);
 Status endpoint_bind_memory(MemoryGate *gate);
 Status endpoint_bind_receive(ReceiveGate *gate);
+Status endpoint_bind_semaphore(Selector selector, uint8_t *endpoint);
 void endpoint_forget(unsigned endpoint);
 
 /* After the selectors were revoked */
@@ -153,6 +170,17 @@ Status reply_expect(Request *request, unsigned endpoint, const void *data,
 
 /* WATCH, and the wait for its Notice */
 Status reply_await_notice(Selector capability, Notice *notice);
+
+/*
+ * For a Notice that a blocking function has asked for with a new label. It may
+ * not sleep between the call's reply and the second of these.
+ */
+uint64_t reply_new_label(void);
+void reply_expect_notice(Request *request, uint64_t label);
+void reply_forget_notice(uint64_t label);
+
+/* How many wake-ups reply_call has used up */
+uint64_t replies_interrupts(void);
 
 /* The send endpoints, one bit each, through which replies are due */
 uint64_t replies_due(void);

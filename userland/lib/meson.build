@@ -20,6 +20,7 @@ core_sources = files(
     'reply.c',
     'schedule.c',
     'segments.c',
+    'semaphore.c',
     'server.c',
     'session.c',
     'space.c',

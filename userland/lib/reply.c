@@ -14,7 +14,7 @@
 #include "userland/lib/internal.h"
 #include "userland/posix/space.h"
 
-/* The extra entry is for reply_await_notice. */
+/* The extra entry is for the Notice that a blocking function waits for. */
 #define PENDING_ENTRIES (REQUEST_LIMIT + 1)
 _Static_assert(PENDING_ENTRIES + 1 < REPLY_SLOTS, "every reply has a slot");
 
@@ -27,6 +27,7 @@ typedef struct Pending {
 
 static Pending pending[PENDING_ENTRIES];
 static uint64_t last_label;
+static uint64_t interrupts;
 
 /* Requests whose on_done has yet to be called */
 static List done;
@@ -124,6 +125,7 @@ Status reply_call(unsigned endpoint, const void *data, size_t size,
         return status;
     }
     while (status != ERR_NONE || dtu_fetched().label != label) {
+        interrupts += status == ERR_INTERRUPTED;
         (void)reply_absorb(status);
         if (status == ERR_CHANNEL_LOST &&
             (REGISTERS->value & endpoint_bit(endpoint))) {
@@ -134,6 +136,11 @@ Status reply_call(unsigned endpoint, const void *data, size_t size,
     *reply = dtu_fetched();
     REGISTERS->release = reply->id;
     return ERR_NONE;
+}
+
+uint64_t replies_interrupts(void)
+{
+    return interrupts;
 }
 
 uint64_t replies_due(void)
@@ -263,6 +270,32 @@ Status reply_await_notice(Selector capability, Notice *notice)
     TRY(watch(&request, capability, PENDING_ENTRIES));
     TRY(request_wait(&request));
     return (Status)notice->status;
+}
+
+uint64_t reply_new_label(void)
+{
+    return ++last_label;
+}
+
+void reply_expect_notice(Request *request, uint64_t label)
+{
+    Pending *entry = pending;
+
+    /* Requests leave one free. */
+    while (entry->label) {
+        entry++;
+    }
+    *entry = (Pending){ .label = label, .request = request };
+    request->status = ERR_BUSY;
+}
+
+void reply_forget_notice(uint64_t label)
+{
+    for (Pending *entry = pending; entry < pending + PENDING_ENTRIES; entry++) {
+        if (entry->label == label) {
+            complete(entry, ERR_CANCELLED);
+        }
+    }
 }
 
 void replies_forget_watches(Selector first, unsigned count)

@@ -1,5 +1,6 @@
 /*
- * lspe: lists the machine's PEs or, with -r, how much of it is in use
+ * lspe: lists the machine's PEs. With -r it shows how much of the machine is in
+ * use, and with -s how much of the semaphore unit.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -130,12 +131,28 @@ static void print_resource(const char *name, uint64_t total, uint64_t used)
     printf("%-10s %10lu %10lu %10lu\n", name, total, used, total - used);
 }
 
+static void print_heading(void)
+{
+    printf("%-10s %10s %10s %10s\n", "RESOURCE", "TOTAL", "USED", "FREE");
+}
+
+static Status list_semaphore_slots(void)
+{
+    MachineInfo machine;
+
+    TRY(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
+    print_heading();
+    print_resource("slots", machine.semaphore_slots,
+                   machine.semaphore_slots_used);
+    return ERR_NONE;
+}
+
 static Status list_resources(void)
 {
     QuotaInfo machine;
 
     TRY(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
-    printf("%-10s %10s %10s %10s\n", "RESOURCE", "TOTAL", "USED", "FREE");
+    print_heading();
     print_resource("DRAM(KiB)", machine.limit.memory / KIB,
                    machine.used.memory / KIB);
     print_resource("objects", machine.limit.objects, machine.used.objects);
@@ -145,14 +162,18 @@ static Status list_resources(void)
 
 int main(int argc, char **argv)
 {
-    bool resources = argc == 2 && strcmp(argv[1], "-r") == 0;
+    Status status;
 
-    if (argc > 1 && !resources) {
-        fputs("usage: lspe [-r]\n", stderr);
+    if (argc < 2) {
+        status = list_pes();
+    } else if (argc == 2 && strcmp(argv[1], "-r") == 0) {
+        status = list_resources();
+    } else if (argc == 2 && strcmp(argv[1], "-s") == 0) {
+        status = list_semaphore_slots();
+    } else {
+        fputs("usage: lspe [-r | -s]\n", stderr);
         return 2;
     }
-    Status status = resources ? list_resources() : list_pes();
-
     if (status != ERR_NONE) {
         fprintf(stderr, "lspe: cannot inspect the machine: %s\n",
                 status_text(status));

@@ -83,11 +83,19 @@ static Dtu *op_context(Dtu *dtu, unsigned element)
     return context ? &context->dtu : NULL;
 }
 
-static Status op_transmit(Dtu *dtu, DtuPacket *packet)
+static Status deliver(DtuPacket *packet)
 {
     RigElement *target = rig_find(packet->element);
 
+    if (packet->element == SEMAPHORE_UNIT_ELEMENT) {
+        return semaphore_unit_receive(&rig.semaphores, packet);
+    }
     return target ? dtu_receive(&target->dtu, packet) : ERR_NO_ELEMENT;
+}
+
+static Status op_transmit(Dtu *dtu, DtuPacket *packet)
+{
+    return deliver(packet);
 }
 
 static uint64_t op_latency(Dtu *dtu, unsigned peer)
@@ -223,6 +231,7 @@ void rig_reset(uint64_t seed)
     }
     memset(&rig, 0, sizeof(rig));
     rig.random = seed;
+    rig.semaphores.transmit = deliver;
 }
 
 RigElement *rig_add(uint64_t memory, unsigned endpoints, unsigned headers)
@@ -250,6 +259,57 @@ void rig_make_paged(RigElement *element, const RigElement *dram)
     element->memory = dram->memory;
     element->dtu.memory_size = dram->dtu.memory_size;
     element->dtu.is_paged = true;
+}
+
+static unsigned check_line(unsigned index)
+{
+    const SemaphoreUnitState *unit = &rig.semaphores.state;
+    const UnitSlot *slot = &unit->slots[index];
+    unsigned previous = NO_WAITER;
+    unsigned length = 0;
+
+    for (unsigned number = slot->first; number != NO_WAITER;
+         number = unit->waiters[number].next) {
+        const DtuState *state = &rig_find((number - 1) / DTU_SETS)->dtu.state;
+        const DtuCommand *command = &state->commands[(number - 1) % DTU_SETS];
+
+        assert_true(command->is_in_line && command->phase != PHASE_IDLE);
+        assert_int_equal(
+            state->endpoints[command->endpoint].config.semaphore.slot, index);
+        assert_int_equal(unit->waiters[number].previous, previous);
+        previous = number;
+        length++;
+    }
+    assert_int_equal(slot->last, previous);
+    assert_int_equal(slot->waiters, length);
+    assert_true(slot->value <= (length ? 0 : slot->maximum));
+    return length;
+}
+
+static unsigned count_in_line(const RigElement *element)
+{
+    return element ? element->dtu.state.commands[DTU_SET_PROGRAM].is_in_line +
+                         element->dtu.state.commands[DTU_SET_HELPER].is_in_line
+                   : 0;
+}
+
+void rig_check_semaphores(void)
+{
+    unsigned waiters = 0;
+
+    if (rig.semaphores.slot_count == 0) {
+        return;
+    }
+    for (unsigned i = 0; i < rig.semaphores.slot_count; i++) {
+        waiters += check_line(i);
+    }
+    for (unsigned i = 0; i < rig.count; i++) {
+        waiters -= count_in_line(&rig.elements[i]);
+    }
+    for (unsigned i = 0; i < DTU_CONTEXTS; i++) {
+        waiters -= count_in_line(rig.contexts[i]);
+    }
+    assert_int_equal(waiters, 0);
 }
 
 static RigElement *next_to_ring(void)

@@ -14,7 +14,7 @@
 
 #include <cmocka.h>
 
-#include "qemu-hw/dtu/dtu.h"
+#include "qemu-hw/semaphores/unit.h"
 #include "util/macros.h"
 
 #define RIG_MAX_ELEMENTS 16
@@ -54,6 +54,7 @@ typedef struct Rig {
 
     /* Their memory is that of the last element. */
     RigElement *contexts[DTU_CONTEXTS];
+    SemaphoreUnit semaphores; /* absent until the test gives it slots */
     uint64_t now;
 
     /* Each step takes this long, and moves at most this much (0: all). */
@@ -77,6 +78,9 @@ uint64_t rig_random(uint64_t limit);
 
 /* An element, or a context; NULL for any other number */
 RigElement *rig_find(unsigned element);
+
+/* Just those commands that believe so stand in a line of the semaphore unit. */
+void rig_check_semaphores(void);
 
 /* Moves the clock to the next alarm and rings it. False if there is none. */
 bool rig_tick(void);

@@ -138,6 +138,7 @@ void machine_boot_board(const Board *board)
     info =
         (BootInfo){ .magic = BOOT_MAGIC,
                     .dram_size = DRAM_SIZE + board->extra_dram + board->swap };
+    info.semaphore_slots = rig.semaphores.slot_count = board->semaphores;
     format_text(info.command_line, sizeof(info.command_line), "swap=%lu",
                 board->swap);
     add_pe(&info, PE_SPM, RIG_HOST_MEMORY, DTU_MIN_HEADERS);
@@ -209,6 +210,10 @@ static void check_endpoint(const Binding *binding, const EndpointConfig *config)
         assert_int_equal(config->vpe, receiver->vpe->info.id);
         assert_true(config->element < DTU_FIRST_CONTEXT);
         assert_int_equal(config->send.endpoint, receiver->endpoint);
+    } else if (gate->type == CAP_SEMAPHORE) {
+        assert_int_equal(config->type, ENDPOINT_SEMAPHORE);
+        assert_int_equal(config->semaphore.slot, gate->semaphore->slot);
+        assert_int_equal(config->semaphore.rights, gate->rights);
     } else {
         assert_int_equal(config->type, ENDPOINT_RECEIVE);
     }
@@ -351,6 +356,7 @@ bool machine_step(void)
         held_slots += KERNEL->dtu.state.headers[i].state == SLOT_HELD;
     }
     assert_int_equal(held_slots, check_dtus() + has_fetched);
+    rig_check_semaphores();
     return machine_has_work();
 }
 

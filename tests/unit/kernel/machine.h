@@ -54,6 +54,7 @@ typedef struct Board {
     uint64_t flat_memory; /* of a paged core */
     unsigned headers;     /* of a scratchpad core */
     unsigned streams;     /* accelerators, which run nothing */
+    unsigned semaphores;  /* the slots of the unit */
 
     /*
      * Crowded sooner: PEs 2 and 3 are a group, and so are the paged cores. An

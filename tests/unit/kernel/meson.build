@@ -12,6 +12,7 @@ foreach name : [
     'mappings',
     'random',
     'scheduling',
+    'semaphores',
     'services',
     'switching',
     'vpes',

@@ -74,6 +74,8 @@ static uint64_t sensible_value(const Vpe *vpe, const char *argument)
         { "quota", .types = 1U << CAP_QUOTA },
         { "service", .types = 1U << CAP_SERVICE },
         { "session", .types = 1U << CAP_SESSION },
+        { "semaphore", .types = 1U << CAP_SEMAPHORE },
+        { "maximum", 0, 1, 2, 1 },
         { "endpoint", 0, EP_REPLY, 6, 1 },
         { "offset", 0, 0, 2, PAGE },
         { "size", 0, 1, 4, PAGE },

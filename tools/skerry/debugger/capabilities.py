@@ -4,7 +4,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from . import objects
+from . import objects, semaphores
 from .memory import PAGE
 from .objects import name_of
 from .system import System, Vpe
@@ -86,6 +86,7 @@ OBJECTS: dict[str, Callable[[System, Any], str]] = {
     "service": _service,
     "session": _session,
     "quota": _quota,
+    "semaphore": lambda system, cap: semaphores.describe(system, cap.semaphore),
 }
 
 
@@ -98,7 +99,8 @@ def _describe(system: System, cap: Any) -> tuple[str, str]:
         # The kernel was stopped while it was filling the capability in.
         parts = ["incomplete"]
     if cap.rights:
-        parts.append(rights(system.layouts, cap.rights))
+        name_rights = semaphores.rights if kind == "semaphore" else rights
+        parts.append(name_rights(system.layouts, cap.rights))
     if cap.watch.list:
         parts.append("watched")
     if cap.is_dying:

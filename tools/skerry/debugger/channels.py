@@ -11,7 +11,7 @@ from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
-from . import objects
+from . import objects, semaphores
 from .accelerators import is_assisted
 from .buffers import Slot, dtu_of, slots_at, slots_of
 from .capabilities import describe_credits, describe_range
@@ -126,6 +126,9 @@ def describe_endpoints(
             served = None if vpe and gate == "-" else known.served_by(system, vpe)
         elif kind == "memory":
             text = _memory(system, config)
+        elif kind == "semaphore":
+            allowed = semaphores.rights(system.layouts, config.semaphore.rights)
+            text = f"slot {config.semaphore.slot} of the unit, {allowed or 'no rights'}"
         else:
             continue
         rows.append((number, kind, gate, served.protocol.name if served else "-", text))

@@ -47,6 +47,9 @@ class Probe:
         """Those of both command sets."""
         return base64.b64decode(self.ask("dtu", element=element)["registers"])
 
+    def semaphore_unit(self) -> bytes:
+        return base64.b64decode(self.ask("semaphores")["data"])
+
     def swap_address(self, context: int) -> int:
         return int(self.ask("dtu", element=context)["base"])
 

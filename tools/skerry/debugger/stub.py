@@ -30,7 +30,7 @@ ACCESS_BY_TYPE = [EXECUTE, EXECUTE, WRITE, READ, READ | WRITE]
 OK, FAILED, UNSUPPORTED = b"OK", b"E01", b""
 
 # GDB's scripts can look, and only look.
-READ_ONLY_REQUESTS = ("describe", "read", "dtu", "cpu")
+READ_ONLY_REQUESTS = ("describe", "read", "dtu", "semaphores", "cpu")
 
 
 def _numbers(text: str) -> list[int]:

@@ -143,6 +143,11 @@ class System:
         return self.layouts.value(name, self._dtu_reader(element), start)
 
     @cached_property
+    def semaphore_unit(self) -> Any:
+        """Its SemaphoreUnitState."""
+        return self.layouts.unpack("SemaphoreUnitState", self.probe.semaphore_unit())
+
+    @cached_property
     def pes(self) -> list[Any]:
         """The kernel's struct Pe for each; none before it has booted."""
         (count,) = self.kernel_array("pe_count", "uint32_t", 1)

@@ -40,6 +40,8 @@ def is_asleep(system: System, dtu: Any, command: Any) -> bool:
     """Or as good as: under a seed, a DTU learns late that its message has arrived."""
     layouts = system.layouts
     if command.phase == layouts["PHASE_FINISHING"]:
+        if command.is_in_line:
+            return True
         is_fused = command.opcode in (layouts["DTU_CALL"], layouts["DTU_REPLY_SLEEP"])
         return is_fused and not dtu.unread & command.wait_mask
     return bool(command.phase == layouts["PHASE_SLEEPING"])

@@ -12,7 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from . import objects, wait_servers
+from . import objects, semaphores, wait_servers
 from .buffers import Slot, bits, slots_at
 from .layouts import elements
 from .posix_threads import thread_waits
@@ -88,7 +88,8 @@ class Stall:
 
     def send_endpoints(self) -> Iterator[tuple[int, Any]]:
         """Those that bear on this sleep, each with its number."""
-        for number, endpoint in enumerate(self.endpoints if self.is_asleep else []):
+        takes_replies = self.is_asleep and not self.command.is_in_line
+        for number, endpoint in enumerate(self.endpoints if takes_replies else []):
             if self.is_call and number != self.command.endpoint:
                 continue
             if endpoint.config.type == self.layouts["ENDPOINT_SEND"]:
@@ -274,6 +275,16 @@ def messages(stall: Stall) -> Iterator[Wait]:
             yield Wait(f"{text}, to which no other VPE has a send gate")
 
 
+def units(stall: Stall) -> Iterator[Wait]:
+    record = stall.vpe.record
+    if stall.command.is_in_line:
+        cap = record.bindings[stall.command.endpoint].gate
+    else:
+        cap = record.calls[stall.set].down.cap if stall.is_asleep else None
+    if cap:
+        yield semaphores.wait_of(stall.system, stall.vpe, cap)
+
+
 def transfers(stall: Stall) -> Iterator[Wait]:
     command, system = stall.command, stall.system
     if stall.is_asleep:
@@ -319,6 +330,7 @@ KINDS: list[Callable[[Stall], Iterator[Wait]]] = [
     ends,
     activations,
     messages,
+    units,
     transfers,
     threads,
     timers,

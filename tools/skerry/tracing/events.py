@@ -76,6 +76,10 @@ class Interpreter:
             "DEPARTURE": lambda record: self._switch(record, False),
             "NOTE": self._note,
             "TRAP": self._trap,
+            "UP": lambda record: self._semaphore(record, "up"),
+            "DOWN": lambda record: self._semaphore(record, "down"),
+            "WAIT": lambda record: self._semaphore(record, "wait"),
+            "WITHDRAW": lambda record: self._semaphore(record, "withdraw"),
         }
         self._handlers = {layouts[f"RECORD_{k}"]: v for k, v in handlers.items()}
 
@@ -105,6 +109,16 @@ class Interpreter:
     def _transfer(self, record: Record, name: str) -> Event:
         event = self._packet(record, "transfer", name)
         event.details["address"] = hex(record.detail)
+        return event
+
+    def _semaphore(self, record: Record, name: str) -> Event:
+        event = self._local(record, "semaphore", name, {"slot": record.detail})
+        if record.flags & self._layouts["RECORD_FROM_CONTEXT"]:
+            event.pe = None
+        if record.peer_vpe:
+            event.peer = self._directory.party(record.peer_vpe, record.peer_pe)
+        if record.status:
+            event.details["refused"] = self._status(record.status)
         return event
 
     def _served_by(self, party: Party, pe: int) -> Protocol | None:

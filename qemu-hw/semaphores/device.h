@@ -1,0 +1,15 @@
+/*
+ * -device skerry-semaphores
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef SEMAPHORES_DEVICE_H
+#define SEMAPHORES_DEVICE_H
+
+#include "unit.h"
+
+/* On a board without the device, it has no slots and takes no packets. */
+SemaphoreUnit *skerry_semaphore_unit(void);
+
+#endif
