@@ -113,7 +113,8 @@ typedef struct BootInfo {
     PeDescription pes[BOOT_MAX_PES];
     BootModule modules[BOOT_MAX_MODULES];
     char command_line[BOOT_COMMAND_LINE_SIZE];
-    uint64_t semaphore_slots; /* zero if there is no semaphore unit */
+    uint64_t semaphore_slots;        /* zero if there is no semaphore unit */
+    uint8_t banks[BOOT_MAX_PES + 1]; /* how many register banks each PE has */
 } BootInfo;
 
 #endif

@@ -20,11 +20,35 @@
  */
 #define DTU_FIRST_CONTEXT 256
 #define DTU_CONTEXTS 1024
-#define DTU_ELEMENTS (DTU_FIRST_CONTEXT + DTU_CONTEXTS)
+
+/*
+ * A register bank of a core holds a VPE's DTU state and its core's registers.
+ * While it is not selected, it is such an element too.
+ */
+#define DTU_FIRST_BANK (DTU_FIRST_CONTEXT + DTU_CONTEXTS)
+#define DTU_MIN_BANKS 2
+#define DTU_MAX_BANKS 8
+
+#define DTU_ELEMENTS (DTU_FIRST_BANK + DTU_FIRST_CONTEXT * DTU_MAX_BANKS)
 #define DTU_NO_ELEMENT 0xffff
 
 /* It has no DTU, and comes after all elements that have one. */
 #define SEMAPHORE_UNIT_ELEMENT DTU_ELEMENTS
+
+static inline unsigned dtu_bank_element(unsigned pe, unsigned number)
+{
+    return DTU_FIRST_BANK + pe * DTU_MAX_BANKS + number;
+}
+
+static inline unsigned dtu_pe_of_bank(unsigned element)
+{
+    return (element - DTU_FIRST_BANK) / DTU_MAX_BANKS;
+}
+
+static inline unsigned dtu_number_of_bank(unsigned element)
+{
+    return (element - DTU_FIRST_BANK) % DTU_MAX_BANKS;
+}
 
 /* How long a CU is given to vacate, and the unit in which that is counted */
 #define DTU_QUANTUM_NS 1000000ULL
@@ -62,6 +86,15 @@
     X(RESTORE, restore, 15, \
       "Moves them back into a DTU that is alike and has no VPE. If the CU " \
       "was started, resets it and starts it at the same address.") \
+    X(SELECT, select, 16, \
+      "On a core with banks, in place of EVICT, SAVE and RESTORE: leaves its " \
+      "VPE in its bank, goes on with that of another, and sets the limits. " \
+      "Returns the DtuReport of the VPE that has left.") \
+    X(SPILL, spill, 17, \
+      "Moves the VPE in a bank that is not running to a context, and clears " \
+      "the bank.") \
+    X(FILL, fill, 18, \
+      "Moves a VPE from a context that is alike into an empty bank.") \
     X(SET_SEMAPHORE, set_semaphore, 20, \
       "At the semaphore unit: sets the value and the maximum of a slot at " \
       "which nobody waits. A maximum of zero empties it.") \
@@ -188,6 +221,13 @@ typedef struct DtuSwap {
     uint64_t address; /* of zeros in DRAM, for the scratchpad; not RESTORE */
 } DtuSwap;
 
+typedef struct DtuBanking {
+    uint32_t bank;    /* its number within the core */
+    uint32_t context; /* SPILL, FILL */
+    uint64_t address; /* SELECT: as in a DtuSwap, for the VPE that leaves */
+    DtuLimits limits; /* SELECT: for the one that comes */
+} DtuBanking;
+
 typedef struct SemaphoreSetting {
     uint32_t slot;
     uint32_t value;
@@ -206,8 +246,9 @@ typedef struct DtuExternal {
         DtuLimits limits;      /* SUPERVISE */
         uint32_t take;         /* POLL, which then writes `report` */
         DtuReport report;
-        DtuRelay relay; /* RELAY */
-        DtuSwap swap;   /* PREPARE, SAVE, RESTORE */
+        DtuRelay relay;     /* RELAY */
+        DtuSwap swap;       /* PREPARE, SAVE, RESTORE */
+        DtuBanking banking; /* SPILL, FILL; SELECT, which writes `report` */
 
         SemaphoreSetting semaphore; /* SET_SEMAPHORE, GET_SEMAPHORE */
     };

@@ -359,8 +359,11 @@ typedef struct PeInfo {
     PeDescription description;
     uint32_t vpe; /* that is on it now; zero if there is none */
     uint32_t is_kernel;
+    uint32_t banks;
+    uint32_t banks_in_use;
+    uint64_t spills; /* out of its banks, so far */
 } PeInfo;
-_Static_assert(sizeof(PeInfo) == 48, "PeInfo has no padding");
+_Static_assert(sizeof(PeInfo) == 64, "PeInfo has no padding");
 
 typedef struct CapInfo {
     uint32_t type;

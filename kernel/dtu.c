@@ -141,6 +141,26 @@ void dtu_swap(ExternalOpcode opcode, unsigned element, DtuSwap swap)
     external(opcode, element, &(DtuExternal){ .swap = swap });
 }
 
+/* Every switch comes by here, so it fills in only what the command reads. */
+DtuReport dtu_select(unsigned element, unsigned bank, uint64_t swap_address,
+                     DtuLimits limits)
+{
+    static DtuExternal request;
+
+    request.banking.bank = bank;
+    request.banking.address = swap_address;
+    request.banking.limits = limits;
+    external(EXTERNAL_SELECT, element, &request);
+    return request.report;
+}
+
+void dtu_move_bank(ExternalOpcode opcode, unsigned element, unsigned bank,
+                   unsigned context)
+{
+    external(opcode, element,
+             &(DtuExternal){ .banking = { .bank = bank, .context = context } });
+}
+
 void dtu_set_semaphore(SemaphoreSetting setting)
 {
     external(EXTERNAL_SET_SEMAPHORE, SEMAPHORE_UNIT_ELEMENT,

@@ -50,6 +50,12 @@ bool dtu_relay(unsigned element, DtuRelay relay);
 void dtu_evict(unsigned element);
 /* PREPARE, SAVE or RESTORE */
 void dtu_swap(ExternalOpcode opcode, unsigned element, DtuSwap swap);
+/* Returns the report of the VPE that has left the PE. */
+DtuReport dtu_select(unsigned element, unsigned bank, uint64_t swap_address,
+                     DtuLimits limits);
+/* SPILL or FILL */
+void dtu_move_bank(ExternalOpcode opcode, unsigned element, unsigned bank,
+                   unsigned context);
 
 /* These go to the semaphore unit. */
 void dtu_set_semaphore(SemaphoreSetting setting);

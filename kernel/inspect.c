@@ -5,6 +5,7 @@
  */
 
 #include "abi/layout.h"
+#include "banks.h"
 #include "call.h"
 #include "gang.h"
 #include "memory.h"
@@ -72,6 +73,9 @@ Status sys_list_pes(Call *call, const ListPesCall *arguments)
         .description = pe->group->description,
         .vpe = pe->vpe ? pe->vpe->info.id : VPE_ID_NONE,
         .is_kernel = pe->number == KERNEL_ELEMENT,
+        .banks = pe->group->banks,
+        .banks_in_use = banks_in_use(pe),
+        .spills = pe->spills,
     };
     return ERR_NONE;
 }

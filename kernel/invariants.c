@@ -8,6 +8,7 @@
  */
 
 #include "abi/layout.h"
+#include "banks.h"
 #include "binding.h"
 #include "cap.h"
 #include "gang.h"
@@ -344,10 +345,26 @@ static void check_waiting(const Vpe *vpe)
     }
 }
 
+static void check_banks(const Pe *pe)
+{
+    expect(link_is_listed(&pe->in_due) == (pe_has_banks(pe) && pe->is_vacating),
+           "a PE with banks is switched without waiting for its VPE");
+    for (unsigned i = 0; i < DTU_MAX_BANKS; i++) {
+        const Vpe *vpe = pe->banks[i].vpe;
+
+        expect(!vpe == !pe->banks[i].left_at, "an empty bank is taken first");
+        expect(!vpe || (i < pe->group->banks && i != pe->major &&
+                        vpe->group == pe->group && vpe->info.id &&
+                        vpe->element == dtu_bank_element(pe->number, i)),
+               "a bank holds one suspended VPE of its group");
+    }
+}
+
 static void check_turn(const Vpe *vpe)
 {
     const Turn *turn = &vpe->turn;
     const Pe *pe = pe_get(vpe->element);
+    const Bank *bank = bank_at(vpe->element);
     const Vpe *behind = LIST_ELEMENT(turn->in_queue.next, Vpe, turn.in_queue);
     unsigned claims = 0;
 
@@ -358,8 +375,8 @@ static void check_turn(const Vpe *vpe)
                "a PE is vacated for the VPE that is to get it");
     }
     expect(pe ? pe->vpe == vpe && pe->group == vpe->group
-              : vpe->element == vpe_context(vpe),
-           "a VPE is alone on a PE of its group, or in its context");
+              : (bank ? bank->vpe == vpe : vpe->element == vpe_context(vpe)),
+           "a VPE is alone on a PE of its group, in a bank, or in its context");
     expect(!pe || vpe_may_run_on(vpe, pe) || pe->is_vacating,
            "a pinned VPE runs nowhere else");
     expect((turn->state == TURN_ON_PE) == (pe != NULL) &&
@@ -431,6 +448,9 @@ const char *kernel_check_invariants(void)
     uint64_t dram = helper_text_size();
 
     violation = NULL;
+    for (unsigned i = 0; pe_get(i); i++) {
+        check_banks(pe_get(i));
+    }
     FOR_EACH_VPE (vpe) {
         check_vpe(vpe);
         objects += cost_of_space(vpe).objects;

@@ -1,6 +1,7 @@
 # All but x86/ also runs on the host, in the unit tests.
 kernel_sources = util_format + files(
     'activate.c',
+    'banks.c',
     'binding.c',
     'call.c',
     'cap.c',

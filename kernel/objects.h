@@ -265,7 +265,7 @@ struct Vpe {
     VpeInfo info; /* its id is zero once the object is gone */
     Vpe *next_in_bucket;
     PeGroup *group;
-    unsigned element; /* its PE, or its context while it is suspended */
+    unsigned element; /* its PE; while it is suspended, a bank or its context */
     unsigned swap_place;
     Turn turn;
     ScheduleInfo counts; /* only the counters are kept here */
@@ -279,6 +279,13 @@ struct Vpe {
     Binding bindings[DTU_MAX_ENDPOINTS];
 };
 
+/* A register bank. The major one's VPE is that of the PE, and not noted here.
+ */
+typedef struct Bank {
+    Vpe *vpe;
+    uint64_t left_at; /* in selections of its PE; zero if it is empty */
+} Bank;
+
 struct Pe {
     PeGroup *group;
     unsigned number;
@@ -289,6 +296,13 @@ struct Pe {
     bool is_summoned; /* by the gang of `next` */
     unsigned pinned_count;
     ReadyQueue pinned;
+
+    /* With register banks */
+    Link in_due; /* while it is vacating */
+    unsigned major;
+    uint64_t selections;
+    uint64_t spills;
+    Bank banks[DTU_MAX_BANKS];
 };
 
 /* PEs that are alike. A VPE stays within its group. */
@@ -296,6 +310,7 @@ struct PeGroup {
     PeDescription description;
     Pe *pes;
     unsigned pe_count;
+    unsigned banks; /* of each */
     unsigned vpe_count;
     unsigned capacity;     /* for VPEs */
     uint64_t swap_address; /* of a place for each, if scratchpads are shared */

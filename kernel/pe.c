@@ -26,7 +26,9 @@ void pes_init(const BootInfo *info)
     for (unsigned i = 0; i < pe_count; i++) {
         if (!group || group->description.group != info->pes[i].group) {
             group = &groups[group_count++];
-            *group = (PeGroup){ .description = info->pes[i], .pes = &pes[i] };
+            *group = (PeGroup){ .description = info->pes[i],
+                                .pes = &pes[i],
+                                .banks = info->banks[i] };
         }
         group->pe_count++;
         group->capacity =

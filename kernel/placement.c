@@ -25,20 +25,6 @@ bool pe_is_idle(const Pe *pe)
     return pe_is_asleep(pe) && !gang_is_busy(pe->vpe);
 }
 
-Pe *placement_candidate(const Vpe *vpe, unsigned index)
-{
-    const PeGroup *group = vpe->group;
-
-    if (vpe->turn.home) {
-        return index == 0 ? vpe->turn.home : NULL;
-    }
-    if (index == group->pe_count) {
-        return NULL;
-    }
-    index += vpe->info.pe - group->pes->number;
-    return &group->pes[index % group->pe_count];
-}
-
 static Pe *find_unused(const Vpe *vpe)
 {
     Pe *pe;

@@ -10,7 +10,19 @@
 #include "objects.h"
 
 /* The PEs that a VPE may run on, from its last one on; NULL past the end */
-Pe *placement_candidate(const Vpe *vpe, unsigned index);
+static inline Pe *placement_candidate(const Vpe *vpe, unsigned index)
+{
+    const PeGroup *group = vpe->group;
+
+    if (vpe->turn.home) {
+        return index == 0 ? vpe->turn.home : NULL;
+    }
+    if (index == group->pe_count) {
+        return NULL;
+    }
+    index += vpe->info.pe - group->pes->number;
+    return &group->pes[index % group->pe_count];
+}
 
 /*
  * An unused one, or else an idle one, or else that with the lowest priority

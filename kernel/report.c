@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "banks.h"
 #include "forward.h"
 #include "pe.h"
 #include "report.h"
@@ -14,10 +15,15 @@
 /* The element may have been left since it called. */
 static Vpe *find_occupant(unsigned element)
 {
-    Vpe *vpe = element < DTU_FIRST_CONTEXT
-                   ? pe_get(element)->vpe
-                   : vpe_at(element - DTU_FIRST_CONTEXT);
+    Vpe *vpe;
 
+    if (element < DTU_FIRST_CONTEXT) {
+        return pe_get(element)->vpe;
+    }
+    if (element >= DTU_FIRST_BANK) {
+        return bank_at(element)->vpe;
+    }
+    vpe = vpe_at(element - DTU_FIRST_CONTEXT);
     return vpe && vpe->element == element ? vpe : NULL;
 }
 
@@ -33,10 +39,6 @@ static void serve_pe(Pe *pe, const DtuReport *report)
 {
     if (report->events & DTU_EVENT_VACATED) {
         schedule_vacated(pe);
-    } else if (report->events & DTU_EVENTS_HOPELESS) {
-        /* That stops the CU, and a PE that was to be vacated then is. */
-        vpe_end(pe->vpe, (VpeExit){ .cause = EXIT_CAUSE_STUCK,
-                                    .code = stuck_reason(report->events) });
     } else if (report->events & DTU_EVENT_SLICE_OVER) {
         schedule_slice_over(pe);
     } else if (report->events & DTU_EVENT_IDLE) {
@@ -55,7 +57,11 @@ static void serve_vpe(Vpe *vpe)
     if (report.events & DTU_EVENT_PARKED) {
         forward_parked(vpe, &report);
     }
-    if (!vpe_is_suspended(vpe)) {
+    if (report.events & DTU_EVENTS_HOPELESS) {
+        /* That stops the CU, and a PE that was to be vacated then is. */
+        vpe_end(vpe, (VpeExit){ .cause = EXIT_CAUSE_STUCK,
+                                .code = stuck_reason(report.events) });
+    } else if (!vpe_is_suspended(vpe)) {
         serve_pe(pe_get(vpe->element), &report);
     } else if (report.events & DTU_EVENT_WOKEN) {
         schedule_wake(vpe);

@@ -34,6 +34,7 @@ void schedule_init(void)
 {
     newcomers = (ReadyQueue){ 0 };
     timers_init();
+    switcher_init();
 }
 
 static void renew_slice(Vpe *vpe)
@@ -64,7 +65,7 @@ static ReadyQueue *queue_of(const Vpe *vpe)
     return vpe->turn.home ? &vpe->turn.home->pinned : &vpe->group->ready;
 }
 
-static Vpe *first_in_line(const Pe *pe)
+static inline Vpe *first_in_line(const Pe *pe)
 {
     return ready_better(ready_first(&pe->pinned),
                         ready_first(&pe->group->ready));
@@ -84,18 +85,20 @@ static void withdraw(Vpe *vpe)
 }
 
 /* A server works only on demand, so it has no use for a PE while it waits. */
+static DtuLimits limits_for(Vpe *vpe)
+{
+    if (vpe->turn.slice == 0) {
+        renew_slice(vpe);
+    }
+    return (DtuLimits){
+        .slice = vpe->turn.slice,
+        .idle_delay = vpe->turn.is_server ? 1 : settings.idle_delay,
+    };
+}
+
 static void limit(Pe *pe)
 {
-    Turn *turn = &pe->vpe->turn;
-
-    if (turn->slice == 0) {
-        renew_slice(pe->vpe);
-    }
-    dtu_supervise(pe->number,
-                  (DtuLimits){
-                      .slice = turn->slice,
-                      .idle_delay = turn->is_server ? 1 : settings.idle_delay,
-                  });
+    dtu_supervise(pe->number, limits_for(pe->vpe));
     pe->is_limited = true;
 }
 
@@ -106,13 +109,18 @@ static void lift_limits(Pe *pe)
     pe->is_limited = false;
 }
 
-static void load(Pe *pe, Vpe *vpe, bool is_contested)
+static void begin_turn(Vpe *vpe)
 {
-    switcher_restore(pe, vpe);
     vpe->turn.state = TURN_ON_PE;
     if (vpe->turn.gang_next) {
         vpe->turn.passed_over = 0; /* or two gangs would fall out of step */
     }
+}
+
+static void load(Pe *pe, Vpe *vpe, bool is_contested)
+{
+    switcher_restore(pe, vpe);
+    begin_turn(vpe);
     if (is_contested || first_in_line(pe)) {
         limit(pe);
     }
@@ -178,15 +186,15 @@ static bool keeps_claim(const Pe *pe, Vpe *rival)
     return ready_better(pe->next, rival) == pe->next;
 }
 
-/* Gives a PE that has just been left to the best of those that want it. */
-static void refill(Pe *pe, bool is_contested)
+/* Takes the best of those that want a PE out of its queue; NULL for none. */
+static inline Vpe *choose_successor(Pe *pe, bool *is_summoned)
 {
     Vpe *chosen = first_in_line(pe);
-    bool is_summoned = false;
 
+    *is_summoned = false;
     if (pe->next && keeps_claim(pe, chosen)) {
         chosen = pe->next;
-        is_summoned = pe->is_summoned;
+        *is_summoned = pe->is_summoned;
     } else if (pe->next) {
         ready_insert(&newcomers, pe->next);
     }
@@ -194,6 +202,17 @@ static void refill(Pe *pe, bool is_contested)
     pe->is_summoned = false;
     if (chosen) {
         ready_remove(chosen);
+    }
+    return chosen;
+}
+
+/* For a PE that has just been left */
+static void refill(Pe *pe, bool is_contested)
+{
+    bool is_summoned;
+    Vpe *chosen = choose_successor(pe, &is_summoned);
+
+    if (chosen) {
         load(pe, chosen, is_contested);
         if (!is_summoned) {
             summon_gang(chosen);
@@ -213,19 +232,10 @@ static void enqueue(Vpe *vpe)
     }
 }
 
-bool schedule_is_pending(void)
+static void place(Vpe *vpe)
 {
-    return newcomers.priorities != 0;
-}
-
-void schedule_step(void)
-{
-    Vpe *vpe = ready_first(&newcomers);
     Pe *pe;
 
-    if (!vpe) {
-        return;
-    }
     ready_remove(vpe);
     pe = placement_find(vpe);
     vpe->turn.partner = NULL;
@@ -327,34 +337,92 @@ void schedule_slice_over(Pe *pe)
     }
 }
 
-/* `left` is what remains of the slice of the VPE that is leaving the PE. */
-static void settle_slice(const Pe *pe, Turn *turn, uint64_t left)
+/* What a PE says about its VPE only until that has left it */
+typedef struct Departure {
+    Vpe *vpe;
+    bool was_limited;
+    bool is_for_gang; /* of its own priority */
+} Departure;
+
+static Departure departure_from(const Pe *pe)
 {
+    return (Departure){
+        .vpe = pe->vpe,
+        .was_limited = pe->is_limited,
+        .is_for_gang = pe->next && pe->is_summoned &&
+                       pe->next->turn.priority == pe->vpe->turn.priority,
+    };
+}
+
+static inline void end_turn(Departure departure, const DtuReport *report)
+{
+    Turn *turn = &departure.vpe->turn;
+    uint64_t left = departure.was_limited ? report->slice : turn->slice;
+
     if (turn->has_yielded || left == 0) {
         turn->passed_over = 0;
         left = 0;
-    } else if (pe->next && pe->is_summoned &&
-               pe->next->turn.priority == turn->priority) {
+    } else if (departure.is_for_gang) {
         turn->passed_over +=
             !turn->gang_next && turn->passed_over < MOST_PASSED_OVER;
         left = 0;
     }
     turn->slice = left;
     turn->has_yielded = false;
+    turn->state = TURN_BLOCKED;
+    block_or_wake(departure.vpe, report);
 }
 
 void schedule_vacated(Pe *pe)
 {
-    Vpe *vpe = pe->vpe;
-    bool was_limited = pe->is_limited;
+    Departure departure = departure_from(pe);
     DtuReport report;
 
     switcher_save(pe);
-    report = dtu_poll(vpe->element, 0);
-    settle_slice(pe, &vpe->turn, was_limited ? report.slice : vpe->turn.slice);
-    vpe->turn.state = TURN_BLOCKED;
-    block_or_wake(vpe, &report);
+    report = dtu_poll(departure.vpe->element, 0);
+    end_turn(departure, &report);
     refill(pe, true);
+}
+
+/* The same for a PE with banks, in one command */
+static void select_successor(Pe *pe)
+{
+    Departure departure = departure_from(pe);
+    bool is_summoned;
+    Vpe *chosen = choose_successor(pe, &is_summoned);
+    DtuReport report = switcher_select(
+        pe, chosen, chosen ? limits_for(chosen) : (DtuLimits){ 0 });
+
+    end_turn(departure, &report);
+    if (chosen) {
+        begin_turn(chosen);
+        pe->is_limited = true;
+        if (!is_summoned) {
+            summon_gang(chosen);
+        }
+    }
+}
+
+bool schedule_is_pending(void)
+{
+    return newcomers.priorities != 0 || !list_is_empty(&switcher_due);
+}
+
+static void switch_due_pe(void)
+{
+    if (!list_is_empty(&switcher_due)) {
+        select_successor(LIST_FIRST_OF(&switcher_due, Pe, in_due));
+    }
+}
+
+/* A switch may leave a newcomer, and a newcomer may claim a PE. */
+void schedule_step(void)
+{
+    switch_due_pe();
+    if (newcomers.priorities != 0) {
+        place(ready_first(&newcomers));
+        switch_due_pe();
+    }
 }
 
 void schedule_admit(Vpe *vpe, unsigned priority, Pe *home)

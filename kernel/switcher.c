@@ -4,12 +4,20 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "banks.h"
 #include "panic.h"
 #include "pe.h"
 #include "switcher.h"
 #include "vpe.h"
 
 #define WORD_BITS 64
+
+List switcher_due;
+
+void switcher_init(void)
+{
+    switcher_due = (List){ 0 };
+}
 
 static void flip_place(PeGroup *group, unsigned place)
 {
@@ -30,15 +38,19 @@ static unsigned take_place(PeGroup *group)
     return place;
 }
 
-static DtuSwap swap_of(const Vpe *vpe)
+static uint64_t swap_address_of(const Vpe *vpe)
 {
     const PeGroup *group = vpe->group;
 
+    return group->swap_address + vpe->swap_place * group->description.memory;
+}
+
+static DtuSwap swap_of(const Vpe *vpe)
+{
     return (DtuSwap){
         .context = vpe_context(vpe),
         .vpe = vpe->info.id,
-        .address =
-            group->swap_address + vpe->swap_place * group->description.memory,
+        .address = swap_address_of(vpe),
     };
 }
 
@@ -76,8 +88,10 @@ Pe *switcher_dismiss(Vpe *vpe)
                   vpe->info.memory_size);
     }
     if (pe) {
+        link_remove(&pe->in_due);
         leave(pe);
     }
+    banks_release(vpe->element);
     flip_place(vpe->group, vpe->swap_place);
     vpe->group->vpe_count--;
     vpe->element = DTU_NO_ELEMENT;
@@ -87,8 +101,13 @@ Pe *switcher_dismiss(Vpe *vpe)
 void switcher_evict(Pe *pe)
 {
     ASSERT(group_is_shared(pe->group));
-    if (!pe->is_vacating) {
-        pe->is_vacating = true;
+    if (pe->is_vacating) {
+        return;
+    }
+    pe->is_vacating = true;
+    if (pe_has_banks(pe)) {
+        list_append(&switcher_due, &pe->in_due);
+    } else {
         dtu_evict(pe->number);
     }
 }
@@ -103,12 +122,40 @@ void switcher_save(Pe *pe)
     leave(pe);
 }
 
-void switcher_restore(Pe *pe, Vpe *vpe)
+static void arrive(Pe *pe, Vpe *vpe)
 {
-    dtu_swap(EXTERNAL_RESTORE, pe->number, swap_of(vpe));
     vpe->counts.migrations +=
         vpe->counts.switches > 0 && vpe->info.pe != pe->number;
     vpe->element = pe->number;
     vpe->info.pe = pe->number;
     pe->vpe = vpe;
+}
+
+void switcher_restore(Pe *pe, Vpe *vpe)
+{
+    if (pe_has_banks(pe)) {
+        switcher_select(pe, vpe, (DtuLimits){ 0 });
+    } else {
+        dtu_swap(EXTERNAL_RESTORE, pe->number, swap_of(vpe));
+        arrive(pe, vpe);
+    }
+}
+
+DtuReport switcher_select(Pe *pe, Vpe *next, DtuLimits limits)
+{
+    Vpe *leaving = pe->vpe;
+    unsigned bank = banks_assign(pe, next);
+    uint64_t swap_address = 0;
+
+    banks_note_selection(pe, bank);
+    if (leaving) {
+        swap_address = swap_address_of(leaving);
+        leaving->counts.switches++;
+        link_remove(&pe->in_due);
+        leave(pe);
+    }
+    if (next) {
+        arrive(pe, next);
+    }
+    return dtu_select(pe->number, bank, swap_address, limits);
 }

@@ -166,6 +166,7 @@ void skerry_boot(const MachineState *machine, SkerryElement *dram, Error **errp)
               sizeof(info->command_line));
     for (unsigned i = 0; i < info->pe_count; i++) {
         info->pes[i] = skerry_element(i)->description;
+        info->banks[i] = skerry_element(i)->dtu->banks;
     }
 
     if (load_modules(info, dram, errp) &&

@@ -1,9 +1,9 @@
 /*
- * The store of DTU contexts
+ * The store of DTU contexts, and the cores' banks
  *
  * It is a memory that only DTUs can use, as a VMCS is to an x86 core. A context
  * is wired like the DRAM's DTU, which has no CU either. One that was never
- * named costs the host nothing.
+ * named costs the host nothing. A bank that is not selected is wired alike.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -18,12 +18,12 @@ typedef struct Context {
 } Context;
 
 static SkerryElement *memory;
-static Context *contexts[DTU_CONTEXTS];
+static Context *contexts[DTU_ELEMENTS - DTU_FIRST_CONTEXT];
 
 void skerry_contexts_reset(SkerryElement *dram)
 {
     memory = dram;
-    for (unsigned i = 0; i < DTU_CONTEXTS; i++) {
+    for (unsigned i = 0; i < ARRAY_SIZE(contexts); i++) {
         g_free(contexts[i]);
         contexts[i] = NULL;
     }
@@ -44,11 +44,18 @@ static Context *context_create(unsigned element)
     return context;
 }
 
+static bool is_bank(unsigned element)
+{
+    const SkerryElement *pe = skerry_element(dtu_pe_of_bank(element));
+
+    return pe && dtu_number_of_bank(element) < pe->dtu->banks;
+}
+
 Dtu *skerry_context(unsigned element)
 {
     unsigned index = element - DTU_FIRST_CONTEXT;
 
-    if (index >= DTU_CONTEXTS) {
+    if (index >= DTU_CONTEXTS && !is_bank(element)) {
         return NULL;
     }
     if (!contexts[index]) {

@@ -1,5 +1,5 @@
 /*
- * The store of DTU contexts
+ * The store of DTU contexts, and the cores' banks
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -12,7 +12,7 @@
 /* Empties it. A context's memory is the DRAM. */
 void skerry_contexts_reset(SkerryElement *dram);
 
-/* The context that is this element of the interconnect, or NULL */
+/* The context or bank that is this element of the interconnect, or NULL */
 Dtu *skerry_context(unsigned element);
 
 #endif

@@ -18,6 +18,7 @@
 #include "qemu/main-loop.h"
 
 #include "abi/layout.h"
+#include "core-bank.h"
 #include "core.h"
 #include "memory.h"
 
@@ -175,6 +176,7 @@ static void core_start(SkerryElement *element, const CuStart *start)
     env->eip = start->entry;
     env->regs[R_EDI] = start->arguments[0];
     env->regs[R_ESI] = start->arguments[1];
+    core_bank_clear_window(core, true);
 
     core->started = true;
     core_update_runner(core);
@@ -186,6 +188,21 @@ static void core_stop(SkerryElement *element)
 
     core->started = false;
     core->runner.is_metered = false;
+    core_update_runner(core);
+}
+
+static void core_keep(SkerryElement *element)
+{
+    core_bank_save(SKERRY_CORE(element), (CoreBank *)element->dtu->state.cu);
+}
+
+static void core_resume(SkerryElement *element)
+{
+    SkerryCore *core = SKERRY_CORE(element);
+
+    core_bank_load(core, (const CoreBank *)element->dtu->state.cu);
+    core->runner.cpu->cflags_next_tb = -1; /* it was for the last VPE's code */
+    core->started = true;
     core_update_runner(core);
 }
 
@@ -204,6 +221,7 @@ static void core_wipe(SkerryElement *element)
      * for this: the store that rang VACATE still uses its entry.
      */
     core_flush(element);
+    core_bank_clear_window(SKERRY_CORE(element), false);
 
     /* The pages of the registers are all the memory that a paged core has. */
     if (element->dtu->is_paged) {
@@ -323,6 +341,7 @@ static void core_realize(DeviceState *device, Error **errp)
     for (unsigned set = 0; set < DTU_SETS; set++) {
         core_map_command_set(core, set);
     }
+    core_bank_init(core);
     core->held_back.target_stopped.notify = ring_held_back;
     core_create_cpu(core, errp);
 }
@@ -334,6 +353,8 @@ static void core_class_init(ObjectClass *class, void *data)
     DEVICE_CLASS(class)->realize = core_realize;
     element_class->start = core_start;
     element_class->stop = core_stop;
+    element_class->keep = core_keep;
+    element_class->resume = core_resume;
     element_class->stall = core_stall;
     element_class->interrupt = core_interrupt;
     element_class->flush = core_flush;

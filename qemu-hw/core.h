@@ -24,6 +24,8 @@ typedef struct Doorbell {
 struct SkerryCore {
     SkerryElement parent_obj;
 
+    uint32_t banks; /* set before it is realized */
+
     /* All that the core can address: its memory, the doorbells, the window */
     MemoryRegion bus;
     Doorbell doorbells[DTU_SETS];

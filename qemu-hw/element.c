@@ -155,6 +155,16 @@ static void op_stop(Dtu *dtu)
     }
 }
 
+static void op_keep(Dtu *dtu)
+{
+    class_of(dtu)->keep(element_of(dtu));
+}
+
+static void op_resume(Dtu *dtu)
+{
+    class_of(dtu)->resume(element_of(dtu));
+}
+
 static void op_stall(Dtu *dtu, bool stalled)
 {
     if (class_of(dtu)->stall) {
@@ -249,6 +259,8 @@ static const DtuOps element_ops = {
     .packet_size = op_packet_size,
     .start = op_start,
     .stop = op_stop,
+    .keep = op_keep,
+    .resume = op_resume,
     .stall = op_stall,
     .interrupt = op_interrupt,
     .flush = op_flush,

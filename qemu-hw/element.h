@@ -48,6 +48,8 @@ struct SkerryElementClass {
 
     void (*start)(SkerryElement *element, const CuStart *start);
     void (*stop)(SkerryElement *element);
+    void (*keep)(SkerryElement *element);
+    void (*resume)(SkerryElement *element);
     void (*stall)(SkerryElement *element, bool stalled);
     void (*interrupt)(SkerryElement *element, bool raised);
     void (*flush)(SkerryElement *element);

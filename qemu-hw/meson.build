@@ -8,6 +8,7 @@ specific_ss.add(
         'boot.c',
         'clock.c',
         'contexts.c',
+        'core-bank.c',
         'core.c',
         'dram-window.c',
         'element.c',

@@ -29,6 +29,7 @@ struct SkerryPeGroup {
     uint32_t endpoints;
     uint32_t headers;
     uint64_t link_delay;
+    uint32_t banks; /* of cores */
 
     /* Of accelerators */
     char *logic;
@@ -85,6 +86,11 @@ static bool pe_group_check(const SkerryPeGroup *group, PeKind kind,
         error_setg(errp, "an accelerator needs a logic, and a core takes none");
         return false;
     }
+    if (group->banks &&
+        (!(PE_KINDS_X86 & 1U << kind) || skerry_element_count() == 0)) {
+        error_setg(errp, "only the x86 cores of user PEs can have banks");
+        return false;
+    }
     return check_range("count", group->count, 1, BOOT_MAX_PES, errp) &&
            check_range("link-delay", group->link_delay, 0, MAX_LINK_DELAY,
                        errp);
@@ -104,7 +110,9 @@ static bool prepare_cores(const SkerryPeGroup *group,
            check_range("endpoints", group->endpoints, DTU_MIN_ENDPOINTS,
                        DTU_MAX_ENDPOINTS, errp) &&
            check_range("headers", group->headers, DTU_MIN_HEADERS,
-                       DTU_MAX_HEADERS, errp);
+                       DTU_MAX_HEADERS, errp) &&
+           (!group->banks || check_range("banks", group->banks, DTU_MIN_BANKS,
+                                         DTU_MAX_BANKS, errp));
 }
 
 /* The support modules fix the shape of their DTUs. */
@@ -147,6 +155,8 @@ static bool create_pe(SkerryPeGroup *group, const PeDescription *description,
     if (logic) {
         SKERRY_ACCELERATOR(pe)->module.logic = logic;
         SKERRY_ACCELERATOR(pe)->module.cost = group->cost;
+    } else if (group->banks) {
+        SKERRY_CORE(pe)->banks = group->banks;
     }
     return qdev_realize_and_unref(pe, NULL, errp);
 }
@@ -192,6 +202,7 @@ static const Property pe_group_properties[] = {
     DEFINE_PROP_UINT32("endpoints", SkerryPeGroup, endpoints, 32),
     DEFINE_PROP_UINT32("headers", SkerryPeGroup, headers, 1024),
     DEFINE_PROP_UINT64("link-delay", SkerryPeGroup, link_delay, 0),
+    DEFINE_PROP_UINT32("banks", SkerryPeGroup, banks, 0),
     DEFINE_PROP_STRING("logic", SkerryPeGroup, logic),
     DEFINE_PROP_UINT64("cost", SkerryPeGroup, cost, 1000),
 };

@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "abi/bank.h"
 #include "abi/file.h"
 #include "abi/grants.h"
 #include "abi/host.h"
@@ -27,7 +28,10 @@
         MACRO_##name = (name) \
     }
 
+KEEP(BANK_WINDOW);
+KEEP(DTU_FIRST_BANK);
 KEEP(DTU_FIRST_CONTEXT);
+KEEP(DTU_MAX_BANKS);
 KEEP(DTU_NO_ELEMENT);
 KEEP(DTU_NO_ENDPOINT);
 KEEP(DTU_NO_SLOT);

@@ -32,10 +32,10 @@
 
 /* A stub for each vector completes an ExceptionFrame and jumps to `common`. */
 /* clang-format off */
-#define X86_EXCEPTION_STUBS(common) \
+#define X86_EXCEPTION_STUBS(name, common) \
     .balign X86_STUB_SIZE; \
-    .globl x86_exception_stubs; \
-x86_exception_stubs: \
+    .globl name; \
+name: \
     .set vector, 0; \
     .rept X86_VECTORS; \
         .balign X86_STUB_SIZE; \
@@ -95,12 +95,14 @@ static inline void x86_load_segments(const uint64_t *table, unsigned size)
 }
 
 /* Leads every vector to its stub. Ring 3 may raise only the breakpoint. */
-static inline void x86_fill_gates(InterruptGate *gates)
+static inline void x86_fill_gates(InterruptGate *gates, const char *stubs,
+                                  uint64_t flags)
 {
-    const uint64_t interrupt_gate = 0x8eULL << 40 | X86_KERNEL_CODE << 16;
+    const uint64_t interrupt_gate =
+        0x8eULL << 40 | X86_KERNEL_CODE << 16 | flags;
 
     for (uint64_t vector = 0; vector < X86_VECTORS; vector++) {
-        uint64_t stub = (uint64_t)x86_exception_stubs + vector * X86_STUB_SIZE;
+        uint64_t stub = (uint64_t)stubs + vector * X86_STUB_SIZE;
 
         gates[vector].low =
             interrupt_gate | (stub & 0xffff) | (stub & 0xffff0000) << 32;

@@ -42,7 +42,7 @@ void kernel_main(void)
     static InterruptGate gates[X86_VECTORS];
 
     x86_load_segments(segments, sizeof(segments));
-    x86_fill_gates(gates);
+    x86_fill_gates(gates, x86_exception_stubs, 0);
     x86_load_gates(gates);
     kernel_boot(platform_pointer(LAYOUT_BOOT_INFO));
     if (settings.check) {

@@ -29,7 +29,7 @@ kernel_entry:
         call kernel_main
         .cfi_endproc
 
-        X86_EXCEPTION_STUBS(exception)
+        X86_EXCEPTION_STUBS(x86_exception_stubs, exception)
 exception:
         .cfi_startproc
         X86_CFI_EXCEPTION_FRAME

@@ -12,7 +12,7 @@
 
 #define WORD_BITS 64
 
-_Static_assert(DTU_ELEMENTS / WORD_BITS <= 32, "words_in_use has room");
+_Static_assert(DTU_ELEMENTS / WORD_BITS <= 64, "words_in_use has room");
 
 void dtu_set_attention(Dtu *dtu, unsigned element, bool wanted)
 {
@@ -21,13 +21,13 @@ void dtu_set_attention(Dtu *dtu, unsigned element, bool wanted)
 
     if (wanted) {
         attention->elements[word] |= 1ULL << element % WORD_BITS;
-        attention->words_in_use |= 1U << word;
+        attention->words_in_use |= 1ULL << word;
         dtu_wake_sleepers(dtu);
         return;
     }
     attention->elements[word] &= ~(1ULL << element % WORD_BITS);
     if (!attention->elements[word]) {
-        attention->words_in_use &= ~(1U << word);
+        attention->words_in_use &= ~(1ULL << word);
     }
 }
 
@@ -37,9 +37,9 @@ static unsigned line_after(const DtuAttention *attention, unsigned last)
     uint64_t lines = attention->elements[word] & (~1ULL << last % WORD_BITS);
 
     if (!lines) {
-        uint32_t later = attention->words_in_use & (~1U << word);
+        uint64_t later = attention->words_in_use & (~1ULL << word);
 
-        word = __builtin_ctz(later ?: attention->words_in_use);
+        word = __builtin_ctzll(later ?: attention->words_in_use);
         lines = attention->elements[word];
     }
     return word * WORD_BITS + __builtin_ctzll(lines);

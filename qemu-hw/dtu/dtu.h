@@ -62,7 +62,7 @@ typedef struct DtuPacket {
 
     /* The result of an EXTERNAL. For observers, the MessageId of a REPLY. */
     uint64_t value;
-    DtuReport *report; /* the result of a POLL */
+    DtuReport *report; /* the result of a POLL or a SELECT */
 } DtuPacket;
 
 typedef struct DtuOps {
@@ -76,7 +76,7 @@ typedef struct DtuOps {
     /* Copies a scratchpad's used pages onto zeros, and leaves zeros behind. */
     void (*move)(Dtu *to, Dtu *from);
 
-    /* The context that is this element; NULL if it is none */
+    /* The context or bank that is this element; NULL if it is neither */
     Dtu *(*context)(Dtu *dtu, unsigned element);
 
     /* The interconnect: calls dtu_receive() at the packet's element. */
@@ -89,6 +89,9 @@ typedef struct DtuOps {
     /* Signals to the CU. None may call back into a DTU. */
     void (*start)(Dtu *dtu, const CuStart *start);
     void (*stop)(Dtu *dtu);
+    /* With banks: puts a stopped core into DtuState.cu, or goes on from it. */
+    void (*keep)(Dtu *dtu);
+    void (*resume)(Dtu *dtu);
     void (*stall)(Dtu *dtu, bool stalled);
     void (*interrupt)(Dtu *dtu, bool raised);
     void (*flush)(Dtu *dtu);
@@ -123,6 +126,7 @@ struct Dtu {
     bool has_mmu;     /* it walks the page tables, and calls the pager */
     unsigned cu_type; /* only a CU of the same type can go on from a state */
     unsigned cu_size; /* how much of DtuState.cu it uses */
+    unsigned banks;   /* of a core; zero for a context, and for a bank itself */
     uint64_t base;
     unsigned context; /* its element; zero for a PE's DTU */
     uint64_t dram_size;

@@ -37,6 +37,7 @@ unsigned dtu_element_to_halt(Dtu *dtu, DtuSet set, uint64_t word)
     case EXTERNAL_FLUSH:
     case EXTERNAL_SAVE:
     case EXTERNAL_RESTORE:
+    case EXTERNAL_SELECT:
         return request.element;
     default:
         return DTU_NO_ELEMENT;
@@ -78,7 +79,7 @@ static Status external_step(Dtu *dtu, DtuCommand *command)
     packet.element = request.element;
     TRY(dtu->ops->transmit(dtu, &packet));
     dtu_registers_of(dtu, command)->value = packet.value;
-    if (request.opcode == EXTERNAL_POLL) {
+    if (request.opcode == EXTERNAL_POLL || request.opcode == EXTERNAL_SELECT) {
         dtu->ops->store(dtu, command->address + offsetof(DtuExternal, report),
                         &report, sizeof(report));
     }
@@ -203,6 +204,7 @@ static Status external_downgrade(Dtu *dtu, const DtuExternal *request,
 static void stop_cu(Dtu *dtu)
 {
     dtu->state.started = false;
+    dtu->state.cu_is_kept = false;
     dtu->ops->stop(dtu);
     dtu_vacate(dtu);
     dtu_retract(dtu, DTU_EVENTS_HOPELESS);
@@ -230,6 +232,7 @@ void dtu_reset_state(Dtu *dtu, uint32_t vpe)
     memset(state->commands, 0, sizeof(state->commands));
     memset(state->endpoints, 0, sizeof(state->endpoints));
     memset(state->cu, 0, dtu->cu_size);
+    state->cu_is_kept = false;
     for (unsigned set = 0; set < DTU_SETS; set++) {
         *dtu->registers[set] = (DtuRegisters){ 0 };
     }
@@ -305,6 +308,7 @@ void dtu_power_on(Dtu *dtu)
     stop_cu(dtu);
     dtu_reset_state(dtu, VPE_ID_NONE);
     dtu->state.privileged = !dtu->context;
+    dtu->state.bank = 0;
     dtu->state.alarm = DTU_NEVER;
     if (!dtu->context) {
         dtu->ops->set_alarm(dtu, DTU_NEVER);

@@ -109,6 +109,8 @@ void dtu_watch_cu(Dtu *dtu);
 void dtu_meter_cu(Dtu *dtu);
 uint64_t dtu_supervision_alarm(const Dtu *dtu);
 void dtu_supervision_pass_time(Dtu *dtu, uint64_t now);
+void dtu_set_limits(Dtu *dtu, DtuLimits limits);
+void dtu_fill_report(const Dtu *dtu, DtuReport *report);
 Status external_supervise(Dtu *dtu, const DtuExternal *request,
                           DtuPacket *packet);
 Status external_poll(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
@@ -124,6 +126,17 @@ unsigned dtu_next_attention(Dtu *dtu);
 
 /* switch.c: moving a VPE off its PE, and on again */
 void dtu_vacate(Dtu *dtu);
+Dtu *dtu_find_context(Dtu *dtu, unsigned element); /* never a bank */
+bool dtu_is_like(const Dtu *one, const Dtu *other);
+bool dtu_is_vacant(const Dtu *dtu);
+
+/* Gives a context or bank that holds no VPE the shape of another DTU. */
+Status dtu_claim(Dtu *context, const Dtu *model, uint64_t swap_address);
+void dtu_move_vpe(Dtu *to, Dtu *from);
+
+/* Between a PE whose CU has stopped and a context or bank that is alike */
+void dtu_suspend(Dtu *dtu, Dtu *context);
+void dtu_resume(Dtu *dtu, Dtu *context);
 Status external_evict(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
 Status external_prepare(Dtu *dtu, const DtuExternal *request,
                         DtuPacket *packet);
@@ -135,6 +148,11 @@ static inline bool dtu_switch_is_requested(const Dtu *dtu)
 {
     return dtu->state.supervision.switch_phase == SWITCH_REQUESTED;
 }
+
+/* bank.c: switching by selection */
+Status external_select(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
+Status external_spill(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
+Status external_fill(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
 
 /* signal.c: stalling and interrupting the CU */
 void dtu_stall_core(Dtu *dtu, DtuSet set);

@@ -1,6 +1,7 @@
 # Read by QEMU's build, and by ours for the unit tests.
 dtu_sources = files(
     'attention.c',
+    'bank.c',
     'buffer.c',
     'command.c',
     'doorbell.c',

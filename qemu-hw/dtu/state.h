@@ -16,7 +16,7 @@
 #include "abi/helper.h"
 
 /* Changes with any struct of this file. */
-#define DTU_STATE_VERSION 4
+#define DTU_STATE_VERSION 5
 
 #define DTU_NEVER UINT64_MAX
 #define DTU_NO_SLOT UINT16_MAX
@@ -174,7 +174,7 @@ typedef struct DtuSupervision {
 
 /* Of a DTU that others report to */
 typedef struct DtuAttention {
-    uint32_t words_in_use; /* one bit for each word of `elements` but zeros */
+    uint64_t words_in_use; /* one bit for each word of `elements` but zeros */
     uint32_t last;         /* the element that was last named */
     bool has_turn;         /* before the next message */
     uint64_t alert;
@@ -189,6 +189,8 @@ typedef struct DtuState {
     bool waiting;         /* stalled, or would be but for a switch_request */
     uint8_t stalled_on;   /* the set whose command the core waits for */
     uint8_t last_fetched; /* the endpoint, to take turns among several */
+    uint8_t bank;         /* the major one, of a core that has banks */
+    bool cu_is_kept;      /* `cu` has the registers of a core that has run */
     uint32_t causes;
     uint64_t timer;
     uint64_t alarm;
@@ -209,7 +211,7 @@ typedef struct DtuState {
     /* An entry has meaning only while a receive endpoint covers it. */
     DtuHeader headers[DTU_MAX_HEADERS];
 
-    /* The registers of an accelerator or a stack core */
+    /* The registers of an accelerator, a stack core or a bank */
     _Alignas(16) uint8_t cu[DTU_MAX_CU_STATE];
 } DtuState;
 

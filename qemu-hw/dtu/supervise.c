@@ -166,6 +166,20 @@ void dtu_supervision_pass_time(Dtu *dtu, uint64_t now)
     }
 }
 
+void dtu_set_limits(Dtu *dtu, DtuLimits limits)
+{
+    DtuSupervision *supervision = &dtu->state.supervision;
+
+    if (limits.slice) {
+        dtu_meter_cu(dtu);
+    }
+    dtu_retract(dtu, DTU_EVENT_IDLE | DTU_EVENT_SLICE_OVER);
+    supervision->slice = limits.slice;
+    supervision->idle_delay = limits.idle_delay;
+    supervision->idle_at = DTU_NEVER;
+    supervision->was_blocked = false;
+}
+
 Status external_supervise(Dtu *dtu, const DtuExternal *request,
                           DtuPacket *packet)
 {
@@ -179,23 +193,16 @@ Status external_supervise(Dtu *dtu, const DtuExternal *request,
     supervision->is_on = true;
     supervision->supervisor = packet->sender.element;
     if (!dtu->context) {
-        if (request->limits.slice) {
-            dtu_meter_cu(dtu);
-        }
-        dtu_retract(dtu, DTU_EVENT_IDLE | DTU_EVENT_SLICE_OVER);
-        supervision->slice = request->limits.slice;
-        supervision->idle_delay = request->limits.idle_delay;
-        supervision->idle_at = DTU_NEVER;
-        supervision->was_blocked = false;
+        dtu_set_limits(dtu, request->limits);
     }
     return ERR_NONE;
 }
 
-Status external_poll(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
+void dtu_fill_report(const Dtu *dtu, DtuReport *report)
 {
-    DtuState *state = &dtu->state;
+    const DtuState *state = &dtu->state;
 
-    *packet->report = (DtuReport){
+    *report = (DtuReport){
         .events = state->supervision.events,
         .is_blocked = is_blocked(dtu),
         .alarm = state->alarm,
@@ -203,8 +210,13 @@ Status external_poll(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
         .refused = state->mmu.refused,
     };
     for (unsigned set = 0; set < DTU_SETS; set++) {
-        packet->report->parked_for[set] = state->commands[set].parked_for;
+        report->parked_for[set] = state->commands[set].parked_for;
     }
+}
+
+Status external_poll(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
+{
+    dtu_fill_report(dtu, packet->report);
     dtu_retract(dtu, request->take);
     return ERR_NONE;
 }

@@ -19,7 +19,8 @@ Status external_evict(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
     DtuSupervision *supervision = &dtu->state.supervision;
     bool was_waiting = dtu->state.waiting;
 
-    if (dtu->context || supervision->switch_phase != SWITCH_NONE) {
+    if (dtu->context || dtu->banks ||
+        supervision->switch_phase != SWITCH_NONE) {
         return ERR_BAD_EXTERNAL;
     }
     dtu_meter_cu(dtu);
@@ -53,30 +54,40 @@ void dtu_vacate(Dtu *dtu)
     }
 }
 
-/* Finds a context that holds no VPE, and gives it the shape of this DTU. */
-static Status claim_context(Dtu *dtu, const DtuSwap *swap, Dtu **claimed)
+Dtu *dtu_find_context(Dtu *dtu, unsigned element)
 {
-    Dtu *context = dtu->ops->context(dtu, swap->context);
+    return element < DTU_FIRST_BANK ? dtu->ops->context(dtu, element) : NULL;
+}
 
-    if (!context || dtu->context || context->state.vpe != VPE_ID_NONE ||
-        (!dtu->is_paged &&
-         (swap->address % LAYOUT_PAGE_SIZE != 0 ||
-          !range_fits(swap->address, dtu->memory_size, context->dram_size)))) {
+Status dtu_claim(Dtu *context, const Dtu *model, uint64_t swap_address)
+{
+    if (context->state.vpe != VPE_ID_NONE ||
+        (!model->is_paged &&
+         (swap_address % LAYOUT_PAGE_SIZE != 0 ||
+          !range_fits(swap_address, model->memory_size, context->dram_size)))) {
         return ERR_BAD_EXTERNAL;
     }
     dtu_stop_translating(context);
     dtu_reset_state(context, VPE_ID_NONE);
-    context->element = dtu->element;
-    context->endpoints = dtu->endpoints;
-    context->headers = dtu->headers;
-    context->memory_size = dtu->memory_size;
-    context->is_paged = dtu->is_paged;
-    context->has_mmu = dtu->has_mmu;
-    context->cu_type = dtu->cu_type;
-    context->cu_size = dtu->cu_size;
-    context->base = dtu->is_paged ? 0 : swap->address;
-    *claimed = context;
+    context->element = model->element;
+    context->endpoints = model->endpoints;
+    context->headers = model->headers;
+    context->memory_size = model->memory_size;
+    context->is_paged = model->is_paged;
+    context->has_mmu = model->has_mmu;
+    context->cu_type = model->cu_type;
+    context->cu_size = model->cu_size;
+    context->base = model->is_paged ? 0 : swap_address;
     return ERR_NONE;
+}
+
+static Status claim_context(Dtu *dtu, const DtuSwap *swap, Dtu **claimed)
+{
+    *claimed = dtu_find_context(dtu, swap->context);
+    if (!*claimed || dtu->context) {
+        return ERR_BAD_EXTERNAL;
+    }
+    return dtu_claim(*claimed, dtu, swap->address);
 }
 
 Status external_prepare(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
@@ -93,11 +104,13 @@ Status external_prepare(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
 static void copy_state(Dtu *to, const Dtu *from)
 {
     bool privileged = to->state.privileged;
+    uint8_t bank = to->state.bank;
     uint64_t alarm = to->state.alarm;
 
     memcpy(&to->state, &from->state, offsetof(DtuState, headers));
     memcpy(to->state.cu, from->state.cu, from->cu_size);
     to->state.privileged = privileged;
+    to->state.bank = bank;
     to->state.alarm = alarm;
     for (uint64_t rest = from->state.receiving; rest; rest &= rest - 1) {
         const ReceiveConfig *buffer =
@@ -110,8 +123,12 @@ static void copy_state(Dtu *to, const Dtu *from)
 }
 
 /* Leaves `from` as after a reset, without ending anything that it was doing. */
-static void move_vpe(Dtu *to, Dtu *from)
+void dtu_move_vpe(Dtu *to, Dtu *from)
 {
+    bool stays_suspended = to->context && from->context;
+    uint32_t lasting = DTU_EVENT_PARKED | DTU_EVENT_TRANSLATED |
+                       DTU_EVENTS_HOPELESS |
+                       (stays_suspended ? DTU_EVENT_WOKEN : 0);
     uint32_t events = from->state.supervision.events;
     DtuRegisters registers[DTU_SETS]; /* a scratchpad has them within it */
 
@@ -121,7 +138,7 @@ static void move_vpe(Dtu *to, Dtu *from)
     for (unsigned set = 0; set < DTU_SETS; set++) {
         registers[set] = *from->registers[set];
     }
-    if (!from->is_paged) {
+    if (!from->is_paged && !stays_suspended) {
         from->ops->move(to, from);
     }
     for (unsigned set = 0; set < DTU_SETS; set++) {
@@ -138,7 +155,7 @@ static void move_vpe(Dtu *to, Dtu *from)
     dtu_update_alarm(from);
 
     to->state.supervision.switch_phase = SWITCH_NONE;
-    dtu_report(to, events & (DTU_EVENT_PARKED | DTU_EVENT_TRANSLATED));
+    dtu_report(to, events & lasting);
 }
 
 /* Another DTU's RESUME would come to the PE, and miss the VPE. */
@@ -155,6 +172,15 @@ static void park_remote_misses(Dtu *dtu)
     }
 }
 
+void dtu_suspend(Dtu *dtu, Dtu *context)
+{
+    park_remote_misses(dtu);
+    dtu_dismiss_waiters(dtu);
+    dtu_move_vpe(context, dtu);
+    context->state.supervision.was_blocked = false;
+    dtu_update_alarm(context);
+}
+
 Status external_save(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
 {
     Dtu *context;
@@ -163,19 +189,22 @@ Status external_save(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
         return ERR_BAD_EXTERNAL;
     }
     TRY(claim_context(dtu, &request->swap, &context));
-    park_remote_misses(dtu);
-    dtu_dismiss_waiters(dtu);
-    move_vpe(context, dtu);
-    context->state.supervision.was_blocked = false;
-    dtu_update_alarm(context);
+    dtu_suspend(dtu, context);
     return ERR_NONE;
 }
 
-static bool are_alike(const Dtu *one, const Dtu *other)
+bool dtu_is_like(const Dtu *one, const Dtu *other)
 {
     return one->is_paged == other->is_paged && one->cu_type == other->cu_type &&
+           one->cu_size == other->cu_size &&
            one->memory_size == other->memory_size &&
            one->endpoints == other->endpoints && one->headers == other->headers;
+}
+
+bool dtu_is_vacant(const Dtu *dtu)
+{
+    return dtu->state.vpe == VPE_ID_NONE && !dtu->state.started &&
+           !dtu->state.supervision.is_on;
 }
 
 /* What waits for the VPE's own VMA now does so at this element. */
@@ -193,24 +222,31 @@ static void adopt_misses(Dtu *dtu, unsigned old_element)
     }
 }
 
-Status external_restore(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
+/* A stall has ended with the switch. The core finds out, and rings again. */
+void dtu_resume(Dtu *dtu, Dtu *context)
 {
-    Dtu *context = dtu->ops->context(dtu, request->swap.context);
-
-    if (!context || dtu->context || !are_alike(dtu, context) ||
-        dtu->state.vpe != VPE_ID_NONE || dtu->state.started ||
-        dtu->state.supervision.is_on) {
-        return ERR_BAD_EXTERNAL;
-    }
-    move_vpe(dtu, context);
+    dtu_move_vpe(dtu, context);
     adopt_misses(dtu, context->element);
     dtu->state.waiting = false;
     dtu->state.supervision.slice = 0;
-    if (dtu->state.started) {
+    if (dtu->state.cu_is_kept) {
+        dtu->ops->resume(dtu);
+    } else if (dtu->state.started) {
         dtu->ops->start(dtu, &dtu->state.start);
     }
     if (dtu_line_is_high(dtu)) {
         dtu_raise(dtu, 0);
     }
+}
+
+Status external_restore(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
+{
+    Dtu *context = dtu_find_context(dtu, request->swap.context);
+
+    if (!context || dtu->context || dtu->banks || !dtu_is_like(dtu, context) ||
+        !dtu_is_vacant(dtu)) {
+        return ERR_BAD_EXTERNAL;
+    }
+    dtu_resume(dtu, context);
     return ERR_NONE;
 }

@@ -8,6 +8,8 @@
 #include "exec/gdbstub.h"
 #include "qemu/units.h"
 
+#include "../contexts.h"
+#include "../core-bank.h"
 #include "../memory.h"
 #include "../semaphores/device.h"
 #include "probe.h"
@@ -32,13 +34,44 @@ static unsigned element_number(const QDict *request)
     return MIN(probe_number(request, "element"), DTU_NO_ELEMENT);
 }
 
-static CPUState *cpu_of(const QDict *request)
-{
-    Object *core = object_dynamic_cast(
-        OBJECT(skerry_element(element_number(request))), TYPE_SKERRY_CORE);
+/*
+ * A core, with the registers that a request is about. For those in a bank, or
+ * spilled to a context, it is the core that they were on last: none executes
+ * while the probe is served.
+ */
+typedef struct Loan {
+    SkerryCore *core; /* NULL if there are no such registers */
+    CoreBank *shown;
+    CoreBank own;
+} Loan;
 
-    return core ? SKERRY_CORE(core)->runner.cpu : NULL;
+static void borrow_core(Loan *loan, const QDict *request)
+{
+    unsigned element = element_number(request);
+    Dtu *holder = skerry_context(element);
+
+    loan->shown = NULL;
+    if (holder && holder->state.cu_is_kept) {
+        element = holder->element;
+        loan->shown = (CoreBank *)holder->state.cu;
+    }
+    loan->core = (SkerryCore *)object_dynamic_cast(
+        OBJECT(skerry_element(element)), TYPE_SKERRY_CORE);
+    if (loan->shown) {
+        core_bank_save(loan->core, &loan->own);
+        core_bank_load(loan->core, loan->shown);
+    }
 }
+
+static void return_core(const Loan *loan)
+{
+    if (loan->shown) {
+        core_bank_save(loan->core, loan->shown);
+        core_bank_load(loan->core, &loan->own);
+    }
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Loan, return_core)
 
 const char *probe_describe(const QDict *request, QDict *reply)
 {
@@ -117,11 +150,14 @@ const char *probe_semaphores(const QDict *request, QDict *reply)
 const char *probe_cpu(const QDict *request, QDict *reply)
 {
     g_autoptr(GByteArray) registers = g_byte_array_new();
-    CPUState *cpu = cpu_of(request);
+    g_auto(Loan) loan = { 0 };
+    CPUState *cpu;
 
-    if (!cpu) {
+    borrow_core(&loan, request);
+    if (!loan.core) {
         return "no such core";
     }
+    cpu = loan.core->runner.cpu;
     for (int i = 0; i < cpu->gdb_num_g_regs; i++) {
         gdb_read_register(cpu, registers, i);
     }
@@ -132,15 +168,36 @@ const char *probe_cpu(const QDict *request, QDict *reply)
 const char *probe_set_cpu(const QDict *request, QDict *reply)
 {
     uint64_t number = probe_number(request, "register");
-    CPUState *cpu = cpu_of(request);
+    g_auto(Loan) loan = { 0 };
+    CPUState *cpu;
     uint8_t value[16] = { 0 };
     gsize size;
     g_autofree guchar *data = get_bytes(request, &size);
 
+    borrow_core(&loan, request);
+    cpu = loan.core ? loan.core->runner.cpu : NULL;
     if (!cpu || number >= cpu->gdb_num_g_regs || size > sizeof(value)) {
         return "no such register";
     }
     memcpy(value, data, size);
     cpu->cc->gdb_write_register(cpu, value, (int)number);
+    return NULL;
+}
+
+/* Writes the data, if there is any, over its start. */
+const char *probe_bank_window(const QDict *request, QDict *reply)
+{
+    g_auto(Loan) loan = { 0 };
+    BankWindow none = { 0 };
+    BankWindow *window = &none;
+    gsize size;
+    g_autofree guchar *data = get_bytes(request, &size);
+
+    borrow_core(&loan, request);
+    if (loan.core && loan.core->banks) {
+        window = core_bank_window(loan.core);
+    }
+    memcpy(window, data, MIN(size, sizeof(*window)));
+    put_bytes(reply, "data", window, sizeof(*window));
     return NULL;
 }

@@ -76,6 +76,7 @@ static const char *dispatch(const QDict *request, QDict *reply)
         { "points", probe_points },
         { "tag", probe_tag },
         { "semaphores", probe_semaphores },
+        { "bank-window", probe_bank_window },
     };
 
     for (size_t i = 0; request && i < ARRAY_SIZE(handlers); i++) {

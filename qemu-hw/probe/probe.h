@@ -29,7 +29,7 @@ void probe_serve(void);
 
 /* access.c */
 ProbeHandler probe_describe, probe_read, probe_write, probe_dtu,
-    probe_semaphores, probe_cpu, probe_set_cpu;
+    probe_semaphores, probe_cpu, probe_set_cpu, probe_bank_window;
 
 /* control.c */
 ProbeHandler probe_hold, probe_go, probe_points, probe_tag;

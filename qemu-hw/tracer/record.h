@@ -24,6 +24,8 @@ typedef enum RecordType {
     RECORD_CLEAR,
     RECORD_ARRIVAL, /* the external command that has put the VPE on the PE */
     RECORD_DEPARTURE,
+    RECORD_SPILL, /* the number of the bank */
+    RECORD_FILL,
     RECORD_NOTE,   /* its kind; its four words */
     RECORD_COUNTS, /* RecordCounts, to be added to the earlier ones */
     RECORD_CLOCK,  /* the time that a seeded machine has skipped */

@@ -17,6 +17,7 @@
 #include "system/reset.h"
 #include "system/system.h"
 
+#include "../contexts.h"
 #include "../element.h"
 #include "../observe.h"
 #include "../stack-core.h"
@@ -183,15 +184,34 @@ static void write_move(RecordType type, unsigned pe, uint32_t vpe,
     }
 }
 
+static void observe_banking(const Dtu *core, const DtuExternal *request)
+{
+    bool is_spill = request->opcode == EXTERNAL_SPILL;
+    const Dtu *holder = skerry_context(
+        is_spill ? request->banking.context
+                 : dtu_bank_element(core->element, request->banking.bank));
+
+    tracer_write(&(Record){ .type = is_spill ? RECORD_SPILL : RECORD_FILL,
+                            .pe = core->element,
+                            .vpe = holder->state.vpe,
+                            .detail = request->banking.bank },
+                 NULL);
+}
+
 /* Only an external command can give a PE another VPE. */
 static void observe_external(const Dtu *to, const DtuExternal *request)
 {
     uint32_t *occupant = &tracer->occupants[to->element];
 
+    if (request->opcode == EXTERNAL_SPILL || request->opcode == EXTERNAL_FILL) {
+        observe_banking(to, request);
+    }
     if (to->context || *occupant == to->state.vpe) {
         return;
     }
-    if (tracer->counts && request->opcode == EXTERNAL_SAVE) {
+    if (tracer->counts && *occupant != VPE_ID_NONE &&
+        (request->opcode == EXTERNAL_SAVE ||
+         request->opcode == EXTERNAL_SELECT)) {
         counts_add_save(to->element, *occupant);
     }
     write_move(RECORD_DEPARTURE, to->element, *occupant, request->opcode);
@@ -229,7 +249,9 @@ static void observe_packet(Notifier *notifier, void *data)
         observe_access(seen, RECORD_CLEAR);
         break;
     case DTU_PACKET_EXTERNAL:
-        observe_external(seen->to, seen->packet->data);
+        if (seen->status == ERR_NONE) {
+            observe_external(seen->to, seen->packet->data);
+        }
         break;
     default:
         break;

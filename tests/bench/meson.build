@@ -26,6 +26,7 @@ foreach name, kind : {
     'share-core': native,
     'small-program': static_musl,
     'start-process': native,
+    'switch-costs': native,
     'touch-pages': static_musl,
 }
     bench_programs += executable(

@@ -191,6 +191,7 @@ def test_every_row_is_measured_on_both_systems(
     assert [(each["name"], each["met"]) for each in report["counts"]] == [
         ("time slices", True),
         ("kernel calls", True),
+        ("bank saving", True),
         ("accel saving", True),
         ("semaphore up", True),
         ("semaphore down", True),
@@ -201,5 +202,6 @@ def test_every_row_is_measured_on_both_systems(
     ]
     assert report["pairs"][1]["met"]
     assert len(report["chains"]) == 2 * 9 * 3
+    assert len(report["banks"]) == 4 * 10
     for row in rows:
         assert len(row["skerry"]["samples"]) == len(row["linux"]["samples"]) == 1

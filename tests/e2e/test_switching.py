@@ -15,15 +15,17 @@ ON_A_STAGE = [*ANYWHERE, "placement", "gangs"]
 
 SLICES = ["10us", "13us", "37us", "200us"]
 IDLE_DELAYS = ["20us", "1ns", "3us"]
+BANKS = [0, 2, 8]
 
 
-def with_stage(kind: str) -> list[str]:
+def with_stage(kind: str, banks: int = 0) -> list[str]:
     """A core for each server and the test, and two more for what it starts."""
     settings = [
         "pe.core.count=8",
         "pe.large.count=0",
         f"pe.stage.kind={kind}",
         "pe.stage.count=2",
+        f"pe.stage.banks={banks}",
         "pe.core.memory=8MiB",  # so that a clone fits the stage
         "pe.stage.memory=8MiB",
         "pe.small.count=0" if kind == "paged" else "kernel.swap=256MiB",
@@ -63,29 +65,51 @@ def test_vpes_share_scratchpads(run: Run, build_dir: Path) -> None:
     play(run, build_dir, ["contexts"], *with_stage("spm"), *timing_of(0))
 
 
+def test_a_vpe_reaches_no_bank_but_its_own(run: Run, build_dir: Path) -> None:
+    play(run, build_dir, ["banks"], *with_stage("paged", 2), *timing_of(0))
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize(("banks", "seed"), [(2, 1), (8, None)])
+def test_vpes_share_paged_cores_with_banks(
+    run: Run, build_dir: Path, banks: int, seed: int | None
+) -> None:
+    options = [*with_stage("paged", banks), *timing_of(seed), "--set=kernel.check=97"]
+    play(run, build_dir, [*ON_A_STAGE, "banks"], *options)
+
+
+@pytest.mark.thorough
+def test_vpes_share_scratchpads_with_banks(run: Run, build_dir: Path) -> None:
+    play(run, build_dir, ["contexts", "banks"], *with_stage("spm", 2), *timing_of(0))
+
+
 @pytest.mark.long
-def test_each_vpe_gets_its_share(run: Run, build_dir: Path) -> None:
-    play(run, build_dir, ["shares"], *with_stage("paged"), "--seed=0")
+@pytest.mark.parametrize("banks", BANKS)
+def test_each_vpe_gets_its_share(run: Run, build_dir: Path, banks: int) -> None:
+    play(run, build_dir, ["shares"], *with_stage("paged", banks), "--seed=0")
 
 
-def test_the_latency_is_bounded(run: Run, build_dir: Path) -> None:
+@pytest.mark.parametrize("banks", [0, pytest.param(2, marks=pytest.mark.thorough)])
+def test_the_latency_is_bounded(run: Run, build_dir: Path, banks: int) -> None:
     options = ["--cores=1", "--seed=0", "--set=kernel.slice=10us"]
-    play(run, build_dir, ["latency"], *options)
+    play(run, build_dir, ["latency"], *options, f"--set=pe.core.banks={banks}")
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("banks", BANKS)
 @pytest.mark.parametrize(("kind", "seed"), sweep(paged=24, spm=6))
 def test_vpes_share_a_stage_under_many_seeds(
-    run: Run, build_dir: Path, kind: str, seed: int | None
+    run: Run, build_dir: Path, kind: str, seed: int | None, banks: int
 ) -> None:
-    play(run, build_dir, ON_A_STAGE, *with_stage(kind), *timing_of(seed))
+    play(run, build_dir, ON_A_STAGE, *with_stage(kind, banks), *timing_of(seed))
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("banks", BANKS)
 @pytest.mark.parametrize("cores", [1, 2, 4])
 @pytest.mark.parametrize(("kind", "seed"), sweep(paged=4, spm=2))
 def test_vpes_share_their_cores_with_the_servers(
-    run: Run, build_dir: Path, kind: str, cores: int, seed: int | None
+    run: Run, build_dir: Path, kind: str, cores: int, seed: int | None, banks: int
 ) -> None:
     options = [*board_of(kind), f"--cores={cores}", *timing_of(seed)]
-    play(run, build_dir, ANYWHERE, *options)
+    play(run, build_dir, ANYWHERE, *options, f"--set=pe.core.banks={banks}")

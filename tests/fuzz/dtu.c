@@ -182,8 +182,14 @@ static void take_action(Input *input, uint8_t choice)
 
 static unsigned take_element(Input *input)
 {
-    unsigned choice = take_below(input, rig.count + USERS + 1);
+    unsigned choice = take_below(input, rig.count + USERS + 2);
 
+    if (choice == rig.count + USERS + 1) {
+        unsigned pe = 1 + take_below(input, PES);
+        unsigned bank = dtu_bank_element(pe, take_below(input, DTU_MIN_BANKS));
+
+        return rig_find(bank) ? bank : pe;
+    }
     return choice < rig.count ? choice : DTU_FIRST_CONTEXT + choice - rig.count;
 }
 
@@ -198,6 +204,10 @@ static void take_external(Input *input, RigElement *target)
         request.swap.context = take_element(input);
         request.swap.vpe = user->vpe;
         request.swap.address = take_below(input, DRAM_FRAMES) * PAGE;
+    } else if (opcode >= EXTERNAL_SELECT && opcode <= EXTERNAL_FILL) {
+        request.banking.bank = take_below(input, DTU_MIN_BANKS + 1);
+        request.banking.context = take_element(input);
+        request.banking.address = take_below(input, DRAM_FRAMES) * PAGE;
     } else if (opcode == EXTERNAL_RELAY) {
         request.relay = (DtuRelay){ user->vpe, take_bool(input) };
         request.relay.element = take_element(input);
@@ -267,7 +277,7 @@ void fuzz_run(Input *input)
 {
     uint8_t choice;
 
-    build_machine();
+    build_machine(take_bool(input) ? DTU_MIN_BANKS : 0);
     while (input->size > 0 && (choice = take_byte(input)) != END_OF_ORDER) {
         take_action(input, choice);
         oracle_check();

@@ -133,10 +133,69 @@ static void start(const User *user)
         command(user->place, EXTERNAL_START, (DtuExternal){ .start = start }));
 }
 
+static RigElement *bank_of(const RigElement *pe, unsigned number)
+{
+    return rig_find(dtu_bank_element(pe->dtu.element, number));
+}
+
+static void select_bank(RigElement *pe, unsigned number)
+{
+    RigElement *major = bank_of(pe, pe->dtu.state.bank);
+    User *leaving = user_at(&pe->dtu);
+    User *coming = user_at(&bank_of(pe, number)->dtu);
+    DtuBanking banking = { number, 0,
+                           leaving ? swap_of(leaving).swap.address : 0 };
+
+    if (command(pe, EXTERNAL_SELECT, (DtuExternal){ .banking = banking }) !=
+        ERR_NONE) {
+        return;
+    }
+    if (leaving) {
+        leaving->place = major;
+    }
+    if (coming) {
+        coming->place = pe;
+    }
+}
+
+/* Spills the bank if it holds the user, and otherwise tries to fill it. */
+static void move_bank(User *user, RigElement *pe, unsigned number)
+{
+    bool is_in = user->place == bank_of(pe, number);
+    DtuBanking banking = { number, context_of(user)->dtu.context };
+
+    if (command(pe, is_in ? EXTERNAL_SPILL : EXTERNAL_FILL,
+                (DtuExternal){ .banking = banking }) == ERR_NONE) {
+        user->place = is_in ? context_of(user) : bank_of(pe, number);
+    }
+}
+
+static void take_banking(Input *input, User *user)
+{
+    RigElement *pe = take_bool(input)
+                         ? user->home
+                         : &rig.elements[1 + take_below(input, PES)];
+    unsigned number = take_below(input, DTU_MIN_BANKS);
+
+    if (!pe->dtu.banks) {
+        return;
+    }
+    if (take_bool(input)) {
+        select_bank(pe, number);
+    } else {
+        move_bank(user, pe, number);
+    }
+}
+
 static void restore(User *user, RigElement *pe)
 {
-    if (user->place == context_of(user) &&
-        command(pe, EXTERNAL_RESTORE, swap_of(user)) == ERR_NONE) {
+    if (user->place != context_of(user)) {
+        return;
+    }
+    if (pe->dtu.banks && !user_at(&pe->dtu)) {
+        move_bank(user, pe, pe->dtu.state.bank);
+        select_bank(pe, pe->dtu.state.bank);
+    } else if (command(pe, EXTERNAL_RESTORE, swap_of(user)) == ERR_NONE) {
         user->place = pe;
     }
 }
@@ -281,6 +340,8 @@ void take_kernel_action(Input *input, User *user)
     } else if (action == 12) {
         renew(user);
         wire(user);
+    } else if (user->home->dtu.banks) {
+        take_banking(input, user);
     } else {
         if (action < 15 && command(user->place, EXTERNAL_EVICT,
                                    (DtuExternal){ 0 }) == ERR_NONE) {
@@ -314,7 +375,7 @@ static void add_user(User *user, RigElement *home)
     renew(user);
 }
 
-void build_machine(void)
+void build_machine(unsigned banks)
 {
     static const unsigned homes[USERS] = { 1, 2, 1, 3, 4, 5 };
 
@@ -340,6 +401,12 @@ void build_machine(void)
         assert_ok(
             command(&rig.elements[i], EXTERNAL_DOWNGRADE, (DtuExternal){ 0 }));
         oracle_watch(&rig.elements[i]);
+    }
+    for (unsigned i = 1; i < ACCELERATOR_PE; i++) {
+        rig_give_banks(&rig.elements[i], banks);
+        for (unsigned number = 0; number < banks; number++) {
+            oracle_watch(bank_of(&rig.elements[i], number));
+        }
     }
     for (unsigned i = 0; i < USERS; i++) {
         add_user(&users[i], &rig.elements[homes[i]]);

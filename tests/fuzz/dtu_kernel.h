@@ -17,7 +17,8 @@
 #define PES 5
 #define READ_WRITE (RIGHT_READ | RIGHT_WRITE)
 
-void build_machine(void);
+/* All but the accelerator have that many banks. */
+void build_machine(unsigned banks);
 void take_kernel_action(Input *input, User *user);
 void relay_parked(Input *input, const User *user);
 

@@ -46,7 +46,7 @@ typedef struct Channel {
 
 typedef struct User {
     RigElement *home;  /* a PE of its kind */
-    RigElement *place; /* its PE, or its context */
+    RigElement *place; /* its PE, a bank, or its context */
     uint32_t vpe;
     unsigned first_frame;
     Channel channels[USER_ENDPOINTS];

@@ -381,6 +381,7 @@ void fuzz_run(Input *input)
     machine_boot_board(&(Board){ .seed = setting & 1 ? setting : 0,
                                  .swap = setting & 6 ? SWAP_SIZE : 0,
                                  .semaphores = setting >> 6,
+                                 .banks = setting & 8 ? DTU_MIN_BANKS : 0,
                                  .is_varied = true });
 
     const Vpe *first = pe_get(1)->vpe;

@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from . import build
+from .bench_banks import bank_saving, bank_sweep, bank_table
 from .bench_chains import Chains, chain_table
 from .bench_counts import kernel_calls, slicing_overhead
 from .bench_linux import Linux
@@ -49,6 +50,7 @@ from .workloads import BUSYBOX
 WORK_MILLISECONDS = 300
 CHAIN_TABLE = "accel chains"
 STACK_TABLE = "stack core"
+BANK_TABLE = "bank costs"
 LINUX_PROGRAMS = [
     "fork-exec",
     "large-program",
@@ -150,6 +152,7 @@ def _counts(programs: Path, chains: Chains) -> list[Count]:
     return [
         Count("time slices", "%", partial(slicing_overhead, programs), most=3),
         Count("kernel calls", "calls", partial(kernel_calls, programs), most=0),
+        Count("bank saving", "%", partial(bank_saving, programs), least=30),
         Count("accel saving", "times", chains.saving, least=30),
     ]
 
@@ -188,7 +191,7 @@ def main(arguments: list[str]) -> int:
     ):
         rows = _rows(baseline, programs) + workloads.rows()
         items: list[Row | Count | Pair] = [*rows, *counts, *pairs]
-        tables = [CHAIN_TABLE, STACK_TABLE, SEMAPHORE_TABLE]
+        tables = [CHAIN_TABLE, STACK_TABLE, SEMAPHORE_TABLE, BANK_TABLE]
         chosen = _choose(options.rows, [*(item.name for item in items), *tables])
         measured = [measure(row) for row in _announced(rows, chosen)]
         beside = baseline.linux.describe() if measured else None
@@ -203,6 +206,10 @@ def main(arguments: list[str]) -> int:
         say(f"measuring: {STACK_TABLE}")
         stacked = stack_costs(programs)
     semaphore_costs = semaphores.costs if SEMAPHORE_TABLE in chosen else {}
+    banked = []
+    if BANK_TABLE in chosen:
+        say(f"measuring: {BANK_TABLE}")
+        banked = bank_sweep(programs)
 
     if options.json:
         report = {
@@ -213,6 +220,7 @@ def main(arguments: list[str]) -> int:
             "chains": chained,
             "stack_core": stacked,
             "semaphores": semaphore_costs,
+            "banks": banked,
         }
         print(json.dumps(report, default=vars, indent=2))
         return 0
@@ -229,5 +237,7 @@ def main(arguments: list[str]) -> int:
         parts.append(stack_table(stacked))
     if semaphore_costs:
         parts.append(semaphore_table(semaphore_costs))
+    if banked:
+        parts.append(bank_table(banked))
     print("\n\n".join(parts))
     return 0

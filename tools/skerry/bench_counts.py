@@ -16,9 +16,11 @@ class Computation(NamedTuple):
     switches: int
 
 
-def share_core(programs: Path, rounds: int) -> tuple[Computation, Computation]:
+def share_core(
+    programs: Path, rounds: int, *more: str
+) -> tuple[Computation, Computation]:
     """Run two programs on one core: one after the other, and at once."""
-    options = ["--seed=0", "--cores=1", "--set=kernel.slice=1ms"]
+    options = ["--seed=0", "--cores=1", "--set=kernel.slice=1ms", *more]
     command = skerry_run(f"./share-core {rounds}", programs / "share-core")
     lines = map(bytes.split, output([*command, *options]).splitlines())
     ways = {name: Computation(*map(int, figures)) for name, *figures in lines}

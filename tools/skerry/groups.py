@@ -22,6 +22,7 @@ MIN_SCRATCHPAD = 5 * MIB
 MAX_SCRATCHPAD = 1 << 30
 MIN_ENDPOINTS, MAX_ENDPOINTS = 8, 64
 MIN_HEADERS, MAX_HEADERS = 64, 4096
+MIN_BANKS, MAX_BANKS = 2, 8
 MAX_NAME_LENGTH = 23
 
 MIN_STREAM_SCRATCHPAD, MAX_STREAM_SCRATCHPAD = 12 << 10, 16 * MIB
@@ -58,6 +59,7 @@ class Group(NamedTuple):
     endpoints: int = 0
     headers: int = 0
     link_delay: int = 0
+    banks: int = 0
 
     # Of accelerators. The path of a logic that comes with Skerry is relative.
     logic: Path | None = None
@@ -72,6 +74,8 @@ class Group(NamedTuple):
             device += f",cost={self.cost}"
         elif self.endpoints:
             device += f",endpoints={self.endpoints},headers={self.headers}"
+        if self.banks:
+            device += f",banks={self.banks}"
         if self.link_delay:
             device += f",link-delay={self.link_delay}"
         return device
@@ -97,6 +101,14 @@ def core_group(
         table.integer("endpoints", MIN_ENDPOINTS, MAX_ENDPOINTS, default=32),
         table.integer("headers", MIN_HEADERS, MAX_HEADERS, default=1024),
     )
+
+
+def _banks(table: Table) -> int:
+    banks = table.integer("banks", 0, MAX_BANKS, default=0)
+    if 0 < banks < MIN_BANKS:
+        cause = f"is {banks}, but a switch needs {MIN_BANKS}; give 0 for none"
+        raise table.error("banks", cause)
+    return banks
 
 
 def _logic(table: Table, group: str) -> Path:
@@ -130,7 +142,7 @@ def _stack_group(name: str, size: int, table: Table) -> Group:
 
 def _keys_of(kind: str) -> tuple[str, ...]:
     if kind in X86_KINDS:
-        return ("memory", "endpoints", "headers")
+        return ("memory", "endpoints", "headers", "banks")
     if kind == "stack":
         return ("memory",)
     return ("memory", "logic", "cost") if kind == "stream" else ("logic", "cost")
@@ -155,6 +167,7 @@ def user_group(groups: Table, name: str) -> Group:
     size = table.integer("count", 0, MAX_USER_PES, default=1)
     if kind in X86_KINDS:
         group = core_group(name, kind, size, table, MIN_SCRATCHPAD)
+        group = group._replace(banks=_banks(table))
     elif kind == "stack":
         group = _stack_group(name, size, table)
     else:

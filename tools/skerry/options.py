@@ -19,6 +19,7 @@ TRACE_KINDS = (
     "transfer",
     "fault",
     "switch",
+    "bank",
     "region",
     "missing",
     "trap",

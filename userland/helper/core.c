@@ -120,7 +120,11 @@ ProgramStart core_set_up(uint64_t entry, uint64_t memory_size)
     bool is_paged = x86_page_table() != LAYOUT_RESET_TABLES;
 
     HELPER_PAGE->memory_size = memory_size;
-    x86_fill_gates(gates);
+    if (WINDOW->has_banks) {
+        x86_fill_gates(gates, helper_bank_stubs, 1ULL << BANK_GATE_BIT);
+    } else {
+        x86_fill_gates(gates, x86_exception_stubs, 0);
+    }
     core_resume(is_paged ? x86_page_table() : scratchpad_map(memory_size));
     __asm__ volatile("fninit");
     if (is_paged) {

@@ -73,7 +73,7 @@ END(helper_reflect_syscall)
  * C would keep six of these registers by itself. With all in one place, at the
  * top of the stack, a debugger finds the program's state without unwinding.
  */
-        X86_EXCEPTION_STUBS(trap)
+        X86_EXCEPTION_STUBS(x86_exception_stubs, trap)
 FUNCTION(trap)
         X86_CFI_EXCEPTION_FRAME
         .irp register, r15, r14, r13, r12, r11, r10, r9, r8, rbp, rdi, rsi, rdx, rcx, rbx, rax
@@ -89,6 +89,31 @@ FUNCTION(trap)
         .cfi_adjust_cfa_offset -16
         iretq
 END(trap)
+
+/*
+ * With banks, the gate has selected the helper's registers, and IRET selects
+ * the program's. Within ring 0 neither does, so a nested entry uses the stack.
+ */
+        X86_EXCEPTION_STUBS(helper_bank_stubs, bank_trap)
+FUNCTION(bank_trap)
+        X86_CFI_EXCEPTION_FRAME
+        testb $3, 3 * 8(%rsp)
+        jz trap
+        /* DW_CFA_expression, DW_OP_const4u: by DWARF's numbers for them */
+        .set at, BANK_WINDOW
+        .irp number, 0, 3, 2, 1, 4, 5, 6, 8, 9, 10, 11, 12, 13, 14, 15
+        .cfi_escape 0x10, \number, 5, 0x0c, at & 0xff, (at >> 8) & 0xff, at >> 16, 0
+        .set at, at + 8
+        .endr
+        mov %rsp, %rdi
+        push %rdi /* aligns the stack */
+        .cfi_adjust_cfa_offset 8
+        cld
+        call helper_trap
+        add $24, %rsp
+        .cfi_adjust_cfa_offset -24
+        iretq
+END(bank_trap)
 
         .bss
         .balign 16

@@ -12,6 +12,7 @@
 #ifndef HELPER_HELPER_H
 #define HELPER_HELPER_H
 
+#include "abi/bank.h"
 #include "abi/helper.h"
 #include "abi/layout.h"
 #include "util/x86.h"
@@ -29,6 +30,7 @@
 #include "abi/dtu.h"
 
 #define HELPER_PAGE ((HelperPage *)LAYOUT_HELPER_PAGE)
+#define WINDOW ((BankWindow *)BANK_WINDOW)
 #define REGISTERS ((DtuRegisters *)LAYOUT_DTU_HELPER)
 
 /* What RCTMux keeps beside the helper's stack */
@@ -40,7 +42,10 @@ typedef struct SavedCore {
     uint16_t ds, es, fs, gs;
 } SavedCore;
 
-/* The top of the helper's stack, while it serves a trap of the program */
+/*
+ * The top of the helper's stack, while it serves a trap of the program. With
+ * banks, only `exception` is there, and the rest in the BankWindow.
+ */
 typedef struct TrapFrame {
     uint64_t rax, rbx, rcx, rdx, rsi, rdi, rbp;
     uint64_t r8, r9, r10, r11, r12, r13, r14, r15;
@@ -50,6 +55,7 @@ typedef struct TrapFrame {
 /* entry.S */
 extern uint64_t helper_suspended_stack; /* not zero while the core is saved */
 extern char helper_stack_top[];
+extern const char helper_bank_stubs[];
 void helper_reflect_syscall(void);
 void rctmux_vacate(uint64_t command_word);
 
@@ -76,7 +82,7 @@ Status helper_run(DtuOpcode opcode, unsigned endpoint);
 
 /* Carries out the HelperPage's `restart`. The frame is then the new program's.
  */
-void helper_restart(TrapFrame *frame);
+void helper_restart(ExceptionFrame *frame);
 
 /* Returns the status of the reply. The request must be in pinned memory. */
 Status vma_call_pager(const void *request, size_t size);

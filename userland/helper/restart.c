@@ -9,6 +9,7 @@
 
 #include "abi/note.h"
 #include "helper.h"
+#include "util/macros.h"
 
 /* As FXSAVE writes it after a reset (Intel SDM, volume 1, 10.5.1) */
 static const _Alignas(16) uint32_t clean_x87_and_sse[128] = {
@@ -25,6 +26,17 @@ static void clean_core(void)
                      : "r"(0UL));
 }
 
+static void clean_general_registers(ExceptionFrame *frame)
+{
+    if (WINDOW->shows_program) {
+        for (unsigned i = 0; i < LENGTH_OF(WINDOW->general); i++) {
+            WINDOW->general[i] = 0;
+        }
+    } else {
+        *CONTAINER_OF(frame, TrapFrame, exception) = (TrapFrame){ 0 };
+    }
+}
+
 static void forget_interrupts(void)
 {
     REGISTERS->timeout = 0;
@@ -33,7 +45,7 @@ static void forget_interrupts(void)
     HELPER_PAGE->interrupts = 0;
 }
 
-void helper_restart(TrapFrame *frame)
+void helper_restart(ExceptionFrame *frame)
 {
     HelperRestart *order = &HELPER_PAGE->restart;
     Status status = vma_call_pager(order->request, sizeof(order->request));
@@ -49,9 +61,10 @@ void helper_restart(TrapFrame *frame)
 
     forget_interrupts();
     clean_core();
-    *frame = (TrapFrame){ .exception = { .rip = HELPER_PAGE->entry,
-                                         .cs = SEGMENT_USER_CODE,
-                                         .rflags = FLAGS_INTERRUPTS_ON,
-                                         .rsp = HELPER_PAGE->stack_top,
-                                         .ss = SEGMENT_USER_DATA } };
+    clean_general_registers(frame);
+    *frame = (ExceptionFrame){ .rip = HELPER_PAGE->entry,
+                               .cs = SEGMENT_USER_CODE,
+                               .rflags = FLAGS_INTERRUPTS_ON,
+                               .rsp = HELPER_PAGE->stack_top,
+                               .ss = SEGMENT_USER_DATA };
 }

@@ -13,7 +13,6 @@
 #include "abi/syscall.h"
 #include "helper.h"
 #include "util/doorbell.h"
-#include "util/macros.h"
 
 #define UPCALL (&HELPER_PAGE->upcall)
 
@@ -146,7 +145,7 @@ void helper_trap(ExceptionFrame *frame)
     } else if (frame->vector == X86_VECTOR_PAGE_FAULT) {
         handle_page_fault(frame);
     } else if (HELPER_PAGE->restart.request[0]) {
-        helper_restart(CONTAINER_OF(frame, TrapFrame, exception));
+        helper_restart(frame);
     } else {
         pass_on_fault(frame, 0);
     }

@@ -1,6 +1,7 @@
 /*
  * lspe: lists the machine's PEs. With -r it shows how much of the machine is in
- * use, and with -s how much of the semaphore unit.
+ * use, with -b how many register banks, and with -s how much of the semaphore
+ * unit.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -126,6 +127,21 @@ static Status list_pes(void)
     return ERR_NONE;
 }
 
+static Status list_banks(void)
+{
+    size_t count;
+
+    TRY(read_pes(&count));
+    printf("%3s  %5s  %4s  %10s\n", "PE", "BANKS", "USED", "SPILLS");
+    for (size_t i = 0; i < count; i++) {
+        if (pes[i].banks > 0) {
+            printf("%3zu  %5u  %4u  %10lu\n", i, pes[i].banks,
+                   pes[i].banks_in_use, pes[i].spills);
+        }
+    }
+    return ERR_NONE;
+}
+
 static void print_resource(const char *name, uint64_t total, uint64_t used)
 {
     printf("%-10s %10lu %10lu %10lu\n", name, total, used, total - used);
@@ -166,12 +182,14 @@ int main(int argc, char **argv)
 
     if (argc < 2) {
         status = list_pes();
+    } else if (argc == 2 && strcmp(argv[1], "-b") == 0) {
+        status = list_banks();
     } else if (argc == 2 && strcmp(argv[1], "-r") == 0) {
         status = list_resources();
     } else if (argc == 2 && strcmp(argv[1], "-s") == 0) {
         status = list_semaphore_slots();
     } else {
-        fputs("usage: lspe [-r | -s]\n", stderr);
+        fputs("usage: lspe [-b | -r | -s]\n", stderr);
         return 2;
     }
     if (status != ERR_NONE) {

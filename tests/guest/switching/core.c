@@ -163,12 +163,12 @@ void core_hold_sleeping(uint64_t nanoseconds)
 }
 
 /* A VPE can write to its own helper's data through its DTU. */
-void core_set_gate(unsigned vector, void (*handler)(void))
+static void set_gate(unsigned vector, void (*handler)(void), uint64_t flags)
 {
     MemoryGate self = { .selector = SEL_MEMORY };
     uint64_t entry = (uintptr_t)handler;
     uint64_t gate = 0xeeULL << 40 | X86_KERNEL_CODE << 16 | (entry & 0xffff) |
-                    (entry & 0xffff0000) << 32;
+                    (entry & 0xffff0000) << 32 | flags;
     TablePointer gates;
 
     __asm__("sidt %0" : "=m"(gates));
@@ -177,15 +177,25 @@ void core_set_gate(unsigned vector, void (*handler)(void))
         sizeof(gate)));
 }
 
+void core_set_gate(unsigned vector, void (*handler)(void))
+{
+    set_gate(vector, handler, 0);
+}
+
 __attribute__((naked)) static void enter_ring0(void)
 {
     __asm__("push %rax; call *ring0_function; pop %rax; iretq");
 }
 
-void core_run_in_ring0(void (*function)(void))
+void core_prepare_ring0(void (*function)(void), uint64_t flags)
 {
     ring0_function = function;
-    core_set_gate(X86_VECTOR_BREAKPOINT, enter_ring0);
+    set_gate(X86_VECTOR_BREAKPOINT, enter_ring0, flags);
+}
+
+void core_run_in_ring0(void (*function)(void))
+{
+    core_prepare_ring0(function, 0);
     __asm__ volatile("int3"
                      :
                      :

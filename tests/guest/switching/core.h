@@ -54,6 +54,9 @@ extern uint64_t core_next_entry;
 #define RING0 __attribute__((target("general-regs-only")))
 void core_run_in_ring0(void (*function)(void));
 
+/* Has INT3 run it, through a gate with these further bits. */
+void core_prepare_ring0(void (*function)(void), uint64_t flags);
+
 /* For ring 0: sleeps until the DTU interrupts, and then halts. */
 void core_sleep_masked(void);
 

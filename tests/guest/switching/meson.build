@@ -4,6 +4,7 @@ switching_tests = {
     'sharing': ['stuck.c', 'messages.c', 'events.c', 'windows.c', 'priorities.c'],
     'placement': ['placement.c'],
     'gangs': ['gangs.c', 'turmoil.c'],
+    'banks': ['banks.c'],
     'shares': ['shares.c'],
     'latency': ['latency.c'],
 }

@@ -67,7 +67,7 @@ static void go_deaf(uintptr_t unused)
     core_run_in_ring0(core_sleep_masked);
 }
 
-SCENE(a_deaf_vpe_is_ended_only_once_another_wants_its_pe)
+SCENE(a_deaf_vpe_loses_its_pe_only_once_another_wants_it)
 {
     Actor *villain = actor_start(0, MIDDLE, go_deaf, 0);
 
@@ -76,6 +76,10 @@ SCENE(a_deaf_vpe_is_ended_only_once_another_wants_its_pe)
     CHECK_OK(clock_sleep(200 * MILLISECONDS));
     CHECK(schedule_of(villain).state != RUN_ENDED);
     start_spinner(0, HIGH);
+    if (stage.banks) {
+        CHECK_EQUAL(schedule_of(villain).state, RUN_BLOCKED);
+        return;
+    }
     CHECK_OK(vpe_wait(&villain->vpe));
     CHECK_EQUAL(villain->vpe.info.exit.cause, EXIT_CAUSE_STUCK);
 }

@@ -155,15 +155,47 @@ static void look_once(uintptr_t unused)
     napper(SECONDS);
 }
 
-SCENE(ring_0_finds_no_debug_register_msr_or_dtu_page_of_another)
+static void learn_pristine(void)
 {
     Actor *first = actor_start(0, MIDDLE, look_once, 0);
 
     AWAIT(progress_of(first) > 0);
     CHECK_OK(memory_gate_read(&first->vpe.memory, (uintptr_t)&seen, &pristine,
                               sizeof(pristine)));
+}
+
+SCENE(ring_0_finds_no_debug_register_msr_or_dtu_page_of_another)
+{
+    learn_pristine();
     await_progress(actor_start(0, MIDDLE, leave_marks, 0), 2);
     actor_finish(actor_start(0, MIDDLE, look_for_marks, 0));
+}
+
+/* RCTMux saves none of these, so without banks a switch resets them. */
+static void check_own_marks(uintptr_t unused)
+{
+    Hidden expected;
+
+    core_run_in_ring0(mark_hidden);
+    expected = stage.banks ? seen : pristine;
+    for (;;) {
+        uint64_t before = own_schedule().switches;
+
+        while (own_schedule().switches == before) {
+            take_turns();
+        }
+        core_run_in_ring0(read_hidden);
+        CHECK(!memcmp(&seen, &expected, offsetof(Hidden, page_ends)));
+        progress();
+    }
+}
+
+SCENE(debug_registers_and_msrs_outlast_a_switch_only_in_a_bank)
+{
+    learn_pristine();
+    start_spinner(0, MIDDLE);
+    start_spinner(0, MIDDLE);
+    await_progress(actor_start(0, MIDDLE, check_own_marks, 0), ROUNDS);
 }
 
 static void keep_endpoints(uintptr_t channel)

@@ -8,7 +8,7 @@
 
 #include "util/random.h"
 
-#define MOST_ACTORS 8
+#define MOST_ACTORS 10
 #define MOST_GATES 16
 #define CUT_NOTE MOST_ACTORS
 
@@ -50,6 +50,7 @@ static void find_stage(void)
         if (info.description.group == stage.placement.group &&
             stage.pes++ == 0) {
             stage.first_pe = pe;
+            stage.banks = info.banks;
         }
     }
 }

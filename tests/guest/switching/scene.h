@@ -44,6 +44,7 @@ typedef struct Stage {
     Placement placement;
     unsigned first_pe;
     unsigned pes;
+    unsigned banks; /* of each */
     bool is_paged;
     bool is_private; /* only actors run there */
 } Stage;

@@ -1,6 +1,8 @@
 /*
  * A VPE that does not give up its PE is ended, and the others go on
  *
+ * With register banks it is not asked, so all that it can do is halt.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
@@ -74,9 +76,28 @@ static ExitCause fate_of(Role *role, void (*function)(void))
     return end_of(actor_start(0, MIDDLE, role, (uintptr_t)function), bystander);
 }
 
-SCENE(a_vpe_that_spins_with_interrupts_masked_is_ended)
+static void check_switched_regardless(Role *role, void (*function)(void))
 {
-    CHECK_EQUAL(fate_of(misbehave, spin_masked), EXIT_CAUSE_STUCK);
+    Actor *bystander = actor_start(0, MIDDLE, hold_registers, 0);
+    Actor *villain = actor_start(0, MIDDLE, role, (uintptr_t)function);
+
+    await_progress(bystander, 20);
+    CHECK(schedule_of(villain).state != RUN_ENDED);
+    CHECK(schedule_of(villain).switches > 0);
+}
+
+static void check_deaf(Role *role, void (*function)(void))
+{
+    if (stage.banks) {
+        check_switched_regardless(role, function);
+    } else {
+        CHECK_EQUAL(fate_of(role, function), EXIT_CAUSE_STUCK);
+    }
+}
+
+SCENE(a_vpe_that_spins_with_interrupts_masked_loses_its_pe)
+{
+    check_deaf(misbehave, spin_masked);
 }
 
 SCENE(a_vpe_that_halts_is_ended)
@@ -89,20 +110,36 @@ SCENE(a_vpe_that_triple_faults_is_ended)
     CHECK_EQUAL(fate_of(misbehave, triple_fault), EXIT_CAUSE_STUCK);
 }
 
-SCENE(a_vpe_that_sleeps_with_interrupts_masked_is_ended)
+SCENE(a_vpe_that_sleeps_with_interrupts_masked_loses_its_pe)
 {
-    CHECK_EQUAL(fate_of(misbehave, core_sleep_masked), EXIT_CAUSE_STUCK);
+    check_deaf(misbehave, core_sleep_masked);
 }
 
-SCENE(a_vpe_whose_helper_never_returns_from_the_interrupt_is_ended)
+SCENE(a_vpe_whose_helper_never_returns_from_the_interrupt_loses_its_pe)
 {
-    CHECK_EQUAL(fate_of(divert_the_interrupt, halt_masked), EXIT_CAUSE_STUCK);
+    Actor *bystander;
+
+    if (!stage.banks) {
+        CHECK_EQUAL(fate_of(divert_the_interrupt, halt_masked),
+                    EXIT_CAUSE_STUCK);
+        return;
+    }
+    /* A switch raises no interrupt, but a miss of its DTU may. */
+    bystander = actor_start(0, MIDDLE, hold_registers, 0);
+    actor_start(0, MIDDLE, divert_the_interrupt, (uintptr_t)halt_masked)
+        ->may_die = true;
+    await_progress(bystander, 20);
 }
 
-SCENE(a_vpe_that_wipes_its_helper_is_ended)
+SCENE(a_vpe_that_wipes_its_helper_loses_its_pe)
 {
-    ExitCause cause = fate_of(misbehave, wipe_helper_data);
+    ExitCause cause;
 
+    if (stage.banks) {
+        check_switched_regardless(misbehave, wipe_helper_data);
+        return;
+    }
+    cause = fate_of(misbehave, wipe_helper_data);
     CHECK(cause == EXIT_CAUSE_STUCK || cause == EXIT_CAUSE_FAULTED);
 }
 
@@ -136,6 +173,11 @@ SCENE(a_vpe_whose_saved_state_is_wiped_harms_only_itself)
     CHECK_OK(
         memory_gate_clear(&victim->vpe.memory, LAYOUT_HELPER_DATA, 4 * PAGE));
     actor_destroy(hog);
+    if (stage.banks) {
+        await_progress(bystander,
+                       10); /* the victim may never need its helper */
+        return;
+    }
     cause = end_of(victim, bystander);
     CHECK(cause == EXIT_CAUSE_STUCK || cause == EXIT_CAUSE_FAULTED);
 }

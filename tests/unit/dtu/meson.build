@@ -5,7 +5,7 @@ dtu_rig = static_library(
     dependencies: [sanitized, cmocka],
 )
 
-foreach name : ['commands', 'messages', 'switching', 'translation']
+foreach name : ['banks', 'commands', 'messages', 'switching', 'translation']
     program = executable(
         'dtu-' + name,
         'fixture.c',

@@ -116,6 +116,18 @@ static void op_start(Dtu *dtu, const CuStart *start)
     element_of(dtu)->start = *start;
     element_of(dtu)->running = true;
     element_of(dtu)->starts++;
+    element_of(dtu)->core_register = 0;
+}
+
+static void op_keep(Dtu *dtu)
+{
+    memcpy(dtu->state.cu, &element_of(dtu)->core_register, dtu->cu_size);
+}
+
+static void op_resume(Dtu *dtu)
+{
+    op_start(dtu, &dtu->state.start);
+    memcpy(&element_of(dtu)->core_register, dtu->state.cu, dtu->cu_size);
 }
 
 static void op_stop(Dtu *dtu)
@@ -179,6 +191,8 @@ static const DtuOps rig_ops = {
     .packet_size = op_packet_size,
     .start = op_start,
     .stop = op_stop,
+    .keep = op_keep,
+    .resume = op_resume,
     .stall = op_stall,
     .interrupt = op_interrupt,
     .flush = op_flush,
@@ -200,12 +214,20 @@ static void power_on(RigElement *element)
     dtu_power_on(&element->dtu);
 }
 
+static bool is_bank(unsigned element)
+{
+    unsigned pe = dtu_pe_of_bank(element);
+
+    return pe < rig.count &&
+           dtu_number_of_bank(element) < rig.elements[pe].dtu.banks;
+}
+
 RigElement *rig_find(unsigned element)
 {
     const RigElement *dram = &rig.elements[rig.count - 1];
     unsigned index = element - DTU_FIRST_CONTEXT;
 
-    if (index >= DTU_CONTEXTS) {
+    if (index >= DTU_CONTEXTS && !is_bank(element)) {
         return element < rig.count ? &rig.elements[element] : NULL;
     }
     if (!rig.contexts[index]) {
@@ -226,7 +248,7 @@ void rig_reset(uint64_t seed)
                    rig.elements[i].dtu.memory_size);
         }
     }
-    for (unsigned i = 0; i < DTU_CONTEXTS; i++) {
+    for (unsigned i = 0; i < LENGTH_OF(rig.contexts); i++) {
         free(rig.contexts[i]);
     }
     memset(&rig, 0, sizeof(rig));
@@ -259,6 +281,12 @@ void rig_make_paged(RigElement *element, const RigElement *dram)
     element->memory = dram->memory;
     element->dtu.memory_size = dram->dtu.memory_size;
     element->dtu.is_paged = true;
+}
+
+void rig_give_banks(RigElement *element, unsigned banks)
+{
+    element->dtu.banks = banks;
+    element->dtu.cu_size = banks ? sizeof(element->core_register) : 0;
 }
 
 static unsigned check_line(unsigned index)
@@ -306,7 +334,7 @@ void rig_check_semaphores(void)
     for (unsigned i = 0; i < rig.count; i++) {
         waiters -= count_in_line(&rig.elements[i]);
     }
-    for (unsigned i = 0; i < DTU_CONTEXTS; i++) {
+    for (unsigned i = 0; i < LENGTH_OF(rig.contexts); i++) {
         waiters -= count_in_line(rig.contexts[i]);
     }
     assert_int_equal(waiters, 0);

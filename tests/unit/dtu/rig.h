@@ -43,6 +43,8 @@ typedef struct RigElement {
     unsigned starts;
     unsigned wipes;
 
+    uint64_t core_register; /* zero after a start, and kept in a bank */
+
     /* What the CU says when it is asked how long it has run */
     uint64_t time_run;
     bool is_stubborn; /* it ignores a switch_request */
@@ -52,8 +54,8 @@ typedef struct Rig {
     RigElement elements[RIG_MAX_ELEMENTS];
     unsigned count;
 
-    /* Their memory is that of the last element. */
-    RigElement *contexts[DTU_CONTEXTS];
+    /* And banks. Their memory is that of the last element. */
+    RigElement *contexts[DTU_ELEMENTS - DTU_FIRST_CONTEXT];
     SemaphoreUnit semaphores; /* absent until the test gives it slots */
     uint64_t now;
 
@@ -74,9 +76,10 @@ RigElement *rig_add(uint64_t memory, unsigned endpoints, unsigned headers);
 
 /* Makes an element that was added without memory a paged core. */
 void rig_make_paged(RigElement *element, const RigElement *dram);
+void rig_give_banks(RigElement *element, unsigned banks);
 uint64_t rig_random(uint64_t limit);
 
-/* An element, or a context; NULL for any other number */
+/* An element, a context or a bank; NULL for any other number */
 RigElement *rig_find(unsigned element);
 
 /* Just those commands that believe so stand in a line of the semaphore unit. */

@@ -164,6 +164,12 @@ void machine_boot_board(const Board *board)
             rig_make_paged(&rig.elements[i], dram);
         }
     }
+    for (unsigned i = 1; i < info.pe_count; i++) {
+        if (PE_KINDS_X86 & 1U << info.pes[i].kind) {
+            info.banks[i] = board->banks;
+            rig_give_banks(&rig.elements[i], board->banks);
+        }
+    }
     add_module(&info, dram, "helper", LAYOUT_HELPER);
     add_module(&info, dram, "init", LAYOUT_PROGRAM);
     info.modules[1].size = MODULES_SIZE - PAGE;
@@ -323,6 +329,10 @@ static unsigned check_dtus(void)
 
     for (unsigned i = 1; pe_get(i); i++) {
         open_calls += check_dtu(&rig.elements[i], pe_get(i)->vpe);
+        for (unsigned bank = 0; bank < pe_get(i)->group->banks; bank++) {
+            open_calls += check_dtu(rig_find(dtu_bank_element(i, bank)),
+                                    pe_get(i)->banks[bank].vpe);
+        }
     }
     for (unsigned i = 0; i < DTU_MIN_HEADERS; i++) {
         const Vpe *vpe = vpe_at(i);

@@ -53,6 +53,7 @@ typedef struct Board {
     uint64_t extra_dram;  /* which machine_settle cannot check the grants of */
     uint64_t flat_memory; /* of a paged core */
     unsigned headers;     /* of a scratchpad core */
+    unsigned banks;       /* of each user core */
     unsigned streams;     /* accelerators, which run nothing */
     unsigned semaphores;  /* the slots of the unit */
 

@@ -8,6 +8,7 @@ kernel_under_test = static_library(
 )
 
 foreach name : [
+    'banks',
     'capabilities',
     'mappings',
     'random',

@@ -248,10 +248,13 @@ static void check_mailboxes(void)
 
 static void play(uint64_t seed)
 {
+    static const unsigned banks[] = { 0, 2, 0, 3 };
     Resources before;
 
     current_seed = seed;
-    machine_boot_with_swap(seed);
+    machine_boot_board(&(Board){ .seed = seed,
+                                 .swap = SWAP_SIZE,
+                                 .banks = banks[seed % LENGTH_OF(banks)] });
     before = in_use();
     create_players();
     for (unsigned moves = 0; !is_over(); moves++) {

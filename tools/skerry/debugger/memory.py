@@ -115,6 +115,7 @@ class PagedSpace(AddressSpace):
         super().__init__(probe)
         self._element, self._dram, self._root = element, dram, root_frame * PAGE
         self._window = layouts["LAYOUT_DRAM_WINDOW"]
+        self._bank_window = layouts["BANK_WINDOW"]
         self._sets = [layouts["LAYOUT_DTU_PROGRAM"], layouts["LAYOUT_DTU_HELPER"]]
         self._read_dram = cached(lambda at, size: probe.read(dram, at, size))
 
@@ -141,4 +142,7 @@ class PagedSpace(AddressSpace):
             return super()._read_page(address, size)
         both = self._probe.dtu_registers(self._element)
         half = len(both) // 2
-        return both[self._sets.index(address) * half :][:half].ljust(size, b"\0")
+        page = both[self._sets.index(address) * half :][:half]
+        if 0 <= (offset := self._bank_window - address) < size:
+            page = page.ljust(offset, b"\0") + self._probe.bank_window(self._element)
+        return page.ljust(size, b"\0")

@@ -64,6 +64,8 @@ def _state(system: System, vpe: Vpe) -> str:
 
 def _place(vpe: Vpe) -> str:
     place = "-" if vpe.element is None or vpe.is_suspended else str(vpe.element)
+    if vpe.bank:
+        place = "{}, bank {}".format(*vpe.bank)
     home = vpe.record.turn.home
     return f"{place} (pinned to {home.number})" if home else place
 

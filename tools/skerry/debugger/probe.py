@@ -60,6 +60,12 @@ class Probe:
         text = base64.b64encode(value).decode()
         self.ask("set-cpu", element=element, register=register, data=text)
 
+    def bank_window(self, element: int, start: bytes = b"") -> bytes:
+        """Its BankWindow, after writing `start` there; zeros if it has none."""
+        text = base64.b64encode(start).decode()
+        reply = self.ask("bank-window", element=element, data=text)
+        return base64.b64decode(reply["data"])
+
 
 class Link(Probe):
     """The probe itself. The machine is held from each event until the next `go`."""

@@ -3,9 +3,12 @@
 
 A VPE that is in its helper has two sets: the helper's, and the program's at the
 top of the helper's stack. Showing the second makes an interrupt, a page fault
-and a context switch as invisible as they are to the program itself.
+and a context switch as invisible as they are to the program itself. With register
+banks, the program's general registers are in the bank's window instead, and the
+probe shows a suspended VPE's bank as it does a core.
 """
 
+from collections.abc import Iterable
 from functools import cache
 from xml.etree import ElementTree
 
@@ -20,6 +23,12 @@ IN_FRAME = {name: name for name in GENERAL} | {
     name: f"exception.{name.replace('eflags', 'rflags')}"
     for name in ("rip", "cs", "eflags", "rsp", "ss")
 }
+
+# What ring 0 finds on its stack however it was entered
+PUSHED_BY_GATE = IN_FRAME.keys() - GENERAL
+
+# To load one, a core reads a descriptor from the memory of the VPE that runs.
+SELECTORS = {"cs", "ss", "ds", "es", "fs", "gs"}
 
 # After a call of a function, GDB writes back all that it has read. These are the
 # helper's, and read as zero while the VPE is suspended.
@@ -51,11 +60,13 @@ class Registers:
         self.values = dict.fromkeys(self._sizes, 0)
         self._core: int | None = None  # that has them
         self._frame: int | None = None  # the address of those in IN_FRAME
+        self._is_in_window = False  # those in GENERAL
         if vpe is None:
             self._read_core(KERNEL_ELEMENT)
         elif vpe.element is not None and vpe.dtu.started:
             self._read_vpe(vpe, vpe.element)
             if not in_helper:
+                self._read_window(vpe, vpe.element)
                 self._read_trap_frame(vpe)
 
     @property
@@ -73,10 +84,16 @@ class Registers:
             return
         if self._vpe and name in CONTROL:
             return
-        if self._vpe and self._frame is not None and name in IN_FRAME:
+        is_suspended = self._vpe and self._vpe.is_suspended
+        if self._is_in_window and name in GENERAL:
+            assert self._core is not None
+            before = self._system.probe.bank_window(self._core)
+            start = before[: GENERAL.index(name) * len(data)]
+            self._system.probe.bank_window(self._core, start + data)
+        elif self._vpe and self._frame is not None and name in IN_FRAME:
             offset = self._layouts.offset("TrapFrame", IN_FRAME[name])
             self._vpe.memory.write(self._frame + offset, data)
-        elif self._core is not None:
+        elif self._core is not None and not (is_suspended and name in SELECTORS):
             self._system.probe.set_cpu(self._core, number, data)
         else:
             raise AccessError(f"{name} cannot be changed while the VPE is suspended")
@@ -92,9 +109,9 @@ class Registers:
 
     def _read_vpe(self, vpe: Vpe, element: int) -> None:
         stack = vpe.value("uint64_t", self._helper("helper_suspended_stack").start)
-        if not vpe.is_suspended:
+        if not vpe.is_suspended or vpe.dtu.cu_is_kept:
             self._read_core(element)
-        if not stack:
+        if not stack or vpe.record.group.banks:
             return
         # From here on, the core is on its way out or in, or has another VPE.
         self._core = None
@@ -115,10 +132,28 @@ class Registers:
             self.values[name] = getattr(saved, name)
         self.values["cr3"] = saved.page_table
 
+    def _frame_address(self) -> int:
+        return self._helper("helper_stack_top").start - self._layouts.size("TrapFrame")
+
+    def _take_from_frame(self, vpe: Vpe, names: Iterable[str]) -> None:
+        self._frame = self._frame_address()
+        for name in names:
+            offset = self._layouts.offset("TrapFrame", IN_FRAME[name])
+            value = vpe.value("uint64_t", self._frame + offset)
+            self.values[name] = value % (1 << 8 * self._sizes[name])
+
+    def _read_window(self, vpe: Vpe, element: int) -> None:
+        if self.is_in_program or self._core is None or not vpe.record.group.banks:
+            return
+        data = self._system.probe.bank_window(element)
+        window = self._layouts.value("BankWindow", lambda at, n: data[at : at + n], 0)
+        if window.shows_program:
+            self._is_in_window = True
+            self.values |= zip(GENERAL, window.general, strict=True)
+            self._take_from_frame(vpe, PUSHED_BY_GATE)
+
     def _read_trap_frame(self, vpe: Vpe) -> None:
-        address = self._helper("helper_stack_top").start - self._layouts.size(
-            "TrapFrame"
-        )
+        address = self._frame_address()
         stack = range(self._helper("helper_suspended_stack").start, address + 1)
         if self.is_in_program or self.values["rsp"] not in stack:
             return
@@ -126,9 +161,4 @@ class Registers:
             vpe.value("TrapFrame", address).exception.cs
             == self._layouts["SEGMENT_USER_CODE"]
         ):
-            self._frame = address
-            for name, member in IN_FRAME.items():
-                value = vpe.value(
-                    "uint64_t", address + self._layouts.offset("TrapFrame", member)
-                )
-                self.values[name] = value % (1 << 8 * self._sizes[name])
+            self._take_from_frame(vpe, IN_FRAME)

@@ -59,17 +59,40 @@ class Vpe:
         return self.kind in ("paged", "request")
 
     @cached_property
+    def _banks(self) -> list[int]:
+        """The elements that are banks of its group."""
+        group, layouts = self.record.group, self._system.layouts
+        if not group or not group.banks or self._is("VPE_DEAD"):
+            return []
+        first = group.description.group
+        return [
+            layouts["DTU_FIRST_BANK"] + pe * layouts["DTU_MAX_BANKS"] + number
+            for pe in range(first, first + group.pe_count)
+            for number in range(group.banks)
+        ]
+
+    @cached_property
     def element(self) -> int | None:
-        """Its PE or its context, by the DTUs: the kernel may be in mid-switch."""
+        """Its PE, bank or context, by the DTUs: the kernel may be in mid-switch."""
         system = self._system
-        for element in (self.record.info.pe, self._context, *range(system.dram)):
+        likely = [self.record.info.pe, self._context]
+        if self.record.element in self._banks:
+            likely.append(self.record.element)
+        for element in (*likely, *range(system.dram), *self._banks):
             if system.dtu(element).vpe == self.id:
                 return int(element)
         return None
 
     @property
     def is_suspended(self) -> bool:
-        return self.element == self._context
+        return self.element == self._context or self.bank is not None
+
+    @property
+    def bank(self) -> tuple[int, int] | None:
+        """The PE and the number of the bank in which it is suspended."""
+        layouts = self._system.layouts
+        index = (self.element or 0) - layouts["DTU_FIRST_BANK"]
+        return divmod(index, layouts["DTU_MAX_BANKS"]) if index >= 0 else None
 
     @property
     def dtu(self) -> Any:

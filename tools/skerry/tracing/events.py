@@ -74,6 +74,8 @@ class Interpreter:
             "CLEAR": lambda record: self._transfer(record, "clear"),
             "ARRIVAL": lambda record: self._switch(record, True),
             "DEPARTURE": lambda record: self._switch(record, False),
+            "SPILL": lambda record: self._bank(record, "spilled"),
+            "FILL": lambda record: self._bank(record, "filled"),
             "NOTE": self._note,
             "TRAP": self._trap,
             "UP": lambda record: self._semaphore(record, "up"),
@@ -223,6 +225,9 @@ class Interpreter:
             details["top"] = _number(record.detail)
         details |= {k: state[k] for k in ("data_depth", "return_depth", "cycles")}
         return self._local(record, "trap", name, details)
+
+    def _bank(self, record: Record, name: str) -> Event:
+        return self._local(record, "bank", name, {"bank": record.detail})
 
     def _note(self, record: Record) -> Event | None:
         words = NOTE_WORDS.unpack(record.data)
