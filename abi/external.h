@@ -144,6 +144,7 @@ typedef struct MemoryConfig {
 typedef struct SemaphoreConfig {
     uint32_t slot;
     uint32_t rights;
+    uint64_t reserved[2];
 } SemaphoreConfig;
 
 typedef struct EndpointConfig {

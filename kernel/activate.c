@@ -162,7 +162,7 @@ static Status decode_semaphore(Call *call, const ActivateCall *arguments,
     }
     *config = (EndpointConfig){
         .type = ENDPOINT_SEMAPHORE,
-        .semaphore = { cap->semaphore->slot, cap->rights },
+        .semaphore = { .slot = cap->semaphore->slot, .rights = cap->rights },
     };
     return ERR_NONE;
 }

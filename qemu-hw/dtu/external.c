@@ -282,8 +282,17 @@ static Status external_flush(Dtu *dtu, const DtuExternal *request,
 }
 
 /* These are for the semaphore unit. */
-#define external_set_semaphore(dtu, request, packet) ERR_BAD_EXTERNAL
-#define external_get_semaphore(dtu, request, packet) ERR_BAD_EXTERNAL
+static Status external_set_semaphore(Dtu *dtu, const DtuExternal *request,
+                                     DtuPacket *packet)
+{
+    return ERR_BAD_EXTERNAL;
+}
+
+static Status external_get_semaphore(Dtu *dtu, const DtuExternal *request,
+                                     DtuPacket *packet)
+{
+    return ERR_BAD_EXTERNAL;
+}
 
 #define EXTERNAL_CASE(NAME, name, number, text) \
     case EXTERNAL_##NAME:                       \

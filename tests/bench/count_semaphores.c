@@ -92,7 +92,7 @@ static uint64_t calls_and_reports(Selector vpe)
 
 static void count_in_turns(void)
 {
-    Vpe partner;
+    Vpe partner = { 0 };
     uint64_t time = 0;
     uint64_t heard;
 

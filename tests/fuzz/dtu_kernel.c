@@ -115,7 +115,7 @@ static EndpointConfig accessing(const User *peer, MemoryConfig memory)
 static EndpointConfig counting(unsigned slot, unsigned rights)
 {
     return (EndpointConfig){ .type = ENDPOINT_SEMAPHORE,
-                             .semaphore = { slot, rights } };
+                             .semaphore = { .slot = slot, .rights = rights } };
 }
 
 static void supervise(const User *user, DtuLimits limits)

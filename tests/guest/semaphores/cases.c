@@ -316,10 +316,11 @@ static void up_from_handler(int number)
 /* It comes last, since a handler changes how interrupts reach the program. */
 TEST_KEEPING(a_signal_ends_a_wait_and_its_handler_may_up)
 {
+    struct sigaction action = { .sa_handler = up_from_handler };
     struct itimerval timer = { .it_value.tv_usec = 20000 };
 
     CHECK_OK(semaphore_create(&semaphore, 0, 1));
-    CHECK(signal(SIGALRM, up_from_handler) != SIG_ERR);
+    CHECK_EQUAL(sigaction(SIGALRM, &action, NULL), 0);
     CHECK_EQUAL(setitimer(ITIMER_REAL, &timer, NULL), 0);
 
     Status status;
