@@ -129,17 +129,18 @@ static void look_for_marks(uintptr_t unused)
 /* Each newcomer gets a bank that was marked: by a spill, and then by an end. */
 SCENE(a_bank_has_nothing_of_its_last_owner)
 {
+    const unsigned banks = stage.banks;
     Actor *owners[DTU_MAX_BANKS];
 
-    for (unsigned i = 0; i < stage.banks; i++) {
+    for (unsigned i = 0; i < banks; i++) {
         owners[i] = actor_start(0, MIDDLE, keep_marking, 0);
         await_progress(owners[i], 2);
     }
     actor_finish(actor_start(0, MIDDLE, look_for_marks, 0));
-    for (unsigned i = 0; i < stage.banks; i++) {
+    for (unsigned i = 0; i < banks; i++) {
         await_progress(owners[i], 2);
     }
-    for (unsigned i = 0; i < stage.banks; i++) {
+    for (unsigned i = 0; i < banks; i++) {
         actor_destroy(owners[i]);
     }
     actor_finish(actor_start(0, MIDDLE, look_for_marks, 0));
