@@ -16,6 +16,7 @@
 
 #include <stdint.h>
 
+#include "abi/counters.h"
 #include "abi/error.h"
 
 #define DTU_MIN_ENDPOINTS 8
@@ -92,6 +93,10 @@ typedef enum DtuSet {
     X(TOUCH, touch, 25, "data_address, offset, timeout", \
       "Waits until the address can be read, or if `offset` is RIGHT_WRITE, " \
       "written.") \
+    X(SET_COUNTERS, set_counters, 26, "endpoint", \
+      "Stops (`endpoint` is 0), starts (1) or resets (2) the CU's own " \
+      "performance counters.") \
+    X(READ_COUNTERS, read_counters, 27, "none", "Sets counters to those.") \
     X(UP, up, 28, "endpoint", \
       "Gives a unit to a semaphore's first waiter, or else adds it to the " \
       "value.") \
@@ -179,14 +184,16 @@ static inline unsigned message_slot(MessageId id)
     X(uint32_t, switch_request, \
       "Set by the DTU: not zero while the CU is to save itself and VACATE.") \
     X(uint32_t, route, \
-      "Unless zero, the element that a privileged DTU's reply goes to.")
+      "Unless zero, the element that a privileged DTU's reply goes to.") \
+    X(PerfCounters, counters, \
+      "Result of READ_COUNTERS, and of the external command COUNT.")
 /* clang-format on */
 
 #define DTU_REGISTER_FIELD(type, name, meaning) type name;
 typedef struct DtuRegisters {
     DTU_REGISTERS(DTU_REGISTER_FIELD)
 } DtuRegisters;
-_Static_assert(sizeof(DtuRegisters) == 112, "DtuRegisters has no padding");
+_Static_assert(sizeof(DtuRegisters) == 176, "DtuRegisters has no padding");
 
 #define MESSAGE_IS_REPLY 1U
 #define MESSAGE_WANTS_REPLY 2U

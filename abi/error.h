@@ -85,7 +85,8 @@
     X(NO_SEMAPHORE_ENDPOINT, 105, "not a semaphore endpoint") \
     X(SEMAPHORE_FULL, 106, "the semaphore is at its maximum") \
     X(SEMAPHORE_ELSEWHERE, 107, \
-      "the semaphore needs an endpoint if it is in the unit, and else a call")
+      "the semaphore needs an endpoint if it is in the unit, and else a call") \
+    X(NO_COUNTERS, 109, "the board has no performance counters")
 
 #define FILE_ERRORS(X) \
     X(NOT_FOUND, 128, "no such file or directory") \

@@ -100,7 +100,10 @@ static inline unsigned dtu_number_of_bank(unsigned element)
       "which nobody waits. A maximum of zero empties it.") \
     X(GET_SEMAPHORE, get_semaphore, 21, \
       "At the semaphore unit: returns a slot's value, and in the upper half " \
-      "the number of its waiters.")
+      "the number of its waiters.") \
+    X(COUNT, count, 23, \
+      "Returns the VPE's total counters. With `watch`, they count " \
+      "instructions from now on.")
 /* clang-format on */
 
 #define DTU_EXTERNAL_ENUMERATOR(NAME, name, number, text) \
@@ -243,6 +246,7 @@ typedef struct DtuExternal {
         EndpointConfig config; /* CONFIGURE */
         uint32_t force;        /* INVALIDATE; the credits come back in value */
         uint32_t vpe;          /* RESET */
+        uint32_t watch;        /* COUNT */
         CuStart start;         /* START */
         DtuLimits limits;      /* SUPERVISE */
         uint32_t take;         /* POLL, which then writes `report` */

@@ -45,6 +45,9 @@
  */
 #define PROCESS_FOREGROUND 32U
 
+/* For START: with all that it starts, for TAKE_COUNTERS */
+#define PROCESS_COUNTED 64U
+
 typedef enum ProcessOperation {
     /* The data of a SESSION_OBTAIN for two capabilities */
     PROCESS_CREATE = 1, /* the VPE and its memory; the answer is a VpeInfo */
@@ -78,6 +81,10 @@ typedef enum ProcessOperation {
 
     /* A SESSION_OBTAIN: as CREATE, in a quota of its own within the job's */
     PROCESS_CREATE_LIMITED,
+
+    /* A message: the sum of the COUNTED children that have ended since the last
+     */
+    PROCESS_TAKE_COUNTERS,
 } ProcessOperation;
 
 typedef struct ProcessRequest {
@@ -152,6 +159,14 @@ typedef struct ProcessSignalReply {
 } ProcessSignalReply;
 _Static_assert(sizeof(ProcessSignalReply) == 64,
                "ProcessSignalReply has no padding");
+
+typedef struct ProcessCountersReply {
+    uint32_t status;
+    uint32_t reserved;
+    PerfCounters counters;
+} ProcessCountersReply;
+_Static_assert(sizeof(ProcessCountersReply) == 72,
+               "ProcessCountersReply has no padding");
 
 typedef struct ProcessRelations {
     uint32_t parent; /* zero if that lives and is no process */

@@ -212,7 +212,10 @@ typedef enum CapType {
     X(SEMAPHORE_WITHDRAW, semaphore_withdraw, SemaphoreWithdraw, 46, 0, \
       "Ends the channel's wait for a semaphore, unless its Notice was sent.") \
     X(INSPECT_SEMAPHORE, inspect_semaphore, InspectSemaphore, 47, 0, \
-      "Returns a SemaphoreInfo.")
+      "Returns a SemaphoreInfo.") \
+    X(COUNT, count, Count, 48, 0, \
+      "Returns the PerfCounters of a VPE's whole life, also after its end. " \
+      "They have the instructions since the first call with a `watch` of 1.")
 
 #define NOOP_ARGUMENTS(A)
 #define CREATE_RECEIVE_GATE_ARGUMENTS(A) A(destination) A(slots) A(slot_size)
@@ -266,6 +269,7 @@ typedef enum CapType {
 #define SEMAPHORE_DOWN_ARGUMENTS(A) A(semaphore) A(may_wait) A(label)
 #define SEMAPHORE_WITHDRAW_ARGUMENTS(A)
 #define INSPECT_SEMAPHORE_ARGUMENTS(A) A(semaphore)
+#define COUNT_ARGUMENTS(A) A(vpe) A(watch)
 
 /* SYSCALL_NOOP and so on */
 #define SYSCALL_ENUMERATOR(NAME, name, Name, number, data, text) \
@@ -427,6 +431,7 @@ typedef struct SyscallReply {
         MachineInfo machine;
         SemaphoreInfo semaphore;
         uint64_t flag;
+        PerfCounters counters;
         uint8_t data[SERVICE_MAX_DATA];
     };
 } SyscallReply;

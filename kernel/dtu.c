@@ -175,6 +175,21 @@ void dtu_get_semaphore(unsigned slot, uint32_t *value, uint32_t *waiters)
     *waiters = platform_registers()->value >> 32;
 }
 
+Status dtu_count(unsigned element, bool watch, PerfCounters *total)
+{
+    Status status = try_external(&(DtuExternal){
+        .opcode = EXTERNAL_COUNT,
+        .element = element,
+        .watch = watch,
+    });
+
+    if (status != ERR_NO_COUNTERS) {
+        require(status, "reading the counters of", element);
+        *total = platform_registers()->counters;
+    }
+    return status;
+}
+
 uint64_t dtu_now(void)
 {
     require(platform_run(DTU_CLOCK, 0), "reading the clock of", KERNEL_ELEMENT);

@@ -61,6 +61,9 @@ void dtu_move_bank(ExternalOpcode opcode, unsigned element, unsigned bank,
 void dtu_set_semaphore(SemaphoreSetting setting);
 void dtu_get_semaphore(unsigned slot, uint32_t *value, uint32_t *waiters);
 
+/* Fails with ERR_NO_COUNTERS only. */
+Status dtu_count(unsigned element, bool watch, PerfCounters *total);
+
 uint64_t dtu_now(void);
 /* Has KERNEL_ELEMENT want attention at that time. */
 void dtu_set_alert(uint64_t when);

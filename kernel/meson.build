@@ -5,6 +5,7 @@ kernel_sources = util_format + files(
     'binding.c',
     'call.c',
     'cap.c',
+    'counters.c',
     'decode.c',
     'dtu.c',
     'forward.c',

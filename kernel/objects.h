@@ -268,7 +268,9 @@ struct Vpe {
     unsigned element; /* its PE; while it is suspended, a bank or its context */
     unsigned swap_place;
     Turn turn;
-    ScheduleInfo counts; /* only the counters are kept here */
+    ScheduleInfo counts;        /* only the counters are kept here */
+    PerfCounters last_counters; /* its DTU's, once it is dead */
+    bool has_last_counters;
     Access accesses[DTU_SETS];
     List accessors;
     List table;

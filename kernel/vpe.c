@@ -8,6 +8,7 @@
 #include "abi/helper.h"
 #include "call.h"
 #include "cap.h"
+#include "counters.h"
 #include "forward.h"
 #include "loader.h"
 #include "memory.h"
@@ -269,8 +270,10 @@ void vpe_end(Vpe *vpe, VpeExit exit)
 
 void vpe_bury(Vpe *vpe)
 {
-    Pe *freed = switcher_dismiss(vpe);
+    Pe *freed;
 
+    counters_keep(vpe);
+    freed = switcher_dismiss(vpe);
     if (vpe_is_paged(vpe)) {
         pinned_free_space(vpe);
     }

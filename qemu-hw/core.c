@@ -237,6 +237,23 @@ static uint64_t core_time_run(SkerryElement *element)
     return runner_take_time(&SKERRY_CORE(element)->runner);
 }
 
+static void core_count_instructions(SkerryElement *element, bool is_on)
+{
+    SkerryCore *core = SKERRY_CORE(element);
+
+    cpu_count_insns(core->runner.cpu, &core->executed, is_on);
+}
+
+static void core_take_instructions(SkerryElement *element,
+                                   PerfCounters *executed)
+{
+    InsnCounts *counts = &SKERRY_CORE(element)->executed;
+
+    executed->instructions = counts->user;
+    executed->helper_instructions = counts->system;
+    *counts = (InsnCounts){ 0 };
+}
+
 static void core_stall(SkerryElement *element, bool stalled)
 {
     core_update_runner(SKERRY_CORE(element));
@@ -360,6 +377,8 @@ static void core_class_init(ObjectClass *class, void *data)
     element_class->flush = core_flush;
     element_class->wipe = core_wipe;
     element_class->time_run = core_time_run;
+    element_class->count_instructions = core_count_instructions;
+    element_class->take_instructions = core_take_instructions;
     element_class->has_latency = true;
 }
 

@@ -8,6 +8,7 @@
 #define SKERRY_CORE_H
 
 #include "cpu.h"
+#include "exec/insn-count.h"
 
 #include "dram-window.h"
 #include "element.h"
@@ -36,6 +37,7 @@ struct SkerryCore {
 
     Runner runner;
     bool started;
+    InsnCounts executed; /* that the DTU has yet to collect */
 
     /* A command that waits for another core's thread */
     struct {

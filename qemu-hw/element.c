@@ -25,6 +25,8 @@
 static SkerryElement *elements[BOOT_MAX_PES + 1];
 static unsigned element_count;
 
+bool skerry_has_counters = true;
+
 NotifierList skerry_packet_observers;
 NotifierList skerry_note_observers;
 
@@ -200,6 +202,25 @@ static uint64_t op_time_run(Dtu *dtu)
                                    : DTU_NEVER;
 }
 
+static bool op_has_counters(Dtu *dtu)
+{
+    return skerry_has_counters;
+}
+
+static void op_count_instructions(Dtu *dtu, bool is_on)
+{
+    if (class_of(dtu)->count_instructions) {
+        class_of(dtu)->count_instructions(element_of(dtu), is_on);
+    }
+}
+
+static void op_take_instructions(Dtu *dtu, PerfCounters *executed)
+{
+    if (class_of(dtu)->take_instructions) {
+        class_of(dtu)->take_instructions(element_of(dtu), executed);
+    }
+}
+
 static uint64_t op_now(Dtu *dtu)
 {
     return skerry_now();
@@ -266,6 +287,9 @@ static const DtuOps element_ops = {
     .flush = op_flush,
     .wipe = op_wipe,
     .time_run = op_time_run,
+    .has_counters = op_has_counters,
+    .count_instructions = op_count_instructions,
+    .take_instructions = op_take_instructions,
     .now = op_now,
     .epoch = op_epoch,
     .set_alarm = op_set_alarm,

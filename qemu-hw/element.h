@@ -55,6 +55,8 @@ struct SkerryElementClass {
     void (*flush)(SkerryElement *element);
     void (*wipe)(SkerryElement *element);
     uint64_t (*time_run)(SkerryElement *element);
+    void (*count_instructions)(SkerryElement *element, bool is_on);
+    void (*take_instructions)(SkerryElement *element, PerfCounters *executed);
 
     /* Whether a seed delays and splits its commands */
     bool has_latency;
@@ -69,6 +71,9 @@ bool skerry_pe_realize(SkerryElement *element, uint64_t memory_size,
 
 /* For a paged PE: its DTU works on the DRAM, and not on its own memory. */
 void skerry_pe_use_dram(SkerryElement *element);
+
+/* Whether the board's DTUs have performance counters */
+extern bool skerry_has_counters;
 
 unsigned skerry_element_count(void);
 SkerryElement *skerry_element(unsigned number);

@@ -104,6 +104,11 @@ static void machine_set_seed(Object *object, Visitor *visitor, const char *name,
     machine->seeded = visit_type_uint64(visitor, name, &machine->seed, errp);
 }
 
+static void machine_set_counters(Object *object, bool value, Error **errp)
+{
+    skerry_has_counters = value;
+}
+
 /* TCG provides for threads before the devices say how many cores there are. */
 static void machine_instance_init(Object *object)
 {
@@ -133,6 +138,10 @@ static void machine_class_init(ObjectClass *class, void *data)
                               NULL, NULL);
     object_class_property_set_description(
         class, "seed", "Makes the run repeatable; needs -icount shift=0");
+    object_class_property_add_bool(class, "counters", NULL,
+                                   machine_set_counters);
+    object_class_property_set_description(
+        class, "counters", "Whether the DTUs have performance counters");
 }
 
 static const TypeInfo machine_types[] = { {

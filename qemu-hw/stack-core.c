@@ -24,9 +24,28 @@ static void stack_pe_step(SkerryStepper *stepper, ObservedWork *work)
     StackCore *core = &SKERRY_STACK_CORE(stepper)->core;
     const StackRegisters *registers = &stack_core_state(core)->registers;
     uint64_t before = registers->instructions;
+    uint64_t user_before = registers->user_instructions;
+    PerfCounters *executed = &SKERRY_STACK_CORE(stepper)->executed;
+    uint64_t user;
 
     work->time = stack_core_run(core, CYCLES_IN_A_STEP);
     work->instructions = registers->instructions - before;
+    user = registers->user_instructions - user_before;
+    executed->instructions += user;
+    executed->helper_instructions += work->instructions - user;
+}
+
+/* It counts anyway, so it only drops what nobody has wanted. */
+static void stack_pe_count_instructions(SkerryElement *element, bool is_on)
+{
+    SKERRY_STACK_CORE(element)->executed = (PerfCounters){ 0 };
+}
+
+static void stack_pe_take_instructions(SkerryElement *element,
+                                       PerfCounters *executed)
+{
+    *executed = SKERRY_STACK_CORE(element)->executed;
+    SKERRY_STACK_CORE(element)->executed = (PerfCounters){ 0 };
 }
 
 static void stack_pe_trapping(StackCore *core)
@@ -49,6 +68,9 @@ static void stack_pe_realize(DeviceState *device, Error **errp)
 static void stack_pe_class_init(ObjectClass *class, void *data)
 {
     DEVICE_CLASS(class)->realize = stack_pe_realize;
+    SKERRY_ELEMENT_CLASS(class)->count_instructions =
+        stack_pe_count_instructions;
+    SKERRY_ELEMENT_CLASS(class)->take_instructions = stack_pe_take_instructions;
     SKERRY_STEPPER_CLASS(class)->is_awake = stack_pe_is_awake;
     SKERRY_STEPPER_CLASS(class)->step = stack_pe_step;
 }

@@ -17,6 +17,9 @@ struct SkerryStackCore {
     SkerryStepper parent_obj;
 
     StackCore core;
+
+    /* Instructions that the DTU has yet to collect */
+    PerfCounters executed;
 };
 
 /* They get the StackCore that is about to trap. */

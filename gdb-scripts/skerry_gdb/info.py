@@ -6,7 +6,15 @@ from contextlib import contextmanager, suppress
 
 import gdb
 
-from skerry.debugger import capabilities, channels, objects, overview, page_walk, waits
+from skerry.debugger import (
+    capabilities,
+    channels,
+    counters,
+    objects,
+    overview,
+    page_walk,
+    waits,
+)
 from skerry.debugger.probe import AccessError
 from skerry.debugger.system import System, Vpe
 
@@ -226,6 +234,23 @@ class InfoMessages(Info):
         )
 
 
+class InfoCounters(Info):
+    """Show the performance counters in a VPE's DTU.
+    Usage: info counters [VPE]
+    OWN are those that the program starts and stops, with the library's cost still in.
+    TOTAL are of its whole life, and have instructions only if it is timed."""
+
+    name = "counters"
+    takes_argument = True
+
+    def report(self, system: System, argument: str) -> list[str]:
+        if not (vpe := machine.vpe_or_kernel(system, argument)):
+            raise gdb.GdbError(
+                "The kernel uses no counters: name a VPE, or select one."
+            )
+        return counters.describe_counters(system, vpe)
+
+
 class InfoPage(InfoIn):
     """Walk the page tables for an address.
     Usage: info page ADDRESS [in VPE]
@@ -250,4 +275,5 @@ InfoCaps()
 InfoDerivation()
 InfoEndpoints()
 InfoMessages()
+InfoCounters()
 InfoPage()

@@ -160,6 +160,18 @@ static void run_note(Dtu *dtu, DtuCommand *command, uint64_t timeout)
     dtu_complete(dtu, command, ERR_NONE);
 }
 
+static void run_set_counters(Dtu *dtu, DtuCommand *command, uint64_t timeout)
+{
+    dtu_complete(dtu, command, dtu_set_counters(dtu, command->endpoint));
+}
+
+static void run_read_counters(Dtu *dtu, DtuCommand *command, uint64_t timeout)
+{
+    PerfCounters *result = &dtu_registers_of(dtu, command)->counters;
+
+    dtu_complete(dtu, command, dtu_read_counters(dtu, result));
+}
+
 #define HANDLER_ENTRY(NAME, name, number, reads, text) [number] = run_##name,
 static Handler *const handlers[] = { DTU_COMMANDS(HANDLER_ENTRY) };
 

@@ -62,7 +62,8 @@ typedef struct DtuPacket {
 
     /* The result of an EXTERNAL. For observers, the MessageId of a REPLY. */
     uint64_t value;
-    DtuReport *report; /* the result of a POLL or a SELECT */
+    DtuReport *report;      /* the result of a POLL or a SELECT */
+    PerfCounters *counters; /* and of a COUNT */
 } DtuPacket;
 
 typedef struct DtuOps {
@@ -99,6 +100,12 @@ typedef struct DtuOps {
     void (*wipe)(Dtu *dtu);
     /* How long the CU has run since the last call; DTU_NEVER if it sleeps */
     uint64_t (*time_run)(Dtu *dtu);
+
+    /* Performance counters. The CU is told before it executes anything more. */
+    bool (*has_counters)(Dtu *dtu);
+    void (*count_instructions)(Dtu *dtu, bool is_on);
+    /* Fills in those that it has counted since the last call. */
+    void (*take_instructions)(Dtu *dtu, PerfCounters *executed);
 
     /* The clock. An alarm calls dtu_alarm(), and replaces the one before. */
     uint64_t (*now)(Dtu *dtu);
@@ -159,6 +166,9 @@ static inline bool dtu_cu_may_run(const Dtu *dtu)
 
 /* The CU will do nothing more until it is reset. */
 void dtu_cu_halted(Dtu *dtu, bool has_crashed);
+
+/* Brings the state's counters up to date with a CU that stands still. */
+void dtu_collect_instructions(Dtu *dtu);
 
 /* What a paged core may do with a frame of DRAM, until the next flush */
 unsigned dtu_granted_rights(Dtu *dtu, uint64_t frame);

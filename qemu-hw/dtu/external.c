@@ -38,6 +38,7 @@ unsigned dtu_element_to_halt(Dtu *dtu, DtuSet set, uint64_t word)
     case EXTERNAL_SAVE:
     case EXTERNAL_RESTORE:
     case EXTERNAL_SELECT:
+    case EXTERNAL_COUNT:
         return request.element;
     default:
         return DTU_NO_ELEMENT;
@@ -70,6 +71,7 @@ static Status external_step(Dtu *dtu, DtuCommand *command)
         .data = &request,
         .sender.element = dtu->element,
         .report = &report,
+        .counters = &dtu_registers_of(dtu, command)->counters,
     };
 
     memcpy(&request, dtu->ops->view(dtu, command->address), sizeof(request));
@@ -223,6 +225,7 @@ void dtu_reset_state(Dtu *dtu, uint32_t vpe)
     DtuState *state = &dtu->state;
 
     dtu_retract(dtu, UINT32_MAX);
+    dtu_reset_counting(dtu);
     state->supervision = (DtuSupervision){ .idle_at = DTU_NEVER };
     state->attention = (DtuAttention){ .alert = DTU_NEVER };
     state->vpe = vpe;

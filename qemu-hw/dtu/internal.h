@@ -154,6 +154,23 @@ Status external_select(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
 Status external_spill(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
 Status external_fill(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
 
+/* counters.c */
+Status dtu_set_counters(Dtu *dtu, unsigned action);
+Status dtu_read_counters(Dtu *dtu, PerfCounters *counters);
+Status external_count(Dtu *dtu, const DtuExternal *request, DtuPacket *packet);
+void dtu_reset_counting(Dtu *dtu);
+/* For a state that has just come to a DTU which had no VPE */
+void dtu_resume_counting(Dtu *dtu);
+
+/* For messages and bytes */
+#define DTU_COUNT(dtu, counter, amount)                    \
+    do {                                                   \
+        (dtu)->state.counting.total.counter += (amount);   \
+        if ((dtu)->state.counting.is_running) {            \
+            (dtu)->state.counting.own.counter += (amount); \
+        }                                                  \
+    } while (0)
+
 /* signal.c: stalling and interrupting the CU */
 void dtu_stall_core(Dtu *dtu, DtuSet set);
 void dtu_release_core(Dtu *dtu);

@@ -70,6 +70,9 @@ static Status memory_step(Dtu *dtu, DtuCommand *command)
     TRY(transmit_access(dtu, command, &packet));
     if (command->opcode == DTU_READ) {
         dtu->ops->store(dtu, local.address, packet.data, packet.size);
+        DTU_COUNT(dtu, bytes_read, packet.size);
+    } else if (command->opcode == DTU_WRITE) {
+        DTU_COUNT(dtu, bytes_written, packet.size);
     }
 
     command->address += packet.size;

@@ -4,6 +4,7 @@ dtu_sources = files(
     'bank.c',
     'buffer.c',
     'command.c',
+    'counters.c',
     'doorbell.c',
     'external.c',
     'local.c',

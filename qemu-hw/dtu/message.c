@@ -81,6 +81,8 @@ static Status transmit_payload(Dtu *dtu, DtuCommand *command, DtuPacket *packet)
     packet->privileged = dtu->state.privileged;
     packet->size = command->size;
     TRY(dtu_dispatch(dtu, command, packet));
+    DTU_COUNT(dtu, messages_sent, 1);
+    DTU_COUNT(dtu, bytes_sent, packet->size);
     command->size = 0;
     return ERR_NONE;
 }
@@ -188,6 +190,8 @@ static Status accept_packet(Dtu *dtu, const DtuPacket *packet, uint32_t flags)
         flags |= MESSAGE_FROM_KERNEL;
     }
     TRY(dtu_buffer_store(dtu, packet, flags));
+    DTU_COUNT(dtu, messages_received, 1);
+    DTU_COUNT(dtu, bytes_received, packet->size);
     dtu_wake_sleepers(dtu);
     if (dtu->state.interrupting & endpoint_bit(packet->endpoint)) {
         dtu_raise(dtu, DTU_CAUSE_MESSAGE);

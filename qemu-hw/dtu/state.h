@@ -16,7 +16,7 @@
 #include "abi/helper.h"
 
 /* Changes with any struct of this file. */
-#define DTU_STATE_VERSION 5
+#define DTU_STATE_VERSION 6
 
 #define DTU_NEVER UINT64_MAX
 #define DTU_NO_SLOT UINT16_MAX
@@ -181,6 +181,14 @@ typedef struct DtuAttention {
     uint64_t elements[DTU_ELEMENTS / 64];
 } DtuAttention;
 
+/* Performance counters */
+typedef struct DtuCounting {
+    PerfCounters own;
+    PerfCounters total;
+    bool is_running; /* `own` counts */
+    bool is_watched; /* `total` counts instructions too */
+} DtuCounting;
+
 typedef struct DtuState {
     uint32_t vpe;
     bool privileged;
@@ -202,6 +210,7 @@ typedef struct DtuState {
     uint64_t interrupting;
 
     CuStart start;
+    DtuCounting counting;
     DtuSupervision supervision;
     DtuAttention attention;
     DtuCommand commands[DTU_SETS];

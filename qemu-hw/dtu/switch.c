@@ -133,8 +133,10 @@ void dtu_move_vpe(Dtu *to, Dtu *from)
     DtuRegisters registers[DTU_SETS]; /* a scratchpad has them within it */
 
     dtu_retract(from, events);
+    dtu_collect_instructions(from);
     copy_state(to, from);
     dtu_keep_places_in_line(to, from);
+    dtu_resume_counting(to);
     for (unsigned set = 0; set < DTU_SETS; set++) {
         registers[set] = *from->registers[set];
     }

@@ -79,6 +79,7 @@ const char *probe_describe(const QDict *request, QDict *reply)
 
     probe_put_number(reply, "elements", skerry_element_count());
     probe_put_number(reply, "time", skerry_now());
+    qdict_put_bool(reply, "counters", skerry_has_counters);
     qdict_put_str(reply, "registers",
                   gdb_find_static_feature(class->gdb_core_xml_file)->xml);
     return NULL;
@@ -123,7 +124,7 @@ const char *probe_write(const QDict *request, QDict *reply)
 
 const char *probe_dtu(const QDict *request, QDict *reply)
 {
-    const Dtu *dtu = skerry_dtu_at(element_number(request));
+    Dtu *dtu = skerry_dtu_at(element_number(request));
     uint64_t offset = probe_number(request, "offset");
     uint64_t size = probe_number(request, "size");
     DtuRegisters registers[DTU_SETS];
@@ -134,6 +135,7 @@ const char *probe_dtu(const QDict *request, QDict *reply)
     for (unsigned set = 0; set < DTU_SETS; set++) {
         registers[set] = *dtu->registers[set];
     }
+    dtu_collect_instructions(dtu);
     put_bytes(reply, "data", (const char *)&dtu->state + offset, size);
     put_bytes(reply, "registers", registers, sizeof(registers));
     probe_put_number(reply, "base", dtu->base);

@@ -61,7 +61,8 @@ static Status run_request(Keeper *keeper, const ProcessRequest *request,
     switch (request->operation) {
     case PROCESS_START:
         TRY(find_unstarted(keeper, request->id, &process));
-        return table_start(process, request->value);
+        return table_start(process, request->value,
+                           request->flags & PROCESS_COUNTED);
     case PROCESS_MAP:
         TRY(find_unstarted(keeper, request->id, &process));
         return cost_map_flat(process);
@@ -115,6 +116,14 @@ static void handle_describe(const Keeper *keeper, uint32_t id,
     server_reply(message, &reply, sizeof(reply));
 }
 
+static void handle_take_counters(Keeper *keeper, const Message *message)
+{
+    ProcessCountersReply reply = { 0 };
+
+    reply.status = count_take(keeper, &reply.counters);
+    server_reply(message, &reply, sizeof(reply));
+}
+
 static void handle_message(Client *client, const Message *message)
 {
     ProcessReply reply = { .status = ERR_MALFORMED };
@@ -132,6 +141,9 @@ static void handle_message(Client *client, const Message *message)
         break;
     case PROCESS_TAKE_SIGNAL:
         handle_take_signal(client->state, request.value, message);
+        break;
+    case PROCESS_TAKE_COUNTERS:
+        handle_take_counters(client->state, message);
         break;
     case PROCESS_DESCRIBE:
         handle_describe(client->state, request.id, message);
@@ -262,6 +274,7 @@ static void handle_end(uint64_t id, const Notice *notice)
     if (!process || process->info.state != VPE_RUNNING) {
         return;
     }
+    count_end(process);
     table_bury(process, &notice->exit);
     if (process->adopted) {
         table_remove(process);
@@ -306,6 +319,8 @@ PROTOCOL(process)
                        ProcessReply);
     PROTOCOL_OPERATION(PROCESS_LEAVE_TERMINAL, LEAVE_TERMINAL, ProcessRequest,
                        ProcessReply);
+    PROTOCOL_OPERATION(PROCESS_TAKE_COUNTERS, TAKE_COUNTERS, ProcessRequest,
+                       ProcessCountersReply);
 }
 
 int main(void)

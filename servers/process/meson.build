@@ -1,5 +1,6 @@
 process_sources = files(
     'cost.c',
+    'count.c',
     'group.c',
     'job.c',
     'link.c',

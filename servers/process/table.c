@@ -270,13 +270,14 @@ void table_attach_session(Process *process, Client *session)
                             process->keeper->drops_records;
 }
 
-Status table_start(Process *process, uint64_t entry)
+Status table_start(Process *process, uint64_t entry, bool is_counted)
 {
     /* A request that was under way must not outlive the kill of its sender. */
     if (process->keeper->process && process->keeper->process->killed) {
         return ERR_VPE_DEAD;
     }
     TRY(server_watch(process->caps, process->info.id));
+    count_begin(process, is_counted);
     TRY(SYSCALL(start_vpe, .vpe = process->caps, .entry = entry));
     process->info.state = VPE_RUNNING;
     signal_announce(process);

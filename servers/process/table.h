@@ -45,6 +45,7 @@ typedef struct Keeper {
     uint32_t wait_flags;
     bool awaits_release;
     bool drops_records;
+    PerfCounters counted; /* for TAKE_COUNTERS */
 } Keeper;
 
 /* Signal n is bit n - 1. One that is sent again before it is taken is lost. */
@@ -55,6 +56,12 @@ typedef struct Signals {
     VpeExit
         child_exit; /* if a child's end has caused the SIGCHLD that is kept */
 } Signals;
+
+typedef struct Counting {
+    bool is_on;
+    bool is_asked;            /* by its creator, and not just inherited */
+    PerfCounters descendants; /* that have ended */
+} Counting;
 
 struct Process {
     Link link;
@@ -78,6 +85,7 @@ struct Process {
     bool has_terminal;
 
     Signals signals;
+    Counting counting;
 };
 
 extern List processes;
@@ -107,7 +115,7 @@ Status table_find_child(const Keeper *keeper, uint32_t id, Process **process);
  */
 uint32_t table_line_below(const Process *process, const Keeper *keeper);
 
-Status table_start(Process *process, uint64_t entry);
+Status table_start(Process *process, uint64_t entry, bool is_counted);
 
 /* Releases what a process held when it ended, and leaves its record. */
 void table_bury(Process *process, const VpeExit *exit);
@@ -168,6 +176,14 @@ void cost_refund_record(const Process *process);
 
 /* Gives it memory from the server's own quota, until its end. */
 Status cost_map_flat(Process *process);
+
+/* count.c */
+
+/* Before its start, and after its end while the server still holds its VPE */
+void count_begin(Process *process, bool is_asked);
+void count_end(const Process *process);
+
+Status count_take(Keeper *keeper, PerfCounters *counters);
 
 /* link.c */
 Status link_create(const Process *writer, const Process *reader);

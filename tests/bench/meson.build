@@ -14,6 +14,7 @@ bench_programs = []
 foreach name, kind : {
     'count-calls': native,
     'count-semaphores': native,
+    'counter-costs': native,
     'echo-client': native,
     'echo-server': native,
     'fork-exec': static_musl,

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from skerry import bench, bench_counts, bench_probes, bench_rows, workloads
+from skerry.bench_counters import counter_costs
 from skerry.errors import SkerryError
 
 
@@ -193,6 +194,7 @@ def test_every_row_is_measured_on_both_systems(
         ("kernel calls", True),
         ("bank saving", True),
         ("accel saving", True),
+        *((each.name, True) for each in counter_costs(Path())),
         ("semaphore up", True),
         ("semaphore down", True),
     ]

@@ -52,6 +52,13 @@ TABLES = [
         "KERNEL_SETTINGS",
         '(name, initial, low, high, text) ("`" #name "`", initial, low, high, text)',
     ),
+    (
+        "counters",
+        "Counter | Counts",
+        "abi/counters.h",
+        "PERF_COUNTERS",
+        '(name, text) ("`" #name "`", text)',
+    ),
     ("dtu", "Number | Error | Meaning", "abi/error.h", "DTU_ERRORS", ERROR_ROW),
     (
         "machine",

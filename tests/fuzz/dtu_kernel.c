@@ -212,6 +212,7 @@ static void renew(User *user)
 {
     assert_ok(command(user->place, EXTERNAL_RESET, (DtuExternal){ 0 }));
     memset(user->channels, 0, sizeof(user->channels));
+    user->traffic = (PerfCounters){ 0 };
     user->vpe = ++last_vpe;
     user->place = context_of(user);
     assert_ok(command(user->home, EXTERNAL_PREPARE, swap_of(user)));
@@ -314,7 +315,8 @@ void relay_parked(Input *input, const User *user)
 void take_kernel_action(Input *input, User *user)
 {
     static const ExternalOpcode plain[] = { EXTERNAL_EVICT, EXTERNAL_INTERRUPT,
-                                            EXTERNAL_POLL, EXTERNAL_STOP };
+                                            EXTERNAL_POLL, EXTERNAL_STOP,
+                                            EXTERNAL_COUNT };
     unsigned action = take_below(input, 16);
 
     if (action < 3) {

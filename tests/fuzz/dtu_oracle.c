@@ -228,6 +228,20 @@ static void book_reply(const User *sender, const DtuPacket *packet)
     *debt = debts[--debt_count];
 }
 
+static void book_traffic(User *sender, User *receiver, const DtuPacket *packet)
+{
+    if (packet->type == DTU_PACKET_READ) {
+        sender->traffic.bytes_read += packet->size;
+    } else if (packet->type == DTU_PACKET_WRITE) {
+        sender->traffic.bytes_written += packet->size;
+    } else if (packet->type != DTU_PACKET_CLEAR) {
+        sender->traffic.messages_sent++;
+        sender->traffic.bytes_sent += packet->size;
+        receiver->traffic.messages_received++;
+        receiver->traffic.bytes_received += packet->size;
+    }
+}
+
 /* A packet has been taken at `target`, which may have shortened it. */
 static void book_delivery(Dtu *dtu, Dtu *target, const DtuPacket *packet)
 {
@@ -245,6 +259,7 @@ static void book_delivery(Dtu *dtu, Dtu *target, const DtuPacket *packet)
     } else {
         REQUIRE(may_access(sender, packet));
     }
+    book_traffic(sender, user_at(target), packet);
 }
 
 static void check_semaphore_right(Dtu *dtu, const DtuPacket *packet)
@@ -370,6 +385,11 @@ void oracle_check(void)
         const DtuState *state = &user->place->dtu.state;
 
         REQUIRE(!state->privileged && state->vpe == user->vpe);
+        REQUIRE(memcmp(&state->counting.total, &user->traffic,
+                       sizeof(user->traffic)) == 0);
+        REQUIRE(user->place->dtu.context ||
+                user->place->counts_instructions ==
+                    (state->counting.is_running || state->counting.is_watched));
         for (unsigned i = 0; i < USER_ENDPOINTS; i++) {
             check_endpoint(state->endpoints[i].config,
                            &user->channels[i].config);

@@ -50,6 +50,7 @@ typedef struct User {
     uint32_t vpe;
     unsigned first_frame;
     Channel channels[USER_ENDPOINTS];
+    PerfCounters traffic;
     uint8_t rights[DRAM_FRAMES];
 } User;
 

@@ -15,6 +15,7 @@ guest_harness = declare_dependency(
 guest_tests = [
     'await',
     'capabilities',
+    'counters',
     'crowd',
     'gates',
     'isolation',
@@ -86,6 +87,7 @@ executable(
     dependencies: guest_harness,
 )
 executable('saver', 'pager/saver.c', dependencies: native)
+executable('counted-regions', 'counted_regions.c', dependencies: native)
 
 subdir('death')
 subdir('exhaustion')

@@ -15,6 +15,7 @@ from typing import TypeVar
 from . import build
 from .bench_banks import bank_saving, bank_sweep, bank_table
 from .bench_chains import Chains, chain_table
+from .bench_counters import counter_costs
 from .bench_counts import kernel_calls, slicing_overhead
 from .bench_linux import Linux
 from .bench_probes import (
@@ -154,6 +155,7 @@ def _counts(programs: Path, chains: Chains) -> list[Count]:
         Count("kernel calls", "calls", partial(kernel_calls, programs), most=0),
         Count("bank saving", "%", partial(bank_saving, programs), least=30),
         Count("accel saving", "times", chains.saving, least=30),
+        *counter_costs(programs),
     ]
 
 

@@ -104,11 +104,20 @@ class Board:
         table = config.load(spec, BOARDS, "board")
         for setting in settings:
             table.merge(_setting(setting))
-        table.allow("dram", "files", "kernel", "pe", "semaphores", "translation_cache")
+        table.allow(
+            "counters",
+            "dram",
+            "files",
+            "kernel",
+            "pe",
+            "semaphores",
+            "translation_cache",
+        )
         self._table = table
         self._cores_given = cores is not None
 
         self.dram = pages(table, "dram", SPARE_DRAM, MAX_DRAM)
+        self._has_counters = table.boolean("counters", default=True)
         files = table.table("files")
         files.allow("home", "root")
         self.home_room = pages(files, "home", MIB, MAX_DRAM)
@@ -281,6 +290,8 @@ class Board:
             settings["check"] = self._check
         line = " ".join(f"{name}={value}" for name, value in settings.items())
         options = ["-append", line, "-m", qemu_size(self.dram + swap)]
+        if not self._has_counters:
+            options += ["-M", "counters=off"]
         for group in (self.kernel, *self.groups):
             if group.size:
                 options += ["-device", group.device()]

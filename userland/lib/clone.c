@@ -21,6 +21,7 @@ __attribute__((used)) static _Noreturn void clone_main(void)
     replies_reset();
     server_reset();
     process_reset();
+    counters_forget();
     endpoints_reset();
     posix_continue_clone();
     vfs_start(START_INFO->files, START_INFO->header.files_size);

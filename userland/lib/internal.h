@@ -330,6 +330,7 @@ void endpoints_reset(void);
 void replies_reset(void);
 void server_reset(void);
 void process_reset(void);
+void counters_forget(void);
 
 #pragma GCC visibility pop
 

@@ -3,6 +3,7 @@ core_sources = files(
     'capability.c',
     'clock.c',
     'clone.c',
+    'counters.c',
     'description.c',
     'dtu.c',
     'endpoint.c',

@@ -208,7 +208,7 @@ Status process_link(const Vpe *writer, const Vpe *reader)
                 NULL);
 }
 
-Status process_start(Vpe *vpe)
+static Status start(Vpe *vpe, unsigned flags)
 {
     Status status = vpe_seal(vpe);
 
@@ -216,6 +216,7 @@ Status process_start(Vpe *vpe)
     if (status == ERR_NONE) {
         status = call((ProcessRequest){ .operation = PROCESS_START,
                                         .id = vpe->info.id,
+                                        .flags = flags,
                                         .value = vpe->entry },
                       NULL);
     }
@@ -223,6 +224,26 @@ Status process_start(Vpe *vpe)
         process_discard(vpe);
     }
     return status;
+}
+
+Status process_start(Vpe *vpe)
+{
+    return start(vpe, 0);
+}
+
+Status process_start_counted(Vpe *vpe)
+{
+    return start(vpe, PROCESS_COUNTED);
+}
+
+Status process_take_counters(PerfCounters *counters)
+{
+    ProcessCountersReply reply;
+
+    TRY(exchange((ProcessRequest){ .operation = PROCESS_TAKE_COUNTERS }, &reply,
+                 sizeof(reply)));
+    *counters = reply.counters;
+    return ERR_NONE;
 }
 
 void process_discard(Vpe *vpe)

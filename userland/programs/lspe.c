@@ -1,7 +1,7 @@
 /*
  * lspe: lists the machine's PEs. With -r it shows how much of the machine is in
- * use, with -b how many register banks, and with -s how much of the semaphore
- * unit.
+ * use, with -b how many register banks, with -s how much of the semaphore unit,
+ * and with -c whether it has performance counters.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -176,6 +176,17 @@ static Status list_resources(void)
     return ERR_NONE;
 }
 
+static Status say_whether_counted(void)
+{
+    Status status = SYSCALL(count, .vpe = SEL_VPE);
+
+    if (status != ERR_NO_COUNTERS) {
+        TRY(status);
+    }
+    printf("performance counters: %s\n", status == ERR_NONE ? "on" : "off");
+    return ERR_NONE;
+}
+
 int main(int argc, char **argv)
 {
     Status status;
@@ -188,8 +199,10 @@ int main(int argc, char **argv)
         status = list_resources();
     } else if (argc == 2 && strcmp(argv[1], "-s") == 0) {
         status = list_semaphore_slots();
+    } else if (argc == 2 && strcmp(argv[1], "-c") == 0) {
+        status = say_whether_counted();
     } else {
-        fputs("usage: lspe [-b | -r | -s]\n", stderr);
+        fputs("usage: lspe [-b | -c | -r | -s]\n", stderr);
         return 2;
     }
     if (status != ERR_NONE) {

@@ -208,7 +208,8 @@ static const Builtin builtins[] = {
 
 /* The parser knows these, since they are about the command after them. */
 static const Builtin keywords[] = {
-    { "time", NULL, "PIPELINE", "say how long it took", false },
+    { "time", NULL, "PIPELINE", "say how long it took, and what it did",
+      false },
     { "serve", NULL, "NAME COMMAND", "start a server for a new service",
       false },
     { "with", NULL, "NAME[,NAME] COMMAND", "let the command use services",

@@ -13,13 +13,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "skerry/clock.h"
+#include "skerry/counters.h"
 #include "skerry/pipe.h"
 #include "skerry/process.h"
 #include "userland/shell/accelerator.h"
 #include "userland/shell/builtins.h"
 #include "userland/shell/jobs.h"
 #include "userland/shell/launch.h"
+#include "userland/shell/timing.h"
 
 #define STAGE_LIMIT 256
 
@@ -29,6 +30,7 @@ typedef struct Plan {
     const char *source;
     bool background;
     bool negated;
+    Timing *timing; /* NULL unless it is timed */
     Command *commands;
     size_t count;
 } Plan;
@@ -93,18 +95,23 @@ static bool acquire(Plan *plan)
 }
 
 /* Afterwards the shell holds no end of a pipe but those it may write to. */
-static void start_command(Command *command, Member *member)
+static void start_command(const Plan *plan, Command *command, Member *member)
 {
+    bool is_counted = plan->timing && !plan->background;
+
     command_redirect(command);
     if (command->kind == COMMAND_PROGRAM) {
         launch_load(command);
     }
     if (command->kind == COMMAND_PROGRAM) {
-        launch_start(command);
+        launch_start(command, is_counted);
     }
     if (command->kind == COMMAND_PROGRAM) {
         *member = (Member){ .id = command->vpe.info.id, .running = true };
         descriptors_close(&command->descriptors);
+        if (is_counted) {
+            plan->timing->has_processes = true;
+        }
     } else {
         launch_abandon(command);
         descriptors_set(&command->descriptors, FD_INPUT, CLOSED);
@@ -149,13 +156,24 @@ static void await_reader(Shell *shell, Command *command, Text *text, int number)
     }
 }
 
+static void run_builtin(Plan *plan, Command *command)
+{
+    if (plan->timing) {
+        counters_start();
+    }
+    command->status = command->builtin->run(command);
+    await_reader(plan->shell, command, &command->output, FD_OUTPUT);
+    write_output(plan, command);
+    if (plan->timing) {
+        counters_stop();
+    }
+}
+
 /* For a stage that has no process: a builtin, or one that has failed */
 static int finish_in_shell(Plan *plan, Command *command)
 {
     if (command->kind == COMMAND_BUILTIN) {
-        command->status = command->builtin->run(command);
-        await_reader(plan->shell, command, &command->output, FD_OUTPUT);
-        write_output(plan, command);
+        run_builtin(plan, command);
     }
     await_reader(plan->shell, command, &command->errors, FD_ERROR);
     (void)text_flush(&command->errors,
@@ -179,7 +197,7 @@ static Job *start_job(Plan *plan)
     job->keeps_interrupts =
         plan->count == 1 && is_interactive_shell(&plan->commands[0]);
     for (size_t i = 0; i < plan->count; i++) {
-        start_command(&plan->commands[i], &job->members[i]);
+        start_command(plan, &plan->commands[i], &job->members[i]);
     }
     for (size_t i = 0; i < plan->count; i++) {
         if (plan->commands[i].kind != COMMAND_PROGRAM) {
@@ -234,10 +252,11 @@ static int run_plan(Plan *plan)
     return status;
 }
 
-static int run_pipeline(Shell *shell, const Pipeline *pipeline, bool background)
+static int run_pipeline(Shell *shell, const Pipeline *pipeline, bool background,
+                        Timing *timing)
 {
     Plan plan = { shell, pipeline->source, .background = background,
-                  .negated = pipeline->negated };
+                  .negated = pipeline->negated, .timing = timing };
 
     LIST_FOR_EACH (stage, &pipeline->stages, Stage, link) {
         plan.background |= stage_serves(stage);
@@ -263,12 +282,10 @@ static int run_pipeline(Shell *shell, const Pipeline *pipeline, bool background)
 
 static int run_timed(Shell *shell, const Pipeline *pipeline)
 {
-    uint64_t start = clock_now();
-    int status = run_pipeline(shell, pipeline, false);
-    uint64_t duration = clock_now() - start;
+    Timing timing = timing_begin();
+    int status = run_pipeline(shell, pipeline, false, &timing);
 
-    fprintf(stderr, "real %llu.%06llus\n", duration / SECONDS,
-            duration % SECONDS / MICROSECONDS);
+    timing_report(&timing);
     return status;
 }
 
@@ -285,9 +302,10 @@ static void run_in_foreground(Shell *shell, const Chain *chain)
 
         if (may_go_on(shell) &&
             (pipeline->condition == RUN_ALWAYS || pipeline->condition == met)) {
-            shell_set_status(shell, pipeline->timed
-                                        ? run_timed(shell, pipeline)
-                                        : run_pipeline(shell, pipeline, false));
+            shell_set_status(shell,
+                             pipeline->timed
+                                 ? run_timed(shell, pipeline)
+                                 : run_pipeline(shell, pipeline, false, NULL));
         }
     }
 }
@@ -300,7 +318,7 @@ static int run_in_background(Shell *shell, const Chain *chain)
     Command command;
 
     if (!first->link.next && !first->timed) {
-        return run_pipeline(shell, first, true);
+        return run_pipeline(shell, first, true, NULL);
     }
     jobs_collect(shell);
     command_prepare_chain(&command, shell, chain);

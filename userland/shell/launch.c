@@ -246,9 +246,10 @@ void launch_load(Command *command)
                               : load_and_equip)(command);
 }
 
-void launch_start(Command *command)
+void launch_start(Command *command, bool is_counted)
 {
-    Status status = process_start(&command->vpe);
+    Status status = is_counted ? process_start_counted(&command->vpe)
+                               : process_start(&command->vpe);
 
     command->reserved = false;
     if (status != ERR_NONE) {

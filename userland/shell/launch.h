@@ -17,7 +17,7 @@ bool launch_reserve(Command *command, uint32_t job);
 
 /* These two fail as by command_fail. */
 void launch_load(Command *command);
-void launch_start(Command *command);
+void launch_start(Command *command, bool is_counted);
 
 /* Their causes in words. The VPE's capabilities go with the process server. */
 const char *launch_explain(Status status);

@@ -30,6 +30,7 @@ shell = executable(
     'prompt.c',
     'services.c',
     'shell.c',
+    'timing.c',
     c_args: '-D_GNU_SOURCE',
     dependencies: native,
 )

@@ -320,6 +320,7 @@ PER_OPCODE Outcome execute(const Run *run, StackOpcode opcode)
         return outcome;
     }
 
+    registers->user_instructions += registers->mode == STACK_MODE_USER;
     registers->ir >>= STACK_OPCODE_BITS;
     registers->pc += fetches ? STACK_CELL : 0;
     perform(registers, opcode, operand, data,

@@ -34,6 +34,7 @@ typedef struct StackRegisters {
     uint64_t tpc;
     uint64_t cycles;
     uint64_t instructions;
+    uint64_t user_instructions; /* among those */
     uint32_t mode;
     uint32_t cause;
     uint32_t data_depth;

@@ -14,7 +14,7 @@
 #include "tests/fuzz/servers/harness.h"
 #include "tests/fuzz/servers/hostile.h"
 
-#define LAST_MESSAGE PROCESS_LEAVE_TERMINAL
+#define LAST_MESSAGE PROCESS_TAKE_COUNTERS
 
 /* Where a child of FORK gets its session */
 #define SEL_OWN_SESSION SEL_FIRST_FREE
@@ -103,8 +103,10 @@ static void maybe_start(const Client *client, Input *input, unsigned keeper,
                         uint32_t id)
 {
     ProcessRequest request = { PROCESS_START, id, 0, LAYOUT_PROGRAM };
+    uint8_t choice = take_byte(input);
 
-    if (take_byte(input) < 176) {
+    if (choice < 176) {
+        request.flags = choice % 2 * PROCESS_COUNTED;
         hostile_send(client, input, keeper, PROCESS_START, &request,
                      sizeof(request));
     }
@@ -215,7 +217,7 @@ static void request(const Client *client, Input *input)
 
     message.id = take_id(input);
     message.flags =
-        take_bool(input) ? take_below(input, 2 * PROCESS_FOREGROUND) : 0;
+        take_bool(input) ? take_below(input, 2 * PROCESS_COUNTED) : 0;
     message.value = take_value(input, message.operation);
     hostile_send(client, input, session, message.operation, &message,
                  sizeof(message));

@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "skerry/counters.h"
 #include "tests/guest/switching/core.h"
 #include "tests/guest/switching/traffic.h"
 
@@ -244,4 +245,33 @@ SCENE(a_vpe_is_destroyed_while_it_moves)
         await_progress(first, 1);
         await_progress(second, 1);
     }
+}
+
+static void count_turns(uintptr_t unused)
+{
+    PerfCounters counters;
+
+    for (uint64_t rounds = 1; !is_cut(); rounds++) {
+        counters_start();
+        __asm__ volatile("mov $500000, %%ecx; 1: dec %%ecx; jnz 1b"
+                         :
+                         :
+                         : "rcx", "cc");
+        counters_stop();
+        CHECK_OK(counters_read(&counters));
+        CHECK_EQUAL(counters.instructions, rounds * 1000001);
+        progress();
+    }
+}
+
+SCENE(performance_counters_migrate_with_their_vpe)
+{
+    Actor *actor = actor_start(ANYWHERE, MIDDLE, count_turns, 0);
+
+    for (unsigned i = 0; i < MOVES; i++) {
+        await_progress(actor, 2);
+        push_off(actor);
+    }
+    call_cut();
+    CHECK(actor_finish(actor).migrations >= MOVES);
 }

@@ -5,7 +5,14 @@ dtu_rig = static_library(
     dependencies: [sanitized, cmocka],
 )
 
-foreach name : ['banks', 'commands', 'messages', 'switching', 'translation']
+foreach name : [
+    'banks',
+    'commands',
+    'counters',
+    'messages',
+    'switching',
+    'translation',
+]
     program = executable(
         'dtu-' + name,
         'fixture.c',

@@ -160,6 +160,23 @@ static uint64_t op_time_run(Dtu *dtu)
     return element_of(dtu)->time_run;
 }
 
+static bool op_has_counters(Dtu *dtu)
+{
+    return !rig.lacks_counters;
+}
+
+static void op_count_instructions(Dtu *dtu, bool is_on)
+{
+    element_of(dtu)->counts_instructions = is_on;
+}
+
+static void op_take_instructions(Dtu *dtu, PerfCounters *executed)
+{
+    assert_true(element_of(dtu)->counts_instructions);
+    executed->instructions = element_of(dtu)->executed;
+    element_of(dtu)->executed = 0;
+}
+
 static uint64_t op_now(Dtu *dtu)
 {
     return rig.now;
@@ -198,6 +215,9 @@ static const DtuOps rig_ops = {
     .flush = op_flush,
     .wipe = op_wipe,
     .time_run = op_time_run,
+    .has_counters = op_has_counters,
+    .count_instructions = op_count_instructions,
+    .take_instructions = op_take_instructions,
     .now = op_now,
     .epoch = op_epoch,
     .set_alarm = op_set_alarm,

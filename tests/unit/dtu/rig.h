@@ -42,6 +42,10 @@ typedef struct RigElement {
     unsigned flushes;
     unsigned starts;
     unsigned wipes;
+    bool counts_instructions;
+
+    /* Instructions that it has counted, and the DTU has yet to collect */
+    uint64_t executed;
 
     uint64_t core_register; /* zero after a start, and kept in a bank */
 
@@ -58,6 +62,7 @@ typedef struct Rig {
     RigElement *contexts[DTU_ELEMENTS - DTU_FIRST_CONTEXT];
     SemaphoreUnit semaphores; /* absent until the test gives it slots */
     uint64_t now;
+    bool lacks_counters;
 
     /* Each step takes this long, and moves at most this much (0: all). */
     uint64_t latency;

@@ -53,6 +53,15 @@ Status process_link(const Vpe *writer, const Vpe *reader);
 Status process_start(Vpe *vpe);
 void process_discard(Vpe *vpe);
 
+/* As process_start, with performance counters for it and all that it starts */
+Status process_start_counted(Vpe *vpe);
+
+/*
+ * The sum over those of them that have ended since the last call, each with the
+ * descendants that ended before it did
+ */
+Status process_take_counters(PerfCounters *counters);
+
 /*
  * Signals a process that the caller or one of its descendants created, or one
  * of its family. `flags` are those of KILL. Signal zero only checks that it
