@@ -39,16 +39,16 @@ static inline void set_counters(CountersAction action)
     doorbell_ring(REGISTERS, DTU_SET_COUNTERS | action << DTU_ENDPOINT_SHIFT);
 }
 
+/* What the DTU has counted beyond the costs that are known so far */
 static uint64_t take_instructions(void)
 {
-    PerfCounters counters = { 0 };
+    uint64_t known = state.overhead;
+    Status status = doorbell_run(REGISTERS, DTU_READ_COUNTERS, 0);
 
-    (void)counters_read(&counters);
     counters_reset();
-    return counters.instructions;
+    return status == ERR_NONE ? REGISTERS->counters.instructions - known : 0;
 }
 
-/* Each reading already has the costs subtracted that are known by then. */
 __attribute__((noinline)) static void calibrate(void)
 {
     PerfCounters open = { 0 };
