@@ -39,8 +39,11 @@ static inline void set_counters(CountersAction action)
     doorbell_ring(REGISTERS, DTU_SET_COUNTERS | action << DTU_ENDPOINT_SHIFT);
 }
 
-/* What the DTU has counted beyond the costs that are known so far */
-static uint64_t take_instructions(void)
+/*
+ * What the DTU has counted beyond the costs that are known so far. It is a call
+ * that the compiler sees, so `calibrate` keeps nothing in the red zone.
+ */
+__attribute__((noinline)) static uint64_t take_instructions(void)
 {
     uint64_t known = state.overhead;
     Status status = doorbell_run(REGISTERS, DTU_READ_COUNTERS, 0);
