@@ -11,11 +11,11 @@ from conftest import Run
 from guest import run_guest_tests
 
 REPORT = re.compile(
-    r"real \d+\.\d{6}s\n"
     r"instructions (?P<program>\d+) program, (?P<helper>\d+) helper\n"
     r"messages (?P<messages_sent>\d+) sent, (?P<messages_received>\d+) received\n"
     r"bytes (?P<bytes_sent>\d+) sent, (?P<bytes_received>\d+) received, "
     r"(?P<bytes_read>\d+) read, (?P<bytes_written>\d+) written\n"
+    r"real \d+\.\d{6}s\n"
 )
 
 
@@ -112,11 +112,10 @@ def test_time_leaves_out_what_it_did_not_start(run: Run) -> None:
     assert inner < outer < 2 * inner
 
 
-def test_a_board_without_counters_says_so(run: Run) -> None:
+def test_without_counters_time_prints_the_time_alone(run: Run) -> None:
     result = run("time lspe -c; time echo", "--set", "counters=false")
-    report = r"real \d+\.\d{6}s\nnot counted: the board has no performance counters\n"
     assert (result.status, result.out) == (0, "performance counters: off\n\n")
-    assert re.fullmatch(report * 2, result.err)
+    assert re.fullmatch(r"(real \d+\.\d{6}s\n){2}", result.err)
 
 
 @pytest.mark.thorough

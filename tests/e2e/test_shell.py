@@ -70,7 +70,8 @@ def test_lines_do_what_dash_does(run: Run, home: Path) -> None:
 def test_a_line_leaves_its_input_to_commands(run: Run) -> None:
     result = run("pwd; time cat | wc -c; echo $HOME $PATH >&2; exit 9", stdin=b"abc")
     assert (result.status, result.out) == (9, "/home\n3\n")
-    assert re.fullmatch(r"real \d+\.\d{6}s\n(.*\n){3}/home /bin\n", result.err)
+    counters = r"instructions .*\nmessages .*\nbytes .*\n"
+    assert re.fullmatch(counters + r"real \d+\.\d{6}s\n/home /bin\n", result.err)
 
 
 def test_commands_on_standard_input_leave_the_rest_of_it(run: Run) -> None:
