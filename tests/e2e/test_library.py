@@ -37,6 +37,14 @@ def test_waits_and_priorities(run: Run, build_dir: Path) -> None:
     run_guest_tests(run, build_dir, SCHEDULING)
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("options", ["--seed=0", "--parallel"])
+def test_a_program_that_only_waits_has_its_handlers_run(
+    run: Run, build_dir: Path, options: str
+) -> None:
+    run_guest_tests(run, build_dir, "handlers", options)
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("seed", range(8))
 def test_waits_and_priorities_under_seeds(run: Run, build_dir: Path, seed: int) -> None:

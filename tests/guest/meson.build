@@ -18,6 +18,7 @@ guest_tests = [
     'counters',
     'crowd',
     'gates',
+    'handlers',
     'isolation',
     'protection',
     'loader',

@@ -13,7 +13,7 @@
 
 #include "skerry/await.h"
 
-#include "userland/lib/internal.h"
+#include "userland/lib/interrupt.h"
 
 static Status check_kinds(const Await events[], size_t count)
 {
@@ -202,5 +202,5 @@ Status await_any(Await events[], size_t count, uint64_t time_limit)
     for (size_t i = 0; i < count; i++) {
         end(&events[i]);
     }
-    return look_at_all(events, count) ? ERR_NONE : status;
+    return look_at_all(events, count) ? ERR_NONE : leave_wait(status);
 }

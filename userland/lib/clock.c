@@ -5,7 +5,7 @@
  */
 
 #include "skerry/await.h"
-#include "userland/lib/internal.h"
+#include "userland/lib/interrupt.h"
 
 uint64_t clock_now(void)
 {
@@ -23,7 +23,7 @@ uint64_t clock_wall(void)
 Status clock_sleep(uint64_t duration)
 {
     if (duration > 0 && await_any(NULL, 0, duration) == ERR_INTERRUPTED) {
-        return ERR_INTERRUPTED;
+        return leave_wait(ERR_INTERRUPTED);
     }
     return ERR_NONE;
 }

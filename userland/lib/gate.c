@@ -8,7 +8,7 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include "userland/lib/internal.h"
+#include "userland/lib/interrupt.h"
 
 Status receive_gate_create(ReceiveGate *gate, unsigned slots,
                            size_t message_size)
@@ -49,12 +49,14 @@ Status receive_gate_receive(ReceiveGate *gate, Message *message,
 
         TRY(endpoint_bind_receive(gate));
         status = reply_sleep(endpoint_bit(gate->endpoint), deadline);
+        if (status == ERR_NONE) {
+            *message = dtu_fetched();
+            return ERR_NONE;
+        }
         if (status == ERR_NO_RECEIVE_ENDPOINT) {
             endpoint_forget(gate->endpoint);
         } else if (status != ERR_NO_MESSAGE) {
-            TRY(status);
-            *message = dtu_fetched();
-            return ERR_NONE;
+            return leave_wait(status);
         }
     }
 }

@@ -11,8 +11,7 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include "userland/lib/internal.h"
-#include "userland/posix/space.h"
+#include "userland/lib/interrupt.h"
 
 /* The extra entry is for the Notice that a blocking function waits for. */
 #define PENDING_ENTRIES (REQUEST_LIMIT + 1)
@@ -337,12 +336,10 @@ Status request_wait_any(Request *const requests[], size_t count,
         }
 
         /* A call since the interrupt may have used up its wake-up. */
-        if (HELPER_PAGE->upcall.pending & HELPER_PAGE->upcall.causes) {
-            return ERR_INTERRUPTED;
-        }
-        status = reply_sleep(0, deadline);
+        status =
+            upcall_is_pending() ? ERR_INTERRUPTED : reply_sleep(0, deadline);
     } while (status == ERR_NO_MESSAGE);
-    return status;
+    return leave_wait(status);
 }
 
 bool request_is_done(Request *request)

@@ -10,12 +10,10 @@
 
 #include "skerry/semaphore.h"
 #include "userland/lib/endpoint.h"
-#include "userland/posix/space.h"
+#include "userland/lib/interrupt.h"
 
 /* An operation is named by the opcode and the flags of its DTU command. */
 #define TRY_DOWN (DTU_DOWN | DTU_NO_WAIT)
-
-#define LINUX_GETPID 39
 
 Status semaphore_create(Semaphore *semaphore, uint32_t value, uint32_t maximum)
 {
@@ -151,25 +149,9 @@ Status semaphore_up(Semaphore *semaphore)
     return run(semaphore, DTU_UP, NO_TIME_LIMIT);
 }
 
-/*
- * No handler breaks into the library, and a caller that waits again at once is
- * hardly ever outside it. The way back from any Linux call runs what is due.
- */
-static Status let_handlers_run(void)
-{
-    uint64_t number = LINUX_GETPID;
-
-    if (HELPER_PAGE->upcall.pending & HELPER_PAGE->upcall.causes) {
-        __asm__ volatile("syscall" : "+a"(number) : : "rcx", "r11", "memory");
-    }
-    return ERR_INTERRUPTED;
-}
-
 Status semaphore_down(Semaphore *semaphore, uint64_t time_limit)
 {
-    Status status = run(semaphore, DTU_DOWN, time_limit);
-
-    return status == ERR_INTERRUPTED ? let_handlers_run() : status;
+    return leave_wait(run(semaphore, DTU_DOWN, time_limit));
 }
 
 Status semaphore_try_down(Semaphore *semaphore)

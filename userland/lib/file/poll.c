@@ -9,7 +9,7 @@
  */
 
 #include "userland/lib/file/internal.h"
-#include "userland/lib/internal.h"
+#include "userland/lib/interrupt.h"
 
 #define ALWAYS_READY (EVENT_READABLE | EVENT_WRITABLE)
 
@@ -251,7 +251,7 @@ Status file_poll_all(FileWatch watches[], size_t count, bool wait,
     do {
         status = round_run(&round, wait, deadline_remaining(deadline));
     } while (status == ERR_NONE && !round.has_ready);
-    return round.has_ready ? ERR_NONE : status;
+    return round.has_ready ? ERR_NONE : leave_wait(status);
 }
 
 /* One file */
