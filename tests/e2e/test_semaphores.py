@@ -34,8 +34,9 @@ def embrace(build_dir: Path, slots: int) -> list[str]:
         [*with_stage("paged"), *timing_of(1)],
         ["--cores=1", "--set=pe.core.endpoints=8"],
         [*with_stage("paged"), "--parallel"],
+        [*with_stage("paged", banks=2), *timing_of(1)],
     ],
-    ids=["seeded", "one-core-of-8-endpoints", "parallel"],
+    ids=["seeded", "one-core-of-8-endpoints", "parallel", "banks"],
 )
 def test_the_cases_pass(run, build_dir, slots, options):
     play(run, build_dir, slots, *options)

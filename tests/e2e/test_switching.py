@@ -79,6 +79,11 @@ def test_vpes_share_paged_cores_with_banks(
 
 
 @pytest.mark.thorough
+def test_banks_are_switched_in_parallel_too(run: Run, build_dir: Path) -> None:
+    play(run, build_dir, ["contexts", "banks"], *with_stage("paged", 2), "--parallel")
+
+
+@pytest.mark.thorough
 def test_vpes_share_scratchpads_with_banks(run: Run, build_dir: Path) -> None:
     play(run, build_dir, ["contexts", "banks"], *with_stage("spm", 2), *timing_of(0))
 
