@@ -205,5 +205,8 @@ def test_every_row_is_measured_on_both_systems(
     assert report["pairs"][1]["met"]
     assert len(report["chains"]) == 2 * 9 * 3
     assert len(report["banks"]) == 4 * 10
+    assert [each["unit"] for each in report["stack_core"]] == [*["cycles"] * 5, "ns"]
+    software, unit = (report["semaphores"][way] for way in ("software", "unit"))
+    assert software.keys() == unit.keys() >= {"create", "up", "down"}
     for row in rows:
         assert len(row["skerry"]["samples"]) == len(row["linux"]["samples"]) == 1
