@@ -290,18 +290,18 @@ typedef struct Bank {
 
 struct Pe {
     PeGroup *group;
-    unsigned number;
     Vpe *vpe; /* that is on it */
     Vpe *next;
+    unsigned number;
     bool is_vacating;
     bool is_limited;  /* its DTU reports idleness, and the end of the slice */
     bool is_summoned; /* by the gang of `next` */
-    unsigned pinned_count;
     ReadyQueue pinned;
+    unsigned pinned_count;
 
     /* With register banks */
-    Link in_due; /* while it is vacating */
     unsigned major;
+    Link in_due; /* while it is vacating */
     uint64_t selections;
     uint64_t spills;
     Bank banks[DTU_MAX_BANKS];
