@@ -47,7 +47,8 @@ def test_a_board_changes_only_the_keys_that_it_names(text: str) -> None:
     lab = Board("my läb.toml")
     assert counts(lab) == {"core": 7, "large": 2, "tiny": 1}
     assert (lab.dram, lab.groups[0].memory) == (3 << 30, 128 << 20)
-    assert lab.qemu_options()[-1] == (
+    groups = [word for word in lab.qemu_options() if word.startswith("skerry-pes,")]
+    assert groups[-1] == (
         "skerry-pes,name=tiny,kind=spm,count=1,memory=8M,endpoints=32,headers=1024"
     )
 
@@ -66,7 +67,7 @@ def test_extends_starts_beside_the_file_and_errors_name_the_base() -> None:
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (BASE + "drams = 1", "drams: unknown key; the keys are dram, files,"),
+        (BASE + "drams = 1", "drams: unknown key; the keys are counters, dram, files,"),
         (BASE + "dram = 2", 'dram: is 2, but must be a size like "64MiB"'),
         (BASE + 'dram = "2GB"', 'dram: is "2GB", but must be a size like'),
         (BASE + 'dram = "65GiB"', "dram: is 65GiB, but must be from 32 MiB to 64 GiB"),

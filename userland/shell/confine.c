@@ -136,10 +136,10 @@ static void add_directory(Command *command, const char *name, bool is_writable)
         return;
     }
     added->is_writable = is_writable;
-    for (GivenDirectory *other = confinement->directories; other < added;
-         other++) {
-        check_stays_read_only(command, added, other);
-        check_stays_read_only(command, other, added);
+    for (GivenDirectory *earlier = confinement->directories; earlier < added;
+         earlier++) {
+        check_stays_read_only(command, added, earlier);
+        check_stays_read_only(command, earlier, added);
     }
 }
 

@@ -203,7 +203,7 @@ static Status choose_mounts(Vpe *child, const Inheritance *inheritance)
     for (size_t i = 0; i < inheritance->mount_count; i++) {
         const InheritedMount *wanted = &inheritance->mounts[i];
 
-        TRY(add_mount(child, wanted, 0, wanted == holder));
+        TRY(add_mount(child, wanted, 0, holder && wanted == holder));
     }
     for (unsigned i = 0; i < record->mount_count; i++) {
         plan_need_root(record->mounts[i].mount.connection);
