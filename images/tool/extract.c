@@ -128,19 +128,20 @@ static bool keep_attributes(const DiskInode *inode, const char *host)
 
     if (S_ISLNK(inode->mode)) {
         times[1].tv_nsec = GUEST_LINK_MARK;
+    } else if (chmod(host, inode->mode & KEPT_MODE_BITS) != 0) {
+        return false;
     }
-    return (S_ISLNK(inode->mode) ||
-            chmod(host, inode->mode & KEPT_MODE_BITS) == 0) &&
-           utimensat(AT_FDCWD, host, times, AT_SYMLINK_NOFOLLOW) == 0;
+    return utimensat(AT_FDCWD, host, times, AT_SYMLINK_NOFOLLOW) == 0;
 }
 
 /* An older file stays until the new one is whole. This frees `temporary`. */
-static bool put_in_place(char *temporary, bool is_whole, const char *host)
+static bool put_in_place(char *temporary, bool is_ours, bool is_whole,
+                         const char *host)
 {
     bool done = is_whole && rename(temporary, host) == 0;
     int cause = errno;
 
-    if (!done) {
+    if (!done && is_ours) {
         unlink(temporary);
     }
     free(temporary);
@@ -154,11 +155,7 @@ static bool extract_data(const Image *image, uint64_t number, const char *host)
     char *temporary = path_temporary(host);
     int descriptor = mkstemp(temporary);
 
-    if (descriptor < 0) {
-        free(temporary);
-        return false;
-    }
-    return put_in_place(temporary,
+    return put_in_place(temporary, descriptor >= 0,
                         write_data(image, number, descriptor) &&
                             keep_attributes(&inode, temporary),
                         host);
@@ -171,12 +168,9 @@ static bool extract_link(int (*make)(const char *, const char *),
     char *temporary = path_temporary(host);
     int descriptor = mkstemp(temporary);
 
-    if (descriptor < 0) {
-        free(temporary);
-        return false;
-    }
-    return put_in_place(temporary,
-                        close(descriptor) == 0 && unlink(temporary) == 0 &&
+    return put_in_place(temporary, descriptor >= 0,
+                        descriptor >= 0 && close(descriptor) == 0 &&
+                            unlink(temporary) == 0 &&
                             make(target, temporary) == 0,
                         host);
 }
