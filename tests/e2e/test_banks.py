@@ -7,7 +7,7 @@ import pytest
 
 from conftest import BACKTRACE
 from gdb_driver import functions
-from skerry import bench_banks
+from skerry.bench.banks import bank_saving
 from skerry.board import Board
 from skerry.errors import SkerryError
 
@@ -86,4 +86,4 @@ def test_gdb_follows_the_window_out_of_the_helper(debug):
 
 @pytest.mark.thorough
 def test_a_switch_takes_30_percent_fewer_instructions(build_dir):
-    assert bench_banks.bank_saving(build_dir / "tests/bench") >= 30
+    assert bank_saving(build_dir / "tests/bench") >= 30

@@ -9,8 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from skerry import bench, bench_counts, bench_probes, bench_rows, workloads
-from skerry.bench_counters import counter_costs
+from skerry import workloads
+from skerry.bench import command as bench
+from skerry.bench import counts, kinds, probes
+from skerry.bench.counters import counter_costs
 from skerry.errors import SkerryError
 
 
@@ -25,27 +27,25 @@ def test_the_systems_take_turns() -> None:
         turns.append(system)
         return 1
 
-    bench_rows.measure(
-        bench_rows.Row("", "ms", lambda: sample("s"), lambda: sample("l"), 1)
-    )
+    kinds.measure(kinds.Row("", "ms", lambda: sample("s"), lambda: sample("l"), 1))
     assert "".join(turns) == "sl" * 5
 
 
 def test_medians_decide_and_the_best_is_the_cheapest() -> None:
     per_mib = 2**-20
     rows = [
-        bench_rows.Row("a", "ms", replay(9, 1, 2, 3, 2), replay(15, 15, 1, 15, 99), 8),
-        bench_rows.Row(
+        kinds.Row("a", "ms", replay(9, 1, 2, 3, 2), replay(15, 15, 1, 15, 99), 8),
+        kinds.Row(
             "b",
             "MiB/s",
             replay(*(per_mib / speed for speed in (100, 400, 400, 400, 800))),
             lambda: per_mib / 100,
             factor=3,
         ),
-        bench_rows.Row("c", "%", lambda: 0, lambda: 0.02, limit=1),
-        bench_rows.Row("d", "%", lambda: 0.01, lambda: 0.02, limit=1),
+        kinds.Row("c", "%", lambda: 0, lambda: 0.02, limit=1),
+        kinds.Row("d", "%", lambda: 0.01, lambda: 0.02, limit=1),
     ]
-    lines = bench_rows.table([bench_rows.measure(row) for row in rows]).splitlines()
+    lines = kinds.table([kinds.measure(row) for row in rows]).splitlines()
 
     assert [" ".join(line.split()) for line in lines[1:]] == [
         "a 2000 (1000) ms 15000 (1000) ms 7.5x 8x MISSED",
@@ -57,23 +57,23 @@ def test_medians_decide_and_the_best_is_the_cheapest() -> None:
 
 def test_a_run_that_fails_gives_no_figure() -> None:
     with pytest.raises(SkerryError, match="ended with status 3"):
-        bench_probes.lifetime(["sh", "-c", "exit 3"])
+        probes.lifetime(["sh", "-c", "exit 3"])
     with pytest.raises(SkerryError, match="ended too early\nKernel panic"):
-        bench_probes.lifetime(["echo", "Kernel panic"], b"powering off")
+        probes.lifetime(["echo", "Kernel panic"], b"powering off")
     with pytest.raises(SkerryError, match="ended too early"):
-        bench_probes.seconds_per_unit(["echo", "start"])
+        probes.seconds_per_unit(["echo", "start"])
 
 
 def test_idle_time_counts_the_commands_children(
     monkeypatch: pytest.MonkeyPatch,
 ) -> None:
-    monkeypatch.setattr(bench_probes, "SETTLING_SECONDS", 0)
-    monkeypatch.setattr(bench_probes, "IDLE_SECONDS", 0.01)
+    monkeypatch.setattr(probes, "SETTLING_SECONDS", 0)
+    monkeypatch.setattr(probes, "IDLE_SECONDS", 0.01)
     spin = "print('ready', flush=True)\nwhile True: pass"
     command = ["sh", "-c", '"$0" -c "$1"; exit', sys.executable, spin]
 
     # A loaded host may not run the child in one interval, but will in some.
-    assert any(bench_probes.idle_share(command, b"ready") > 0.1 for _ in range(200))
+    assert any(probes.idle_share(command, b"ready") > 0.1 for _ in range(200))
 
 
 @pytest.mark.long
@@ -94,16 +94,16 @@ def test_the_programs_run_on_skerry(build_dir: Path) -> None:
             programs / "small-program",
         ),
     ):
-        assert bench_probes.seconds_per_unit(command) > 0
+        assert probes.seconds_per_unit(command) > 0
 
 
 def test_a_sparse_mapping_costs_the_host_what_is_touched(build_dir: Path) -> None:
     command = bench.skerry_run("./map-sparsely", build_dir / "tests/bench/map-sparsely")
-    assert 9 < bench_probes.memory_growth(command) / 2**20 < 14
+    assert 9 < probes.memory_growth(command) / 2**20 < 14
 
 
 def test_slices_of_1_ms_cost_at_most_3_percent(build_dir: Path) -> None:
-    in_turn, at_once = bench_counts.share_core(build_dir / "tests/bench", 1_500_000)
+    in_turn, at_once = counts.share_core(build_dir / "tests/bench", 1_500_000)
     slices = in_turn.instructions // 1_000_000
     assert slices >= 20
     assert at_once.switches - in_turn.switches >= 0.8 * slices
@@ -111,15 +111,15 @@ def test_slices_of_1_ms_cost_at_most_3_percent(build_dir: Path) -> None:
 
 
 def test_the_kernel_hears_nothing_of_vpes_with_their_own_cores(build_dir: Path) -> None:
-    count = partial(bench_counts.kernel_calls, build_dir / "tests/bench")
+    count = partial(counts.kernel_calls, build_dir / "tests/bench")
     assert count(round_trips=500) == 0
     # The count does see those that share a core.
     assert count("--cores=1", round_trips=50) >= 50
 
 
 def test_a_count_meets_its_target_up_to_the_limit() -> None:
-    counts = [bench_rows.Count("a", "%", replay(value), 3) for value in (3, 3.01)]
-    lines = bench_rows.count_table([*map(bench_rows.count, counts)]).splitlines()
+    items = [kinds.Count("a", "%", replay(value), 3) for value in (3, 3.01)]
+    lines = kinds.count_table([*map(kinds.count, items)]).splitlines()
     assert [" ".join(line.split()) for line in lines[1:]] == [
         "a 3 % <= 3 % met",
         "a 3.01 % <= 3 % MISSED",
@@ -127,8 +127,8 @@ def test_a_count_meets_its_target_up_to_the_limit() -> None:
 
 
 def test_a_count_may_have_a_floor() -> None:
-    counts = [bench_rows.Count("a", "times", replay(n), least=30) for n in (30, 29.9)]
-    lines = bench_rows.count_table([*map(bench_rows.count, counts)]).splitlines()
+    items = [kinds.Count("a", "times", replay(n), least=30) for n in (30, 29.9)]
+    lines = kinds.count_table([*map(kinds.count, items)]).splitlines()
     assert [" ".join(line.split()) for line in lines[1:]] == [
         "a 30 times >= 30 times met",
         "a 29.9 times >= 30 times MISSED",
@@ -139,12 +139,12 @@ def test_a_pair_takes_turns_and_meets_a_factor_or_a_margin() -> None:
     in_turns = replay(1, 2, 1, 2, 9, 2, 1, 1, 1, 3)
     mib = 2**20
     pairs = [
-        bench_rows.Pair("a", "ms", in_turns, in_turns, "r", factor=2),
-        bench_rows.Pair("b", "ms", lambda: 2, lambda: 3, "r", factor=2),
-        bench_rows.Pair("c", "MiB", replay(5 * mib), replay(4 * mib), "r", margin=2),
-        bench_rows.Pair("d", "MiB", replay(8 * mib), replay(4 * mib), "r", margin=2),
+        kinds.Pair("a", "ms", in_turns, in_turns, "r", factor=2),
+        kinds.Pair("b", "ms", lambda: 2, lambda: 3, "r", factor=2),
+        kinds.Pair("c", "MiB", replay(5 * mib), replay(4 * mib), "r", margin=2),
+        kinds.Pair("d", "MiB", replay(8 * mib), replay(4 * mib), "r", margin=2),
     ]
-    lines = bench_rows.pair_table([*map(bench_rows.compare, pairs)]).splitlines()
+    lines = kinds.pair_table([*map(kinds.compare, pairs)]).splitlines()
     assert [" ".join(line.split()) for line in lines[1:]] == [
         "a 1000 (1000) ms r: 2000 (1000) ms 2.0x 2x met",
         "b 2000 (2000) ms r: 3000 (3000) ms 1.5x 2x MISSED",
@@ -171,8 +171,8 @@ def test_rows_are_chosen_by_name(
 def test_every_row_is_measured_on_both_systems(
     monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
 ) -> None:
-    monkeypatch.setattr(bench_rows, "RUNS", 1)
-    monkeypatch.setattr(bench_rows, "RUNS_FOR_A_LIMIT", 1)
+    monkeypatch.setattr(kinds, "RUNS", 1)
+    monkeypatch.setattr(kinds, "RUNS_FOR_A_LIMIT", 1)
     assert bench.main(["--json"]) == 0
 
     report = json.loads(capsys.readouterr().out)

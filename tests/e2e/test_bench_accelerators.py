@@ -8,24 +8,22 @@ from pathlib import Path
 import pytest
 
 from conftest import Run
-from skerry import bench_chains, bench_probes, bench_streams
-from skerry.bench_chains import IMAGE_CHAIN, VARIANTS, Chain, Stage, run_chain
+from skerry.bench import chains, probes, streams
+from skerry.bench.chains import IMAGE_CHAIN, VARIANTS, Chain, Stage, run_chain
 from skerry.errors import SkerryError
 
 MIB = 1 << 20
 
 
 def is_digest_of_rot13(result: bytes, data: bytes) -> bool:
-    return (
-        result.decode() == hashlib.sha256(bench_chains.rot13(data)).hexdigest() + "\n"
-    )
+    return result.decode() == hashlib.sha256(chains.rot13(data)).hexdigest() + "\n"
 
 
 # Its blocks differ in size, the second stage is the slower, and it has a last word.
 HASHING_CHAIN = Chain(
     "hashing",
     (Stage("rot13", 3000), Stage("sha256", 4096)),
-    bench_chains.random_bytes,
+    chains.random_bytes,
     is_digest_of_rot13,
 )
 
@@ -38,7 +36,7 @@ def programs(build_dir: Path) -> Path:
 def test_software_can_drive_a_chain_to_its_last_word(
     run: Run, programs: Path, tmp_path: Path
 ) -> None:
-    data = bench_chains.random_bytes(100_001)
+    data = chains.random_bytes(100_001)
     (tmp_path / "in").write_bytes(data)
     stages = " ".join(stage.argument() for stage in HASHING_CHAIN.stages)
     line = f"./run-chain assisted region in out {stages}"
@@ -56,13 +54,13 @@ def test_the_variants_give_the_same_bytes(programs: Path, size: int) -> None:
 
 @pytest.mark.long
 def test_a_wrong_output_gives_no_figure(programs: Path) -> None:
-    one_short = bench_chains.rot13_chain(2)._replace(stages=(Stage("rot13", 4096),))
+    one_short = chains.rot13_chain(2)._replace(stages=(Stage("rot13", 4096),))
     with pytest.raises(SkerryError, match="2 x rot13: the output is wrong"):
         run_chain(programs, one_short, "on-chip", 5000)
     with pytest.raises(SkerryError, match="ended too early"):
-        bench_streams.hashing_time("md5sum", 5000)
+        streams.hashing_time("md5sum", 5000)
     with pytest.raises(SkerryError, match="did not print 42"):
-        bench_probes.peak_memory(["echo", "41 stop"], b"42")
+        probes.peak_memory(["echo", "41 stop"], b"42")
 
 
 def test_the_check_of_the_image_chain_notices_one_wrong_number() -> None:
@@ -90,7 +88,7 @@ def test_a_stage_that_fails_ends_the_run(
 @pytest.mark.long
 def test_a_link_delay_costs_every_variant_time(programs: Path) -> None:
     near, far = (
-        run_chain(programs, bench_chains.rot13_chain(3), link, MIB)
+        run_chain(programs, chains.rot13_chain(3), link, MIB)
         for link in ("on-chip", "PCIe")
     )
     assert all(a.time_ns < b.time_ns for a, b in zip(near, far, strict=True))
@@ -98,4 +96,4 @@ def test_a_link_delay_costs_every_variant_time(programs: Path) -> None:
 
 @pytest.mark.long
 def test_a_direct_chain_costs_the_cores_30_times_less(programs: Path) -> None:
-    assert bench_chains.Chains(programs).saving() >= 30
+    assert chains.Chains(programs).saving() >= 30

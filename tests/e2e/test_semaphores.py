@@ -8,7 +8,7 @@ import pytest
 
 from conftest import Run
 from guest import run_guest_tests
-from skerry.bench_semaphores import Semaphores
+from skerry.bench.semaphores import Semaphores
 from test_switching import board_of, sweep, timing_of, with_stage
 
 pytestmark = pytest.mark.own_cores(reason="each test chooses how crowded its PEs are")

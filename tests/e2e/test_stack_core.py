@@ -8,7 +8,7 @@ import struct
 import pytest
 
 from conftest import ROOT
-from skerry.bench_stack import stack_costs, stack_table
+from skerry.bench.stack import stack_costs, stack_table
 from skerry.board import Board
 from skerry.stack.assembler import assemble
 from skerry.stack.encoding import DEFINITIONS, Encoding

@@ -20,7 +20,7 @@ COMMANDS = {
     "debug": ("debug", "the same machine under GDB"),
     "test": ("suite", "run the regression suite"),
     "fuzz": ("fuzz", "fuzz parts of Skerry on the host"),
-    "bench": ("bench", "measure Skerry beside Linux under QEMU"),
+    "bench": ("bench.command", "measure Skerry beside Linux under QEMU"),
     "cc": ("cc", "GCC, set up for native programs"),
     "as": ("stack.assemble", "assemble a program for the stack core"),
     "dis": ("stack.disassemble", "disassemble one"),

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """`skerry bench`: Skerry beside Linux under QEMU.
 
-This file lists the benchmarks. bench_rows.py has their kinds.
+This file lists the benchmarks. kinds.py has their kinds.
 """
 
 import contextlib
@@ -12,22 +12,17 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TypeVar
 
-from . import build
-from .bench_banks import bank_saving, bank_sweep, bank_table
-from .bench_chains import Chains, chain_table
-from .bench_counters import counter_costs
-from .bench_counts import kernel_calls, slicing_overhead
-from .bench_linux import Linux
-from .bench_probes import (
-    Shell,
-    idle_share,
-    lifetime,
-    memory_growth,
-    seconds_per_unit,
-    shell,
-    skerry_run,
-)
-from .bench_rows import (
+from .. import build
+from ..errors import SkerryError
+from ..options import Parser
+from ..paths import ROOT
+from ..steps import Command, say
+from ..workloads import BUSYBOX
+from .banks import bank_saving, bank_sweep, bank_table
+from .chains import Chains, chain_table
+from .counters import counter_costs
+from .counts import kernel_calls, slicing_overhead
+from .kinds import (
     Count,
     Pair,
     Row,
@@ -38,15 +33,20 @@ from .bench_rows import (
     pair_table,
     table,
 )
-from .bench_semaphores import SEMAPHORE_TABLE, Semaphores, semaphore_table
-from .bench_stack import stack_costs, stack_table
-from .bench_streams import stream_pairs
-from .bench_workloads import Workloads
-from .errors import SkerryError
-from .options import Parser
-from .paths import ROOT
-from .steps import Command, say
-from .workloads import BUSYBOX
+from .linux import Linux
+from .probes import (
+    Shell,
+    idle_share,
+    lifetime,
+    memory_growth,
+    seconds_per_unit,
+    shell,
+    skerry_run,
+)
+from .semaphores import SEMAPHORE_TABLE, Semaphores, semaphore_table
+from .stack import stack_costs, stack_table
+from .streams import stream_pairs
+from .workloads import Workloads
 
 WORK_MILLISECONDS = 300
 CHAIN_TABLE = "accel chains"

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from .bench_chains import random_bytes, rot13
-from .bench_probes import peak_memory, seconds_per_unit, skerry_run
-from .bench_rows import Pair
+from .chains import random_bytes, rot13
+from .kinds import Pair
+from .probes import peak_memory, seconds_per_unit, skerry_run
 
 FILE_SIZE = 16 << 20
 COPIES_IN_A_LONG_STREAM = 64

@@ -19,9 +19,9 @@ from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
-from .bench_probes import output, skerry_run
-from .bench_rows import columns
-from .errors import SkerryError
+from ..errors import SkerryError
+from .kinds import columns
+from .probes import output, skerry_run
 
 INPUT_SIZE = 4 << 20
 MAX_LENGTH = 8

@@ -4,8 +4,8 @@
 from functools import cache, partial
 from pathlib import Path
 
-from .bench_probes import output, skerry_run
-from .bench_rows import Count
+from .kinds import Count
+from .probes import output, skerry_run
 
 # The paper's best overhead, in clock ticks. It has no figure for a read.
 PAPER_OVERHEAD = 22

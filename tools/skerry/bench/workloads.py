@@ -14,13 +14,13 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 
-from . import workloads
-from .bench_linux import Linux
-from .bench_probes import Shell, output, shell, skerry_run
-from .bench_rows import Row
-from .errors import SkerryError
-from .steps import Command
-from .workloads import BUSYBOX, WORKLOADS, Workload
+from .. import workloads
+from ..errors import SkerryError
+from ..steps import Command
+from ..workloads import BUSYBOX, WORKLOADS, Workload
+from .kinds import Row
+from .linux import Linux
+from .probes import Shell, output, shell, skerry_run
 
 PROMPT = rb"(?:/home|~)\S* # "
 

@@ -4,8 +4,8 @@
 from functools import cached_property, partial
 from pathlib import Path
 
-from .bench_probes import output, skerry_run
-from .bench_rows import Count, columns
+from .kinds import Count, columns
+from .probes import output, skerry_run
 
 SEMAPHORE_TABLE = "semaphore costs"
 SLOTS = {"software": 0, "unit": 256}

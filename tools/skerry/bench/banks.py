@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from .bench_counts import Computation, share_core
-from .bench_probes import output, skerry_run
-from .bench_rows import columns
+from .counts import Computation, share_core
+from .kinds import columns
+from .probes import output, skerry_run
 
 BANKS = (0, 2, 4, 8)
 ROUNDS = 100

@@ -13,9 +13,9 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from .errors import SkerryError
-from .paths import ROOT
-from .steps import Command
+from ..errors import SkerryError
+from ..paths import ROOT
+from ..steps import Command
 
 TIME_LIMIT = 120
 SETTLING_SECONDS = 0.5

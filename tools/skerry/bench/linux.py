@@ -7,10 +7,10 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import packages, requirements
-from .errors import SkerryError
-from .paths import cache_dir
-from .steps import Command, locked, output_of, run_step
+from .. import packages, requirements
+from ..errors import SkerryError
+from ..paths import cache_dir
+from ..steps import Command, locked, output_of, run_step
 
 QEMU = "/usr/bin/qemu-system-x86_64"
 KERNEL_PACKAGE = "linux-image-cloud-amd64"

@@ -4,7 +4,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from .bench_probes import output, skerry_run
+from .probes import output, skerry_run
 
 # About 100 million instructions for each program
 COMPUTE_ROUNDS = 8_000_000

@@ -7,8 +7,8 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from .bench_probes import output, skerry_run
-from .bench_rows import columns
+from .kinds import columns
+from .probes import output, skerry_run
 
 # In the order of tests/bench/stack-calls.stk, with the poster's cycles
 WAYS = {
