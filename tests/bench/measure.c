@@ -23,12 +23,38 @@ void expect(bool condition, const char *step)
     }
 }
 
-static long milliseconds(void)
+static long nanoseconds(void)
 {
     struct timespec now;
 
     expect(clock_gettime(CLOCK_MONOTONIC, &now) == 0, "reading the clock");
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+static long milliseconds(void)
+{
+    return nanoseconds() / 1000000;
+}
+
+/* A xorshift generator, which never reaches zero */
+int compute(unsigned long rounds)
+{
+    unsigned long state = 1;
+
+    while (rounds-- > 0) {
+        state ^= state << 13;
+        state ^= state >> 7;
+        state ^= state << 17;
+    }
+    return state == 0;
+}
+
+void measure_instructions(void (*work)(void))
+{
+    long begin = nanoseconds();
+
+    work();
+    printf("instructions %ld\n", nanoseconds() - begin);
 }
 
 static unsigned long repeat(Operation *operation, unsigned long times)

@@ -12,21 +12,25 @@ static_musl = declare_dependency(
 
 bench_programs = []
 foreach name, kind : {
+    'compute-twice': static_musl,
     'count-calls': native,
     'count-semaphores': native,
     'counter-costs': native,
     'echo-client': native,
     'echo-server': native,
     'fork-exec': static_musl,
+    'get-parent': static_musl,
+    'host-memcpy': host,
     'large-program': static_musl,
     'linux-init': static_musl,
     'map-sparsely': static_musl,
+    'null-call': native,
     'pipe-ping-pong': static_musl,
-    'read-file': static_musl,
     'run-workload': static_musl,
     'share-core': native,
     'small-program': static_musl,
     'start-process': native,
+    'stat-file': static_musl,
     'switch-costs': native,
     'touch-pages': static_musl,
 }
@@ -43,6 +47,13 @@ bench_programs += executable(
     'assist_chain.c',
     'measure.c',
     dependencies: native,
+)
+bench_programs += executable(
+    'transfer',
+    'transfer.c',
+    'data.c',
+    'measure.c',
+    dependencies: static_musl,
 )
 bench_programs += custom_target(input: 'stack-calls.stk', kwargs: assemble_stack)
 

@@ -29,23 +29,15 @@ static uint64_t nanoseconds(void)
     return now.tv_sec * 1000000000UL + now.tv_nsec;
 }
 
-/* A xorshift generator, which never reaches zero */
-static int compute(void *argument)
+static int run_rounds(void *argument)
 {
-    uint64_t state = 1;
-
-    for (unsigned long round = 0; round < rounds; round++) {
-        state ^= state << 13;
-        state ^= state >> 7;
-        state ^= state << 17;
-    }
-    return state == 0;
+    return compute(rounds);
 }
 
 static void prepare(Vpe *vpe)
 {
     expect(vpe_create(vpe, "compute", SEL_QUOTA, NULL) == ERR_NONE &&
-               vpe_load_clone(vpe, compute, NULL) == ERR_NONE,
+               vpe_load_clone(vpe, run_rounds, NULL) == ERR_NONE,
            "creating a program");
 }
 

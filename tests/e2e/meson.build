@@ -52,6 +52,7 @@ e2e_tests = [
     'pager',
     'parallel',
     'seeds',
+    'scale',
     'semaphores',
     'shell',
     'posix',

@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from skerry import workloads
+from skerry.bench import beside_linux, counts, kinds, probes
 from skerry.bench import command as bench
-from skerry.bench import counts, kinds, probes
 from skerry.bench.counters import counter_costs
 from skerry.errors import SkerryError
 
@@ -42,8 +42,8 @@ def test_medians_decide_and_the_best_is_the_cheapest() -> None:
             lambda: per_mib / 100,
             factor=3,
         ),
-        kinds.Row("c", "%", lambda: 0, lambda: 0.02, limit=1),
-        kinds.Row("d", "%", lambda: 0.01, lambda: 0.02, limit=1),
+        kinds.Row("c", "%", lambda: 0, lambda: 0.02, under=1),
+        kinds.Row("d", "%", lambda: 0.01, lambda: 0.02, under=1),
     ]
     lines = kinds.table([kinds.measure(row) for row in rows]).splitlines()
 
@@ -52,6 +52,23 @@ def test_medians_decide_and_the_best_is_the_cheapest() -> None:
         "b 400 (800) MiB/s 100 (100) MiB/s 4.0x 3x met",
         "c 0.00 (0.00) % 2.00 (2.00) % - < 1 % met",
         "d 1.00 (1.00) % 2.00 (2.00) % 2.0x < 1 % MISSED",
+    ]
+
+
+def test_a_row_may_meet_its_target_by_a_share_of_its_limit() -> None:
+    def row(name, limit):
+        return kinds.Row(name, "ms", lambda: 4, lambda: 8, factor=6, limit=limit)
+
+    rows = [
+        row("a", kinds.Limit("copy", lambda: 2, share=0.5)),
+        row("b", kinds.Limit("copy", lambda: 1.9, share=0.5)),
+        row("c", kinds.Limit("bare", lambda: 4)),
+    ]
+    lines = kinds.table([*map(kinds.measure, rows)]).splitlines()
+    assert [" ".join(line.split()[8:]) for line in lines[1:]] == [
+        "6x or 50% of the limit met copy: 2000 (2000) ms",
+        "6x or 50% of the limit MISSED copy: 1900 (1900) ms",
+        "6x MISSED bare: 4000 (4000) ms",
     ]
 
 
@@ -80,15 +97,15 @@ def test_idle_time_counts_the_commands_children(
 def test_the_programs_run_on_skerry(build_dir: Path) -> None:
     programs = build_dir / "tests/bench"
     for command in (
-        bench.round_trips(programs, 1),
-        bench.skerry_run("./read-file 1", programs / "read-file"),
-        bench.skerry_run("./touch-pages 1", programs / "touch-pages"),
-        bench.skerry_run(
+        beside_linux.round_trips(programs, 1),
+        probes.skerry_run("./transfer 1 read", programs / "transfer"),
+        probes.skerry_run("./touch-pages 1", programs / "touch-pages"),
+        probes.skerry_run(
             "./fork-exec 1 small-program",
             programs / "fork-exec",
             programs / "small-program",
         ),
-        bench.skerry_run(
+        probes.skerry_run(
             "./start-process 1 small-program",
             programs / "start-process",
             programs / "small-program",
@@ -98,7 +115,9 @@ def test_the_programs_run_on_skerry(build_dir: Path) -> None:
 
 
 def test_a_sparse_mapping_costs_the_host_what_is_touched(build_dir: Path) -> None:
-    command = bench.skerry_run("./map-sparsely", build_dir / "tests/bench/map-sparsely")
+    command = probes.skerry_run(
+        "./map-sparsely", build_dir / "tests/bench/map-sparsely"
+    )
     assert 9 < probes.memory_growth(command) / 2**20 < 14
 
 
@@ -147,9 +166,9 @@ def test_a_pair_takes_turns_and_meets_a_factor_or_a_margin() -> None:
     lines = kinds.pair_table([*map(kinds.compare, pairs)]).splitlines()
     assert [" ".join(line.split()) for line in lines[1:]] == [
         "a 1000 (1000) ms r: 2000 (1000) ms 2.0x 2x met",
-        "b 2000 (2000) ms r: 3000 (3000) ms 1.5x 2x MISSED",
-        "c 5.00 (5.00) MiB r: 4.00 (4.00) MiB 0.8x < 2 MiB more met",
-        "d 8.00 (8.00) MiB r: 4.00 (4.00) MiB 0.5x < 2 MiB more MISSED",
+        "b 2000 (2000) ms r: 3000 (3000) ms 1.50x 2x MISSED",
+        "c 5.00 (5.00) MiB r: 4.00 (4.00) MiB 0.80x < 2 MiB more met",
+        "d 8.00 (8.00) MiB r: 4.00 (4.00) MiB 0.50x < 2 MiB more MISSED",
     ]
 
 
@@ -172,7 +191,6 @@ def test_every_row_is_measured_on_both_systems(
     monkeypatch: pytest.MonkeyPatch, capsys: pytest.CaptureFixture[str]
 ) -> None:
     monkeypatch.setattr(kinds, "RUNS", 1)
-    monkeypatch.setattr(kinds, "RUNS_FOR_A_LIMIT", 1)
     assert bench.main(["--json"]) == 0
 
     report = json.loads(capsys.readouterr().out)

@@ -1,24 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """`skerry bench`: Skerry beside Linux under QEMU.
 
-This file lists the benchmarks. kinds.py has their kinds.
+This file gathers the benchmarks, and runs those that are chosen. kinds.py has
+their kinds.
 """
 
-import contextlib
 import json
-import tempfile
-from collections.abc import Callable, Iterator
-from functools import cached_property, partial
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from .. import build
 from ..errors import SkerryError
 from ..options import Parser
-from ..paths import ROOT
-from ..steps import Command, say
-from ..workloads import BUSYBOX
+from ..steps import say
 from .banks import bank_saving, bank_sweep, bank_table
+from .beside_linux import Baseline, rows_beside_linux
+from .boards import board_pairs
 from .chains import Chains, chain_table
 from .counters import counter_costs
 from .counts import kernel_calls, slicing_overhead
@@ -33,120 +32,17 @@ from .kinds import (
     pair_table,
     table,
 )
-from .linux import Linux
-from .probes import (
-    Shell,
-    idle_share,
-    lifetime,
-    memory_growth,
-    seconds_per_unit,
-    shell,
-    skerry_run,
-)
+from .scale import scale_counts
 from .semaphores import SEMAPHORE_TABLE, Semaphores, semaphore_table
 from .stack import stack_costs, stack_table
 from .streams import stream_pairs
 from .workloads import Workloads
 
-WORK_MILLISECONDS = 300
 CHAIN_TABLE = "accel chains"
 STACK_TABLE = "stack core"
 BANK_TABLE = "bank costs"
-LINUX_PROGRAMS = [
-    "fork-exec",
-    "large-program",
-    "pipe-ping-pong",
-    "read-file",
-    "small-program",
-    "touch-pages",
-]
 
 T = TypeVar("T", Row, Count, Pair)
-
-
-class _Baseline(contextlib.ExitStack):
-    """Linux, which is fetched and booted only once a row needs it."""
-
-    def __init__(self, programs: Path) -> None:
-        super().__init__()
-        self._programs = programs
-
-    @cached_property
-    def linux(self) -> Linux:
-        scratch = self.enter_context(tempfile.TemporaryDirectory(prefix="skerry-"))
-        return Linux(self._programs / "linux-init", Path(scratch))
-
-    @cached_property
-    def shell(self) -> Shell:
-        files = [self._programs / name for name in LINUX_PROGRAMS]
-        command = self.linux.command(BUSYBOX, "sh", files)
-        return self.enter_context(shell(command, rb"/home # "))
-
-    def timing(self, name: str, *files: str) -> Callable[[], float]:
-        words = [f"/{name}", str(WORK_MILLISECONDS), *(f"/{file}" for file in files)]
-        return lambda: self.shell.seconds_per_unit(" ".join(words))
-
-
-def round_trips(programs: Path, milliseconds: int) -> Command:
-    line = f"serve echo ./echo-server & with echo ./echo-client {milliseconds}"
-    return skerry_run(line, programs / "echo-server", programs / "echo-client")
-
-
-def _rows(baseline: _Baseline, programs: Path) -> list[Row]:
-    def on_skerry(name: str, *files: str) -> Callable[[], float]:
-        line = " ".join([f"./{name}", str(WORK_MILLISECONDS), *files])
-        command = skerry_run(line, *(programs / file for file in (name, *files)))
-        return partial(seconds_per_unit, command)
-
-    def alike(name: str, unit: str, program: str, factor: float) -> Row:
-        return Row(name, unit, on_skerry(program), baseline.timing(program), factor)
-
-    def starting(name: str, program: str) -> Row:
-        ours = on_skerry("start-process", program)
-        return Row(name, "us", ours, baseline.timing("fork-exec", program), factor=1)
-
-    def talking(name: str, *options: str, factor: float) -> Row:
-        command = [*round_trips(programs, WORK_MILLISECONDS), *options]
-        ours = partial(seconds_per_unit, command)
-        return Row(name, "us", ours, baseline.timing("pipe-ping-pong"), factor)
-
-    sparse = programs / "map-sparsely"
-    return [
-        Row(
-            "start to exit",
-            "ms",
-            partial(lifetime, skerry_run("true")),
-            lambda: lifetime(baseline.linux.command(), b"powering off"),
-            factor=8,
-        ),
-        talking("round trip", factor=40),
-        alike("read", "MiB/s", "read-file", factor=3),
-        alike("first touch", "us", "touch-pages", factor=2),
-        starting("small program", "small-program"),
-        starting("large program", "large-program"),
-        Row(
-            "fork exec",
-            "us",
-            on_skerry("fork-exec", "small-program"),
-            baseline.timing("fork-exec", "small-program"),
-            factor=1,
-        ),
-        Row(
-            "sparse mapping",
-            "MiB",
-            partial(memory_growth, skerry_run("./map-sparsely", sparse)),
-            lambda: memory_growth(baseline.linux.command(sparse)),
-            limit=12,
-        ),
-        Row(
-            "idle prompt",
-            "%",
-            partial(idle_share, [ROOT / "skerry", "run"], rb"skerry:.*\$ "),
-            lambda: baseline.shell.idle_share(),
-            limit=1,
-        ),
-        talking("shared core", "--cores=1", factor=2),
-    ]
 
 
 def _counts(programs: Path, chains: Chains) -> list[Count]:
@@ -156,6 +52,7 @@ def _counts(programs: Path, chains: Chains) -> list[Count]:
         Count("bank saving", "%", partial(bank_saving, programs), least=30),
         Count("accel saving", "times", chains.saving, least=30),
         *counter_costs(programs),
+        *scale_counts(programs),
     ]
 
 
@@ -184,14 +81,14 @@ def main(arguments: list[str]) -> int:
 
     programs = build.update("system", "bench-programs").directory / "tests/bench"
     chains = Chains(programs)
-    counts, pairs = _counts(programs, chains), stream_pairs()
+    counts, pairs = _counts(programs, chains), [*board_pairs(programs), *stream_pairs()]
     semaphores = Semaphores(programs)
     counts += semaphores.counts()
     with (
-        _Baseline(programs) as baseline,
+        Baseline(programs) as baseline,
         Workloads(programs, lambda: baseline.linux) as workloads,
     ):
-        rows = _rows(baseline, programs) + workloads.rows()
+        rows = rows_beside_linux(baseline, programs) + workloads.rows()
         items: list[Row | Count | Pair] = [*rows, *counts, *pairs]
         tables = [CHAIN_TABLE, STACK_TABLE, SEMAPHORE_TABLE, BANK_TABLE]
         chosen = _choose(options.rows, [*(item.name for item in items), *tables])

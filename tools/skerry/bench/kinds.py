@@ -11,7 +11,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 RUNS = 5
-RUNS_FOR_A_LIMIT = 3
 
 # A sample is a cost, so less is better. This turns it into a figure of a unit.
 UNITS: dict[str, Callable[[float], float]] = {
@@ -24,15 +23,25 @@ UNITS: dict[str, Callable[[float], float]] = {
 
 
 @dataclass(frozen=True)
+class Limit:
+    """What no software on this host could beat. A row may have a `share` to reach."""
+
+    name: str
+    take: Callable[[], float]
+    share: float = math.inf
+
+
+@dataclass(frozen=True)
 class Row:
-    """The target is a factor by which to beat Linux, or else a figure's limit."""
+    """The target is a factor by which to beat Linux, or else a figure's ceiling."""
 
     name: str
     unit: str
     skerry: Callable[[], float]
     linux: Callable[[], float]
     factor: float = 0
-    limit: float = 0
+    under: float = 0
+    limit: Limit | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +60,8 @@ class Outcome:
     ratio: float | None  # of the medians; none if Skerry's cost is zero
     target: str
     met: bool
+    limit: Figures | None
+    limit_name: str | None
 
 
 @dataclass(frozen=True)
@@ -75,7 +86,7 @@ class CountOutcome:
 
 @dataclass(frozen=True)
 class Pair:
-    """The subject has to beat the reference by a factor, or stay within a margin."""
+    """The target is a factor, a margin over the reference, or a figure's ceiling."""
 
     name: str
     unit: str
@@ -84,6 +95,7 @@ class Pair:
     reference_name: str
     factor: float = 0
     margin: float = 0
+    under: float = 0
 
 
 @dataclass(frozen=True)
@@ -112,16 +124,28 @@ def _sample(runs: int, *sides: Callable[[], float]) -> list[list[float]]:
 
 
 def measure(row: Row) -> Outcome:
-    runs = RUNS if row.factor else RUNS_FOR_A_LIMIT
-    ours, theirs = _sample(runs, row.skerry, row.linux)
-    skerry, linux = _figures(ours, row.unit), _figures(theirs, row.unit)
-    our_cost, their_cost = statistics.median(ours), statistics.median(theirs)
+    limit = row.limit
+    costs = _sample(RUNS, row.skerry, row.linux, *([limit.take] if limit else []))
+    skerry, linux, *at_limit = (_figures(side, row.unit) for side in costs)
+    ours, theirs, *least = map(statistics.median, costs)
     if row.factor:
-        target, met = f"{row.factor:.3g}x", their_cost >= row.factor * our_cost
+        target, met = f"{row.factor:.3g}x", theirs >= row.factor * ours
     else:
-        target, met = f"< {row.limit:g} {row.unit}", skerry.median < row.limit
-    ratio = their_cost / our_cost if our_cost else None
-    return Outcome(row.name, row.unit, skerry, linux, ratio, target, met)
+        target, met = f"< {row.under:g} {row.unit}", skerry.median < row.under
+    if limit and limit.share <= 1:
+        target += f" or {limit.share:.0%} of the limit"
+        met = met or least[0] >= limit.share * ours
+    return Outcome(
+        row.name,
+        row.unit,
+        skerry,
+        linux,
+        theirs / ours if ours else None,
+        target,
+        met,
+        at_limit[0] if limit else None,
+        limit.name if limit else None,
+    )
 
 
 def count(item: Count) -> CountOutcome:
@@ -133,11 +157,13 @@ def count(item: Count) -> CountOutcome:
 
 def compare(pair: Pair) -> PairOutcome:
     """A margin is for what does not depend on the host's load, and takes one run."""
-    costs = _sample(RUNS if pair.factor else 1, pair.subject, pair.reference)
+    costs = _sample(1 if pair.margin else RUNS, pair.subject, pair.reference)
     subject, reference = (_figures(side, pair.unit) for side in costs)
     ratio = statistics.median(costs[1]) / statistics.median(costs[0])
     if pair.factor:
-        target, met = f"{pair.factor:g}x", ratio >= pair.factor
+        target, met = f"{pair.factor:.3g}x", ratio >= pair.factor
+    elif pair.under:
+        target, met = f"< {pair.under:g} {pair.unit}", subject.median < pair.under
     else:
         target = f"< {pair.margin:g} {pair.unit} more"
         met = subject.median < reference.median + pair.margin
@@ -170,6 +196,7 @@ def _times(ratio: float) -> str:
 
 
 def _cells(outcome: Outcome) -> list[str]:
+    limit = outcome.limit
     return [
         outcome.name,
         _spread(outcome.skerry, outcome.unit),
@@ -177,6 +204,7 @@ def _cells(outcome: Outcome) -> list[str]:
         "-" if outcome.ratio is None else _times(outcome.ratio),
         outcome.target,
         _verdict(outcome.met),
+        f"{outcome.limit_name}: {_spread(limit, outcome.unit)}" if limit else "",
     ]
 
 
@@ -186,7 +214,7 @@ def columns(lines: list[list[str]]) -> str:
 
 
 def table(outcomes: list[Outcome]) -> str:
-    heading = ["", "Skerry", "Linux", "ratio", "target", ""]
+    heading = ["", "Skerry", "Linux", "ratio", "target", "", "limit"]
     return columns([heading, *map(_cells, outcomes)])
 
 
@@ -204,7 +232,7 @@ def pair_table(outcomes: list[PairOutcome]) -> str:
             each.name,
             _spread(each.subject, each.unit),
             f"{each.reference_name}: {_spread(each.reference, each.unit)}",
-            f"{each.ratio:.1f}x",
+            _times(each.ratio),
             each.target,
             _verdict(each.met),
         ]

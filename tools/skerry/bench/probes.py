@@ -22,9 +22,13 @@ SETTLING_SECONDS = 0.5
 IDLE_SECONDS = 1
 
 
+SKERRY_SHELL: Command = [ROOT / "skerry", "run"]
+SKERRY_PROMPT = rb"skerry:.*\$ "
+
+
 def skerry_run(line: str, *programs: Path) -> Command:
     adds = [f"--add={program}" for program in programs]
-    return [ROOT / "skerry", "run", *adds, "-c", line]
+    return [*SKERRY_SHELL, *adds, "-c", line]
 
 
 class _Run:
@@ -155,10 +159,10 @@ class Shell:
         self._prompt = prompt
         run.expect(prompt)
 
-    def seconds_per_unit(self, line: str) -> float:
+    def seconds_per_unit(self, line: str, result: bytes = b"") -> float:
         """Time a program of tests/bench/. If that fails, the system ends."""
         self._run.enter(f"{line} || exit")
-        seconds = _time_work(self._run)
+        seconds = _time_work(self._run, result)
         self._run.expect(self._prompt)
         return seconds
 
@@ -197,6 +201,21 @@ def _resident_bytes(session: int) -> int:
     maps = (Path(f"/proc/{pid}/smaps_rollup") for pid in _processes(session))
     text = "".join(map(Path.read_text, maps))
     return 1024 * sum(map(int, re.findall(r"(?m)^Rss: +(\d+) kB", text)))
+
+
+def prompt_memory(command: Command, prompt: bytes) -> float:
+    """The bytes that a command's processes hold once it shows its prompt."""
+    with _started(command, on_terminal=True) as run:
+        run.expect(prompt)
+        time.sleep(SETTLING_SECONDS)
+        return _resident_bytes(run.process.pid)
+
+
+def prompt_time(command: Command, prompt: bytes) -> float:
+    begin = time.perf_counter()
+    with _started(command, on_terminal=True) as run:
+        run.expect(prompt)
+        return time.perf_counter() - begin
 
 
 def memory_growth(command: Command) -> float:
