@@ -21,16 +21,27 @@
 #include "core-bank.h"
 #include "core.h"
 #include "memory.h"
+#include "observe.h"
+
+NotifierList skerry_doorbell_observers;
 
 static const uint64_t set_addresses[DTU_SETS] = {
     [DTU_SET_PROGRAM] = LAYOUT_DTU_PROGRAM,
     [DTU_SET_HELPER] = LAYOUT_DTU_HELPER,
 };
 
+static void observe_access(const Doorbell *doorbell)
+{
+    if (!QLIST_EMPTY(&skerry_doorbell_observers.notifiers)) {
+        notifier_list_notify(&skerry_doorbell_observers, doorbell->dtu);
+    }
+}
+
 static uint64_t doorbell_read(void *opaque, hwaddr offset, unsigned size)
 {
     const Doorbell *doorbell = opaque;
 
+    observe_access(doorbell);
     qemu_log_mask(LOG_GUEST_ERROR, "PE %u: read from the DTU's doorbell\n",
                   doorbell->dtu->element);
     return 0;
@@ -114,6 +125,7 @@ static void doorbell_write(void *opaque, hwaddr offset, uint64_t word,
     const Doorbell *doorbell = opaque;
     const SkerryCore *core = doorbell->dtu->owner;
 
+    observe_access(doorbell);
     if (core->held_back.doorbell) {
         log_ignored(doorbell);
     } else {

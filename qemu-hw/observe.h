@@ -40,6 +40,9 @@ extern NotifierList skerry_work_observers;
 extern NotifierList skerry_packet_observers;
 extern NotifierList skerry_note_observers;
 
+/* The Dtu whose core has made a trapped access to its registers */
+extern NotifierList skerry_doorbell_observers;
+
 /* With a seed only: the Runner that is about to execute instructions */
 extern NotifierList skerry_turn_observers;
 

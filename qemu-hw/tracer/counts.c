@@ -105,6 +105,13 @@ static void observe_turn(Notifier *notifier, void *runner)
     running = (Place){ dtu->element, dtu->state.vpe };
 }
 
+static void observe_doorbell(Notifier *notifier, void *data)
+{
+    const Dtu *dtu = data;
+
+    counts_at((Place){ dtu->element, dtu->state.vpe })->trapped_accesses++;
+}
+
 static void observe_work(Notifier *notifier, void *data)
 {
     const ObservedWork *work = data;
@@ -137,9 +144,11 @@ void counts_flush(void)
 void counts_init(void)
 {
     static Notifier turns = { .notify = observe_turn };
+    static Notifier doorbells = { .notify = observe_doorbell };
     static Notifier work = { .notify = observe_work };
 
     tallies = g_hash_table_new_full(place_hash, place_equal, NULL, g_free);
     notifier_list_add(&skerry_turn_observers, &turns);
+    notifier_list_add(&skerry_doorbell_observers, &doorbells);
     notifier_list_add(&skerry_work_observers, &work);
 }

@@ -73,6 +73,7 @@ typedef struct RecordCounts {
     uint64_t other_messages_of_helper;
     uint64_t saves;
     uint64_t instructions;
+    uint64_t trapped_accesses;
     uint64_t logic_calls;
     uint64_t busy_time;
 } RecordCounts;

@@ -21,6 +21,7 @@ foreach name, kind : {
     'fork-exec': static_musl,
     'get-parent': static_musl,
     'host-memcpy': host,
+    'hot-paths': native,
     'large-program': static_musl,
     'linux-init': static_musl,
     'map-sparsely': static_musl,

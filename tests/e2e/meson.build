@@ -15,6 +15,7 @@ e2e_tests = [
     'board',
     'busybox_suite',
     'confine',
+    'costs',
     'counters',
     'crash',
     'crowd',

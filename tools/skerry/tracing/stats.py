@@ -21,6 +21,7 @@ COUNTERS = (
     "exceptions",
     "switches",
     "instructions",
+    "trapped_accesses",
     "logic_calls",
     "modelled_busy_ns",
 )
