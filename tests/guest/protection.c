@@ -202,10 +202,7 @@ static char untouched[3 * LAYOUT_MAP_SPAN];
 __attribute__((naked)) static void go_deaf(void)
 {
     /* A halt would be its end. */
-    __asm__("cli; 1: movl %0, %c1; jmp 1b"
-            :
-            : "i"(DTU_SLEEP),
-              "i"(LAYOUT_DTU_HELPER + LAYOUT_DTU_DOORBELL_OFFSET));
+    __asm__("cli; 1: jmp 1b");
 }
 
 static int ignore_the_dtu(void *argument)
