@@ -17,7 +17,7 @@
 
 typedef struct Volume {
     const char *grant;
-    FileVolume number;
+    uint32_t number; /* a FileVolume, or one past those */
     HostChannel channel;
     MemoryGate memory;
     Disk *disk;       /* NULL if the volume was not granted */
@@ -28,7 +28,9 @@ typedef struct Volume {
 extern Volume root_volume;
 extern Volume home_volume;
 
+/* One of these comes first. The second makes the root volume in new memory. */
 void volumes_mount(void);
+void volume_create(uint64_t size);
 
 /* Saves those that have changed and have a disk file. */
 Status volumes_save(void);

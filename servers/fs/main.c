@@ -4,8 +4,14 @@
  * It is granted the volumes "root" and "home" as memory, and the host port's
  * "disks" to save them to. Clients move the data themselves.
  *
+ * A further instance, started as `fs SERVICE SIZE`, serves an empty volume of
+ * its own instead, which lasts as long as it does.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
+
+#include <stdlib.h>
+#include <string.h>
 
 #include "servers/fs/fs.h"
 
@@ -62,14 +68,36 @@ static unsigned fs_events(Handle *handle, unsigned wanted)
     return EVENT_READABLE | EVENT_WRITABLE;
 }
 
+static uint64_t parse_size(const char *text)
+{
+    char *unit;
+    uint64_t mebibytes = strtoull(text, &unit, 10);
+
+    if (strcmp(unit, "MiB") != 0 || mebibytes == 0 || mebibytes > UINT32_MAX) {
+        file_server_fail("fs: give a size like 64MiB", ERR_BAD_ARGUMENT);
+    }
+    return mebibytes << 20;
+}
+
+static void take_arguments(FileBackend *backend, int count, char **arguments)
+{
+    if (count <= 1) {
+        volumes_mount();
+    } else if (count == 3) {
+        backend->service = arguments[1];
+        volume_create(parse_size(arguments[2]));
+    } else {
+        file_server_fail("fs: give a service and a size", ERR_BAD_ARGUMENT);
+    }
+}
+
 static Status fs_start(OpenFile **root)
 {
-    volumes_mount();
     TRY(data_start());
     return node_open((Place){ &root_volume, DISK_ROOT }, true, OPEN_READ, root);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     static FileBackend backend = {
         .service = "files",
@@ -83,8 +111,10 @@ int main(void)
         .check_root = walk_check_start,
         .lease = lease_grant,
     };
-    Status status = fs_start(&backend.root);
 
+    take_arguments(&backend, argc, argv);
+
+    Status status = fs_start(&backend.root);
     if (status != ERR_NONE) {
         file_server_fail("fs", status);
     }

@@ -11,6 +11,7 @@
 #include "abi/layout.h"
 #include "servers/fs/fs.h"
 #include "skerry/capability.h"
+#include "skerry/vpe.h"
 
 /* Blocks of metadata for each volume. They cost nothing until they are used. */
 #define MAX_CACHE_BLOCKS 1024
@@ -76,6 +77,16 @@ static size_t cache_blocks(void)
                    helper->memory_size / CACHE_SHARE / DISK_BLOCK_SIZE);
 }
 
+static DiskDevice device_of(Volume *volume, uint64_t size)
+{
+    return (DiskDevice){ .context = volume,
+                         .size = size,
+                         .read = device_read,
+                         .write = device_write,
+                         .clear = device_clear,
+                         .now = device_now };
+}
+
 static Status volume_mount(Volume *volume)
 {
     CapInfo memory;
@@ -84,12 +95,7 @@ static Status volume_mount(Volume *volume)
     TRY(SYSCALL_QUERY(inspect_cap, &memory,
                       .capability = volume->memory.selector));
 
-    const DiskDevice device = { .context = volume,
-                                .size = memory.size,
-                                .read = device_read,
-                                .write = device_write,
-                                .clear = device_clear,
-                                .now = device_now };
+    const DiskDevice device = device_of(volume, memory.size);
     return disk_mount(&device, cache_blocks(), &volume->disk);
 }
 
@@ -112,6 +118,22 @@ void volumes_mount(void)
     if (status != ERR_NONE && status != ERR_NO_SERVICE) {
         file_server_fail("fs: cannot mount /" HOME_NAME, status);
     }
+}
+
+void volume_create(uint64_t size)
+{
+    const DiskDevice device = device_of(&root_volume, size);
+    Status status = memory_gate_create(
+        &root_volume.memory, size, RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE);
+
+    if (status == ERR_NONE) {
+        status = disk_format(&device, cache_blocks(), &root_volume.disk);
+    }
+    if (status != ERR_NONE) {
+        file_server_fail("fs: cannot make a volume", status);
+    }
+    /* Programs tell files apart by this number and their inodes'. */
+    root_volume.number = VOLUME_TERMINAL + vpe_own_id();
 }
 
 /* Saving */

@@ -3,21 +3,23 @@
  *
  * A client names a file by a ticket, which the pager redeems in a session of
  * its own. So the file stays open whatever the client does, and the pager never
- * waits for a server that a client has chosen.
+ * waits for a server that a client has chosen. It tries the file servers that
+ * it was granted in turn: "files", and those with names like "files.scratch".
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <string.h>
+
 #include "abi/file.h"
+#include "abi/manifest.h"
 #include "servers/pager/pager.h"
 #include "skerry/session.h"
-
-#define FILE_SERVICE "files"
 
 /* One more takes the place of the oldest, whose pages then fault again. */
 #define MAX_LEASES 1024
 
-static Session session;
+static Session sessions[MANIFEST_MAX_PROGRAMS]; /* by the number of the grant */
 static List files;
 static Stock handles = { .kind = STOCK_FILES,
                          .ratio = PAYER_RATIO,
@@ -26,30 +28,57 @@ static Stock handles = { .kind = STOCK_FILES,
 static Lease leases[MAX_LEASES];
 static size_t next_lease;
 
-static Status file_call(const FileRequest *request, FileReply *reply)
+static Status file_call(const MappedFile *file, const FileRequest *request,
+                        FileReply *reply)
 {
-    if (!session.selector) {
-        TRY(session_open(&session, FILE_SERVICE, NULL));
-    }
-    TRY(send_gate_call(&session.gate, request, sizeof(*request), reply,
-                       sizeof(*reply), NULL));
+    TRY(send_gate_call(&sessions[file->server].gate, request, sizeof(*request),
+                       reply, sizeof(*reply), NULL));
     return (Status)reply->status;
 }
 
-static Status redeem(MappedFile *file)
+static Status redeem_at(MappedFile *file, const char *service)
 {
     FileRequest request = { .operation = FILE_REDEEM,
                             .handle = FILE_ROOT,
                             .offset = (int64_t)file->ticket };
     FileReply reply;
-    Status status = file_call(&request, &reply);
 
-    if (status != ERR_NONE) {
-        return status_is_exhaustion(status) ? ERR_NO_MEMORY : ERR_NOT_SUPPORTED;
+    if (!sessions[file->server].selector) {
+        TRY(session_open(&sessions[file->server], service, NULL));
     }
+    TRY(file_call(file, &request, &reply));
     file->handle = reply.value;
     file->is_writable = reply.size == OPEN_READ_WRITE;
     return ERR_NONE;
+}
+
+static bool is_file_service(const char *name)
+{
+    return strcmp(name, "files") == 0 ||
+           strncmp(name, "files.", strlen("files.")) == 0;
+}
+
+static Status redeem(MappedFile *file)
+{
+    Status failure = ERR_NOT_SUPPORTED;
+    const Grant *grant;
+
+    for (unsigned i = 0; i < LENGTH_OF(sessions) && (grant = grant_at(i));
+         i++) {
+        if (!is_file_service(grant->name)) {
+            continue;
+        }
+        file->server = i;
+
+        Status status = redeem_at(file, grant->name);
+        if (status == ERR_NONE) {
+            return ERR_NONE;
+        }
+        if (status_is_exhaustion(status)) {
+            failure = ERR_NO_MEMORY;
+        }
+    }
+    return failure;
 }
 
 static Status mapped_file_create(Account *account, uint64_t ticket,
@@ -102,7 +131,7 @@ void mapped_file_release(MappedFile *file)
     while (!list_is_empty(&file->leases)) {
         lease_drop(LIST_FIRST_OF(&file->leases, Lease, in_file));
     }
-    (void)file_call(&request, &reply); /* fails only if the server is gone */
+    (void)file_call(file, &request, &reply); /* fails if the server is gone */
     link_remove(&file->link);
     payer_refund(account->payer, &handles, 1);
     account->files--;
@@ -141,7 +170,8 @@ static Status lease_obtain(MappedFile *file, uint64_t offset, unsigned rights,
 
     TRY(selector_allocate(1, &memory));
 
-    Status status = session_obtain(&session, SEL_VPE, memory, 1, &data);
+    Status status =
+        session_obtain(&sessions[file->server], SEL_VPE, memory, 1, &data);
     if (status != ERR_NONE) {
         selector_free(memory, 1);
         return status == ERR_PAST_END || status_is_exhaustion(status) ? status

@@ -175,6 +175,7 @@ typedef struct MappedFile {
     unsigned holders;
     uint64_t ticket;
     uint32_t handle; /* in the pager's session with the file server */
+    uint8_t server;  /* which of those sessions */
     bool is_writable;
     Account *account;
     List leases; /* the newest last */

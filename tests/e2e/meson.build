@@ -23,6 +23,7 @@ e2e_tests = [
     'disk_failures',
     'disk_file',
     'exhaustion',
+    'file_servers',
     'files',
     'fork_exec',
     'gdb',

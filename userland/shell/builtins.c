@@ -200,6 +200,9 @@ static const Builtin builtins[] = {
     { "history", builtin_history, "", "list the lines typed so far", true },
     { "region", builtin_region, "begin | end NAME",
       "mark it for --stats and --trace", false },
+    { "mount", builtin_mount, "SERVICE PATH",
+      "show a further file server there", false },
+    { "umount", builtin_umount, "PATH", "take it away again", false },
     { "help", builtin_help, "", "print this page", false },
     { ":", builtin_nothing, "", "do nothing", false },
     { "exit", builtin_exit, "[STATUS]", "leave the shell; so does Ctrl-D",
@@ -268,15 +271,19 @@ static bool echo_has_options(const Strings *arguments)
     return word && word[0] == '-' && word[1] && strchr("neE", word[1]);
 }
 
+static bool is_left_to_program(const Builtin *builtin, const Strings *arguments)
+{
+    return (builtin->run == builtin_echo && echo_has_options(arguments)) ||
+           (builtin->run == builtin_mount && arguments->count == 1);
+}
+
 const Builtin *builtin_find(const Strings *arguments)
 {
     for (size_t i = 0; i < LENGTH_OF(builtins); i++) {
         const Builtin *builtin = &builtins[i];
 
         if (strcmp(builtin->name, arguments->items[0]) == 0) {
-            return builtin->run == builtin_echo && echo_has_options(arguments)
-                       ? NULL
-                       : builtin;
+            return is_left_to_program(builtin, arguments) ? NULL : builtin;
         }
     }
     return NULL;

@@ -37,6 +37,10 @@ char *path_from(const char *directory, const char *target);
 int builtin_cd(Command *command);
 int builtin_pwd(Command *command);
 
+/* mount.c */
+int builtin_mount(Command *command);
+int builtin_umount(Command *command);
+
 /* control.c */
 int builtin_jobs(Command *command);
 int builtin_kill(Command *command);

@@ -26,6 +26,7 @@ shell = executable(
     'jobs.c',
     'launch.c',
     'main.c',
+    'mount.c',
     'prefix.c',
     'prompt.c',
     'services.c',
