@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 #include "skerry/session.h"
-#include "skerry/trace.h"
 #include "tests/bench/data.h"
 #include "tests/bench/measure.h"
+#include "tests/bench/region.h"
 
 /* So far apart that the pager cannot serve two with one request */
 #define FAULT_DISTANCE (1UL << 20)
@@ -42,24 +42,13 @@ static void fault(void)
     fresh_memory += FAULT_DISTANCE;
 }
 
-/* The first time activates gates and brings in code, and is left out. */
-static void repeat(const char *region, void (*operation)(void), long times)
-{
-    operation();
-    expect(trace_region_begin(region) == ERR_NONE, "beginning a region");
-    while (times-- > 0) {
-        operation();
-    }
-    expect(trace_region_end(region) == ERR_NONE, "ending a region");
-}
-
 int main(int argc, char **argv)
 {
     long times = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
 
     expect(times > 0, "usage: hot-paths TIMES");
     expect(session_open(&echo, "echo", NULL) == ERR_NONE, "connecting");
-    repeat("round trip", round_trip, times);
+    region_repeat("round trip", round_trip, times);
 
     file = open("hot-paths.data", O_RDWR | O_CREAT | O_TRUNC, 0644);
     for (long piece = 0; piece <= times; piece++) {
@@ -67,12 +56,12 @@ int main(int argc, char **argv)
                "writing");
     }
     expect(lseek(file, 0, SEEK_SET) == 0, "seeking");
-    repeat("read", read_piece, times);
+    region_repeat("read", read_piece, times);
 
     fresh_memory =
         mmap(NULL, (times + 1) * FAULT_DISTANCE, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     expect(fresh_memory != MAP_FAILED, "mapping");
-    repeat("fault", fault, times);
+    region_repeat("fault", fault, times);
     return 0;
 }

@@ -21,7 +21,6 @@ foreach name, kind : {
     'fork-exec': static_musl,
     'get-parent': static_musl,
     'host-memcpy': host,
-    'hot-paths': native,
     'large-program': static_musl,
     'linux-init': static_musl,
     'map-sparsely': static_musl,
@@ -43,6 +42,13 @@ foreach name, kind : {
     )
 endforeach
 bench_programs += executable(
+    'hot-paths',
+    'hot_paths.c',
+    'measure.c',
+    'region.c',
+    dependencies: native,
+)
+bench_programs += executable(
     'run-chain',
     'run_chain.c',
     'assist_chain.c',
@@ -57,5 +63,6 @@ bench_programs += executable(
     dependencies: static_musl,
 )
 bench_programs += custom_target(input: 'stack-calls.stk', kwargs: assemble_stack)
+subdir('paper')
 
 alias_target('bench-programs', bench_programs)

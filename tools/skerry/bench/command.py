@@ -32,6 +32,7 @@ from .kinds import (
     pair_table,
     table,
 )
+from .paper.command import evaluate
 from .scale import scale_counts
 from .semaphores import SEMAPHORE_TABLE, Semaphores, semaphore_table
 from .stack import stack_costs, stack_table
@@ -77,7 +78,21 @@ def main(arguments: list[str]) -> int:
         "rows", metavar="ROW", nargs="*", help="only the rows with this in their name"
     )
     parser.add_argument("--json", action="store_true", help="print JSON, not a table")
+    parser.add_argument(
+        "--paper",
+        action="store_true",
+        help="run the thesis's experiments instead; a ROW is then the name of one",
+    )
+    parser.add_argument(
+        "--output", metavar="DIR", help="where --paper writes; build/paper by default"
+    )
     options = parser.parse_intermixed_args(arguments)
+    if options.paper and options.json:
+        parser.error("--paper writes CSV files, and has no --json")
+    if options.paper:
+        return evaluate(options.rows, options.output)
+    if options.output is not None:
+        parser.error("--output needs --paper")
 
     programs = build.update("system", "bench-programs").directory / "tests/bench"
     chains = Chains(programs)

@@ -1,0 +1,18 @@
+/*
+ * Regions of --stats around the work of a native benchmark
+ *
+ * SPDX-License-Identifier: GPL-2.0-or-later
+ */
+
+#ifndef BENCH_REGION_H
+#define BENCH_REGION_H
+
+/* These end the program if they fail. */
+void region_begin(const char *name);
+void region_end(const char *name);
+
+/* Once more comes first, to activate gates and bring in code, and is left out.
+ */
+void region_repeat(const char *name, void (*operation)(void), long times);
+
+#endif
