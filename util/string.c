@@ -12,6 +12,8 @@
 
 typedef uint64_t __attribute__((may_alias, aligned(1))) Word;
 
+#define EACH_BYTE 0x0101010101010101ULL
+
 static void copy_upwards(uint8_t *to, const uint8_t *from, size_t size)
 {
     size_t at = 0;
@@ -54,7 +56,7 @@ void *memmove(void *destination, const void *source, size_t size)
 void *memset(void *destination, int byte, size_t size)
 {
     uint8_t *to = destination;
-    uint64_t word = (uint8_t)byte * 0x0101010101010101ULL;
+    uint64_t word = (uint8_t)byte * EACH_BYTE;
     size_t at = 0;
 
     for (; size - at >= sizeof(Word); at += sizeof(Word)) {
@@ -70,8 +72,13 @@ int memcmp(const void *a, const void *b, size_t size)
 {
     const uint8_t *left = a;
     const uint8_t *right = b;
+    size_t at = 0;
 
-    for (size_t at = 0; at < size; at++) {
+    while (size - at >= sizeof(Word) &&
+           *(const Word *)(left + at) == *(const Word *)(right + at)) {
+        at += sizeof(Word);
+    }
+    for (; at < size; at++) {
         if (left[at] != right[at]) {
             return left[at] - right[at];
         }
@@ -89,14 +96,25 @@ void *memchr(const void *bytes, int byte, size_t size)
     return NULL;
 }
 
+/* It reads whole aligned words, none of which reaches into another page. */
 size_t strnlen(const char *string, size_t limit)
 {
-    size_t length = 0;
+    size_t before = (uintptr_t)string % sizeof(Word);
+    uint64_t padding = (1ULL << 8 * before) - 1;
 
-    while (length < limit && string[length]) {
-        length++;
+    for (size_t length = 0; length < limit; before = padding = 0) {
+        uint64_t word = *(const Word *)(string + length - before) | padding;
+
+        /* The lowest bit that is set lies in the first byte that is zero. */
+        uint64_t zeros = (word - EACH_BYTE) & ~word & EACH_BYTE << 7;
+
+        if (zeros) {
+            length += __builtin_ctzll(zeros) / 8 - before;
+            return length < limit ? length : limit;
+        }
+        length += sizeof(Word) - before;
     }
-    return length;
+    return limit;
 }
 
 size_t strlen(const char *string)

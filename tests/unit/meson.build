@@ -6,3 +6,20 @@ subdir('disk')
 subdir('shell')
 subdir('file')
 subdir('posix')
+
+guest_strings = custom_target(
+    input: util_freestanding.extract_objects('string.c'),
+    output: 'guest-strings.o',
+    command: ['objcopy', '--prefix-symbols=guest_', '@INPUT@', '@OUTPUT@'],
+)
+test(
+    'string',
+    executable(
+        'string',
+        'test_string.c',
+        guest_strings,
+        link_args: '-no-pie',
+        dependencies: [sanitized, cmocka],
+    ),
+    suite: 'unit',
+)
