@@ -64,7 +64,9 @@ void call_leave_line(FileCall *call)
 
 static void call_forget(FileCall *call)
 {
-    call_leave_line(call);
+    if (link_is_listed(&call->in_line)) {
+        call_leave_line(call);
+    }
     link_remove(&call->link);
     if (call->handle && call->handle->mover == call) {
         call->handle->mover = NULL;
@@ -284,7 +286,7 @@ static void call_try(FileCall *call)
     }
 }
 
-static void make_runnable(List *waiters)
+static inline void make_runnable(List *waiters)
 {
     while (!list_is_empty(waiters)) {
         Link *link = waiters->first;

@@ -224,7 +224,11 @@ Status handle_make_room(FileClient *client);
 
 /* Adds a handle for the file. After an error, a file without any is closed. */
 Status handle_create(FileClient *client, OpenFile *file, uint32_t *number);
-Handle *handle_find(const FileClient *client, uint32_t number);
+
+static inline Handle *handle_find(const FileClient *client, uint32_t number)
+{
+    return number < client->handle_capacity ? client->handles[number] : NULL;
+}
 
 /* Locks can be kept only while the session has another handle for the file. */
 void handle_close(FileClient *client, uint32_t number, bool keeps_locks);

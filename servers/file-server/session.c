@@ -41,11 +41,6 @@ bool open_file_allows(const OpenFile *file, Direction direction)
 
 /* Handles */
 
-Handle *handle_find(const FileClient *client, uint32_t number)
-{
-    return number < client->handle_capacity ? client->handles[number] : NULL;
-}
-
 static Status handles_grow(FileClient *client)
 {
     uint32_t old = client->handle_capacity;

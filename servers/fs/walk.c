@@ -80,15 +80,26 @@ Status walk_check_start(const FileClient *client, const OpenFile *file)
     return ERR_NONE;
 }
 
-/* Takes the next name off the path, and the slashes after it. */
+static char *skip_slashes(char *path)
+{
+    while (*path == '/') {
+        path++;
+    }
+    return path;
+}
+
+/* Takes the next name off the path. */
 static Status walk_take_name(Walk *walk, char **rest)
 {
-    size_t length = strcspn(*rest, "/");
+    const char *text = *rest;
+    size_t length = 0;
 
-    if (length > DISK_MAX_NAME) {
-        return ERR_NAME_TOO_LONG;
+    for (; text[length] != '\0' && text[length] != '/'; length++) {
+        if (length == DISK_MAX_NAME) {
+            return ERR_NAME_TOO_LONG;
+        }
+        walk->name[length] = text[length];
     }
-    memcpy(walk->name, *rest, length);
     walk->name[length] = '\0';
     walk->length = length;
     *rest += length;
@@ -209,12 +220,12 @@ static Status walk_names(Walk *walk, Place root, char *rest, WalkEnd end)
     for (;;) {
         if (*rest == '/') {
             walk->directory = root;
-            rest += strspn(rest, "/");
+            rest = skip_slashes(rest);
         }
         TRY(walk_take_name(walk, &rest));
         TRY(walk_look_up(walk, root));
 
-        char *next = rest + strspn(rest, "/");
+        char *next = skip_slashes(rest);
         if (walk_must_follow(walk, end, *next == '\0')) {
             TRY(walk_follow(walk, &rest));
         } else if (*next == '\0') {

@@ -45,7 +45,20 @@ static inline bool posix_time_is_normal(const struct timespec *time)
 
 /* Gives the nearest time that 64 bits can hold, for a normal one. */
 int64_t posix_to_nanoseconds(const struct timespec *time);
-struct timespec posix_from_nanoseconds(int64_t nanoseconds);
+
+static inline struct timespec posix_from_nanoseconds(int64_t nanoseconds)
+{
+    struct timespec time = {
+        .tv_sec = nanoseconds / NANOSECONDS_PER_SECOND,
+        .tv_nsec = nanoseconds % NANOSECONDS_PER_SECOND,
+    };
+
+    if (time.tv_nsec < 0) {
+        time.tv_sec--;
+        time.tv_nsec += NANOSECONDS_PER_SECOND;
+    }
+    return time;
+}
 LinuxTimeval posix_to_timeval(uint64_t nanoseconds);
 
 /* Checks a program's time on a clock, or from now, and makes it a deadline. */

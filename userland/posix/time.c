@@ -34,20 +34,6 @@ int64_t posix_to_nanoseconds(const struct timespec *time)
     return time->tv_sec * NANOSECONDS_PER_SECOND + time->tv_nsec;
 }
 
-struct timespec posix_from_nanoseconds(int64_t nanoseconds)
-{
-    struct timespec time = {
-        .tv_sec = nanoseconds / NANOSECONDS_PER_SECOND,
-        .tv_nsec = nanoseconds % NANOSECONDS_PER_SECOND,
-    };
-
-    if (time.tv_nsec < 0) {
-        time.tv_sec--;
-        time.tv_nsec += NANOSECONDS_PER_SECOND;
-    }
-    return time;
-}
-
 LinuxTimeval posix_to_timeval(uint64_t nanoseconds)
 {
     return (LinuxTimeval){

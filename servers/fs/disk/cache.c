@@ -34,13 +34,14 @@ static void *entry_data(const Cache *cache, const CacheEntry *entry)
     return cache->data + (size_t)(entry - cache->entries) * DISK_BLOCK_SIZE;
 }
 
-static void entry_write_back(const Cache *cache, CacheEntry *entry)
+static void entry_write_back(Cache *cache, CacheEntry *entry)
 {
     if (entry->dirty) {
         cache->device->write(cache->device->context,
                              entry->block * DISK_BLOCK_SIZE,
                              entry_data(cache, entry), DISK_BLOCK_SIZE);
         entry->dirty = false;
+        cache->write_backs++;
     }
 }
 
@@ -86,20 +87,25 @@ static CacheEntry *cache_take_entry(Cache *cache)
     return entry;
 }
 
-static CacheEntry *cache_fetch(Cache *cache, uint64_t block)
+static CacheEntry *cache_load(Cache *cache, uint64_t block)
 {
-    CacheEntry *entry = *cache_search(cache, block);
+    CacheEntry *entry = cache_take_entry(cache);
 
-    if (entry) {
+    *entry = (CacheEntry){ .block = block };
+    *cache_search(cache, block) = entry;
+    cache->device->read(cache->device->context, block * DISK_BLOCK_SIZE,
+                        entry_data(cache, entry), DISK_BLOCK_SIZE);
+    return entry;
+}
+
+static inline CacheEntry *cache_fetch(Cache *cache, uint64_t block)
+{
+    CacheEntry *entry = *cache_search(cache, block) ?: cache_load(cache, block);
+
+    if (cache->oldest_first.last != &entry->age) {
         link_remove(&entry->age);
-    } else {
-        entry = cache_take_entry(cache);
-        *entry = (CacheEntry){ .block = block };
-        *cache_search(cache, block) = entry;
-        cache->device->read(cache->device->context, block * DISK_BLOCK_SIZE,
-                            entry_data(cache, entry), DISK_BLOCK_SIZE);
+        list_append(&cache->oldest_first, &entry->age);
     }
-    list_append(&cache->oldest_first, &entry->age);
     return entry;
 }
 

@@ -28,6 +28,7 @@ typedef struct Cache {
     size_t filled; /* later entries have never been touched */
     List oldest_first;
     List dropped;
+    uint64_t write_backs;
 } Cache;
 
 Status cache_init(Cache *cache, const DiskDevice *device, size_t size);

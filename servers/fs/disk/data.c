@@ -78,9 +78,12 @@ static uint64_t extent_continuation(Disk *disk, uint64_t number,
                : 0;
 }
 
-/* Puts blocks into a hole, merged with the extents on either side. */
+/*
+ * Puts blocks into a hole, merged with the extents on either side. It marks the
+ * extent that they continue, if any.
+ */
 static Status extent_add(Disk *disk, uint64_t number, uint64_t file_block,
-                         DiskExtent blocks)
+                         DiskExtent blocks, DiskMark *mark)
 {
     DiskKey before = { 0 };
     DiskKey after = extent_key(number, file_block + blocks.count);
@@ -98,7 +101,7 @@ static Status extent_add(Disk *disk, uint64_t number, uint64_t file_block,
         tree_remove(&disk->tree, after);
     }
     if (continues) {
-        DiskExtent *previous = tree_edit(&disk->tree, before);
+        DiskExtent *previous = tree_mark(&disk->tree, before, mark);
 
         previous->count += blocks.count;
     } else {
@@ -235,10 +238,32 @@ Status disk_reserve(Disk *disk, uint64_t number, uint64_t offset,
     return ERR_NONE;
 }
 
+/*
+ * Gives the file the first blocks of a reservation. Only the last of them can
+ * meet the extent that follows.
+ */
+static Status commit_blocks(Disk *disk, DiskReservation *reservation,
+                            uint64_t file_block, uint64_t count)
+{
+    DiskExtent *blocks = &reservation->blocks;
+    DiskExtent gained = { blocks->start, count };
+    DiskExtent *extent = tree_marked(&disk->tree, &reservation->extent_mark);
+
+    if (extent && count < blocks->count) {
+        extent->count += count;
+    } else {
+        TRY(extent_add(disk, reservation->inode, file_block, gained,
+                       &reservation->extent_mark));
+    }
+    blocks->start += count;
+    blocks->count -= count;
+    space_use(&disk->space, gained);
+    return ERR_NONE;
+}
+
 Status disk_commit(Disk *disk, DiskReservation *reservation, uint64_t size)
 {
     DiskRange *range = &reservation->range;
-    DiskExtent *blocks = &reservation->blocks;
 
     if (!reservation->inode || size > range->size) {
         return ERR_BAD_ARGUMENT;
@@ -247,27 +272,25 @@ Status disk_commit(Disk *disk, DiskReservation *reservation, uint64_t size)
         return ERR_NONE;
     }
 
-    DiskExtent gained = {
-        .start = blocks->start,
-        .count = blocks_for(range->address + size) - blocks->start,
-    };
+    uint64_t gained =
+        blocks_for(range->address + size) - reservation->blocks.start;
 
-    if (gained.count > 0) {
+    if (gained > 0) {
         uint64_t end = blocks_for(reservation->offset + size);
 
-        TRY(extent_add(disk, reservation->inode, end - gained.count, gained));
-        space_use(&disk->space, gained);
+        TRY(commit_blocks(disk, reservation, end - gained, gained));
     }
-    blocks->start += gained.count;
-    blocks->count -= gained.count;
     range->address += size;
     range->size -= size;
     reservation->offset += size;
 
-    DiskInode *inode = inode_edit(disk, reservation->inode);
+    DiskMark *mark = &reservation->inode_mark;
+    DiskInode *inode =
+        tree_marked(&disk->tree, mark)
+            ?: tree_mark(&disk->tree, inode_key(reservation->inode), mark);
 
     inode->size = max_u64(inode->size, reservation->offset);
-    inode->blocks += gained.count;
+    inode->blocks += gained;
     inode->modified = inode->changed = disk_now(disk);
     return ERR_NONE;
 }

@@ -172,6 +172,12 @@ typedef struct DiskRange {
  */
 Status disk_map(Disk *disk, uint64_t number, uint64_t offset, DiskRange *range);
 
+/* Where a value of the tree lay when it was last edited: see tree.h */
+typedef struct DiskMark {
+    void *value;
+    uint64_t age;
+} DiskMark;
+
 /*
  * Zeroed room for a file's bytes from `offset` on. The caller may read it,
  * and must not move it while it is open. Zeroed memory is a closed one.
@@ -182,6 +188,10 @@ typedef struct DiskReservation {
     DiskRange range;
     DiskExtent blocks; /* those of the range that the file does not own yet */
     Link link;
+
+    /* What the last commit has changed, and the next is likely to */
+    DiskMark inode_mark;
+    DiskMark extent_mark; /* of the extent that `blocks` continue */
 } DiskReservation;
 
 /* What the thesis reserves for an append (4.4.3) */

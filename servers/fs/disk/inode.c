@@ -8,11 +8,6 @@
 
 #include <string.h>
 
-static DiskKey inode_key(uint64_t number)
-{
-    return key_make(number, DISK_ITEM_INODE, 0);
-}
-
 static DiskKey target_key(uint64_t number, size_t offset)
 {
     return key_make(number, DISK_ITEM_TARGET, offset / DISK_MAX_VALUE);

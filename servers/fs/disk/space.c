@@ -31,7 +31,7 @@ static uint64_t bitmap_find(const uint64_t *bitmap, uint64_t start,
     return limit;
 }
 
-static void bitmap_fill(uint64_t *bitmap, DiskExtent bits, bool value)
+static inline void bitmap_fill(uint64_t *bitmap, DiskExtent bits, bool value)
 {
     while (bits.count > 0) {
         uint64_t shift = bits.start % WORD_BITS;

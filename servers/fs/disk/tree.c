@@ -38,7 +38,8 @@ static inline const DiskNode *tree_search(Tree *tree, DiskKey key,
                                           const TreePath **path)
 {
     uint64_t hash = (key.inode + key.position) * GOLDEN_RATIO;
-    TreePath *recent = &tree->recent[hash >> (64 - TREE_RECENT_BITS)];
+    TreePath *recent = &tree->recent[key_kind(key) == DISK_ITEM_INODE]
+                                    [hash >> (64 - TREE_RECENT_BITS)];
 
     if (recent->levels == 0 || recent->shape != tree->shape ||
         !key_equals(recent->key, key)) {

@@ -14,7 +14,7 @@
 #include "servers/fs/disk/node.h"
 #include "servers/fs/disk/space.h"
 
-#define TREE_RECENT_BITS 6
+#define TREE_RECENT_BITS 5
 
 /* The way from the root to where a key is or belongs, by level */
 typedef struct TreePath {
@@ -30,8 +30,12 @@ typedef struct Tree {
     Space *space;
     uint64_t root;
     uint64_t shape; /* counts the insertions and removals */
-    /* By a hash of the key. Most requests seek what the one before has. */
-    TreePath recent[1 << TREE_RECENT_BITS];
+
+    /*
+     * By a hash of the key. Most requests seek what the one before has: a name
+     * or an extent, and an inode. So inodes have a table to themselves.
+     */
+    TreePath recent[2][1 << TREE_RECENT_BITS];
 } Tree;
 
 /* Gives a new volume its empty root node. */
@@ -42,6 +46,26 @@ const void *tree_find(Tree *tree, DiskKey key);
 
 /* The key must be there. */
 void *tree_edit(Tree *tree, DiskKey key);
+
+/* Grows whenever a value may have moved, or its block has become clean. */
+static inline uint64_t tree_age(const Tree *tree)
+{
+    return tree->shape + tree->cache->write_backs;
+}
+
+/* As tree_edit, for a caller that will edit the value again and again */
+static inline void *tree_mark(Tree *tree, DiskKey key, DiskMark *mark)
+{
+    mark->value = tree_edit(tree, key);
+    mark->age = tree_age(tree);
+    return mark->value;
+}
+
+/* The value, ready to be edited. NULL if it has to be sought. */
+static inline void *tree_marked(const Tree *tree, const DiskMark *mark)
+{
+    return mark->age == tree_age(tree) ? mark->value : NULL;
+}
 
 /* The nearest item at or after a key, or at or before it */
 bool tree_ceiling(Tree *tree, DiskKey key, Item *item);

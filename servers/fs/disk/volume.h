@@ -35,6 +35,11 @@ static inline bool inode_is_directory(const DiskInode *inode)
     return inode_type(inode) == DISK_TYPE_DIRECTORY;
 }
 
+static inline DiskKey inode_key(uint64_t number)
+{
+    return key_make(number, DISK_ITEM_INODE, 0);
+}
+
 /* The inode must exist. The pointer lasts until the next use of the tree. */
 DiskInode *inode_edit(Disk *disk, uint64_t number);
 

@@ -97,6 +97,58 @@ static void extents_merge_on_both_sides(void **state)
     assert_volume_clean();
 }
 
+static void the_last_of_many_commits_meets_the_next_extent(void **state)
+{
+    DiskReservation room = { 0 };
+
+    volume_format(1024);
+    uint64_t file = make_file(top("f"));
+    uint64_t gap = make_file(top("gap"));
+    fill(gap, 0, 8 * BLOCK, 'g');
+    fill(file, 8 * BLOCK, BLOCK, 'b');
+    erase(top("gap"));
+
+    reserve(file, 0, &room, 'a');
+    while (room.range.size > 0) {
+        assert_ok(disk_commit(volume.disk, &room, BLOCK));
+    }
+    disk_release(volume.disk, &room);
+    assert_int_equal(range_at(file, 0).size, 9 * BLOCK);
+    assert_volume_clean();
+}
+
+/* Each round moves the inode and the extent, saves them or evicts them. */
+static void commits_count_whatever_happens_between_them(void **state)
+{
+    const unsigned names = 1000;
+    DiskReservation room = { 0 };
+
+    volume_format(1024);
+    for (unsigned name = 0; name < names; name++) {
+        make_file(numbered(DISK_ROOT, name));
+    }
+    uint64_t file = make_file(top("f"));
+    reserve(file, 0, &room, 'a');
+    for (unsigned round = 0; round < 12; round++) {
+        for (unsigned step = 0; step < 3; step++) {
+            assert_ok(disk_commit(volume.disk, &room, BLOCK));
+        }
+        if (round % 3 == 0) {
+            volume_save();
+        }
+        for (unsigned name = 0; round % 3 == 1 && name < names; name++) {
+            stat_of(find(numbered(DISK_ROOT, name)));
+        }
+        for (unsigned name = 0; round % 3 == 2 && name < 100; name++) {
+            erase(numbered(DISK_ROOT, names - 1 - name));
+            make_file(numbered(DISK_ROOT, names - 1 - name));
+        }
+    }
+    volume_remount();
+    assert_int_equal(stat_of(file).size, 36 * BLOCK);
+    assert_filled(file, 0, 36 * BLOCK, 'a');
+}
+
 static void overwriting_keeps_the_size_and_the_rest(void **state)
 {
     volume_format(1024);
@@ -363,6 +415,8 @@ int main(void)
         DISK_TEST(append_continues_inside_the_last_block),
         DISK_TEST(append_goes_elsewhere_when_a_neighbour_is_in_the_way),
         DISK_TEST(extents_merge_on_both_sides),
+        DISK_TEST(the_last_of_many_commits_meets_the_next_extent),
+        DISK_TEST(commits_count_whatever_happens_between_them),
         DISK_TEST(overwriting_keeps_the_size_and_the_rest),
         DISK_TEST(a_reservation_without_a_commit_leaves_nothing),
         DISK_TEST(a_save_leaves_out_what_is_not_committed),

@@ -47,13 +47,10 @@ void connection_release(Connection *connection)
     }
 }
 
-Status connection_open(Connection *connection)
+static Status open_at_service(Connection *connection)
 {
     Selector first;
 
-    if (!connection->service) {
-        return ERR_NONE;
-    }
     TRY(selector_allocate(SESSION_CAPS, &first));
 
     Status status =
@@ -66,6 +63,11 @@ Status connection_open(Connection *connection)
     connection->session = session_at(first);
     connection->service = 0;
     return ERR_NONE;
+}
+
+Status connection_open(Connection *connection)
+{
+    return connection->service ? open_at_service(connection) : ERR_NONE;
 }
 
 Status connection_clone(Connection *connection, const FileClone *request,

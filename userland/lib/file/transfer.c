@@ -75,8 +75,8 @@ static void transfer_advance(Transfer *transfer, size_t size)
 }
 
 /* A commit that fails may have taken a part of what was written. */
-static void transfer_count_written(Transfer *transfer, Status status,
-                                   const FileReply *reply)
+static inline void transfer_count_written(Transfer *transfer, Status status,
+                                          const FileReply *reply)
 {
     transfer_advance(transfer,
                      status == ERR_NONE || reply->flags & REPLY_COMMITTED
@@ -141,7 +141,7 @@ static Status transfer_next(Transfer *transfer, unsigned flags)
 }
 
 /* How many bytes the window has from the transfer's position on */
-static uint64_t transfer_reach(const Transfer *transfer)
+static inline uint64_t transfer_reach(const Transfer *transfer)
 {
     const Window *window = &transfer->file->window;
     uint64_t skipped = *transfer->position - window->position;
