@@ -59,8 +59,13 @@ name: \
 
 #define X86_KERNEL_CODE_SEGMENT 0x00209b0000000000ULL
 #define X86_KERNEL_DATA_SEGMENT 0x0000930000000000ULL
-#define X86_USER_DATA_SEGMENT 0x0000f30000000000ULL
 #define X86_USER_CODE_SEGMENT 0x0020fb0000000000ULL
+
+/*
+ * With the B flag, as SYSRET loads it. That means nothing in long mode, but
+ * QEMU would translate a program's code once more for after an IRET.
+ */
+#define X86_USER_DATA_SEGMENT 0x0040f30000000000ULL
 
 #define X86_VECTOR_BREAKPOINT 3
 #define X86_VECTOR_PAGE_FAULT 14
