@@ -1,7 +1,7 @@
 /*
- * The protocol of init's own service, through which a server can be killed
+ * What init is given, and the protocol of its service, which kills servers
  *
- * Only a program whose manifest says `kill_servers` is granted it. The reply
+ * Only a program whose manifest says `kill_servers` is granted that. The reply
  * comes once the server has ended, and has been restarted if it is to be.
  *
  * SPDX-License-Identifier: MIT
@@ -11,6 +11,9 @@
 #define ABI_INIT_H
 
 #include "abi/syscall.h"
+
+/* On a paged core, init holds the DRAM that it is mapped from, from zero on. */
+#define SEL_INIT_FRAMES (SEL_QUOTA + 1)
 
 /* No manifest's service can have a colon in its name. */
 #define INIT_SERVICE "init:servers"

@@ -7,6 +7,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "abi/init.h"
 #include "abi/layout.h"
 #include "loader.h"
 #include "mapping.h"
@@ -18,9 +19,6 @@
 #include "util/elf.h"
 
 #define HELPER_TEXT_SIZE (LAYOUT_HELPER_DATA - LAYOUT_HELPER)
-
-/* Where init holds the DRAM that it is mapped from */
-#define SEL_INIT_FRAMES (SEL_QUOTA + 1)
 
 typedef struct Executable {
     ElfHeader header;

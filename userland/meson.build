@@ -23,13 +23,17 @@ native_cc_args = native_compile_args + [
     '-I' + meson.current_source_dir() / 'include',
 ]
 native_libraries = [native_object]
-native_link_args = guest_link_args + [
+musl_link_args = guest_link_args + [
     '-Wl,--entry=skerry_start,--gc-sections',
-    '-T' + meson.current_source_dir() / 'lib/native.ld',
     '-L' + musl_lib,
     musl_lib / 'crt1.o',
     '-Wl,--start-group,@0@,-lgcc,-lgcc_eh,--end-group'.format(musl_lib / 'libc.a'),
 ]
+native_link_args = ['-T' + meson.current_source_dir() / 'lib/native.ld']
+native_link_args += musl_link_args
+
+# Whole files go into the DRAM, of which a small board has little.
+compress_debug = '-Wl,--compress-debug-sections=zlib'
 
 # A program with musl, the native library and the POSIX layer
 native = declare_dependency(
@@ -37,8 +41,43 @@ native = declare_dependency(
     include_directories: native_include,
     compile_args: native_compile_args,
     sources: native_libraries,
-    # Whole files go into the DRAM, of which a small board has little.
-    link_args: native_link_args + '-Wl,--compress-debug-sections=zlib',
+    link_args: native_link_args + compress_debug,
+)
+
+# What several of the system's programs call in musl. The last four override
+# weak symbols, which would else lead to different places in each of them.
+common_roots = []
+foreach name : [
+    '__libc_start_main',
+    'calloc',
+    'free',
+    'malloc',
+    'memchr',
+    'realloc',
+    'strcmp',
+    'strlen',
+    '__stdio_exit_needed',
+    'stderr',
+    'stdin',
+    'stdout',
+]
+    common_roots += '-Wl,--undefined=' + name
+endforeach
+common_libc = custom_target(
+    input: musl_lib / 'libc.a',
+    output: 'common-libc.o',
+    command: [cc.cmd_array(), '-r', '-nostdlib', common_roots, '-o', '@OUTPUT@', '@INPUT@'],
+)
+
+# The same as `native`, but linked so that programs can share the library's code
+native_shared = declare_dependency(
+    dependencies: native.partial_dependency(compile_args: true, includes: true),
+    sources: [native_libraries, common_libc],
+    link_args: [
+        '-T' + meson.current_source_dir() / 'lib/shared.ld',
+        musl_link_args,
+        compress_debug,
+    ],
 )
 
 # The library and the POSIX layer without a C library, for foreign programs

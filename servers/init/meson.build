@@ -6,6 +6,7 @@ init = executable(
     'program.c',
     'restart.c',
     'service.c',
-    dependencies: native,
+    'share.c',
+    dependencies: native_shared,
 )
 boot_programs += {'init': init}

@@ -11,6 +11,7 @@
 
 #include "abi/init.h"
 #include "servers/init/boot.h"
+#include "servers/init/share.h"
 #include "skerry/capability.h"
 #include "skerry/clock.h"
 #include "skerry/schedule.h"
@@ -188,8 +189,9 @@ static Status load(Program *program)
 
     format_text(name, sizeof(name), "program/%s", description->name);
     TRY(module_find(name, &module));
-    return vpe_load_memory(&program->vpe, &module.memory, module.file_size,
-                           arguments, NULL);
+    TRY(vpe_load_memory(&program->vpe, &module.memory, module.file_size,
+                        arguments, NULL));
+    return share_library(&program->vpe);
 }
 
 static Status grant_services(Program *program, const Program all[])

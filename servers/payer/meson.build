@@ -1,7 +1,7 @@
 payer_sources = files('payer.c')
 
 payer = declare_dependency(
-    dependencies: native,
+    dependencies: native_shared,
     link_with: static_library(
         'payer',
         payer_sources,

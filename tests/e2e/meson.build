@@ -13,6 +13,7 @@ e2e_tests = [
     'bench',
     'bench_accelerators',
     'board',
+    'boot',
     'busybox_suite',
     'confine',
     'costs',

@@ -36,15 +36,14 @@ static Status place_posix_layer(const LoadTarget *target, Executable *layer,
     return segments_load(target, layer);
 }
 
-/* The linker's, and the entry point, of the executable that holds this code */
-extern char _end[];
+/* The entry point of the executable that holds this code */
 void skerry_start(void);
 
 /* A layer that loads the next program in its own VPE need not look for itself.
  */
 static bool repeat_own_layer(const LoadTarget *target, uint64_t *entry)
 {
-    uint64_t end = align_up((uintptr_t)_end, LAYOUT_PAGE_SIZE);
+    uint64_t end = align_up(posix_layer_data.end, LAYOUT_PAGE_SIZE);
 
     *entry = (uintptr_t)skerry_start;
     return !target->vpe && end <= LAYOUT_POSIX_END &&

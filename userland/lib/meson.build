@@ -47,6 +47,7 @@ native_library = static_library(
 native_start = static_library(
     'native-start',
     'start_native.c',
+    c_args: '-ffunction-sections',
     dependencies: freestanding,
     include_directories: native_include,
     pic: false,

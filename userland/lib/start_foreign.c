@@ -6,8 +6,10 @@
 
 #include "userland/lib/internal.h"
 
+extern char _end[]; /* the linker's */
+
 const Span posix_layer_text = { LAYOUT_POSIX, LAYOUT_POSIX_END };
-const Span posix_layer_data = { LAYOUT_POSIX, LAYOUT_POSIX_END };
+const Span posix_layer_data = { LAYOUT_POSIX, (uintptr_t)_end };
 
 _Noreturn void skerry_start(void);
 

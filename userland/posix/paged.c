@@ -17,9 +17,6 @@
 #define START_HEADER ((const StartHeader *)LAYOUT_START_INFO)
 #define BREAK_STEP 0x400000
 
-/* The linker's: the end of the executable that holds the layer */
-extern char _end[];
-
 uint64_t posix_space_changes;
 
 static uint32_t files_mapped;
@@ -40,8 +37,8 @@ static void init(uint64_t program_end)
 {
     note(LAYOUT_REPLIES, LAYOUT_START_INFO, RIGHT_READ);
     note(LAYOUT_START_INFO, LAYOUT_START_INFO_END, RIGHT_READ | RIGHT_WRITE);
-    if ((uintptr_t)_end < LAYOUT_PROGRAM) {
-        note(LAYOUT_POSIX, (uintptr_t)_end, RIGHT_READ);
+    if (posix_layer_data.end < LAYOUT_PROGRAM) {
+        note(LAYOUT_POSIX, posix_layer_data.end, RIGHT_READ);
     }
     for (unsigned i = 0; i < START_HEADER->range_count; i++) {
         const StartRange *range = &START_HEADER->ranges[i];

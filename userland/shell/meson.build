@@ -12,9 +12,7 @@ shell_portable_sources = files(
     'variables.c',
 )
 
-shell = executable(
-    'shell',
-    shell_portable_sources,
+shell_sources = shell_portable_sources + files(
     'accelerator.c',
     'builtins.c',
     'command.c',
@@ -32,9 +30,22 @@ shell = executable(
     'services.c',
     'shell.c',
     'timing.c',
-    c_args: '-D_GNU_SOURCE',
-    dependencies: native,
 )
 
-root_files += {'bin/shell': shell}
+shell = executable(
+    'shell',
+    shell_sources,
+    c_args: '-D_GNU_SOURCE',
+    dependencies: native_shared,
+)
+
+# Only init shares its library. Without what it never calls, this one has more
+# room on the smallest scratchpad.
+root_files += {
+    'bin/shell': executable(
+        'bin-shell',
+        objects: shell.extract_objects(shell_sources),
+        dependencies: native,
+    ),
+}
 boot_programs += {'shell': shell}
