@@ -37,6 +37,9 @@
 /* A write of up to this many bytes to a pipe is never split. */
 #define PIPE_ATOMIC_SIZE 4096
 
+/* READ and WRITE carry up to this many bytes in the message itself. */
+#define PIPE_SHORT_SIZE 256
+
 /* A writer never waits while a pipe holds fewer unread bytes than this. */
 #define PIPE_CAPACITY 65536
 
@@ -122,7 +125,12 @@
       "Makes a file without a name, on the volume of that directory, and " \
       "opens it to read and write. Returns a handle as `value`.") \
     X(PUBLISH, publish, 41, "other: the handle of a draft, a path", \
-      "Gives the draft that name, in place of what had it.")
+      "Gives the draft that name, in place of what had it.") \
+    X(READ, read, 42, "size", \
+      "Returns bytes of a pipe, and none at its end. ERR_MESSAGE_TOO_LARGE " \
+      "says that they need a window, and ERR_IN_USE that the handle has one.") \
+    X(WRITE, write, 43, "the bytes", \
+      "Writes all of them to a pipe, or none. ERR_IN_USE as for READ.")
 
 #define FILE_OPERATION_ENUMERATOR(NAME, name, number, reads, text) \
     FILE_##NAME = (number),

@@ -62,6 +62,28 @@ void call_leave_line(FileCall *call)
     link_remove(&call->in_line);
 }
 
+Status call_take_turn(FileCall *call, Direction direction)
+{
+    const Handle *handle = call->handle;
+    OpenFile *file = call->file;
+
+    if (!handle || !open_file_allows(file, direction)) {
+        return ERR_BAD_FILE;
+    }
+    if (handle->mover || handle->window.direction != DIRECTION_NONE ||
+        (direction == DIRECTION_IN && handle->portion.size > 0)) {
+        return ERR_IN_USE;
+    }
+    if (direction == DIRECTION_OUT) {
+        return call_join_line(call, &file->writers);
+    }
+    TRY(call_join_line(call, &file->readers));
+    if (file->turn) {
+        handle_set_aside(file->turn);
+    }
+    return ERR_NONE;
+}
+
 static void call_forget(FileCall *call)
 {
     if (link_is_listed(&call->in_line)) {
@@ -82,6 +104,14 @@ static void call_answer(FileCall *call, Status status)
     outgoing.header.status = status;
     server_reply(&call->message, &outgoing, sizeof(FileReply) + result_size);
     call_forget(call);
+}
+
+Status call_answer_now(FileCall *call)
+{
+    outgoing.header = call->reply;
+    call_forget(call);
+    return server_reply_now(&call->message, &outgoing,
+                            sizeof(FileReply) + call->result_size);
 }
 
 void calls_refuse(FileClient *client, const Handle *handle)
@@ -277,6 +307,9 @@ static void call_try(FileCall *call)
 {
     Status status = call_perform(call);
 
+    if (!call->client) {
+        return; /* see call_answer_now */
+    }
     if (status == ERR_WOULD_BLOCK && !call_may_wait(call)) {
         call_answer(call, call_refusal(call));
     } else if (status != ERR_BUSY && status != ERR_WOULD_BLOCK) {
@@ -308,6 +341,7 @@ void file_server_resume(void)
         FileCall *call = LIST_FIRST_OF(&runnable, FileCall, link);
 
         link_remove(&call->link);
+        call->has_waited = true;
         call_try(call);
     }
 }
@@ -360,6 +394,7 @@ static void call_begin(FileCall *call, FileClient *client,
     call->reply = (FileReply){ 0 };
     call->result_size = 0;
     call->is_committing = false;
+    call->has_waited = false;
 }
 
 void call_receive(FileClient *client, const Message *message)

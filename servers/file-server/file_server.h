@@ -104,6 +104,7 @@ typedef struct FileCall {
     FileReply reply;
     size_t result_size;
     bool is_committing; /* too late to cancel it */
+    bool has_waited;
     Link link;
     Link in_line; /* the file's readers or writers */
 } FileCall;
@@ -243,6 +244,15 @@ bool open_file_allows(const OpenFile *file, Direction direction);
 
 /* Room for `size` bytes, up to FILE_MAX_DATA, that follow the reply */
 void *call_result(FileCall *call, size_t size);
+
+/*
+ * For a request that moves a stream's bytes without a window. It is behind all
+ * who wait to do the same on its open file, and behind the window of a reader.
+ */
+Status call_take_turn(FileCall *call, Direction direction);
+
+/* Answers with ERR_NONE and the result. Fails if the client is gone. */
+Status call_answer_now(FileCall *call);
 
 /* ERR_MALFORMED unless the request's data has that size */
 Status call_argument(const FileCall *call, void *argument, size_t size);

@@ -36,6 +36,9 @@ typedef struct End {
     bool is_hasty; /* opened with OPEN_NONBLOCK: it awaits no first writer */
 } End;
 
+_Static_assert(FILE_MAX_POLL * sizeof(FilePollEntry) <= PIPE_SHORT_SIZE,
+               "no request is longer than a WRITE");
+
 static List named_pipes;
 
 static Pipe *pipe_of(const OpenFile *file)
@@ -48,15 +51,24 @@ static End *end_of(const OpenFile *file)
     return CONTAINER_OF(file, End, file);
 }
 
+static bool pipe_is_named(const Pipe *pipe)
+{
+    return link_is_listed(&pipe->link);
+}
+
 /* Data */
 
-static Status pipe_find_data(const OpenFile *file, RingSpan *span)
+static Status pipe_find_data(const Handle *handle, RingSpan *span)
 {
+    const OpenFile *file = handle->file;
     const Pipe *pipe = pipe_of(file);
     const End *end = end_of(file);
     bool has_ended = pipe->writers == 0 && (end->has_met || end->is_hasty ||
                                             (file->flags & OPEN_NONBLOCK));
 
+    if (pipe->claimant && pipe->claimant != handle) {
+        handle_set_aside(pipe->claimant);
+    }
     *span = ring_data(&pipe->ring);
     return span->size == 0 && !has_ended ? ERR_WOULD_BLOCK : ERR_NONE;
 }
@@ -85,12 +97,9 @@ static Status pipe_offer(Handle *handle, Direction direction, uint64_t wanted,
     Pipe *pipe = pipe_of(handle->file);
     RingSpan span;
 
-    offer->is_brief = link_is_listed(&pipe->link);
+    offer->is_brief = pipe_is_named(pipe);
     if (direction == DIRECTION_IN) {
-        if (pipe->claimant && pipe->claimant != handle) {
-            handle_set_aside(pipe->claimant);
-        }
-        TRY(pipe_find_data(handle->file, &span));
+        TRY(pipe_find_data(handle, &span));
         offer->has_more = span.size < ring_unread(&pipe->ring);
         offer->claim = offer->is_brief ? &pipe->claimant : NULL;
     } else {
@@ -258,6 +267,56 @@ static Status perform_open_pipe(FileCall *call)
     return ERR_NONE;
 }
 
+/* An end's only holder is better off with a window, if it leaves some data. */
+static Status perform_read(FileCall *call)
+{
+    RingSpan span;
+
+    TRY(call_take_turn(call, DIRECTION_IN));
+    TRY(pipe_find_data(call->handle, &span));
+
+    Pipe *pipe = pipe_of(call->file);
+    uint64_t unread = ring_unread(&pipe->ring);
+    uint64_t size = min_u64(call->request->size ?: unread, unread);
+
+    if (size > min_u64(span.size, PIPE_SHORT_SIZE) ||
+        (size < unread && call->file->holders == 1 && !pipe_is_named(pipe))) {
+        return ERR_MESSAGE_TOO_LARGE;
+    }
+    if (size == 0) {
+        return ERR_NONE;
+    }
+    TRY(memory_gate_read(&pipe->buffer, span.start, call_result(call, size),
+                         size));
+
+    /* A reader that was killed while it waited takes nothing with it. */
+    if (call->has_waited) {
+        TRY(call_answer_now(call));
+    }
+    ring_consume(&pipe->ring, size);
+    resource_changed(&pipe->resource);
+    return ERR_NONE;
+}
+
+static Status perform_write(FileCall *call)
+{
+    size_t size = call->data_size;
+    RingSpan span;
+
+    if (size == 0 || size > PIPE_SHORT_SIZE) {
+        return ERR_MALFORMED;
+    }
+    TRY(call_take_turn(call, DIRECTION_OUT));
+    TRY(pipe_find_room(call->file, size, &span));
+
+    Pipe *pipe = pipe_of(call->file);
+
+    TRY(memory_gate_write(&pipe->buffer, span.start, call->data, size));
+    ring_produce(&pipe->ring, size);
+    resource_changed(&pipe->resource);
+    return ERR_NONE;
+}
+
 static Status perform_stat(FileCall *call)
 {
     if (!call->handle || call->data_size != 0) {
@@ -285,6 +344,10 @@ static Status perform_unread(FileCall *call)
 static Status pipe_perform(FileCall *call)
 {
     switch (call->request->operation) {
+    case FILE_READ:
+        return perform_read(call);
+    case FILE_WRITE:
+        return perform_write(call);
     case FILE_PIPE:
         return perform_pipe(call);
     case FILE_OPEN_PIPE:
@@ -305,7 +368,7 @@ int main(void)
 
     static const FileBackend backend = {
         .service = "pipes",
-        .max_data = FILE_MAX_POLL * sizeof(FilePollEntry),
+        .max_data = PIPE_SHORT_SIZE,
         .root = &root,
         .offer = pipe_offer,
         .commit = pipe_commit,

@@ -158,16 +158,31 @@ void server_disconnect(Client *client)
     seat_vacate(CONTAINER_OF(client, Seat, client));
 }
 
-void server_reply(const Message *message, const void *data, size_t size)
+/* False if it was answered before, or dropped with its session */
+static bool message_let_go(const Message *message)
 {
     unsigned slot = message_slot(message->id);
     Seat *seat = slot < loop.slots ? loop.holders[slot] : NULL;
 
     if (!seat || seat->label != message->label) {
-        return; /* answered before, or dropped with its session */
+        return false;
     }
     loop.holders[slot] = NULL;
     seat->held--;
+    return true;
+}
+
+Status server_reply_now(const Message *message, const void *data, size_t size)
+{
+    return message_let_go(message) ? message_reply(message, data, size)
+                                   : ERR_BAD_MESSAGE;
+}
+
+void server_reply(const Message *message, const void *data, size_t size)
+{
+    if (!message_let_go(message)) {
+        return;
+    }
     flush_reply();
     if (size > sizeof(reply_data)) {
         dtu_ack(message->id);

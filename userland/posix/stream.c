@@ -55,7 +55,7 @@ Status posix_read_waiting(int fd, void *buffer, size_t size, size_t *done)
 {
     Status status;
 
-    while ((status = file_try_read(fd, buffer, size, done)) == ERR_BUSY) {
+    while ((status = pipe_read(fd, buffer, size, false, done)) == ERR_BUSY) {
         TRY(await_input(fd, buffer, size, NO_TIME_LIMIT));
     }
     return status;
@@ -120,9 +120,9 @@ Status posix_drain(int fd)
 Status posix_write_some(int fd, const void *data, size_t size, size_t *done)
 {
     if (posix_may_block()) {
-        return file_write(fd, data, size, done);
+        return pipe_write(fd, data, size, true, done);
     }
-    Status status = file_try_write(fd, data, size, done);
+    Status status = pipe_write(fd, data, size, false, done);
     Status drained = *done > 0 ? posix_drain(fd) : ERR_NONE;
 
     /* Bytes that the host has not refused are still on their way to it. */

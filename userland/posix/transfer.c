@@ -27,7 +27,7 @@ __attribute__((noinline)) static long read_by_request(int fd, void *buffer,
 {
     size_t done = 0;
     Status status = posix_may_block()
-                        ? file_read(fd, buffer, size, &done)
+                        ? pipe_read(fd, buffer, size, true, &done)
                         : posix_read_waiting(fd, buffer, size, &done);
     if (status == ERR_NONE && done < size && file_is_paced(fd)) {
         status = posix_read_on(fd, buffer, size, &done);
@@ -70,7 +70,9 @@ long linux_write(int fd, const void *data, size_t size)
     if (!posix_may_block()) {
         return write_waiting(fd, data, size, true);
     }
-    Status status = file_write(fd, data, size, &done);
+    Status status = size <= PIPE_SHORT_SIZE
+                        ? pipe_write(fd, data, size, true, &done)
+                        : file_write(fd, data, size, &done);
     return transferred(status, done);
 }
 

@@ -114,6 +114,9 @@ Status server_run(const Server *server);
  */
 void server_reply(const Message *message, const void *data, size_t size);
 
+/* Answers at once, ahead of that last reply, and tells whether it arrived. */
+Status server_reply_now(const Message *message, const void *data, size_t size);
+
 /*
  * For `obtain`: makes a new session, and offers it in the exchange. If the
  * handler then fails, the new client goes away without a `close`.

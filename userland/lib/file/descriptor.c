@@ -6,7 +6,6 @@
  * SPDX-License-Identifier: MIT
  */
 
-#include "skerry/pipe.h"
 #include "userland/lib/file/internal.h"
 
 /* The working directory, and the one that is about to replace it */
@@ -184,39 +183,5 @@ Status file_set_close_on_exec(int fd, bool close_on_exec)
 
     TRY(descriptor_find(fd, &file));
     descriptors[fd].close_on_exec = close_on_exec;
-    return ERR_NONE;
-}
-
-static void pipe_install(int fd, uint32_t handle, unsigned access,
-                         unsigned flags)
-{
-    FileIdentity end = { KIND_STREAM, .flags = access, .handle = handle };
-
-    descriptor_set(fd, file_create(pipe_connection, end),
-                   flags & OPEN_CLOSE_ON_EXEC);
-}
-
-Status pipe_create(unsigned flags, int *reader, int *writer)
-{
-    FileRequest request = { FILE_PIPE, .handle = FILE_ROOT, .argument = flags };
-    FilePair pair;
-    Payload payload = { .result = &pair, .capacity = sizeof(pair) };
-    int first;
-    int second;
-
-    if (flags & ~(OPEN_NONBLOCK | OPEN_CLOSE_ON_EXEC)) {
-        return ERR_BAD_ARGUMENT;
-    }
-    if (!pipe_connection) {
-        return ERR_NO_SERVICE;
-    }
-    TRY(descriptor_find_free(0, &first));
-    TRY(descriptor_find_free(first + 1, &second));
-    (void)pipes_reconnect();
-    TRY(connection_exchange(pipe_connection, &request, &payload, NULL));
-    pipe_install(first, pair.reader, OPEN_READ, flags);
-    pipe_install(second, pair.writer, OPEN_WRITE, flags);
-    *reader = first;
-    *writer = second;
     return ERR_NONE;
 }

@@ -81,7 +81,7 @@ typedef enum FileKind {
 /* What a child is told about a file, beside its connection */
 typedef struct FileIdentity {
     uint8_t kind;
-    uint8_t volume; /* of a device's node */
+    uint8_t volume; /* of a device's node, or VOLUME_PIPES for a pipe */
     uint16_t flags; /* the access mode; a device's other flags too */
     uint16_t handle;
     uint16_t device;
@@ -112,9 +112,10 @@ typedef struct File {
     bool owns_position;
     bool never_appends; /* for certain, while it owns its position */
 
-    bool is_paced;    /* the latest read was answered with REPLY_PACED */
-    bool is_draining; /* a write was, with REPLY_EARLY, and is not drained */
-    uint32_t serial;  /* see FileTraits */
+    bool is_paced;      /* the latest read was answered with REPLY_PACED */
+    bool is_draining;   /* a write was, with REPLY_EARLY, and is not drained */
+    bool has_read_much; /* the latest read was of more than PIPE_SHORT_SIZE */
+    uint32_t serial;    /* see FileTraits */
 
     bool keeps_locks; /* when it is closed */
     unsigned users;   /* descriptors and the working directory */

@@ -37,6 +37,15 @@ bool file_read_at_once(int fd, void *buffer, size_t size);
 Status file_try_read(int fd, void *buffer, size_t size, size_t *done);
 Status file_try_write(int fd, const void *data, size_t size, size_t *done);
 
+/*
+ * As file_read and file_write, or their `try` forms, for any file. They are
+ * faster for a few bytes of a pipe, but fault on a bad buffer.
+ */
+Status pipe_read(int fd, void *buffer, size_t size, bool may_wait,
+                 size_t *done);
+Status pipe_write(int fd, const void *data, size_t size, bool may_wait,
+                  size_t *done);
+
 /* EVENT_DRAINED. An error is about all that the last file_try_write moved. */
 Status file_try_drain(int fd);
 

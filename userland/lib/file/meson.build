@@ -8,6 +8,7 @@ file_sources = files(
     'mount.c',
     'multiplex.c',
     'path.c',
+    'pipe.c',
     'poll.c',
     'reconnect.c',
     'ticket.c',

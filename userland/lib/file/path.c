@@ -53,10 +53,12 @@ static Status open_stream(Connection *connection, const FileRequest *request,
     FileReply reply;
 
     TRY(connection_call(connection, request, &reply));
-    *file = file_create(connection, (FileIdentity){ KIND_STREAM,
-                                                    .flags = request->argument &
-                                                             OPEN_ACCESS_MASK,
-                                                    .handle = reply.value });
+    *file = file_create(
+        connection,
+        (FileIdentity){ KIND_STREAM,
+                        request->operation == FILE_OPEN_PIPE ? VOLUME_PIPES : 0,
+                        .flags = request->argument & OPEN_ACCESS_MASK,
+                        .handle = reply.value });
     return ERR_NONE;
 }
 
