@@ -118,6 +118,15 @@ def test_a_store_across_pages_drops_the_code_in_both(run, tmp_path):
     assert run("./smc; @spm ./smc", "--add", "smc").check() == "0 stale\n" * 2
 
 
+@pytest.mark.thorough
+@pytest.mark.needs_groups(reason="it needs a paged core")
+def test_strings_and_jumps_work_as_on_the_host(run, tmp_path):
+    source = ROOT / "tests/e2e/translator.c"
+    execute(["musl-gcc", "-static", "-O1", source, "-o", "code"], tmp_path).check()
+    execute(["./code"], tmp_path).check()
+    run("./code", "--add", "code").check()
+
+
 def trace_of(command, directory, pieces):
     """Run with input that comes in those pieces; return output and trace."""
     log = directory / "trace"
