@@ -52,10 +52,7 @@ foreach name : [
     'calloc',
     'free',
     'malloc',
-    'memchr',
     'realloc',
-    'strcmp',
-    'strlen',
     '__stdio_exit_needed',
     'stderr',
     'stdin',
@@ -64,7 +61,8 @@ foreach name : [
     common_roots += '-Wl,--undefined=' + name
 endforeach
 common_libc = custom_target(
-    input: musl_lib / 'libc.a',
+    # These string functions go by words, where those of musl go by bytes.
+    input: [util_freestanding.extract_objects('string.c'), musl_lib / 'libc.a'],
     output: 'common-libc.o',
     command: [cc.cmd_array(), '-r', '-nostdlib', common_roots, '-o', '@OUTPUT@', '@INPUT@'],
 )

@@ -16,7 +16,5 @@ boot_programs += {
         fs_sources,
         disk_sources,
         dependencies: file_server,
-        # Its string functions go by words, where those of musl go by bytes.
-        objects: util_freestanding.extract_objects('string.c'),
     ),
 }

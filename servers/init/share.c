@@ -9,29 +9,26 @@
 
 #include "servers/init/share.h"
 
+#include <string.h>
+
 #include "abi/init.h"
 #include "abi/layout.h"
 #include "skerry/syscall.h"
-#include "util/macros.h"
 
 /* From userland/lib/shared.ld; whole pages */
-extern const uint64_t skerry_shared_start[], skerry_shared_end[];
+extern const char skerry_shared_start[], skerry_shared_end[];
 
-/* By words, where musl's memcmp goes by bytes */
 static bool has_same_library(Vpe *vpe)
 {
-    static uint64_t page[LAYOUT_PAGE_SIZE / sizeof(uint64_t)];
+    char page[LAYOUT_PAGE_SIZE];
 
-    for (const uint64_t *own = skerry_shared_start; own < skerry_shared_end;
-         own += LENGTH_OF(page)) {
-        if (memory_gate_read(&vpe->memory, (uintptr_t)own, page,
-                             sizeof(page)) != ERR_NONE) {
+    for (const char *own = skerry_shared_start; own < skerry_shared_end;
+         own += sizeof(page)) {
+        Status status =
+            memory_gate_read(&vpe->memory, (uintptr_t)own, page, sizeof(page));
+
+        if (status != ERR_NONE || memcmp(page, own, sizeof(page)) != 0) {
             return false;
-        }
-        for (size_t i = 0; i < LENGTH_OF(page); i++) {
-            if (page[i] != own[i]) {
-                return false;
-            }
         }
     }
     return true;
