@@ -9,10 +9,10 @@
 #include "cap.h"
 #include "memory.h"
 #include "quota.h"
+#include "util/bitmap.h"
 #include "util/string.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
-#define WORD_BITS 64
 
 static struct {
     Address address;
@@ -20,7 +20,7 @@ static struct {
     uint64_t pages; /* those before the swap area */
     uint64_t pages_in_use;
     uint64_t lowest_free; /* no page below it is free */
-    uint64_t taken[BOOT_MAX_DRAM / PAGE / WORD_BITS];
+    uint64_t taken[BITMAP_WORDS(BOOT_MAX_DRAM / PAGE)];
 } dram;
 
 void memory_init(unsigned dram_element, uint64_t size, uint64_t swap)
@@ -31,7 +31,7 @@ void memory_init(unsigned dram_element, uint64_t size, uint64_t swap)
     dram.pages_in_use = 0;
     dram.lowest_free = 0;
     dtu_attach_dram(dram_element, size);
-    memset(dram.taken, 0, align_up(dram.pages, WORD_BITS) / 8);
+    memset(dram.taken, 0, BITMAP_WORDS(dram.pages) * sizeof(uint64_t));
 }
 
 Address memory_dram(void)
@@ -54,55 +54,25 @@ uint64_t memory_in_use(void)
     return dram.pages_in_use * PAGE;
 }
 
-/* The first page from `page` on that is taken, or free; `end` if none is. */
-static uint64_t find_page(uint64_t page, uint64_t end, bool taken)
-{
-    while (page < end) {
-        uint64_t word = dram.taken[page / WORD_BITS];
-        uint64_t rest = (taken ? word : ~word) >> page % WORD_BITS;
-
-        if (rest) {
-            return min_u64(page + __builtin_ctzll(rest), end);
-        }
-        page = align_down(page, WORD_BITS) + WORD_BITS;
-    }
-    return end;
-}
-
-static void flip_pages(uint64_t page, uint64_t count)
-{
-    while (count > 0) {
-        uint64_t bits = min_u64(count, WORD_BITS - page % WORD_BITS);
-
-        dram.taken[page / WORD_BITS] ^= UINT64_MAX >> (WORD_BITS - bits)
-                                                          << page % WORD_BITS;
-        page += bits;
-        count -= bits;
-    }
-}
-
 Status memory_find(Frames *frames)
 {
-    uint64_t page = dram.lowest_free;
+    uint64_t page = bitmap_find_room(dram.taken, dram.lowest_free, dram.pages,
+                                     frames->count);
 
-    while (range_fits(page, frames->count, dram.pages)) {
-        uint64_t obstacle = find_page(page, page + frames->count, true);
-
-        if (obstacle == page + frames->count) {
-            frames->first = page;
-            return ERR_NONE;
-        }
-        page = find_page(obstacle, dram.pages, false);
+    if (page == dram.pages) {
+        return ERR_NO_MEMORY;
     }
-    return ERR_NO_MEMORY;
+    frames->first = page;
+    return ERR_NONE;
 }
 
 void memory_take(Quota *quota, Frames frames)
 {
     quota_charge(quota, (Resources){ .memory = frames.count * PAGE });
-    flip_pages(frames.first, frames.count);
+    bitmap_flip(dram.taken, frames.first, frames.count);
     dram.pages_in_use += frames.count;
-    dram.lowest_free = find_page(dram.lowest_free, dram.pages, false);
+    dram.lowest_free =
+        bitmap_find(dram.taken, dram.lowest_free, dram.pages, false);
 }
 
 void memory_return(Quota *quota, Frames frames)
@@ -111,7 +81,7 @@ void memory_return(Quota *quota, Frames frames)
 
     dtu_clear(dram.address, frames.first * PAGE, size);
     quota_refund(quota, (Resources){ .memory = size });
-    flip_pages(frames.first, frames.count);
+    bitmap_flip(dram.taken, frames.first, frames.count);
     dram.pages_in_use -= frames.count;
     dram.lowest_free = min_u64(dram.lowest_free, frames.first);
 }

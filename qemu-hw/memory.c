@@ -1,7 +1,9 @@
 /*
  * The memory of an element: a scratchpad, or the DRAM
  *
- * Pages that the guest has not touched, or has cleared, cost the host nothing.
+ * Pages that the guest has not touched cost the host nothing, and nor do most
+ * that it has cleared (reuse.c).
+ *
  * A page is used once it is written. For a core's writes, that is known from
  * the log that QEMU keeps for frame buffers.
  *
@@ -19,6 +21,7 @@
 
 #include "abi/layout.h"
 #include "memory.h"
+#include "reuse.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
 #define HUGE_PAGE (2 * MiB)
@@ -72,9 +75,8 @@ void skerry_element_clear(SkerryElement *element, uint64_t address,
 
     memset(element->bytes + address, 0, first - address);
     memset(element->bytes + last, 0, end - last);
-    if (first < last && ram_block_discard_range(element->memory.ram_block,
-                                                first, last - first) != 0) {
-        memset(element->bytes + first, 0, last - first);
+    if (first < last) {
+        reuse_clear_pages(element, first, last - first);
     }
     drop_translated_code(element, address, size);
 }

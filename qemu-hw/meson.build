@@ -23,6 +23,7 @@ specific_ss.add(
         'probe/access.c',
         'probe/control.c',
         'probe/link.c',
+        'reuse.c',
         'scheduler/scheduler.c',
         'scheduler/threads.c',
         'scheduler/turns.c',

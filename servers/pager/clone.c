@@ -27,16 +27,20 @@ typedef struct Cloning {
 static bool copy_run(Cloning *cloning, Range run)
 {
     Space *space = cloning->space;
-    size_t count = range_size(run) / PAGE;
-    Frame first = range_size(run) <= min_u64(SMALL_RUN, cloning->budget)
-                      ? frames_take_warm(space->table.account, count, false)
-                      : 0;
+    size_t wanted = range_size(run) / PAGE;
+    Frame first;
 
-    if (!first) {
+    if (range_size(run) > min_u64(SMALL_RUN, cloning->budget)) {
         return false;
     }
-    if (frames_copy(first, span_entry(cloning->original, run.start), count) !=
-        ERR_NONE) {
+
+    size_t count = frames_take(space->table.account, wanted, &first);
+    if (count == 0) {
+        return false;
+    }
+    if (count < wanted ||
+        frames_copy(first, span_entry(cloning->original, run.start), count) !=
+            ERR_NONE) {
         frames_free(first, count);
         return false;
     }

@@ -156,14 +156,10 @@ static Status fill_and_map(const Fault *fault, Range run, Frame first,
 static Status map_new(const Fault *fault, Appetite appetite, Lease *lease)
 {
     Range run = choose_run(fault, appetite);
-    const Account *account = fault->table->account;
-    size_t count = range_size(run) / PAGE;
-    Frame first = frames_take_warm(account, count,
-                                   !lease && !frame_at(fault, fault->address));
+    Frame first;
+    size_t count =
+        frames_take(fault->table->account, range_size(run) / PAGE, &first);
 
-    if (!first) {
-        count = frames_take(account, count, &first);
-    }
     if (count == 0) {
         return ERR_NO_MEMORY;
     }

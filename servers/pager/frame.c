@@ -1,14 +1,11 @@
 /*
  * The pool of frames for anonymous memory and for copies
  *
- * It is one piece of DRAM, taken at the start. A free frame is all zeros, and
- * costs the host nothing. The search for one goes round the pool, which keeps
- * the runs long.
+ * It is one piece of DRAM, taken at the start. A free frame is all zeros.
  *
- * The first frames are "warm": they are not cleared when they are freed, but
- * filled when they are taken. Clearing gives a page back to the host, and its
- * next touch then costs far more than writing it does. So short-lived programs
- * take turns on the same few frames.
+ * The first frames are "warm": the lowest of them that fit are taken, so that
+ * programs take turns on the same few, which the host then keeps at hand.
+ * Beyond them, the search goes round the pool, which keeps the runs long.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -18,6 +15,7 @@
 #include <string.h>
 
 #include "servers/pager/pager.h"
+#include "util/bitmap.h"
 
 /* Of the quota, for the pager's own gates */
 #define KEPT_BACK (UINT64_C(1) << 20)
@@ -30,11 +28,8 @@
 
 #define MIN_POOL_FRAMES 256
 
-#define MAX_WARM_FRAMES 4096
+#define MAX_WARM_FRAMES 8192
 #define WARM_FRACTION 16
-
-/* A space that has this many frames gets no warm ones. */
-#define WARM_SHARE 512
 
 MemoryGate frame_pool;
 Stock frame_stock = { .kind = STOCK_DRAM, .ratio = PAYER_RATIO };
@@ -56,10 +51,12 @@ static uint16_t *payer_numbers;
 static uint16_t *holders;
 #define COUNTS_SIZE (sizeof(*holders) + sizeof(*payer_numbers))
 
+static uint64_t *taken; /* a bit for each frame that has holders */
+
 static Frame frames_end;
 static Frame next_frame;
 static Frame warm_end;
-static Frame used_end = 1; /* the warm frames from here on are still zeros */
+static Frame lowest_warm = 1; /* none below it is free */
 
 static uint8_t buffer[FRAMES_BUFFER_SIZE];
 
@@ -90,22 +87,13 @@ Status frames_start(void)
             frame_stock.total = (frames - 1) * PAGE;
             holders = calloc(frames, sizeof(*holders));
             payer_numbers = calloc(frames, sizeof(*payer_numbers));
-            accounts_start(server_room().memory - frames * COUNTS_SIZE);
-            return holders && payer_numbers ? ERR_NONE : ERR_NO_MEMORY;
+            taken = calloc(BITMAP_WORDS(frames), sizeof(*taken));
+            accounts_start(server_room().memory - frames * COUNTS_SIZE -
+                           BITMAP_WORDS(frames) * sizeof(*taken));
+            return holders && payer_numbers && taken ? ERR_NONE : ERR_NO_MEMORY;
         }
     }
     return ERR_NO_MEMORY;
-}
-
-/* Returns zero if there is none. */
-static Frame find_free(Range frames)
-{
-    Frame frame = frames.start;
-
-    while (frame < frames.end && holders[frame] > 0) {
-        frame++;
-    }
-    return frame < frames.end ? frame : 0;
 }
 
 /* A payer may come to have several entries. NULL if all are taken. */
@@ -138,6 +126,7 @@ static void mark_taken(const Account *account, Frame first, size_t count)
         holders[first + i] = 1;
         payer_numbers[first + i] = entry - payers;
     }
+    bitmap_flip(taken, first, count);
     entry->payer = account->payer;
     entry->frames += count;
     payer_charge(entry->payer, &frame_stock, count * PAGE);
@@ -158,87 +147,40 @@ static void refund(Frame first, size_t count)
     }
 }
 
-static void clear(Frame first, size_t count)
+/* Returns zero if there are not so many in a row. */
+static Frame find_warm(size_t count)
 {
-    Status status = memory_gate_clear(&frame_pool, first * PAGE, count * PAGE);
+    lowest_warm = bitmap_find(taken, lowest_warm, warm_end, false);
 
-    assert(status == ERR_NONE);
+    Frame first = bitmap_find_room(taken, lowest_warm, warm_end, count);
+    return first < warm_end ? first : 0;
 }
 
-/* The warm frames are the last resort. */
+/* Some frame is free. */
+static size_t find_next_run(size_t wanted, Frame *first)
+{
+    *first = bitmap_find(taken, next_frame, frames_end, false);
+    if (*first == frames_end) {
+        *first = bitmap_find(taken, 1, frames_end, false);
+    }
+    next_frame =
+        bitmap_find(taken, *first, min_u64(*first + wanted, frames_end), true);
+    return next_frame - *first;
+}
+
 size_t frames_take(const Account *account, size_t wanted, Frame *first)
 {
-    size_t count = 0;
-
     while (wanted > 0 && !may_take(account, wanted)) {
         wanted /= 2;
     }
     if (wanted == 0) {
         return 0;
     }
-    *first = find_free((Range){ max_u64(next_frame, warm_end), frames_end });
-    if (!*first) {
-        *first = find_free((Range){ warm_end, frames_end })
-                     ?: find_free((Range){ 1, warm_end });
-    }
-    while (count < wanted && *first + count < frames_end &&
-           holders[*first + count] == 0) {
-        count++;
-    }
-    next_frame = *first + count;
-    if (*first < warm_end) {
-        clear(*first, count);
-        used_end = warm_end;
-    }
+    *first = find_warm(wanted);
+
+    size_t count = *first ? wanted : find_next_run(wanted, first);
     mark_taken(account, *first, count);
     return count;
-}
-
-/* Looking at a place from its end, one frame that is taken rules out most. */
-static Frame find_warm(size_t count)
-{
-    for (Frame first = 1; first + count <= warm_end;) {
-        Frame free = first + count;
-
-        while (free > first && holders[free - 1] == 0) {
-            free--;
-        }
-        if (free == first) {
-            return first;
-        }
-        first = free;
-    }
-    return 0;
-}
-
-static void write_zeros(Frame first, size_t count)
-{
-    static const uint8_t zeros[FRAMES_BUFFER_SIZE];
-
-    for (uint64_t done = 0; done < count * PAGE; done += sizeof(zeros)) {
-        Status status =
-            memory_gate_write(&frame_pool, first * PAGE + done, zeros,
-                              min_u64(count * PAGE - done, sizeof(zeros)));
-
-        assert(status == ERR_NONE);
-    }
-}
-
-Frame frames_take_warm(const Account *account, size_t count, bool as_zeros)
-{
-    Frame first =
-        account->frames + count <= WARM_SHARE && may_take(account, count)
-            ? find_warm(count)
-            : 0;
-
-    if (first) {
-        if (as_zeros && first < used_end) {
-            write_zeros(first, min_u64(count, used_end - first));
-        }
-        used_end = max_u64(used_end, first + count);
-        mark_taken(account, first, count);
-    }
-    return first;
 }
 
 Status frames_copy(Frame to, const Frame *from, size_t count)
@@ -276,15 +218,24 @@ bool frame_is_shared(Frame frame)
     return holders[frame] > 1;
 }
 
+/* For frames that have no holders left */
+static void give_back(Frame first, size_t count)
+{
+    if (count == 0) {
+        return;
+    }
+
+    Status status = memory_gate_clear(&frame_pool, first * PAGE, count * PAGE);
+    assert(status == ERR_NONE);
+    bitmap_flip(taken, first, count);
+    lowest_warm = min_u64(lowest_warm, first);
+    refund(first, count);
+}
+
 void frames_free(Frame first, size_t count)
 {
-    Frame cold = max_u64(first, warm_end);
-
-    if (first + count > cold) {
-        clear(cold, first + count - cold);
-    }
     memset(holders + first, 0, count * sizeof(*holders));
-    refund(first, count);
+    give_back(first, count);
 }
 
 size_t frames_release(Frame *entries, size_t count)
@@ -305,12 +256,12 @@ size_t frames_release(Frame *entries, size_t count)
             continue;
         }
         if (frame != first + run) {
-            frames_free(first, run);
+            give_back(first, run);
             first = frame;
             run = 0;
         }
         run++;
     }
-    frames_free(first, run);
+    give_back(first, run);
     return released;
 }

@@ -97,12 +97,6 @@ Status frames_start(void);
 /* Takes up to `wanted` frames in a row, all zeros. Returns how many. */
 size_t frames_take(const Account *account, size_t wanted, Frame *first);
 
-/*
- * Takes exactly that many warm frames in a row, or returns zero. Unless they
- * are asked for as zeros, the caller must fill them before it maps them.
- */
-Frame frames_take_warm(const Account *account, size_t count, bool as_zeros);
-
 /* Both fill frames in a row. The second pads `size` bytes with zeros. */
 #define FRAMES_BUFFER_SIZE (16 * PAGE) /* the most for the second */
 Status frames_copy(Frame to, const Frame *from, size_t count);

@@ -217,7 +217,6 @@ PAGER_TEST(whoever_takes_all_frames_leaves_enough_for_others)
     child_join(&other);
 }
 
-/* More than a space gets of the pager's warm frames */
 #define SOILED (4 * MIB)
 
 /* It soils its first frames and gives them back, before it takes the rest. */
@@ -245,8 +244,6 @@ static int take_what_is_left(void *unused)
     return 0;
 }
 
-/* Only so does a large space get warm frames, which are not cleared when freed.
- */
 PAGER_TEST(the_last_frames_hold_nothing_of_their_last_owner)
 {
     Vpe second;
@@ -256,4 +253,24 @@ PAGER_TEST(the_last_frames_hold_nothing_of_their_last_owner)
     take_until_refused();
     *byte_at(OTHER_AREA) = 1;
     child_join(&second);
+}
+
+/* QEMU keeps pages that are cleared twice, until others take their place. */
+PAGER_TEST(pages_that_the_host_has_kept_lose_nothing_when_it_lets_go)
+{
+    const uint64_t others = 100 * MIB;
+
+    map_zeros(OTHER_AREA, MIB, 0);
+    for (int round = 0; round < 3; round++) {
+        CHECK_OK(pager_discard(OWN, OTHER_AREA, MIB));
+        expect_blank(OTHER_AREA, MIB);
+        mark(OTHER_AREA, MIB / 2, 1);
+    }
+    map_zeros(AREA, others, 0);
+    for (uint64_t at = 0; at < others; at += 16 * PAGE) {
+        CHECK_OK(ask_for_page(AREA + at));
+    }
+    CHECK_OK(pager_discard(OWN, AREA, others));
+    expect_marks(OTHER_AREA, MIB / 2, 1);
+    expect_blank(OTHER_AREA + MIB / 2, MIB / 2);
 }
