@@ -41,23 +41,17 @@ static size_t node_gap(const DiskNode *node)
 
 static void node_place(DiskNode *node, unsigned index, Item item)
 {
-    DiskSlot carried = { node->heap - item_span(item.size), item.size };
-    DiskKey *key = (DiskKey *)((char *)node + carried.offset);
+    DiskSlot slot = { node->heap - item_span(item.size), item.size };
+    DiskKey *key = (DiskKey *)((char *)node + slot.offset);
 
     *key = item.key;
     memcpy(key + 1, item.value, item.size);
-    node->heap = carried.offset;
+    memmove(&node->slots[index + 1], &node->slots[index],
+            (node->count - index) * sizeof(DiskSlot));
+    node->slots[index] = slot;
+    node->heap = slot.offset;
     node->load += item_load(item.size);
     node->count++;
-
-    /* musl's memmove goes upwards a byte at a time, which is slow to emulate.
-     */
-    for (; index < node->count; index++) {
-        DiskSlot displaced = node->slots[index];
-
-        node->slots[index] = carried;
-        carried = displaced;
-    }
 }
 
 static void node_compact(DiskNode *node)

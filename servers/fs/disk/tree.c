@@ -13,24 +13,57 @@
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
+#define FIRST_KEY ((DiskKey){ 0, 0 })
+#define LAST_KEY ((DiskKey){ UINT64_MAX, UINT64_MAX }) /* no item has it */
+
+/* Finds the leaf, and leaves the rank in it to the caller. */
 static void tree_descend(Tree *tree, DiskKey key, TreePath *path)
 {
     uint64_t block = tree->root;
     const DiskNode *node = cache_read(tree->cache, block);
 
-    path->key = key;
-    path->shape = tree->shape;
+    path->layout = tree->layout;
+    path->low = FIRST_KEY;
+    path->high = LAST_KEY;
     path->levels = node->level + 1U;
     assert(path->levels <= DISK_MAX_LEVELS);
-    for (unsigned level = node->level;; level--) {
-        path->block[level] = block;
-        path->rank[level] = node_rank(node, key);
-        if (level == 0) {
-            return;
-        }
-        block = node_child(node, path->rank[level] - 1);
+    for (unsigned level = node->level; level > 0; level--) {
         node = cache_read(tree->cache, block);
+
+        unsigned rank = node_rank(node, key);
+
+        path->block[level] = block;
+        path->rank[level] = rank;
+        path->low = node_item(node, rank - 1).key;
+        if (rank < node->count) {
+            path->high = node_item(node, rank).key;
+        }
+        block = node_child(node, rank - 1);
     }
+    path->block[0] = block;
+}
+
+static inline bool path_leads_to(const Tree *tree, const TreePath *path,
+                                 DiskKey key)
+{
+    return path && path->levels > 0 && path->layout == tree->layout &&
+           !key_is_below(key, path->low) && key_is_below(key, path->high);
+}
+
+/* Work in the order of the keys goes down the tree once for each leaf. */
+static void tree_seek(Tree *tree, DiskKey key, TreePath *path)
+{
+    if (!path_leads_to(tree, path, key)) {
+        if (path_leads_to(tree, tree->latest, key)) {
+            *path = *tree->latest;
+        } else {
+            tree_descend(tree, key, path);
+        }
+    }
+    path->key = key;
+    path->shape = tree->shape;
+    path->rank[0] = node_rank(cache_read(tree->cache, path->block[0]), key);
+    tree->latest = path;
 }
 
 /* Returns the leaf. The path lasts until the next search. */
@@ -43,7 +76,7 @@ static inline const DiskNode *tree_search(Tree *tree, DiskKey key,
 
     if (recent->levels == 0 || recent->shape != tree->shape ||
         !key_equals(recent->key, key)) {
-        tree_descend(tree, key, recent);
+        tree_seek(tree, key, recent);
     }
     *path = recent;
     return cache_read(tree->cache, recent->block[0]);
@@ -76,33 +109,19 @@ void *tree_edit(Tree *tree, DiskKey key)
 }
 
 /* The lowest key that belongs to a later leaf, if there is such a leaf */
-static bool path_key_after(Tree *tree, const TreePath *path, DiskKey *key)
+static bool path_key_after(const TreePath *path, DiskKey *key)
 {
-    for (unsigned level = 1; level < path->levels; level++) {
-        const DiskNode *node = cache_read(tree->cache, path->block[level]);
-
-        if (path->rank[level] < node->count) {
-            *key = node_item(node, path->rank[level]).key;
-            return true;
-        }
-    }
-    return false;
+    *key = path->high;
+    return !key_equals(path->high, LAST_KEY);
 }
 
 /* The highest key that belongs to an earlier leaf, likewise */
-static bool path_key_before(Tree *tree, const TreePath *path, DiskKey *key)
+static bool path_key_before(const TreePath *path, DiskKey *key)
 {
-    for (unsigned level = 1; level < path->levels; level++) {
-        if (path->rank[level] > 1) {
-            const DiskNode *node = cache_read(tree->cache, path->block[level]);
-
-            *key = node_item(node, path->rank[level] - 1).key;
-            key->inode -= key->position == 0;
-            key->position--;
-            return true;
-        }
-    }
-    return false;
+    *key = path->low;
+    key->inode -= key->position == 0;
+    key->position--;
+    return !key_equals(path->low, FIRST_KEY);
 }
 
 bool tree_ceiling(Tree *tree, DiskKey key, Item *item)
@@ -117,7 +136,7 @@ bool tree_ceiling(Tree *tree, DiskKey key, Item *item)
             *item = node_item(leaf, index);
             return true;
         }
-    } while (path_key_after(tree, path, &key));
+    } while (path_key_after(path, &key));
     return false;
 }
 
@@ -132,7 +151,7 @@ bool tree_floor(Tree *tree, DiskKey key, Item *item)
             *item = node_item(leaf, path->rank[0] - 1);
             return true;
         }
-    } while (path_key_before(tree, path, &key));
+    } while (path_key_before(path, &key));
     return false;
 }
 
@@ -155,6 +174,7 @@ static uint64_t tree_new_node(Tree *tree, unsigned level)
 {
     DiskExtent blocks = space_reserve(tree->space, 1, 1);
 
+    tree->layout++;
     space_use(tree->space, blocks);
     node_init(cache_edit(tree->cache, blocks.start), level);
     return blocks.start;
@@ -162,6 +182,7 @@ static uint64_t tree_new_node(Tree *tree, unsigned level)
 
 static void tree_free_node(Tree *tree, uint64_t block)
 {
+    tree->layout++;
     cache_drop(tree->cache, block);
     space_free(tree->space, (DiskExtent){ block, 1 });
 }
@@ -212,7 +233,7 @@ static void tree_add_level(Tree *tree, unsigned level, Item second)
 
     DiskNode *root = cache_edit(tree->cache, tree->root);
 
-    node_insert(root, 0, (Item){ { 0, 0 }, &old_root, sizeof(old_root) });
+    node_insert(root, 0, (Item){ FIRST_KEY, &old_root, sizeof(old_root) });
     node_insert(root, 1, second);
 }
 
@@ -225,7 +246,7 @@ void tree_insert(Tree *tree, DiskKey key, const void *value, size_t size)
     tree->shape++;
 
     Item item = { key, value, size };
-    bool last_leaf = !path_key_after(tree, path, &key);
+    bool last_leaf = key_equals(path->high, LAST_KEY);
     uint64_t neighbour;
 
     for (unsigned level = 0; level < path->levels; level++) {
@@ -285,9 +306,18 @@ void tree_remove(Tree *tree, DiskKey key)
     tree->shape++;
     node_remove(cache_edit(tree->cache, path->block[0]), path->rank[0] - 1);
     for (unsigned level = 1; level < path->levels; level++) {
+        uint64_t layout = tree->layout;
+
         /* The child that has shrunk may take in its successor, or be taken. */
         tree_merge(tree, path->block[level], path->rank[level]);
         tree_merge(tree, path->block[level], path->rank[level] - 1);
+
+        /* Nothing above has shrunk. An only child's parent needs a neighbour.
+         */
+        const DiskNode *node = cache_read(tree->cache, path->block[level]);
+        if (tree->layout == layout && node->count > 1) {
+            return;
+        }
     }
     tree_drop_idle_levels(tree);
 }

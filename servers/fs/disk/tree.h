@@ -19,7 +19,10 @@
 /* The way from the root to where a key is or belongs, by level */
 typedef struct TreePath {
     DiskKey key;
-    uint64_t shape; /* the tree's, when it was walked */
+    DiskKey low;     /* the leaf's keys are from this one on, */
+    DiskKey high;    /* and below this one */
+    uint64_t shape;  /* the tree's, when the rank in the leaf was found */
+    uint64_t layout; /* the tree's, when the rest was */
     unsigned levels;
     uint64_t block[DISK_MAX_LEVELS];
     unsigned rank[DISK_MAX_LEVELS]; /* items up to and including the key */
@@ -29,13 +32,15 @@ typedef struct Tree {
     Cache *cache;
     Space *space;
     uint64_t root;
-    uint64_t shape; /* counts the insertions and removals */
+    uint64_t shape;  /* counts the insertions and removals of items */
+    uint64_t layout; /* and of nodes */
 
     /*
      * By a hash of the key. Most requests seek what the one before has: a name
      * or an extent, and an inode. So inodes have a table to themselves.
      */
     TreePath recent[2][1 << TREE_RECENT_BITS];
+    const TreePath *latest; /* of those, or NULL */
 } Tree;
 
 /* Gives a new volume its empty root node. */
