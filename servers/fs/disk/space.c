@@ -65,12 +65,13 @@ Status space_init(Space *space, const DiskDevice *device,
         .device = device,
         .used = calloc(groups, DISK_BLOCK_SIZE),
         .taken = calloc(groups, DISK_BLOCK_SIZE),
+        .full = calloc(groups, DISK_BLOCK_SIZE / WORD_BITS),
         .capacity = superblock->capacity,
         .used_count = superblock->used,
         .free_count = superblock->capacity - 1 - groups - superblock->used,
         .high_water = superblock->length,
     };
-    if (!space->used || !space->taken) {
+    if (!space->used || !space->taken || !space->full) {
         return ERR_NO_MEMORY;
     }
     for (uint64_t group = 0; group < groups; group++) {
@@ -89,6 +90,7 @@ void space_destroy(Space *space)
 {
     free(space->used);
     free(space->taken);
+    free(space->full);
 }
 
 uint64_t space_available(const Space *space)
@@ -107,11 +109,39 @@ static DiskExtent space_run_at(const Space *space, uint64_t start,
     };
 }
 
-static DiskExtent space_next_run(const Space *space, uint64_t start,
-                                 uint64_t wanted)
+/* The words of a bitmap that hold some of the bits */
+static DiskExtent words_of(DiskExtent bits)
 {
-    start = bitmap_find(space->taken, start, space->capacity, false);
-    return space_run_at(space, start, wanted);
+    uint64_t first = bits.start / WORD_BITS;
+    uint64_t end = align_up(bits.start + bits.count, WORD_BITS) / WORD_BITS;
+
+    return (DiskExtent){ first, end - first };
+}
+
+/* The first free block from `start` on, or the capacity */
+static uint64_t space_next_free(Space *space, uint64_t start)
+{
+    uint64_t words = words_of((DiskExtent){ 0, space->capacity }).count;
+    uint64_t word = start / WORD_BITS;
+
+    for (; (word = bitmap_find(space->full, word, words, false)) < words;
+         word++) {
+        uint64_t end = min_u64((word + 1) * WORD_BITS, space->capacity);
+        uint64_t found = bitmap_find(
+            space->taken, max_u64(start, word * WORD_BITS), end, false);
+
+        if (found < end) {
+            return found;
+        }
+        bitmap_fill(space->full, (DiskExtent){ word, 1 },
+                    space->taken[word] == UINT64_MAX);
+    }
+    return space->capacity;
+}
+
+static DiskExtent space_next_run(Space *space, uint64_t start, uint64_t wanted)
+{
+    return space_run_at(space, space_next_free(space, start), wanted);
 }
 
 static DiskExtent space_take(Space *space, DiskExtent run)
@@ -162,6 +192,7 @@ void space_release(Space *space, DiskExtent reserved)
                          reserved.start * DISK_BLOCK_SIZE,
                          reserved.count * DISK_BLOCK_SIZE);
     bitmap_fill(space->taken, reserved, false);
+    bitmap_fill(space->full, words_of(reserved), false);
     space->free_count += reserved.count;
     space->low_water = min_u64(space->low_water, reserved.start);
     if (space->high_water == reserved.start + reserved.count) {

@@ -19,6 +19,7 @@ typedef struct Space {
     const DiskDevice *device;
     uint64_t *used;  /* the bitmaps of all groups, as they are saved */
     uint64_t *taken; /* used, reserved, the superblock or a bitmap */
+    uint64_t *full; /* a bit for each word of that, if it is known to be full */
     uint64_t capacity;
     uint64_t used_count;
     uint64_t free_count;

@@ -390,6 +390,28 @@ static void a_large_file_passes_small_gaps_by(void **state)
     assert_int_equal(range_at(file, 20 * BLOCK).size, 480 * BLOCK);
 }
 
+static void a_gap_in_what_was_full_is_used_again(void **state)
+{
+    volume_format(2048);
+    uint64_t low = make_file(top("low"));
+    uint64_t middle = make_file(top("middle"));
+    uint64_t filler = make_file(top("filler"));
+    fill(low, 0, BLOCK, 'l');
+    fill(filler, 0, 500 * BLOCK, 'f');
+    fill(middle, 0, BLOCK, 'm');
+    fill(filler, 500 * BLOCK, 500 * BLOCK, 'f');
+    uint64_t gap = range_at(middle, 0).address;
+
+    /* The search for the high block passes through all of the filler. */
+    assert_ok(disk_truncate(volume.disk, low, 0));
+    fill(low, 0, BLOCK, 'l');
+    fill(make_file(top("high")), 0, BLOCK, 'h');
+
+    assert_ok(disk_truncate(volume.disk, middle, 0));
+    fill(middle, 0, BLOCK, 'm');
+    assert_int_equal(range_at(middle, 0).address, gap);
+}
+
 static void data_steps_over_the_next_bitmap(void **state)
 {
     DiskReservation first_group = { 0 };
@@ -429,6 +451,7 @@ int main(void)
         DISK_TEST(a_commit_without_a_block_for_its_extent_is_refused),
         DISK_TEST(many_extents_cost_few_reads_each),
         DISK_TEST(a_large_file_passes_small_gaps_by),
+        DISK_TEST(a_gap_in_what_was_full_is_used_again),
         DISK_TEST(data_steps_over_the_next_bitmap),
     };
 
