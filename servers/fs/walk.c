@@ -23,17 +23,26 @@ static char pending[(MAX_SYMLINKS + 1) * FILE_PATH_SIZE];
 static const Place top = { &root_volume, DISK_ROOT };
 
 /*
- * Where the last walk had got before its last name, if it met no link. Programs
- * go through a directory's files by paths that differ only in that name.
+ * Where a client's last walk had got before its last name, if it met no link.
+ * Programs go through a directory's files by paths that differ only in that
+ * name. It holds for any client, so they can share one.
  */
-static struct {
+typedef struct Trodden {
     Place root;
     Place start;
     uint64_t generation; /* of the volumes */
     size_t length;       /* of the text, which ends in a slash */
-    char text[FILE_PATH_SIZE];
+    char text[256];
     Place directory;
-} trodden;
+} Trodden;
+
+static Trodden *trodden_of(const FileClient *client)
+{
+    static Trodden all[64];
+
+    /* The clients lie in an array. */
+    return &all[(uintptr_t)client / sizeof(*client) % LENGTH_OF(all)];
+}
 
 static Place session_root(const FileClient *client)
 {
@@ -182,37 +191,37 @@ static uint64_t volumes_generation(void)
 }
 
 /* Returns how much of the path it has covered. */
-static size_t walk_skip_trodden(Walk *walk, Place root, const char *path,
-                                size_t length)
+static size_t walk_skip_trodden(Walk *walk, const Trodden *trodden, Place root,
+                                const char *path, size_t length)
 {
-    if (trodden.length == 0 || trodden.length >= length ||
-        path[trodden.length] == '/' ||
-        trodden.generation != volumes_generation() ||
-        !place_equals(trodden.root, root) ||
-        !place_equals(trodden.start, walk->directory) ||
-        memcmp(trodden.text, path, trodden.length) != 0) {
+    if (trodden->length == 0 || trodden->length >= length ||
+        path[trodden->length] == '/' ||
+        trodden->generation != volumes_generation() ||
+        !place_equals(trodden->root, root) ||
+        !place_equals(trodden->start, walk->directory) ||
+        memcmp(trodden->text, path, trodden->length) != 0) {
         return 0;
     }
-    walk->directory = trodden.directory;
-    return trodden.length;
+    walk->directory = trodden->directory;
+    return trodden->length;
 }
 
 /* The walk has ended at the last name of `path`. */
-static void walk_note_trodden(const Walk *walk, Place root, Place start,
-                              const char *path, size_t length)
+static void walk_note_trodden(const Walk *walk, Trodden *trodden, Place root,
+                              Place start, const char *path, size_t length)
 {
     size_t before = length - walk->length;
 
     if (walk->links > 0 || walk->ends_in_slash || walk->length == 0 ||
-        before == 0) {
+        before == 0 || before > sizeof(trodden->text)) {
         return;
     }
-    trodden.root = root;
-    trodden.start = start;
-    trodden.generation = volumes_generation();
-    trodden.length = before;
-    memcpy(trodden.text, path, before);
-    trodden.directory = walk->directory;
+    trodden->root = root;
+    trodden->start = start;
+    trodden->generation = volumes_generation();
+    trodden->length = before;
+    memcpy(trodden->text, path, before);
+    trodden->directory = walk->directory;
 }
 
 static Status walk_names(Walk *walk, Place root, char *rest, WalkEnd end)
@@ -259,14 +268,16 @@ Status walk_path(const FileClient *client, const OpenFile *start,
     walk->links = 0;
 
     Place root = session_root(client);
-    size_t skipped = walk_skip_trodden(walk, root, path, length);
+    Trodden *trodden = trodden_of(client);
+    size_t skipped = walk_skip_trodden(walk, trodden, root, path, length);
     size_t size = length - skipped + 1;
     char *rest = pending + sizeof(pending) - size;
 
     memcpy(rest, path + skipped, size);
     TRY(walk_names(walk, root, rest, end));
     if (skipped + walk->length != length) {
-        walk_note_trodden(walk, root, node_of(start)->place, path, length);
+        walk_note_trodden(walk, trodden, root, node_of(start)->place, path,
+                          length);
     }
     return ERR_NONE;
 }
@@ -274,19 +285,12 @@ Status walk_path(const FileClient *client, const OpenFile *start,
 /* Moves up from a directory, and finds the entry that leads back to it. */
 static Status place_leave(Place *place, DiskListing *entry)
 {
-    uint64_t inode = is_graft(*place) ? home_volume.covered : place->inode;
+    Place named = is_graft(*place)
+                      ? (Place){ &root_volume, home_volume.covered }
+                      : *place;
 
     TRY(place_ascend(place));
-    entry->next = 0;
-    do {
-        Status status =
-            disk_list(place->volume->disk, place->inode, entry->next, entry);
-
-        if (status != ERR_NONE) {
-            return status == ERR_END_OF_LIST ? ERR_NOT_FOUND : status;
-        }
-    } while (entry->inode != inode);
-    return ERR_NONE;
+    return disk_find_entry(named.volume->disk, named.inode, entry);
 }
 
 Status walk_back(const FileClient *client, const OpenFile *directory,

@@ -212,6 +212,10 @@ static void read_directory(uint64_t number, const DiskInode *inode)
         remember(entry.inode);
     }
     REQUIRE(count == inode->size + 2);
+    if (number != DISK_ROOT) {
+        assert_ok(disk_find_entry(volume.disk, number, &entry));
+        REQUIRE(find(in(inode->parent, entry.name)) == number);
+    }
 }
 
 static void read_file(uint64_t number, const DiskInode *inode)

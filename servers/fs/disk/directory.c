@@ -35,6 +35,23 @@ static bool name_is_dots(DiskName name)
     return format_is_dot_or_dot_dot(name.text, name.length);
 }
 
+static void sighting_note(Disk *disk, Sighting sighting)
+{
+    Sighting *set = disk->sightings[sighting.directory % SIGHTING_SETS];
+
+    if (set[0].directory != sighting.directory) {
+        set[1] = set[0];
+    }
+    set[0] = sighting;
+}
+
+static void place_note(Disk *disk, DiskKey key, uint64_t number, uint32_t type)
+{
+    if (type == DISK_TYPE_DIRECTORY) {
+        sighting_note(disk, (Sighting){ number, key_index(key) });
+    }
+}
+
 static void place_search(Disk *disk, Place *place)
 {
     DiskName name = place->name;
@@ -53,6 +70,7 @@ static void place_search(Disk *disk, Place *place)
             place->inode = entry->inode;
             place->type = (uint32_t)entry->type << DISK_TYPE_SHIFT;
             place->key = item.key;
+            place_note(disk, item.key, place->inode, place->type);
             return;
         }
         place->key.position += key_equals(place->key, item.key);
@@ -134,10 +152,12 @@ static void place_fill(Disk *disk, const Place *place, uint64_t number,
     tree_insert(&disk->tree, place->key, &value,
                 NAME_OFFSET + place->name.length);
     directory_count(disk, place->name.directory, type, 1);
+    place_note(disk, place->key, number, type);
 }
 
 static void place_vacate(Disk *disk, const Place *place)
 {
+    disk->generation += place->type == DISK_TYPE_DIRECTORY;
     tree_remove(&disk->tree, place->key);
     directory_count(disk, place->name.directory, place->type, -1);
 }
@@ -410,5 +430,30 @@ Status disk_list(Disk *disk, uint64_t directory, uint64_t cookie,
     }
     listing_fill(entry, cookie, cookie == COOKIE_DOT ? directory : inode.parent,
                  DISK_TYPE_DIRECTORY, "..", cookie == COOKIE_DOT ? 1 : 2);
+    return ERR_NONE;
+}
+
+Status disk_find_entry(Disk *disk, uint64_t directory, DiskListing *entry)
+{
+    const Sighting *set = disk->sightings[directory % SIGHTING_SETS];
+    uint64_t guess = set[set[0].directory != directory].index;
+    DiskInode inode;
+
+    TRY(disk_stat(disk, directory, &inode));
+
+    Status status =
+        disk_list(disk, inode.parent, COOKIE_FIRST_ENTRY + guess, entry);
+
+    if (status != ERR_NONE || entry->inode != directory) {
+        entry->next = COOKIE_FIRST_ENTRY;
+        do {
+            status = disk_list(disk, inode.parent, entry->next, entry);
+        } while (status == ERR_NONE && entry->inode != directory);
+    }
+    if (status != ERR_NONE) {
+        return ERR_NOT_FOUND;
+    }
+    sighting_note(
+        disk, (Sighting){ directory, entry->next - 1 - COOKIE_FIRST_ENTRY });
     return ERR_NONE;
 }

@@ -60,7 +60,7 @@ typedef struct DiskUsage {
 
 DiskUsage disk_usage(const Disk *disk);
 
-/* Grows whenever a name comes, goes or moves, and at some other changes. */
+/* Grows whenever a directory is removed or moved. */
 uint64_t disk_generation(const Disk *disk);
 
 /* The free blocks that a new reservation can have, and that no other holds */
@@ -153,6 +153,12 @@ typedef struct DiskListing {
  */
 Status disk_list(Disk *disk, uint64_t directory, uint64_t cookie,
                  DiskListing *entry);
+
+/*
+ * A directory's entry in its parent. That takes a listing, unless the name was
+ * used a short while ago.
+ */
+Status disk_find_entry(Disk *disk, uint64_t directory, DiskListing *entry);
 
 /* File data */
 

@@ -84,7 +84,7 @@ void disk_unmount(Disk *disk)
 
 uint64_t disk_generation(const Disk *disk)
 {
-    return disk->tree.shape;
+    return disk->generation;
 }
 
 DiskUsage disk_usage(const Disk *disk)

@@ -9,6 +9,14 @@
 
 #include "servers/fs/disk/tree.h"
 
+#define SIGHTING_SETS 128
+
+/* Where a directory's entry in its parent was. It may have moved since. */
+typedef struct Sighting {
+    uint64_t directory;
+    uint64_t index;
+} Sighting;
+
 struct Disk {
     DiskDevice device;
     Cache cache;
@@ -17,7 +25,9 @@ struct Disk {
     uint64_t next_inode;
     uint64_t inodes;
     uint64_t orphans;
+    uint64_t generation;
     List reservations;
+    Sighting sightings[SIGHTING_SETS][2]; /* by number, the later one first */
 };
 
 static inline int64_t disk_now(const Disk *disk)

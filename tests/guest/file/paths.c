@@ -124,6 +124,32 @@ FILE_TEST(directories_are_removed_and_moved_only_as_posix_allows)
     CHECK_OK(try_rename("a/b/", "c/"));
 }
 
+/* The server remembers where the start of a client's last path has led. */
+FILE_TEST(a_path_that_was_just_used_sees_every_change)
+{
+    make_directory("a");
+    make_directory("a/b");
+    make_directory("other");
+    make_file("other/f", "333");
+    make_file("a/b/f", "1");
+    CHECK_EQUAL(info_of("a/b/f").size, 1);
+
+    CHECK_OK(try_rename("a", "moved"));
+    CHECK_STATUS(try_stat("a/b/f"), ERR_NOT_FOUND);
+    make_directory("a");
+    CHECK_OK(vfs_make_directory(VFS_CWD, "a/b/", 0));
+    CHECK_STATUS(try_stat("a/b/f"), ERR_NOT_FOUND);
+
+    /* Paths that end in a slash leave what is remembered alone. */
+    CHECK_OK(try_rename("other/", "a/b/"));
+    CHECK_EQUAL(info_of("a/b/f").size, 3);
+    CHECK_OK(vfs_unlink(VFS_CWD, "a/b/f"));
+    CHECK_OK(vfs_remove_directory(VFS_CWD, "a/b/"));
+    CHECK_OK(vfs_make_directory(VFS_CWD, "a/b/", 0));
+    make_file("a/b/f", "22");
+    CHECK_EQUAL(info_of("a/b/f").size, 2);
+}
+
 FILE_TEST(home_is_a_volume_of_its_own)
 {
     make_file("a", "");

@@ -278,6 +278,61 @@ static void a_large_directory_costs_few_reads_for_each_entry(void **state)
     assert_int_equal(free_blocks(), before);
 }
 
+static void assert_named(uint64_t directory, const char *name)
+{
+    DiskListing entry;
+
+    assert_ok(disk_find_entry(volume.disk, directory, &entry));
+    assert_string_equal(entry.name, name);
+}
+
+static void a_directory_knows_its_name_wherever_it_has_moved(void **state)
+{
+    DiskListing entry;
+    uint64_t orphan;
+
+    volume_format(1024);
+    uint64_t parent = make_directory(top("parent"));
+    uint64_t child = make_directory(top("old"));
+    uint64_t generation = disk_generation(volume.disk);
+
+    assert_named(child, "old");
+    assert_ok(disk_rename(volume.disk, top("old"), in(parent, "new"), &orphan));
+    assert_true(disk_generation(volume.disk) > generation);
+    make_directory(top("old"));
+    assert_named(child, "new");
+    volume_remount();
+    assert_named(child, "new");
+    assert_named(parent, "parent");
+
+    assert_ok(disk_rmdir(volume.disk, in(parent, "new"), &orphan));
+    assert_true(disk_generation(volume.disk) > 0);
+    make_directory(in(parent, "new"));
+    assert_status(disk_find_entry(volume.disk, child, &entry), ERR_NOT_FOUND);
+    assert_status(disk_find_entry(volume.disk, DISK_ROOT, &entry),
+                  ERR_NOT_FOUND);
+}
+
+static void a_name_that_was_just_used_is_found_without_a_listing(void **state)
+{
+    const unsigned entries = 2000;
+    DiskListing entry;
+
+    volume_format(1024);
+    for (unsigned index = 0; index < entries; index++) {
+        make_directory(numbered(DISK_ROOT, index));
+    }
+    volume_remount();
+    for (unsigned index = 0; index < entries; index++) {
+        uint64_t directory = find(numbered(DISK_ROOT, index));
+        uint64_t reads = volume.reads;
+
+        assert_ok(disk_find_entry(volume.disk, directory, &entry));
+        assert_int_equal(entry.inode, directory);
+        assert_true(volume.reads - reads <= 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -291,6 +346,8 @@ int main(void)
         DISK_TEST(only_the_chosen_attributes_change),
         DISK_TEST(a_listing_survives_removals_and_additions),
         DISK_TEST(a_large_directory_costs_few_reads_for_each_entry),
+        DISK_TEST(a_directory_knows_its_name_wherever_it_has_moved),
+        DISK_TEST(a_name_that_was_just_used_is_found_without_a_listing),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
