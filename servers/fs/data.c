@@ -84,8 +84,9 @@ static uint64_t stream_reservation_size(const Node *node, uint64_t position)
 }
 
 /*
- * A small file takes little more than it needs, and reservations grow with it
- * up to the size in the thesis.
+ * What is left of a reservation has to be cleared. So a short streak of writes
+ * takes little more than it needs, and reservations grow with the streak up to
+ * the size in the thesis.
  */
 static uint64_t reservation_size(const Node *node, uint64_t position,
                                  uint64_t wanted)
@@ -93,7 +94,7 @@ static uint64_t reservation_size(const Node *node, uint64_t position,
     if (wanted == 0) {
         return stream_reservation_size(node, position);
     }
-    uint64_t usual = max_u64(position, MIN_RESERVATION);
+    uint64_t usual = max_u64(position - node->streak, MIN_RESERVATION);
 
     return max_u64(wanted, min_u64(usual, DISK_APPEND_SIZE));
 }
@@ -101,12 +102,16 @@ static uint64_t reservation_size(const Node *node, uint64_t position,
 static Status offer_reservation(Node *node, uint64_t wanted, Offer *offer)
 {
     const DiskReservation *reservation = &node->reservation;
+    bool leaps =
+        reservation->inode == 0 || reservation->offset != offer->position;
 
     if (node->appender) {
         handle_take_back(node->appender, NULL);
     }
-    if (reservation->inode == 0 || reservation->offset != offer->position ||
-        reservation->range.size == 0) {
+    if (leaps) {
+        node->streak = offer->position;
+    }
+    if (leaps || reservation->range.size == 0) {
         TRY(node_reserve(node, offer->position,
                          reservation_size(node, offer->position, wanted)));
     }

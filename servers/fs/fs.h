@@ -63,6 +63,7 @@ typedef struct Node {
     bool is_orphan;
     bool is_draft; /* an orphan that has never had a name */
     DiskReservation reservation;
+    uint64_t streak;     /* where its writers began to go on without a leap */
     Handle *appender;    /* whose window is the reservation */
     uint64_t tickets[2]; /* to read, and to write too; zero until asked for */
     List leases;

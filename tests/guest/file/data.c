@@ -299,6 +299,25 @@ FILE_TEST(a_full_disk_is_an_error_that_leaks_nothing)
     raw_close(&raw);
 }
 
+FILE_TEST(reservations_grow_with_a_streak_and_not_with_the_file)
+{
+    FileRequest next = { FILE_NEXT_OUT, .size = 1 };
+    Raw raw;
+
+    raw_open(&raw, "files");
+    next.handle = raw_open_file(&raw, SCRATCH "/a", OPEN_WRITE | OPEN_CREATE);
+    for (int i = 0; i < 8; i++) {
+        CHECK_OK(raw_call(&raw, next));
+    }
+    CHECK_EQUAL(raw.reply.size, 512 << 10);
+
+    next.flags = REQUEST_PARTIAL | REQUEST_AT_OFFSET;
+    next.offset = 1 << 30;
+    CHECK_OK(raw_call(&raw, next));
+    CHECK_EQUAL(raw.reply.size, 16 << 10);
+    raw_close(&raw);
+}
+
 FILE_TEST(a_long_stream_gets_large_windows_until_room_is_short)
 {
     Raw raw;
