@@ -19,6 +19,9 @@
 /* One more takes the place of the oldest, whose pages then fault again. */
 #define MAX_LEASES 1024
 
+/* A fragmented file has many of up to this size. They are hashed by start. */
+#define SMALL_LEASE (UINT64_C(64) << 10)
+
 static Session sessions[MANIFEST_MAX_PROGRAMS]; /* by the number of the grant */
 static List files;
 static Stock handles = { .kind = STOCK_FILES,
@@ -26,7 +29,9 @@ static Stock handles = { .kind = STOCK_FILES,
                          .total = FILE_MAX_HANDLES };
 
 static Lease leases[MAX_LEASES];
-static size_t next_lease;
+static size_t leases_touched;
+static List line; /* of those: the unused ones, and then the rest by age */
+static List buckets[128];
 
 static Status file_call(const MappedFile *file, const FileRequest *request,
                         FileReply *reply)
@@ -141,24 +146,32 @@ void mapped_file_release(MappedFile *file)
 
 void lease_drop(Lease *lease)
 {
-    if (link_is_listed(&lease->in_file)) {
+    if (lease->file) {
+        lease->file = NULL;
         link_remove(&lease->in_file);
+        link_remove(&lease->in_search);
+        link_remove(&lease->in_line);
+        list_insert_after(&line, NULL, &lease->in_line);
         selector_free(lease->memory.selector, 1);
     }
 }
 
+/* Returns an unused one, which is the first in the line. */
 static Lease *lease_make_room(void)
 {
-    Lease *lease = &leases[next_lease];
+    Lease *first = LIST_FIRST_OF(&line, Lease, in_line);
 
-    for (size_t i = 0; i < MAX_LEASES; i++) {
-        if (!link_is_listed(&leases[i].in_file)) {
-            return &leases[i];
-        }
+    if ((!first || first->file) && leases_touched < MAX_LEASES) {
+        first = &leases[leases_touched++];
+        list_insert_after(&line, NULL, &first->in_line);
     }
-    next_lease = (next_lease + 1) % MAX_LEASES;
-    lease_drop(lease);
-    return lease;
+    lease_drop(first);
+    return first;
+}
+
+static List *bucket_of(const MappedFile *file, uint64_t offset)
+{
+    return &buckets[(file->handle + offset / SMALL_LEASE) % LENGTH_OF(buckets)];
 }
 
 static Status lease_obtain(MappedFile *file, uint64_t offset, unsigned rights,
@@ -177,23 +190,43 @@ static Status lease_obtain(MappedFile *file, uint64_t offset, unsigned rights,
         return status == ERR_PAST_END || status_is_exhaustion(status) ? status
                                                                       : ERR_IO;
     }
+    link_remove(&lease->in_line);
     *lease = (Lease){ .memory.selector = memory,
                       .offsets = { terms.offset, terms.offset + terms.size },
-                      .rights = terms.rights };
+                      .rights = terms.rights,
+                      .file = file };
+    list_append(&line, &lease->in_line);
+    list_append(terms.size > SMALL_LEASE ? &file->large_leases
+                                         : bucket_of(file, terms.offset),
+                &lease->in_search);
     list_append(&file->leases, &lease->in_file);
     return ERR_NONE;
+}
+
+static Lease *lease_search(const List *list, const MappedFile *file,
+                           uint64_t offset, unsigned rights)
+{
+    for (Link *link = list->last; link; link = link->previous) {
+        Lease *lease = CONTAINER_OF(link, Lease, in_search);
+
+        if (lease->file == file && lease->offsets.start <= offset &&
+            offset < lease->offsets.end && (lease->rights & rights) == rights) {
+            return lease;
+        }
+    }
+    return NULL;
 }
 
 Status lease_find(MappedFile *file, uint64_t offset, bool for_writing,
                   Lease **lease)
 {
     unsigned rights = for_writing ? RIGHT_WRITE : 0;
+    const List *lists[] = { &file->large_leases, bucket_of(file, offset),
+                            bucket_of(file, offset - SMALL_LEASE) };
 
-    for (Link *link = file->leases.last; link; link = link->previous) {
-        *lease = CONTAINER_OF(link, Lease, in_file);
-        if ((*lease)->offsets.start <= offset &&
-            offset < (*lease)->offsets.end &&
-            ((*lease)->rights & rights) == rights) {
+    for (size_t i = 0; i < LENGTH_OF(lists); i++) {
+        *lease = lease_search(lists[i], file, offset, rights);
+        if (*lease) {
             return ERR_NONE;
         }
     }

@@ -172,7 +172,8 @@ typedef struct MappedFile {
     uint8_t server;  /* which of those sessions */
     bool is_writable;
     Account *account;
-    List leases; /* the newest last */
+    List leases;
+    List large_leases; /* of those; the newest last */
     Link link;
 } MappedFile;
 
@@ -181,7 +182,10 @@ typedef struct Lease {
     MemoryGate memory;
     Range offsets; /* in the file */
     unsigned rights;
+    const MappedFile *file; /* NULL while it is unused */
     Link in_file;
+    Link in_search; /* the file's large leases, or a bucket of small ones */
+    Link in_line;   /* to be used again */
 } Lease;
 
 Status mapped_file_open(Account *account, uint64_t ticket, MappedFile **file);
