@@ -20,6 +20,7 @@ foreach name, kind : {
     'echo-server': native,
     'fork-exec': static_musl,
     'get-parent': static_musl,
+    'grow-files': static_musl,
     'host-memcpy': host,
     'large-program': static_musl,
     'linux-init': static_musl,

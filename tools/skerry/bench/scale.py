@@ -28,7 +28,25 @@ class Growth(NamedTuple):
 
 
 # Files and directories
-FILES: list[Growth] = []
+FILES = [
+    Growth("grow-files", case, many)
+    for case, many in {
+        "file-size": 100_000,
+        "create-entries": 100_000,
+        "find-entries": 100_000,
+        "list-entries": 100_000,
+        "rename-entries": 100_000,
+        "remove-entries": 100_000,
+        "enter-directories": 10_000,
+        "scatter-extents": 10_000,
+        "append-extents": 10_000,
+        "read-extents": 10_000,
+        "map-extents": 5_000,
+        "truncate-extents": 10_000,
+        "remove-extents": 10_000,
+        "reuse-blocks": 100_000,
+    }.items()
+]
 
 # Pipes and descriptors
 DESCRIPTORS: list[Growth] = []
