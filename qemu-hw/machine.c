@@ -45,7 +45,7 @@ static void require(bool condition, const char *otherwise)
     }
 }
 
-static void machine_attach_dram(Notifier *notifier, void *data)
+static void machine_complete(Notifier *notifier, void *data)
 {
     SkerryMachine *machine =
         container_of(notifier, SkerryMachine, devices_created);
@@ -53,6 +53,7 @@ static void machine_attach_dram(Notifier *notifier, void *data)
     require(object_dynamic_cast(OBJECT(skerry_element(0)), TYPE_SKERRY_CORE),
             "the first device has to be a skerry-pes, for the kernel");
     skerry_element_attach(machine->dram);
+    memory_region_transaction_commit();
 }
 
 static void machine_create_dram(SkerryMachine *machine)
@@ -86,7 +87,10 @@ static void skerry_init(MachineState *state)
     skerry_clock_init(machine->seeded, machine->seed);
     scheduler_init(qemu_tcg_mttcg_enabled());
     machine_create_dram(machine);
-    machine->devices_created.notify = machine_attach_dram;
+
+    /* Each commit rebuilds the view of every core that there is by then. */
+    memory_region_transaction_begin();
+    machine->devices_created.notify = machine_complete;
     qemu_add_machine_init_done_notifier(&machine->devices_created);
 }
 

@@ -184,14 +184,11 @@ static void pe_group_realize(DeviceState *device, Error **errp)
         return;
     }
 
-    /* Each commit rebuilds the view of every core that there is by then. */
-    memory_region_transaction_begin();
     for (unsigned i = 0; i < group->count; i++) {
         if (!create_pe(group, &description, logic, errp)) {
             break;
         }
     }
-    memory_region_transaction_commit();
 }
 
 static const Property pe_group_properties[] = {
