@@ -39,11 +39,12 @@ typedef struct Grant {
 
 /*
  * A program with a pager has its stack here, and not at LAYOUT_STACK. Nothing
- * may be mapped in the guard, from START_GUARD up to START_STACK.
+ * may be mapped in the guard, from START_GUARD up to START_STACK. Its odd size
+ * keeps the first mappings below it off the stack's entries in a TLB.
  */
 #define START_STACK_END LAYOUT_PAGED_END
 #define START_STACK (START_STACK_END - 0x800000)
-#define START_GUARD (START_STACK - 0x40000000)
+#define START_GUARD (START_STACK - 0x40040000)
 
 #define START_MAX_RANGES 64
 

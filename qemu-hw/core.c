@@ -268,7 +268,8 @@ static void core_take_instructions(SkerryElement *element,
 
 static void core_stall(SkerryElement *element, bool stalled)
 {
-    core_update_runner(SKERRY_CORE(element));
+    /* Every message comes by here twice, so the cast is not QOM's. */
+    core_update_runner(container_of(element, SkerryCore, parent_obj));
 }
 
 static void core_interrupt(SkerryElement *element, bool raised)
@@ -302,6 +303,7 @@ static void core_map_command_set(SkerryCore *core, DtuSet set)
     memory_region_init_io(&doorbell->region, OBJECT(core), &doorbell_ops,
                           doorbell, "doorbell", LAYOUT_PAGE_SIZE);
     doorbell->region.io_within_tb = true;
+    doorbell->region.disable_reentrancy_guard = true; /* no DTU can reach it */
     memory_region_add_subregion_overlap(
         &core->bus, set_addresses[set] + LAYOUT_DTU_DOORBELL_OFFSET,
         &doorbell->region, 1);

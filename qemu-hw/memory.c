@@ -43,14 +43,29 @@ static void drop_translated_code(SkerryElement *element, uint64_t address,
     }
 }
 
+/* For a short range, this is much faster than QEMU's search of the bitmap. */
+static bool page_has_code(SkerryElement *element, uint64_t page)
+{
+    const DirtyMemoryBlocks *log = ram_list.dirty_memory[DIRTY_MEMORY_CODE];
+    uint64_t index = element->ram_address / PAGE + page;
+
+    return !test_bit((long)(index % DIRTY_MEMORY_BLOCK_SIZE),
+                     log->blocks[index / DIRTY_MEMORY_BLOCK_SIZE]);
+}
+
 void skerry_element_store(SkerryElement *element, uint64_t address,
                           const void *data, uint64_t size)
 {
+    bool has_code = false;
+
     memmove(element->bytes + address, data, size);
     for (uint64_t page = address / PAGE; page * PAGE < address + size; page++) {
         set_bit((long)page, element->stored);
+        has_code |= page_has_code(element, page);
     }
-    drop_translated_code(element, address, size);
+    if (has_code) {
+        drop_translated_code(element, address, size);
+    }
 }
 
 void skerry_element_set_dense(SkerryElement *element, uint64_t size)
