@@ -1,9 +1,6 @@
 # All that a run needs is the target `system`.
 system = [image_tool, root_image, home_image]
-system += [kernel_elf, helper_elf, logics]
-foreach name, program : boot_programs
-    system += program
-endforeach
+system += [kernel_elf, helper_elf, logics, boot_modules]
 
 # What the debugger knows of the system's types and symbols
 layout_types = executable(

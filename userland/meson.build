@@ -32,16 +32,14 @@ musl_link_args = guest_link_args + [
 native_link_args = ['-T' + meson.current_source_dir() / 'lib/native.ld']
 native_link_args += musl_link_args
 
-# Whole files go into the DRAM, of which a small board has little.
-compress_debug = '-Wl,--compress-debug-sections=zlib'
-
 # A program with musl, the native library and the POSIX layer
 native = declare_dependency(
     dependencies: host,
     include_directories: native_include,
     compile_args: native_compile_args,
     sources: native_libraries,
-    link_args: native_link_args + compress_debug,
+    # Whole files go into the DRAM, of which a small board has little.
+    link_args: native_link_args + '-Wl,--compress-debug-sections=zlib',
 )
 
 # What several of the system's programs call in musl. The last four override
@@ -74,7 +72,6 @@ native_shared = declare_dependency(
     link_args: [
         '-T' + meson.current_source_dir() / 'lib/shared.ld',
         musl_link_args,
-        compress_debug,
     ],
 )
 

@@ -1,7 +1,15 @@
-# Tells tools/skerry/manifest.py where the built-in programs are.
+# Tells tools/skerry/manifest.py where the built-in programs are. What goes into
+# the machine is a copy of each in this directory, without debug information.
 boot_program_paths = {}
+boot_modules = []
 foreach name, program : boot_programs
     boot_program_paths += {name: program.full_path()}
+    boot_modules += custom_target(
+        input: program,
+        output: program.name() + '.stripped',
+        command: [find_program('strip'), '-S', '-o', '@OUTPUT@', '@INPUT@'],
+        build_by_default: true,
+    )
 endforeach
 
 configure_file(

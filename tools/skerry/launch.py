@@ -54,8 +54,9 @@ class Launch:
         self._modules = {
             "helper": self.products.path("helper"),
             "manifest": scratch / "manifest",
-            **programs.modules(self.products.directory),
+            **programs.modules(self.products.directory, stripped=True),
         }
+        self._manifest = programs
         self._adds = adds
         self._accelerators = self._board.accelerator_options(
             self.products.path("logics")
@@ -92,8 +93,7 @@ class Launch:
 
         booted = [
             (name.removeprefix("program/"), file)
-            for name, file in self._modules.items()
-            if name == "init" or name.startswith("program/")
+            for name, file in self._manifest.modules(self.products.directory).items()
         ]
         added = [
             each for copy in self._adds for each in executables_in(Path(copy.host))

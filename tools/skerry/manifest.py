@@ -273,11 +273,17 @@ class Manifest:
             raise self._table.error("program", f"all arguments must fit in {limit}")
         return data
 
-    def modules(self, build_dir: Path) -> dict[str, Path]:
-        """Name the executables of init and of the programs, as init expects."""
-        listing = build_dir / "images/manifests/programs.json"
-        paths = json.loads(listing.read_bytes())
-        builtins = {name: Path(path) for name, path in paths.items()}
+    def modules(self, build_dir: Path, stripped: bool = False) -> dict[str, Path]:
+        """Name the executables of init and of the programs, as init expects.
+
+        The built-in ones can be had `stripped` of their debug information.
+        """
+        directory = build_dir / "images/manifests"
+        paths = json.loads((directory / "programs.json").read_bytes())
+        builtins = {
+            name: directory / f"{Path(path).name}.stripped" if stripped else Path(path)
+            for name, path in paths.items()
+        }
         modules = {"init": builtins.pop("init")}
         for program in self.programs:
             modules[f"program/{program.name}"] = program.executable(builtins)

@@ -2,9 +2,11 @@
 """Says what the root volume holds, and has the image tool build it."""
 
 import subprocess
+import tempfile
+from pathlib import Path
 
 from .errors import SkerryError
-from .steps import output_of
+from .steps import output_of, run_step
 
 DIRECTORIES = {"bin": "755", "dev": "755", "etc": "755", "home": "755", "tmp": "1777"}
 
@@ -37,8 +39,25 @@ def _applets(busybox: str) -> list[str]:
     ]
 
 
+def _without_debug_information(host: str, copy: Path) -> str:
+    """It is two thirds of a program, and only the host's debugger reads it."""
+    if not Path(host).read_bytes().startswith(b"\x7fELF"):
+        return host
+    run_step(f"stripping {host}", ["strip", "-S", "-o", copy, host], quiet=True)
+    return str(copy)
+
+
 def build(tool: str, output: str, busybox: str, files: dict[str, str]) -> None:
     """`files` maps paths in the image to host files, and wins over applets."""
+    with tempfile.TemporaryDirectory() as scratch:
+        stripped = {
+            path: _without_debug_information(host, Path(scratch, str(number)))
+            for number, (path, host) in enumerate(files.items())
+        }
+        _build(tool, output, busybox, stripped)
+
+
+def _build(tool: str, output: str, busybox: str, files: dict[str, str]) -> None:
     links = {f"bin/{name}": "busybox" for name in _applets(busybox)} | SYMLINKS
     for path in files:
         if path.startswith("accel/"):

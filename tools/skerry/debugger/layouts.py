@@ -32,7 +32,7 @@ class Layouts:
             name: Layouts(each) for name, each in content.get("servers", {}).items()
         }
         self._layer = content.get("posix_layer")
-        self.identity = tuple(content.get("identity", ()))  # a server's program's
+        self.build_id = content.get("build_id")  # a server's program's
         self._linux_calls: dict[str, str] = content.get("linux_calls", {})
         self._types: dict[str, Type] = content["types"]
         self._names: dict[str, int] = content["names"]

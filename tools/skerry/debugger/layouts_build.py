@@ -96,7 +96,8 @@ def _state(path: Path, sources: Collection[str]) -> dict[str, Any]:
     program, content = read_program(path.name, path), _types(path, sources)
     assert program
     variables = {n: s for n, s in _symbols(path).items() if n in content["names"]}
-    return content | {"identity": program.identity, "symbols": {"program": variables}}
+    _, build_id = program.identity
+    return content | {"build_id": build_id, "symbols": {"program": variables}}
 
 
 def _linux_calls(macros: Path) -> dict[str, str]:

@@ -3,6 +3,7 @@
 
 The loader leaves a file's size and build id in the StartInfo. So a program is
 found whatever it is called in the guest, and under whichever name it was run.
+The build id alone finds the original of a stripped copy, as the system's are.
 """
 
 import os
@@ -133,6 +134,8 @@ class Catalogue:
     def find(self, name: str, identity: tuple[int, int]) -> Program | None:
         """Without an identity, or a build id in it, the VPE's name has to decide."""
         alike = [p for p in self.programs if p.identity == identity]
+        if not alike and (build_id := identity[1]):
+            alike = [p for p in self.programs if p.identity[1] == build_id]
         named = [
             p for p in (alike if any(identity) else self.programs) if p.name == name
         ]

@@ -60,6 +60,6 @@ def server_name(system: System, vpe: Vpe) -> str | None:
         return None
     found = objects.start_header(system, vpe).identity
     for name, layouts in system.layouts.servers.items():
-        if layouts.identity == (found.file_size, found.build_id):
+        if layouts.build_id == found.build_id:
             return str(name)
     return None
