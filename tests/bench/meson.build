@@ -63,6 +63,13 @@ bench_programs += executable(
     'measure.c',
     dependencies: static_musl,
 )
+bench_programs += executable(
+    'bare-cores',
+    'bare_cores.c',
+    dependencies: freestanding,
+    link_with: util_freestanding,
+    link_args: '-Wl,--entry=entry',
+)
 bench_programs += custom_target(input: 'stack-calls.stk', kwargs: assemble_stack)
 subdir('paper')
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from skerry import workloads
-from skerry.bench import beside_linux, counts, kinds, probes
+from skerry.bench import bare, beside_linux, counts, kinds, probes
 from skerry.bench import command as bench
 from skerry.bench.counters import counter_costs
 from skerry.errors import SkerryError
@@ -112,6 +112,10 @@ def test_the_programs_run_on_skerry(build_dir: Path) -> None:
         ),
     ):
         assert probes.seconds_per_unit(command) > 0
+
+
+def test_bare_cores_echo_a_word(build_dir: Path) -> None:
+    assert bare.bare_round_trip(build_dir / "tests/bench", 1) > 0
 
 
 def test_a_sparse_mapping_costs_the_host_what_is_touched(build_dir: Path) -> None:

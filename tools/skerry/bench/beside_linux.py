@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..steps import Command
 from ..workloads import BUSYBOX
+from .bare import bare_round_trip
 from .kinds import Limit, Row
 from .linux import Linux
 from .probes import (
@@ -107,8 +108,10 @@ def rows_beside_linux(baseline: Baseline, programs: Path) -> list[Row]:
 
     def talking(name: str, *options: str, factor: float) -> Row:
         ours = partial(seconds_per_unit, [*round_trips(programs), *options])
-        return Row(name, "us", ours, baseline.timing("pipe-ping-pong"), factor)
+        theirs = baseline.timing("pipe-ping-pong")
+        return Row(name, "us", ours, theirs, factor, limit=None if options else bare)
 
+    bare = Limit("bare cores", partial(bare_round_trip, programs, WORK_MILLISECONDS))
     sparse = programs / "map-sparsely"
     return [
         Row(
@@ -125,6 +128,7 @@ def rows_beside_linux(baseline: Baseline, programs: Path) -> list[Row]:
             on_skerry("null-call"),
             baseline.timing("get-parent"),
             factor=1 / 2.5,
+            limit=bare,
         ),
         alike("ping-pong", "pipe-ping-pong", factor=8),
         moving("read", factor=5),
