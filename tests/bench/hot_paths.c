@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "skerry/session.h"
@@ -36,6 +37,18 @@ static void read_piece(void)
     expect(read(file, buffer, sizeof(buffer)) == sizeof(buffer), "reading");
 }
 
+static void write_piece(void)
+{
+    expect(write(file, buffer, sizeof(buffer)) == sizeof(buffer), "writing");
+}
+
+static void ask_status(void)
+{
+    struct stat status;
+
+    expect(stat("/home/hot-paths.data", &status) == 0, "stat");
+}
+
 static void fault(void)
 {
     *fresh_memory = 1;
@@ -51,10 +64,9 @@ int main(int argc, char **argv)
     region_repeat("round trip", round_trip, times);
 
     file = open("hot-paths.data", O_RDWR | O_CREAT | O_TRUNC, 0644);
-    for (long piece = 0; piece <= times; piece++) {
-        expect(write(file, buffer, sizeof(buffer)) == sizeof(buffer),
-               "writing");
-    }
+    write_piece();
+    region_repeat("write", write_piece, times);
+    region_repeat("stat", ask_status, times);
     expect(lseek(file, 0, SEEK_SET) == 0, "seeking");
     region_repeat("read", read_piece, times);
 

@@ -15,6 +15,8 @@ COUNTERS = ("instructions", "trapped_accesses")
 RECORDED = {
     "round trip": (328, 2),
     "read": (155, 1),
+    "write": (1113, 4.2),
+    "stat": (2679, 2),
     "fault": (4161, 8.6),
     "switch": (1420, 13),
 }
@@ -35,6 +37,7 @@ def costs(build_dir, tmp_path_factory):
     apart = regions(*places)
     assert apart["round trip"]["messages_sent"] == 2 * TIMES
     assert apart["read"]["bytes_read"] >= 8192 * TIMES
+    assert apart["write"]["bytes_written"] >= 8192 * TIMES
     assert apart["fault"]["page_faults"] == TIMES
     assert not any(region["switches"] for region in apart.values())
     found = {

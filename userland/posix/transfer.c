@@ -67,6 +67,9 @@ long linux_write(int fd, const void *data, size_t size)
     size_t done = 0;
 
     TRY_NATIVE(posix_check_in(data, size));
+    if (file_write_at_once(fd, data, size)) {
+        return (long)size;
+    }
     if (!posix_may_block()) {
         return write_waiting(fd, data, size, true);
     }

@@ -44,8 +44,8 @@ static uint64_t unreported(const File *file)
                : 0;
 }
 
-static Status window_commit(File *file, uint64_t used, unsigned flags,
-                            FileReply *reply)
+static inline Status window_commit(File *file, uint64_t used, unsigned flags,
+                                   FileReply *reply)
 {
     FileRequest request = { FILE_COMMIT, .flags = flags,
                             .handle = file->identity.handle, .used = used };
@@ -416,8 +416,36 @@ bool file_read_at_once(int fd, void *buffer, size_t size)
     return true;
 }
 
+/* A refusal has committed nothing, and `move` finds out why. */
+bool file_write_at_once(int fd, const void *data, size_t size)
+{
+    DtuRegisters *registers = DTU_PROGRAM_REGISTERS;
+    File *file = descriptor_file(fd);
+    FileReply reply;
+
+    if (!file || !file->owns_position ||
+        file->window.operation != FILE_NEXT_OUT || !file->window.is_kept ||
+        file->position != file->window.position || size == 0 ||
+        size > file->window.size) {
+        return false;
+    }
+    registers->data_address = (uintptr_t)data;
+    registers->data_size = size;
+    registers->offset = file->window.offset;
+    if (doorbell_run(registers, DTU_WRITE, file->window.endpoint) != ERR_NONE ||
+        window_commit(file, size, REQUEST_KEEP, &reply) != ERR_NONE) {
+        return false;
+    }
+    file->position += size;
+    return true;
+}
+
 Status file_write(int fd, const void *data, size_t size, size_t *done)
 {
+    if (file_write_at_once(fd, data, size)) {
+        *done = size;
+        return ERR_NONE;
+    }
     return move(fd, WRITING, data, size, NULL, done);
 }
 
