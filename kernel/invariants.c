@@ -382,7 +382,7 @@ static void check_turn(const Vpe *vpe)
     expect((turn->state == TURN_ON_PE) == (pe != NULL) &&
                (turn->state == TURN_READY) == link_is_listed(&turn->in_queue) &&
                (turn->state == TURN_NEXT) == claims &&
-               (turn->state == TURN_BLOCKED || !turn->timer_position),
+               (turn->state == TURN_BLOCKED || !turn->timer.position),
            "a VPE is in the one place that its state says");
     expect(!behind || behind->turn.ticket >= turn->ticket,
            "equals wait in the order of their tickets");

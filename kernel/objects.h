@@ -15,6 +15,7 @@
 
 #include "abi/syscall.h"
 #include "dtu.h"
+#include "util/heap.h"
 #include "util/list.h"
 
 typedef struct Binding Binding;
@@ -250,8 +251,7 @@ typedef struct Turn {
     int64_t ticket; /* of two with the same priority, the lower goes first */
     uint64_t slice; /* what is left of it */
 
-    uint64_t wake_at;
-    uint32_t timer_position; /* zero unless it is blocked until wake_at */
+    HeapEntry timer; /* in the heap while it is blocked until that time */
 } Turn;
 
 /* A parked memory access that waits for its target's VMA */

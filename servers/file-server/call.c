@@ -12,7 +12,7 @@
 
 #include "servers/file-server/internal.h"
 
-/* Requests whose resource has changed, and POLLs that have several */
+/* Requests whose resource has changed, and POLLs that wait for a watcher */
 static List runnable;
 static List polls;
 
@@ -44,10 +44,14 @@ static bool call_is_behind(const FileCall *call)
     return call->in_line.previous != NULL;
 }
 
-Status call_join_line(FileCall *call, List *line)
+Status call_join_line(FileCall *call, Direction direction)
 {
+    Lines *lines = call->file->common_lines ?: &call->file->own_lines;
+
     if (!link_is_listed(&call->in_line)) {
-        list_append(line, &call->in_line);
+        list_append(direction == DIRECTION_IN ? &lines->readers
+                                              : &lines->writers,
+                    &call->in_line);
     }
     return call_is_behind(call) ? ERR_WOULD_BLOCK : ERR_NONE;
 }
@@ -75,9 +79,9 @@ Status call_take_turn(FileCall *call, Direction direction)
         return ERR_IN_USE;
     }
     if (direction == DIRECTION_OUT) {
-        return call_join_line(call, &file->writers);
+        return call_join_line(call, DIRECTION_OUT);
     }
-    TRY(call_join_line(call, &file->readers));
+    TRY(call_join_line(call, DIRECTION_IN));
     if (file->turn) {
         handle_set_aside(file->turn);
     }
@@ -155,6 +159,7 @@ static Status perform_flags(FileCall *call)
     return ERR_NONE;
 }
 
+/* A handle that has none watches its resource until that changes. */
 static unsigned handle_events(Handle *handle, unsigned wanted)
 {
     unsigned events = file_backend->events(handle, wanted);
@@ -169,7 +174,11 @@ static unsigned handle_events(Handle *handle, unsigned wanted)
     if (handle->unlocks != handle->file->resource->unlocks) {
         events |= EVENT_UNLOCKED;
     }
-    return events & (wanted | EVENT_BROKEN | EVENT_HANGUP);
+    events &= wanted | EVENT_BROKEN | EVENT_HANGUP;
+    if (!events && !link_is_listed(&handle->watching)) {
+        list_append(&handle->file->resource->watchers, &handle->watching);
+    }
+    return events;
 }
 
 static void handle_join_round(Handle *handle, uint32_t round, unsigned wanted)
@@ -291,18 +300,6 @@ static Status call_refusal(const FileCall *call)
                : ERR_WOULD_BLOCK;
 }
 
-static List *call_waiters(const FileCall *call)
-{
-    const FilePollEntry *entry = (const FilePollEntry *)call->data;
-    const Handle *handle = call->handle;
-
-    if (call->request->operation == FILE_POLL &&
-        call->data_size == sizeof(*entry) && !call_polls_round(call)) {
-        handle = handle_find(call->client, entry->handle);
-    }
-    return handle ? &handle->file->resource->waiters : &polls;
-}
-
 static void call_try(FileCall *call)
 {
     Status status = call_perform(call);
@@ -315,24 +312,32 @@ static void call_try(FileCall *call)
     } else if (status != ERR_BUSY && status != ERR_WOULD_BLOCK) {
         call_answer(call, status);
     } else if (!call_is_behind(call)) {
-        list_append(call_waiters(call), &call->link);
+        list_append(call->handle ? &call->file->resource->waiters : &polls,
+                    &call->link);
     }
 }
 
-static inline void make_runnable(List *waiters)
+void calls_poll_again(FileClient *client)
 {
-    while (!list_is_empty(waiters)) {
-        Link *link = waiters->first;
-
-        link_remove(link);
-        list_append(&runnable, link);
+    for (FileCall *call = client->calls; call < client->calls + FILE_CREDITS;
+         call++) {
+        if (call->link.list == &polls) {
+            link_remove(&call->link);
+            list_append(&runnable, &call->link);
+        }
     }
 }
 
 void resource_changed(Resource *resource)
 {
-    make_runnable(&resource->waiters);
-    make_runnable(&polls);
+    while (!list_is_empty(&resource->waiters)) {
+        list_append(&runnable, list_take_first(&resource->waiters));
+    }
+    while (!list_is_empty(&resource->watchers)) {
+        Link *link = list_take_first(&resource->watchers);
+
+        calls_poll_again(CONTAINER_OF(link, Handle, watching)->client);
+    }
 }
 
 void file_server_resume(void)

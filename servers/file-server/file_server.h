@@ -24,12 +24,20 @@ typedef struct FileClient FileClient;
 typedef struct Resource {
     List handles;
     List waiters;
+    List watchers; /* handles that a POLL has found without an event */
 
     /* Advisory locks */
     List ranges;
     unsigned whole_locks[LOCK_NONE]; /* open files that hold each type */
     uint64_t unlocks;                /* how often a lock has gone or weakened */
 } Resource;
+
+/* Requests that wait their turn to read, and to write or have a buffer copied
+ */
+typedef struct Lines {
+    List readers;
+    List writers;
+} Lines;
 
 typedef struct OpenFile {
     Resource *resource;
@@ -39,9 +47,8 @@ typedef struct OpenFile {
     Handle *turn;         /* whose window is at the offset */
     unsigned *whole_lock; /* the resource's count that it is in, if any */
 
-    /* Requests that wait their turn to read, and to have a buffer copied */
-    List readers;
-    List writers;
+    Lines own_lines;
+    Lines *common_lines; /* in their place, if it waits as other files do */
 } OpenFile;
 
 /* Bytes of one of the server's memory capabilities */
@@ -106,7 +113,7 @@ typedef struct FileCall {
     bool is_committing; /* too late to cancel it */
     bool has_waited;
     Link link;
-    Link in_line; /* the file's readers or writers */
+    Link in_line; /* one of the file's Lines */
 } FileCall;
 
 struct Handle {
@@ -131,6 +138,7 @@ struct Handle {
     unsigned watched;    /* the events that were asked for in that round */
     uint64_t unlocks;    /* the resource's count, when it was last refused */
     Link link;
+    Link watching; /* among its resource's watchers */
 };
 
 struct FileClient {

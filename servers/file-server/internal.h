@@ -51,13 +51,16 @@ void call_receive(FileClient *client, const Message *message);
 /* Answers the client's requests on a handle with ERR_BAD_FILE. */
 void calls_refuse(FileClient *client, const Handle *handle);
 
+/* Has the client's POLLs tried again. */
+void calls_poll_again(FileClient *client);
+
 /* Drops all of the client's requests unanswered. */
 void calls_forget(FileClient *client);
 
 bool call_may_wait(const FileCall *call);
 
 /* ERR_WOULD_BLOCK until the requests that were in the line before have left */
-Status call_join_line(FileCall *call, List *line);
+Status call_join_line(FileCall *call, Direction direction);
 void call_leave_line(FileCall *call);
 
 /* lock.c */

@@ -127,12 +127,13 @@ void handle_close(FileClient *client, uint32_t number, bool keeps_locks)
     window_close(handle);
     buffer_release(handle);
     link_remove(&handle->link);
+    link_remove(&handle->watching);
     free(handle);
     record_refund(client->payer, &handle_records);
     client->handles[number] = NULL;
     client->lowest_free = min_u64(client->lowest_free, number);
 
-    resource_changed(file->resource);
+    calls_poll_again(client);
     open_file_release(file);
 }
 

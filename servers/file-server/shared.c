@@ -140,7 +140,7 @@ Status shared_offer_input(FileCall *call, Offer *offer, Window *window)
         window->is_set_aside = true;
         return offer_portion(handle, offer);
     }
-    TRY(call_join_line(call, &file->readers));
+    TRY(call_join_line(call, DIRECTION_IN));
     if (file->turn) {
         handle_set_aside(file->turn);
         offer->position = file->offset;
@@ -234,7 +234,7 @@ Status shared_deliver(FileCall *call, uint64_t used)
     const Window *window = &handle->window;
 
     call->reply.size = window->delivered;
-    TRY(call_join_line(call, &file->writers));
+    TRY(call_join_line(call, DIRECTION_OUT));
     if (file->turn && !files_are_streams() && !window->is_at_offset) {
         handle_set_aside(file->turn);
     }

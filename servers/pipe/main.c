@@ -22,6 +22,7 @@ typedef struct Pipe {
     Payer *payer; /* its creator's */
     MemoryGate buffer;
     Ring ring;
+    Lines lines; /* of the ends that have met */
     uint64_t number;
 
     /* Of a named pipe */
@@ -39,7 +40,13 @@ typedef struct End {
 _Static_assert(FILE_MAX_POLL * sizeof(FilePollEntry) <= PIPE_SHORT_SIZE,
                "no request is longer than a WRITE");
 
-static List named_pipes;
+/* By their keys, which are random */
+static List named_pipes[1024];
+
+static List *named_like(uint64_t key)
+{
+    return &named_pipes[key % LENGTH_OF(named_pipes)];
+}
 
 static Pipe *pipe_of(const OpenFile *file)
 {
@@ -173,6 +180,18 @@ static void pipe_free_if_unused(Pipe *pipe)
     }
 }
 
+static bool pipe_has_both_kinds(const Pipe *pipe)
+{
+    return pipe->readers > 0 && pipe->writers > 0;
+}
+
+/* From now on it waits for the same as the other ends of its kind. */
+static void end_meet(End *end)
+{
+    end->has_met = true;
+    end->file.common_lines = &pipe_of(&end->file)->lines;
+}
+
 static void pipe_close(OpenFile *file)
 {
     Pipe *pipe = pipe_of(file);
@@ -180,6 +199,9 @@ static void pipe_close(OpenFile *file)
     pipe->readers -= open_file_allows(file, DIRECTION_IN);
     pipe->writers -= open_file_allows(file, DIRECTION_OUT);
     free(end_of(file));
+    if (!pipe_has_both_kinds(pipe)) {
+        resource_changed(&pipe->resource);
+    }
     pipe_free_if_unused(pipe);
 }
 
@@ -188,6 +210,7 @@ static Status pipe_open(Pipe *pipe, FileClient *client, unsigned flags,
                         uint32_t *number)
 {
     End *end = calloc(1, sizeof(*end));
+    bool had_both_kinds = pipe_has_both_kinds(pipe);
 
     if (!end) {
         pipe_free_if_unused(pipe);
@@ -199,9 +222,11 @@ static Status pipe_open(Pipe *pipe, FileClient *client, unsigned flags,
     pipe->readers += open_file_allows(&end->file, DIRECTION_IN);
     pipe->writers += open_file_allows(&end->file, DIRECTION_OUT);
     TRY(handle_create(client, &end->file, number));
-    if (pipe->readers > 0 && pipe->writers > 0) {
+    if (had_both_kinds) {
+        end_meet(end);
+    } else if (pipe_has_both_kinds(pipe)) {
         LIST_FOR_EACH (handle, &pipe->resource.handles, Handle, link) {
-            end_of(handle->file)->has_met = true;
+            end_meet(end_of(handle->file));
         }
         resource_changed(&pipe->resource);
     }
@@ -210,7 +235,7 @@ static Status pipe_open(Pipe *pipe, FileClient *client, unsigned flags,
 
 static Pipe *pipe_find(uint64_t key)
 {
-    LIST_FOR_EACH (pipe, &named_pipes, Pipe, link) {
+    LIST_FOR_EACH (pipe, named_like(key), Pipe, link) {
         if (pipe->key == key) {
             return pipe;
         }
@@ -260,7 +285,7 @@ static Status perform_open_pipe(FileCall *call)
     if (!pipe) {
         TRY(pipe_allocate(call->client->payer, &pipe));
         pipe->key = call->request->offset;
-        list_append(&named_pipes, &pipe->link);
+        list_append(named_like(pipe->key), &pipe->link);
     }
     TRY(pipe_open(pipe, call->client, flags, &number));
     call->reply.value = number;

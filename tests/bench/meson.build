@@ -24,6 +24,7 @@ foreach name, kind : {
     'host-memcpy': host,
     'large-program': static_musl,
     'linux-init': static_musl,
+    'many-descriptors': static_musl,
     'map-sparsely': static_musl,
     'null-call': native,
     'pipe-ping-pong': static_musl,

@@ -12,8 +12,6 @@
 #include "userland/posix/internal.h"
 #include "util/string.h"
 
-#define MAX_THREADS 1024
-
 /* Far above the ids of processes, and within what a mutex has room for */
 #define FIRST_THREAD_ID 0x20000000
 #define THREAD_IDS 0x10000000
@@ -103,7 +101,7 @@ void posix_thread_switch(Thread *next)
 
 static void retire(Thread *thread)
 {
-    link_remove(&thread->queue);
+    posix_dequeue(thread);
     link_remove(&thread->link);
     list_append(&spare, &thread->link);
     thread_count--;

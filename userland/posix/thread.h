@@ -15,8 +15,10 @@
 #include "skerry/file.h"
 #include "userland/posix/entry.h"
 #include "userland/posix/signals.h"
+#include "util/heap.h"
 #include "util/list.h"
 
+#define MAX_THREADS 1024
 #define THREAD_NAME_SIZE 16
 
 /* The x87 and SSE registers, as FXSAVE writes them */
@@ -41,6 +43,11 @@ typedef struct Thread {
 
     PosixWait wait;
     Status woken_by;
+
+    /* While it waits with a key, for files, and until a deadline */
+    Link keyed;
+    Link watching;
+    HeapEntry deadline;
 
     /* While another runs */
     Frame *frame;
@@ -93,6 +100,9 @@ bool posix_may_block(void);
  * ERR_TIMED_OUT that the deadline has passed.
  */
 Status posix_wait(const PosixWait *wait);
+
+/* Takes a thread out of the ready or the waiting. */
+void posix_dequeue(Thread *thread);
 
 /* Both take the longest waiters first, and return how many they found. */
 unsigned posix_wake(const void *key, unsigned most);

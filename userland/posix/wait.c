@@ -22,6 +22,13 @@
 static List ready;
 static List waiting_threads; /* the debugger knows this name */
 
+/* The waiting threads again, by what can wake them */
+#define KEY_HASH_BITS 9
+static List keyed[1 << KEY_HASH_BITS];
+static List watching;
+static HeapEntry *deadline_entries[MAX_THREADS + 1];
+static Heap deadlines = { deadline_entries, 0 };
+
 /* When the DTU's timer rings, or zero if it is not the layer's now */
 static uint64_t timer_due;
 static bool is_ticking;
@@ -52,9 +59,17 @@ void posix_want_attention(void)
     __atomic_fetch_or(&UPCALL->pending, CAUSE_LAYER, __ATOMIC_RELAXED);
 }
 
-void posix_make_ready(Thread *thread)
+void posix_dequeue(Thread *thread)
 {
     link_remove(&thread->queue);
+    link_remove(&thread->keyed);
+    link_remove(&thread->watching);
+    heap_remove(&deadlines, &thread->deadline);
+}
+
+void posix_make_ready(Thread *thread)
+{
+    posix_dequeue(thread);
     list_append(&ready, &thread->queue);
     if (!is_ticking) {
         posix_want_attention();
@@ -74,26 +89,31 @@ void posix_interrupt(Thread *thread)
     }
 }
 
-/* The body may take the thread out of the list. */
-#define FOR_EACH_WAITER(thread)                                           \
-    for (Thread *thread = LIST_FIRST_OF(&waiting_threads, Thread, queue), \
-                *next_;                                                   \
-         thread && (next_ = waiter_after(thread), true); thread = next_)
+/* The body may take the thread out of the list, or move it to the end. */
+#define FOR_EACH_WAITER(thread, list, member)                               \
+    for (Thread *thread = LIST_FIRST_OF(list, Thread, member), *next_;      \
+         thread &&                                                          \
+         (next_ = LIST_ELEMENT(thread->member.next, Thread, member), true); \
+         thread = next_)
 
-static Thread *waiter_after(const Thread *thread)
+/* Keys */
+
+/* The factor is 2^64 divided by the golden ratio. */
+static List *keyed_like(const void *key)
 {
-    Link *next = thread->queue.next;
-
-    return next ? LIST_ELEMENT(next, Thread, queue) : NULL;
+    return &keyed[(uintptr_t)key * 0x9e3779b97f4a7c15 >> (64 - KEY_HASH_BITS)];
 }
 
 unsigned posix_wake(const void *key, unsigned most)
 {
     unsigned found = 0;
 
-    FOR_EACH_WAITER(thread)
+    FOR_EACH_WAITER(thread, keyed_like(key), keyed)
     {
-        if (found < most && thread->wait.key == key) {
+        if (found == most) {
+            break;
+        }
+        if (thread->wait.key == key) {
             wake(thread, ERR_NONE);
             found++;
         }
@@ -105,11 +125,16 @@ unsigned posix_requeue(const void *key, const void *new_key, unsigned most)
 {
     unsigned found = 0;
 
-    FOR_EACH_WAITER(thread)
+    FOR_EACH_WAITER(thread, keyed_like(key), keyed)
     {
-        if (found < most && thread->wait.key == key) {
+        if (found == most) {
+            break;
+        }
+        found += thread->wait.key == key;
+        if (thread->wait.key == key && new_key != key) {
             thread->wait.key = new_key;
-            found++;
+            link_remove(&thread->keyed);
+            list_append(keyed_like(new_key), &thread->keyed);
         }
     }
     return found;
@@ -131,7 +156,7 @@ static FileWatch *find_watch(unsigned fd)
 static void gather_watches(void)
 {
     watched.count = 0;
-    FOR_EACH_WAITER(thread)
+    FOR_EACH_WAITER(thread, &watching, watching)
     {
         for (size_t i = 0; i < thread->wait.file_count; i++) {
             const FileWatch *file = &thread->wait.files[i];
@@ -163,10 +188,9 @@ static void wake_for_files(Status polled)
         polled == ERR_INTERRUPTED) {
         return;
     }
-    FOR_EACH_WAITER(thread)
+    FOR_EACH_WAITER(thread, &watching, watching)
     {
-        if (polled == ERR_NONE ? has_a_ready_file(&thread->wait)
-                               : thread->wait.file_count > 0) {
+        if (polled != ERR_NONE || has_a_ready_file(&thread->wait)) {
             wake(thread, ERR_NONE);
         }
     }
@@ -185,29 +209,18 @@ static uint64_t earlier(uint64_t first, uint64_t second)
 static uint64_t wake_for_time(uint64_t now)
 {
     uint64_t next = posix_ring_alarm(now);
+    HeapEntry *first;
 
-    FOR_EACH_WAITER(thread)
-    {
-        uint64_t deadline = thread->wait.deadline;
-
-        if (deadline != NO_TIME_LIMIT && deadline <= now) {
-            wake(thread, ERR_TIMED_OUT);
-        } else {
-            next = earlier(next, deadline);
-        }
+    while ((first = heap_top(&deadlines)) && first->time <= now) {
+        wake(CONTAINER_OF(first, Thread, deadline), ERR_TIMED_OUT);
     }
-    return next;
+    return first ? earlier(next, first->time) : next;
 }
 
 static bool needs_ticks(void)
 {
-    FOR_EACH_WAITER(thread)
-    {
-        if (thread->wait.file_count || thread->wait.deadline != NO_TIME_LIMIT) {
-            return true;
-        }
-    }
-    return !list_is_empty(&ready);
+    return !list_is_empty(&ready) || !list_is_empty(&watching) ||
+           deadlines.count > 0;
 }
 
 /* A timer that is no longer needed rings once more, for nothing. */
@@ -324,6 +337,15 @@ Status posix_wait(const PosixWait *wait)
     }
     self->wait = *wait;
     list_append(&waiting_threads, &self->queue);
+    if (wait->key) {
+        list_append(keyed_like(wait->key), &self->keyed);
+    }
+    if (wait->file_count > 0) {
+        list_append(&watching, &self->watching);
+    }
+    if (wait->deadline != NO_TIME_LIMIT) {
+        heap_add(&deadlines, &self->deadline, wait->deadline);
+    }
     posix_run_others();
     return self->woken_by;
 }

@@ -6,17 +6,21 @@
 
 #include "userland/shell/variables.h"
 
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
+static int compare_names(const void *a, const void *b)
+{
+    return strcmp(((const Variable *)a)->name, ((const Variable *)b)->name);
+}
+
 static Variable *find(const Variables *variables, const char *name)
 {
-    LIST_FOR_EACH (variable, &variables->list, Variable, link) {
-        if (strcmp(variable->name, name) == 0) {
-            return variable;
-        }
-    }
-    return NULL;
+    Variable **found = tfind(&(Variable){ .name = (char *)name },
+                             &variables->by_name, compare_names);
+
+    return found ? *found : NULL;
 }
 
 static Variable *create(Variables *variables, const char *name)
@@ -25,6 +29,9 @@ static Variable *create(Variables *variables, const char *name)
 
     variable->name = string_copy(name);
     list_append(&variables->list, &variable->link);
+    if (!tsearch(variable, &variables->by_name, compare_names)) {
+        out_of_memory();
+    }
     return variable;
 }
 
@@ -41,8 +48,9 @@ static void variable_replace(Variable *variable, char *value)
     variable->value = value;
 }
 
-static void variable_free(Variable *variable)
+static void variable_free(Variables *variables, Variable *variable)
 {
+    tdelete(variable, &variables->by_name, compare_names);
     link_remove(&variable->link);
     free(variable->name);
     free(variable->value);
@@ -72,7 +80,7 @@ void variables_unset(Variables *variables, const char *name)
     Variable *variable = find(variables, name);
 
     if (variable) {
-        variable_free(variable);
+        variable_free(variables, variable);
     }
 }
 
@@ -122,7 +130,7 @@ void variables_free(Variables *variables)
 
     for (Link *link = variables->list.first; link; link = next) {
         next = link->next;
-        variable_free(LIST_ELEMENT(link, Variable, link));
+        variable_free(variables, LIST_ELEMENT(link, Variable, link));
     }
     strings_free(&variables->arguments);
 }

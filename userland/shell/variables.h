@@ -20,7 +20,8 @@ typedef struct Variable {
 } Variable;
 
 typedef struct Variables {
-    List list;
+    List list;         /* the oldest first */
+    void *by_name;     /* for tsearch */
     Strings arguments; /* from $1 on */
 } Variables;
 

@@ -49,7 +49,16 @@ FILES = [
 ]
 
 # Pipes and descriptors
-DESCRIPTORS: list[Growth] = []
+DESCRIPTORS = [
+    Growth("many-descriptors", "pipes", 500),
+    Growth("many-descriptors", "duplicates", 1000),
+    Growth("many-descriptors", "polled-pipes", 500),
+    Growth("many-descriptors", "inherited-pipes", 500),
+    Growth("many-descriptors", "shell-variables", 1000),
+    Growth("many-descriptors", "polling-processes", 100, ("--cores=1",)),
+    Growth("many-descriptors", "named-pipe-readers", 100, ("--cores=1",)),
+    Growth("many-descriptors", "sleeping-threads", 1000),
+]
 
 # Capabilities, VPEs and mappings
 OBJECTS: list[Growth] = []

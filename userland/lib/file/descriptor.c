@@ -14,6 +14,10 @@
 Descriptor descriptors[FILE_MAX_DESCRIPTORS];
 int descriptors_end;
 
+/* A bit for each descriptor that is open */
+static uint64_t open_bits[FILE_MAX_DESCRIPTORS / 64];
+static int lowest_free; /* no free one lies below it */
+
 static File files[FILE_MAX_DESCRIPTORS + SPARE_FILES];
 static size_t files_end; /* none from here on has ever been used */
 static File *free_files;
@@ -70,9 +74,16 @@ void file_release(File *file)
 
 Status descriptor_find_free(int lowest, int *fd)
 {
-    for (int free = lowest; free < FILE_MAX_DESCRIPTORS; free++) {
-        if (!descriptors[free].file) {
-            *fd = free;
+    while (lowest_free < FILE_MAX_DESCRIPTORS &&
+           open_bits[lowest_free / 64] == UINT64_MAX) {
+        lowest_free += 64;
+    }
+    for (int from = lowest > lowest_free ? lowest : lowest_free;
+         from < FILE_MAX_DESCRIPTORS; from = (from | 63) + 1) {
+        uint64_t free_bits = ~open_bits[from / 64] >> from % 64;
+
+        if (free_bits) {
+            *fd = from + __builtin_ctzll(free_bits);
             return ERR_NONE;
         }
     }
@@ -84,6 +95,12 @@ void descriptor_set(int fd, File *file, bool close_on_exec)
     File *old = descriptors[fd].file;
 
     descriptors[fd] = (Descriptor){ file, close_on_exec };
+    if (file) {
+        open_bits[fd / 64] |= UINT64_C(1) << fd % 64;
+    } else {
+        open_bits[fd / 64] &= ~(UINT64_C(1) << fd % 64);
+        lowest_free = fd < lowest_free ? fd / 64 * 64 : lowest_free;
+    }
     if (fd >= descriptors_end) {
         descriptors_end = fd + 1;
     }
@@ -98,6 +115,8 @@ void descriptor_set(int fd, File *file, bool close_on_exec)
 void descriptors_reset(void)
 {
     memset(descriptors, 0, descriptors_end * sizeof(Descriptor));
+    memset(open_bits, 0, sizeof(open_bits));
+    lowest_free = 0;
     descriptors_end = 0;
     files_end = 0;
     free_files = NULL;

@@ -94,18 +94,24 @@ static bool plan_has_root(const Connection *connection)
     return plan->is_needed && !(plan->request.flags & CLONE_NO_ROOT);
 }
 
-static bool plan_has_handle(const Plan *plan, unsigned handle)
+/* The compiler's own function would need its library. */
+static unsigned count_ones(uint64_t word)
 {
-    return plan->request.handles[handle / 64] >> handle % 64 & 1;
+    word -= word >> 1 & 0x5555555555555555;
+    word = (word & 0x3333333333333333) + (word >> 2 & 0x3333333333333333);
+    return ((word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f) * 0x0101010101010101 >>
+           56;
 }
 
 /* A clone numbers its handles from zero. */
 static uint16_t plan_renumber(const Plan *plan, unsigned handle)
 {
-    uint16_t number = 0;
+    const uint64_t *words = plan->request.handles;
+    uint16_t number =
+        count_ones(words[handle / 64] & ~(UINT64_MAX << handle % 64));
 
-    for (unsigned below = 0; below < handle; below++) {
-        number += plan_has_handle(plan, below);
+    for (unsigned word = 0; word < handle / 64; word++) {
+        number += count_ones(words[word]);
     }
     return number;
 }
@@ -221,14 +227,14 @@ static Status choose_file(int fd, File *file)
 {
     Record *record = &bequest.record;
     unsigned index = record->file_count++;
-    unsigned first = 0;
 
+    if (file->first_record >= index ||
+        bequest.files[file->first_record] != file) {
+        file->first_record = index;
+    }
     bequest.files[index] = file;
     record->files[index] = (FileRecord){ .fd = fd, .identity = file->identity };
-    while (bequest.files[first] != file) {
-        first++;
-    }
-    record->files[index].original = record->files[first].fd;
+    record->files[index].original = record->files[file->first_record].fd;
     if (!file->connection) {
         return ERR_NONE;
     }

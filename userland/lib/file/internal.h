@@ -117,8 +117,9 @@ typedef struct File {
     bool has_read_much; /* the latest read was of more than PIPE_SHORT_SIZE */
     uint32_t serial;    /* see FileTraits */
 
-    bool keeps_locks; /* when it is closed */
-    unsigned users;   /* descriptors and the working directory */
+    bool keeps_locks;      /* when it is closed */
+    unsigned users;        /* descriptors and the working directory */
+    uint16_t first_record; /* for inherit.c; it may be stale */
     FileIdentity identity;
     Connection *connection;
     struct File *next_free;
