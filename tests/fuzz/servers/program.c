@@ -310,7 +310,8 @@ static void enter(void)
                                     &harness_stack.ss_size);
     *(DtuRegisters *)LAYOUT_DTU_PROGRAM = (DtuRegisters){ 0 };
     ((HelperPage *)LAYOUT_HELPER_PAGE)->memory_size = LAYOUT_MIN_SCRATCHPAD;
-    fail_msg("the server has ended with status %d", current->image->main());
+    fail_msg("the server has ended with status %d",
+             current->image->main(1, (char *[]){ "server", NULL }));
 }
 
 Program *program_create(const Image *image, Resources quota)

@@ -14,7 +14,7 @@
 /* More than a server holds with so few clients */
 #define PROBED_SELECTORS 512
 
-int main(void);
+int main(int argc, char **argv);
 
 #pragma GCC visibility push(hidden)
 extern char image_data[], image_data_end[], image_bss[], _end[];

@@ -20,7 +20,7 @@ typedef struct Section {
 } Section;
 
 typedef struct Image {
-    int (*main)(void);
+    int (*main)(int argc, char **argv);
     unsigned (*count_selectors)(void);
 
     /* Its variables. The counters of coverage lie between the two. */
