@@ -205,6 +205,7 @@ bool dtu_miss_is_posted(Dtu *dtu);
 void dtu_accept_miss(Dtu *dtu);
 void dtu_answer_miss(Dtu *dtu);
 void dtu_flush(Dtu *dtu);
+void dtu_move_mmu(DtuMmu *to, DtuMmu *from); /* leaves zeros behind */
 void dtu_stop_translating(Dtu *dtu);
 void dtu_add_waiter(Dtu *dtu, unsigned waiter);
 void dtu_dismiss_waiters(Dtu *dtu);

@@ -16,7 +16,7 @@
 #include "abi/helper.h"
 
 /* Changes with any struct of this file. */
-#define DTU_STATE_VERSION 6
+#define DTU_STATE_VERSION 7
 
 #define DTU_NEVER UINT64_MAX
 #define DTU_NO_SLOT UINT16_MAX
@@ -113,6 +113,7 @@ typedef struct DtuCommand {
 
 /* Two ways, since a copy within one address space needs two pages at once */
 #define DTU_TLB_SETS 512
+#define DTU_TLB_SETS_PER_PART (DTU_TLB_SETS / 64)
 
 typedef struct DtuTlbEntry {
     uint64_t page;
@@ -142,8 +143,10 @@ typedef struct DtuMmu {
     uint64_t refused; /* a miss that has failed meanwhile */
     PageFault fault;  /* what the page-fault unit sends */
     DtuSlot slots[DTU_TRANSFER_SLOTS];
-    DtuTlbEntry tlb[DTU_TLB_SETS]
-                   [2]; /* the one that was used last comes first */
+    uint64_t tlb_parts; /* one bit for each that may be other than zeros */
+
+    /* In a set, the entry that was used last comes first. */
+    DtuTlbEntry tlb[DTU_TLB_SETS][2];
 } DtuMmu;
 
 /*

@@ -100,14 +100,14 @@ Status external_prepare(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
     return ERR_NONE;
 }
 
-/* Of the header table, only the entries that mean something are copied. */
+/* All but the MMU, and of the header table only what means something */
 static void copy_state(Dtu *to, const Dtu *from)
 {
     bool privileged = to->state.privileged;
     uint8_t bank = to->state.bank;
     uint64_t alarm = to->state.alarm;
 
-    memcpy(&to->state, &from->state, offsetof(DtuState, headers));
+    memcpy(&to->state, &from->state, offsetof(DtuState, mmu));
     memcpy(to->state.cu, from->state.cu, from->cu_size);
     to->state.privileged = privileged;
     to->state.bank = bank;
@@ -135,6 +135,7 @@ void dtu_move_vpe(Dtu *to, Dtu *from)
     dtu_retract(from, events);
     dtu_collect_instructions(from);
     copy_state(to, from);
+    dtu_move_mmu(&to->state.mmu, &from->state.mmu);
     dtu_keep_places_in_line(to, from);
     dtu_resume_counting(to);
     for (unsigned set = 0; set < DTU_SETS; set++) {
@@ -146,7 +147,6 @@ void dtu_move_vpe(Dtu *to, Dtu *from)
     for (unsigned set = 0; set < DTU_SETS; set++) {
         *to->registers[set] = registers[set];
     }
-    memset(&from->state.mmu, 0, sizeof(from->state.mmu));
     from->state.started = false;
     from->state.waiting = false;
     from->state.timer = DTU_NEVER;

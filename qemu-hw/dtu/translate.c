@@ -128,6 +128,12 @@ static DtuTlbEntry *way_for(DtuMmu *mmu, uint64_t page)
     return &set[set[0].page != page];
 }
 
+static DtuTlbEntry *way_to_fill(DtuMmu *mmu, uint64_t page)
+{
+    mmu->tlb_parts |= 1ULL << (page % DTU_TLB_SETS / DTU_TLB_SETS_PER_PART);
+    return way_for(mmu, page);
+}
+
 static DtuTlbEntry *look_up(DtuMmu *mmu, uint64_t page, unsigned right)
 {
     DtuTlbEntry *entry = way_for(mmu, page);
@@ -151,7 +157,7 @@ static DtuTlbEntry *look_up_or_walk(Dtu *dtu, uint64_t page, unsigned right)
     DtuTlbEntry *entry = look_up(mmu, page, right);
 
     if (!entry && dtu->has_mmu && mmu->grants &&
-        dtu_walk(dtu, page, way_for(mmu, page))) {
+        dtu_walk(dtu, page, way_to_fill(mmu, page))) {
         return look_up(mmu, page, right);
     }
     return entry;
@@ -239,7 +245,7 @@ static void fill_tlb(Dtu *dtu, uint64_t page, uint64_t answer, uint32_t pages)
     uint64_t frame = (answer - LAYOUT_DRAM_WINDOW) / PAGE;
 
     for (uint64_t i = 0; i < min_u64(pages, MISS_MAX_PAGES); i++) {
-        *way_for(&dtu->state.mmu, page + i) = (DtuTlbEntry){
+        *way_to_fill(&dtu->state.mmu, page + i) = (DtuTlbEntry){
             .page = page + i,
             .frame = frame + i,
             .rights = answer & dtu_granted_rights(dtu, frame + i),
@@ -271,12 +277,38 @@ void dtu_answer_miss(Dtu *dtu)
     post_next_miss(dtu);
 }
 
+/* A switch and a flush touch only what is in use, which is little. */
+#define TLB_PART_SIZE (sizeof(DtuTlbEntry[DTU_TLB_SETS_PER_PART][2]))
+
+static DtuTlbEntry *lowest_part(DtuMmu *mmu, uint64_t parts)
+{
+    return mmu->tlb[(size_t)__builtin_ctzll(parts) * DTU_TLB_SETS_PER_PART];
+}
+
+static void empty_tlb(DtuMmu *mmu)
+{
+    for (; mmu->tlb_parts; mmu->tlb_parts &= mmu->tlb_parts - 1) {
+        memset(lowest_part(mmu, mmu->tlb_parts), 0, TLB_PART_SIZE);
+    }
+}
+
+void dtu_move_mmu(DtuMmu *to, DtuMmu *from)
+{
+    empty_tlb(to);
+    memcpy(to, from, offsetof(DtuMmu, tlb));
+    for (uint64_t rest = from->tlb_parts; rest; rest &= rest - 1) {
+        memcpy(lowest_part(to, rest), lowest_part(from, rest), TLB_PART_SIZE);
+    }
+    empty_tlb(from);
+    memset(from, 0, offsetof(DtuMmu, tlb));
+}
+
 void dtu_flush(Dtu *dtu)
 {
     DtuMmu *mmu = &dtu->state.mmu;
 
     if (dtu->is_paged) {
-        memset(mmu->tlb, 0, sizeof(mmu->tlb));
+        empty_tlb(mmu);
         for (unsigned i = 0; i < DTU_TRANSFER_SLOTS; i++) {
             mmu->slots[i].is_stale = true;
         }
