@@ -1,6 +1,6 @@
 /*
  * grow-files CASE N: counts the instructions of work on N blocks, entries of a
- * directory or extents
+ * directory, extents or open files
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -226,6 +226,20 @@ static void reuse_low_block(void)
     }
 }
 
+/* Each of them holds a reservation until it is closed. */
+static void write_open_files(void)
+{
+    int first = create("first");
+
+    for (long i = 1; i <= count; i++) {
+        expect(create(name_of('a', i)) == first + i, "opening");
+        write_block(first + (int)i, 0);
+    }
+    for (long i = 1; i <= count; i++) {
+        expect(close(first + (int)i) == 0, "closing");
+    }
+}
+
 static const struct {
     const char *name;
     void (*prepare)(void);
@@ -245,6 +259,7 @@ static const struct {
     { "truncate-extents", scatter_blocks, truncate_blocks },
     { "remove-extents", scatter_blocks, remove_file },
     { "reuse-blocks", precede_blocks, reuse_low_block },
+    { "open-files", NULL, write_open_files },
 };
 
 int main(int argc, char **argv)

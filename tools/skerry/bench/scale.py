@@ -45,6 +45,7 @@ FILES = [
         "truncate-extents": 10_000,
         "remove-extents": 10_000,
         "reuse-blocks": 100_000,
+        "open-files": 1_000,
     }.items()
 ]
 
