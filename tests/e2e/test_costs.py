@@ -13,7 +13,7 @@ MOST_GROWTH = 1.1
 # Of all cores, for one operation. Whoever makes one cheaper lowers its figure.
 COUNTERS = ("instructions", "trapped_accesses")
 RECORDED = {
-    "round trip": (328, 2),
+    "round trip": (275, 2),
     "read": (155, 1),
     "write": (1113, 4.2),
     "stat": (2679, 2),

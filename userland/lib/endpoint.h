@@ -41,6 +41,18 @@ static inline bool endpoint_use_for(unsigned endpoint, Selector selector)
     return true;
 }
 
+/* endpoint_bind_send, with no call for a gate that is where it says */
+static inline Status endpoint_keep_send(SendGate *gate)
+{
+    if (__builtin_expect(gate->endpoint < DTU_MAX_ENDPOINTS &&
+                             endpoints[gate->endpoint].use == USE_SEND &&
+                             endpoint_use_for(gate->endpoint, gate->selector),
+                         1)) {
+        return ERR_NONE;
+    }
+    return endpoint_bind_send(gate);
+}
+
 #pragma GCC visibility pop
 
 #endif

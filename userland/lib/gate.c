@@ -8,6 +8,7 @@
  * SPDX-License-Identifier: MIT
  */
 
+#include "userland/lib/endpoint.h"
 #include "userland/lib/interrupt.h"
 
 Status receive_gate_create(ReceiveGate *gate, unsigned slots,
@@ -128,7 +129,7 @@ Status send_gate_send(SendGate *gate, const void *data, size_t size)
     Status status;
 
     do {
-        TRY(endpoint_bind_send(gate));
+        TRY(endpoint_keep_send(gate));
         status = dtu_send(gate->endpoint, data, size, DTU_NO_ENDPOINT, 0);
     } while (was_stale(gate, status));
     return status;
@@ -152,7 +153,7 @@ Status send_gate_call(SendGate *gate, const void *data, size_t size,
     Status status;
 
     do {
-        TRY(endpoint_bind_send(gate));
+        TRY(endpoint_keep_send(gate));
         status = reply_call(gate->endpoint, data, size, &message);
     } while (was_stale(gate, status) || awaited_credit(gate, status));
     TRY(status);
@@ -176,7 +177,7 @@ Status request_send(Request *request, SendGate *gate, const void *data,
 
     request_abandon(request);
     do {
-        status = endpoint_bind_send(gate);
+        status = endpoint_keep_send(gate);
         if (status == ERR_NONE) {
             status = reply_expect(request, gate->endpoint, data, size);
         }

@@ -197,8 +197,8 @@ void replies_forget_watches(Selector first, unsigned count);
 /* Revokes what is still watched, and empties EP_REPLY. */
 void replies_drain(void);
 
-/* The next request whose on_done is due, or NULL */
-Request *reply_take_done(void);
+/* Requests whose on_done has yet to be called */
+extern List replies_done;
 
 /* pager.c */
 

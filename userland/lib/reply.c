@@ -28,8 +28,7 @@ static Pending pending[PENDING_ENTRIES];
 static uint64_t last_label;
 static uint64_t interrupts;
 
-/* Requests whose on_done has yet to be called */
-static List done;
+List replies_done;
 
 static void complete(Pending *entry, Status status)
 {
@@ -39,7 +38,7 @@ static void complete(Pending *entry, Status status)
     if (request) {
         request->status = status;
         if (request->on_done) {
-            list_append(&done, &request->link);
+            list_append(&replies_done, &request->link);
         }
     }
 }
@@ -109,17 +108,10 @@ Status reply_sleep(uint64_t wait_mask, uint64_t deadline)
                                   deadline_remaining(deadline)));
 }
 
-Status reply_call(unsigned endpoint, const void *data, size_t size,
-                  Message *reply)
+/* For a call that has not woken to its own reply */
+static __attribute__((noinline)) Status
+await_reply(unsigned endpoint, uint64_t label, Status status)
 {
-    uint64_t label = ++last_label;
-    Status status;
-
-    dtu_set_data(data, size);
-    REGISTERS->reply_endpoint = EP_REPLY;
-    REGISTERS->reply_label = label;
-    REGISTERS->wait_mask = endpoint_bit(EP_REPLY);
-    status = doorbell_run(REGISTERS, DTU_CALL, endpoint);
     if (!dtu_has_slept(status)) {
         return status;
     }
@@ -131,6 +123,23 @@ Status reply_call(unsigned endpoint, const void *data, size_t size,
             return ERR_CHANNEL_LOST;
         }
         status = dtu_sleep(endpoint_bit(EP_REPLY), NO_TIME_LIMIT);
+    }
+    return ERR_NONE;
+}
+
+Status reply_call(unsigned endpoint, const void *data, size_t size,
+                  Message *reply)
+{
+    uint64_t label = ++last_label;
+    Status status;
+
+    dtu_set_data(data, size);
+    REGISTERS->reply_endpoint = EP_REPLY;
+    REGISTERS->reply_label = label;
+    REGISTERS->wait_mask = endpoint_bit(EP_REPLY);
+    status = doorbell_run(REGISTERS, DTU_CALL, endpoint);
+    if (status != ERR_NONE || dtu_fetched().label != label) {
+        TRY(await_reply(endpoint, label, status));
     }
     *reply = dtu_fetched();
     REGISTERS->release = reply->id;
@@ -364,22 +373,12 @@ void request_abandon(Request *request)
     }
 }
 
-Request *reply_take_done(void)
-{
-    Request *request = LIST_FIRST_OF(&done, Request, link);
-
-    if (request) {
-        link_remove(&request->link);
-    }
-    return request;
-}
-
 void replies_reset(void)
 {
     for (Pending *entry = pending; entry < pending + PENDING_ENTRIES; entry++) {
         complete(entry, ERR_CANCELLED);
     }
-    while (!list_is_empty(&done)) {
-        link_remove(done.first);
+    while (!list_is_empty(&replies_done)) {
+        link_remove(replies_done.first);
     }
 }

@@ -337,10 +337,15 @@ static Status serve(void)
         Message message;
         Status status;
 
-        while ((request = reply_take_done())) {
+        while ((request = LIST_FIRST_OF(&replies_done, Request, link))) {
+            link_remove(&request->link);
             request->on_done(request);
         }
-        status = reply_absorb(reply_and_sleep());
+        status = reply_and_sleep();
+        if (status != ERR_NONE ||
+            message_endpoint(REGISTERS->fetched) == EP_REPLY) {
+            status = reply_absorb(status);
+        }
         if (status == ERR_NO_MESSAGE || status == ERR_INTERRUPTED) {
             continue;
         }
