@@ -25,11 +25,13 @@ static const char *const module_names[] = { MANIFEST_MODULES(MODULE_ENTRY) };
 
 /*
  * What a paged core adds to a fixed quota: room for the pinned pages and the
- * receive buffers, and for a mapping and tables in each span of flat memory
+ * receive buffers, for a mapping and tables in each span of flat memory, and
+ * for those of the shared library
  */
 #define PINNED_ALLOWANCE (4UL << 20)
 #define SPAN_MEMORY (2 * LAYOUT_PAGE_SIZE)
 #define SPAN_OBJECTS 2
+#define SHARED_OBJECTS 4
 
 /* The flat memory of the programs that are yet to start */
 static uint64_t promised;
@@ -78,7 +80,7 @@ static Resources paging_allowance(const Program *program)
 
     return (Resources){
         .memory = spans ? PINNED_ALLOWANCE + spans * SPAN_MEMORY : 0,
-        .objects = spans * SPAN_OBJECTS,
+        .objects = spans ? SHARED_OBJECTS + spans * SPAN_OBJECTS : 0,
     };
 }
 
