@@ -142,14 +142,16 @@ static const SkerryLogic *prepare_accelerators(const SkerryPeGroup *group,
     return logic;
 }
 
-static bool create_pe(SkerryPeGroup *group, const PeDescription *description,
+static bool create_pe(SkerryPeGroup *group, unsigned index,
+                      const PeDescription *description,
                       const SkerryLogic *logic, Error **errp)
 {
     const char *core = description->kind == PE_STACK ? TYPE_SKERRY_STACK_CORE
                                                      : TYPE_SKERRY_CORE;
     DeviceState *pe = qdev_new(logic ? TYPE_SKERRY_ACCELERATOR : core);
+    g_autofree char *name = g_strdup_printf("pe[%u]", index);
 
-    object_property_add_child(OBJECT(group), "pe[*]", OBJECT(pe));
+    object_property_add_child(OBJECT(group), name, OBJECT(pe));
     SKERRY_ELEMENT(pe)->description = *description;
     SKERRY_ELEMENT(pe)->link_delay = group->link_delay;
     if (logic) {
@@ -185,7 +187,7 @@ static void pe_group_realize(DeviceState *device, Error **errp)
     }
 
     for (unsigned i = 0; i < group->count; i++) {
-        if (!create_pe(group, &description, logic, errp)) {
+        if (!create_pe(group, i, &description, logic, errp)) {
             break;
         }
     }
