@@ -70,13 +70,14 @@ def round_trips(programs: Path, milliseconds: int = WORK_MILLISECONDS) -> Comman
 
 
 def _hashing(baseline: Baseline) -> Row:
-    """BusyBox hashes its own executable, which both systems have."""
+    """BusyBox hashes its own executable, which both systems have, once to warm up."""
     data = BUSYBOX.read_bytes()
     digest = hashlib.sha256(data).hexdigest().encode()
 
     def line(busybox: str) -> str:
         command = f"{busybox} sha256sum{f' {busybox}' * HASHED_COPIES}"
-        return f"echo start; {command} && echo stop {HASHED_COPIES * len(data)}"
+        timed = f"echo start; {command} && echo stop {HASHED_COPIES * len(data)}"
+        return f"{busybox} sha256sum {busybox}; {timed}"
 
     return Row(
         "sha256sum",
