@@ -47,15 +47,14 @@ Cap *cap_find(const Vpe *holder, Selector selector)
     return *link_to(holder, selector);
 }
 
-Cap *cap_create_in(Vpe *holder, List *list, CapType type, unsigned rights,
-                   Cap *parent)
+Cap *cap_create_unlisted(Vpe *holder, CapType type, unsigned rights,
+                         Cap *parent)
 {
     Cap *cap = pool_take(&cap_pool);
 
     cap->holder = holder;
     cap->type = type;
     cap->rights = rights;
-    list_append(list, &cap->in_table);
     if (parent) {
         list_append(&parent->children, &cap->in_parent);
     }
@@ -69,7 +68,8 @@ Cap *cap_create(Vpe *holder, Selector selector, CapType type, unsigned rights,
     Cap **link = link_to(holder, selector);
 
     ASSERT(!*link);
-    *link = cap_create_in(holder, &holder->table, type, rights, parent);
+    *link = cap_create_unlisted(holder, type, rights, parent);
+    list_append(&holder->table, &(*link)->in_table);
     (*link)->selector = selector;
     return *link;
 }

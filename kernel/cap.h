@@ -27,9 +27,9 @@ static inline Cap *cap_parent(const Cap *cap)
 Cap *cap_create(Vpe *holder, Selector selector, CapType type, unsigned rights,
                 Cap *parent);
 
-/* The same for one without a selector, which goes into a list */
-Cap *cap_create_in(Vpe *holder, List *list, CapType type, unsigned rights,
-                   Cap *parent);
+/* The same for one without a selector, which the caller puts into a list */
+Cap *cap_create_unlisted(Vpe *holder, CapType type, unsigned rights,
+                         Cap *parent);
 
 /* The same, for the capability that an object belongs to */
 Cap *cap_create_root(Vpe *holder, Selector selector, CapType type,

@@ -170,6 +170,7 @@ static void check_mapping(const Table *table, const Cap *cap)
 {
     const Mapping *mapping = &cap->mapping;
     const Cap *memory = cap_parent(cap);
+    const Cap *next = LIST_ELEMENT(cap->in_table.next, Cap, in_table);
     uint64_t size = mapping->frames.count * LAYOUT_PAGE_SIZE;
     uint64_t base = mapping->frames.first * LAYOUT_PAGE_SIZE;
 
@@ -182,11 +183,8 @@ static void check_mapping(const Table *table, const Cap *cap)
                                       (uint64_t)table->index * LAYOUT_MAP_SPAN,
                                   size, LAYOUT_MAP_SPAN),
            "a mapping lies within its page table");
-    LIST_FOR_EACH (other, &table->mappings, Cap, in_table) {
-        expect(other == cap ||
-                   other->mapping.address - mapping->address >= size,
-               "no page is mapped twice");
-    }
+    expect(!next || next->mapping.address >= mapping->address + size,
+           "a table's mappings are in order, and no page is mapped twice");
 }
 
 static void check_quota(const Quota *quota)

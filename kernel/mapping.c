@@ -28,10 +28,40 @@ static Mapping part_of(const Mapping *whole, uint64_t start, uint64_t end)
                         (end - start) / PAGE } };
 }
 
+static Cap *cap_of(const Link *link)
+{
+    return LIST_ELEMENT(link, Cap, in_table);
+}
+
+/* The last mapping that begins below the address. It looks from the near end.
+ */
+static Cap *last_below(const Table *table, uint64_t address)
+{
+    Cap *first = cap_of(table->mappings.first);
+    Cap *cap = cap_of(table->mappings.last);
+
+    if (!first || first->mapping.address >= address) {
+        return NULL;
+    }
+    if (2 * address < first->mapping.address + cap->mapping.address) {
+        for (cap = first; cap->mapping.address < address;) {
+            cap = cap_of(cap->in_table.next);
+        }
+    }
+    while (cap->mapping.address >= address) {
+        cap = cap_of(cap->in_table.previous);
+    }
+    return cap;
+}
+
 static void record(Table *table, Cap *memory, Mapping mapping, unsigned rights)
 {
-    cap_create_in(table->vpe, &table->mappings, CAP_MAPPING, rights, memory)
-        ->mapping = mapping;
+    Cap *previous = last_below(table, mapping.address);
+    Cap *cap = cap_create_unlisted(table->vpe, CAP_MAPPING, rights, memory);
+
+    cap->mapping = mapping;
+    list_insert_after(&table->mappings, previous ? &previous->in_table : NULL,
+                      &cap->in_table);
 }
 
 void mapping_create(Vpe *vpe, uint64_t address, Cap *memory, Frames frames,
@@ -51,11 +81,6 @@ void mapping_revoke(Cap *mapping)
     cap_delete(mapping);
 }
 
-static bool overlaps(const Mapping *mapping, uint64_t start, uint64_t end)
-{
-    return mapping->address < end && start < end_of(mapping);
-}
-
 /* Takes the pages in the range, which are unmapped, out of a mapping. */
 static void cut(Table *table, Cap *cap, uint64_t start, uint64_t end)
 {
@@ -73,37 +98,38 @@ static void cut(Table *table, Cap *cap, uint64_t start, uint64_t end)
     }
 }
 
-static void remove_range(Table *table, uint64_t start, uint64_t size)
+/* The highest mapping that overlaps the range, or NULL. The table may be. */
+static Cap *last_within(const Table *table, uint64_t start, uint64_t end)
 {
-    Link *link = table ? table->mappings.first : NULL;
-    bool is_unmapped = false;
+    Cap *cap = table ? last_below(table, end) : NULL;
 
-    while (link) {
-        Cap *cap = CONTAINER_OF(link, Cap, in_table);
-
-        link = link->next;
-        if (overlaps(&cap->mapping, start, start + size)) {
-            if (!is_unmapped) {
-                space_unmap(table->vpe, start, size / PAGE);
-                is_unmapped = true;
-            }
-            cut(table, cap, start, start + size);
-        }
-    }
-    if (is_unmapped) {
-        space_flush(table->vpe);
-    }
+    return cap && end_of(&cap->mapping) > start ? cap : NULL;
 }
 
-static bool would_split(const Table *table, uint64_t start, uint64_t size)
+static void remove_range(Table *table, uint64_t start, uint64_t end)
 {
-    LIST_FOR_EACH (cap, &table->mappings, Cap, in_table) {
-        if (cap->mapping.address < start &&
-            start + size < end_of(&cap->mapping)) {
-            return true;
-        }
+    Cap *cap = last_within(table, start, end);
+
+    if (!cap) {
+        return;
     }
-    return false;
+    start = max_u64(start, cap_of(table->mappings.first)->mapping.address);
+    end = min_u64(end, end_of(&cap->mapping));
+    space_unmap(table->vpe, start, (end - start) / PAGE);
+    while (cap && end_of(&cap->mapping) > start) {
+        Cap *previous = cap_of(cap->in_table.previous);
+
+        cut(table, cap, start, end);
+        cap = previous;
+    }
+    space_flush(table->vpe);
+}
+
+static bool would_split(const Table *table, uint64_t start, uint64_t end)
+{
+    const Cap *cap = last_within(table, start, end);
+
+    return cap && cap->mapping.address < start && end < end_of(&cap->mapping);
 }
 
 static Status decode_pages(Call *call, const uint64_t *selector,
@@ -159,24 +185,25 @@ Status sys_map(Call *call, const MapCall *arguments)
     TRY(refuse(call, &arguments->vpe, quota_check(vpe->quota, cost)));
 
     remove_range(space_find_table(vpe, arguments->address), arguments->address,
-                 arguments->size);
+                 arguments->address + arguments->size);
     mapping_create(vpe, arguments->address, memory, frames, arguments->rights);
     return ERR_NONE;
 }
 
 Status sys_unmap(Call *call, const UnmapCall *arguments)
 {
+    uint64_t end = arguments->address + arguments->size;
     Table *table;
     Vpe *vpe;
 
     TRY(decode_pages(call, &arguments->vpe, &arguments->address,
                      &arguments->size, &vpe));
     table = space_find_table(vpe, arguments->address);
-    if (table && would_split(table, arguments->address, arguments->size)) {
+    if (would_split(table, arguments->address, end)) {
         TRY(refuse(call, &arguments->vpe,
                    quota_check(vpe->quota, (Resources){ .objects = 1 })));
     }
 
-    remove_range(table, arguments->address, arguments->size);
+    remove_range(table, arguments->address, end);
     return ERR_NONE;
 }

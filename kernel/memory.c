@@ -13,13 +13,14 @@
 #include "util/string.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
+#define ORDERS 7
 
 static struct {
     Address address;
     uint64_t all_pages;
     uint64_t pages; /* those before the swap area */
     uint64_t pages_in_use;
-    uint64_t lowest_free; /* no page below it is free */
+    uint64_t lowest[ORDERS]; /* no 2^order free pages in a row begin below */
     uint64_t taken[BITMAP_WORDS(BOOT_MAX_DRAM / PAGE)];
 } dram;
 
@@ -29,7 +30,7 @@ void memory_init(unsigned dram_element, uint64_t size, uint64_t swap)
     dram.pages = (size - swap) / PAGE;
     dram.all_pages = size / PAGE;
     dram.pages_in_use = 0;
-    dram.lowest_free = 0;
+    memset(dram.lowest, 0, sizeof(dram.lowest));
     dtu_attach_dram(dram_element, size);
     memset(dram.taken, 0, BITMAP_WORDS(dram.pages) * sizeof(uint64_t));
 }
@@ -54,9 +55,18 @@ uint64_t memory_in_use(void)
     return dram.pages_in_use * PAGE;
 }
 
+/* The holes that it passes over are not looked at again. */
+static uint64_t find_lowest(unsigned order)
+{
+    dram.lowest[order] = bitmap_find_room(dram.taken, dram.lowest[order],
+                                          dram.pages, 1U << order);
+    return dram.lowest[order];
+}
+
 Status memory_find(Frames *frames)
 {
-    uint64_t page = bitmap_find_room(dram.taken, dram.lowest_free, dram.pages,
+    unsigned order = min_u64(31 - __builtin_clz(frames->count | 1), ORDERS - 1);
+    uint64_t page = bitmap_find_room(dram.taken, find_lowest(order), dram.pages,
                                      frames->count);
 
     if (page == dram.pages) {
@@ -71,8 +81,6 @@ void memory_take(Quota *quota, Frames frames)
     quota_charge(quota, (Resources){ .memory = frames.count * PAGE });
     bitmap_flip(dram.taken, frames.first, frames.count);
     dram.pages_in_use += frames.count;
-    dram.lowest_free =
-        bitmap_find(dram.taken, dram.lowest_free, dram.pages, false);
 }
 
 void memory_return(Quota *quota, Frames frames)
@@ -83,12 +91,16 @@ void memory_return(Quota *quota, Frames frames)
     quota_refund(quota, (Resources){ .memory = size });
     bitmap_flip(dram.taken, frames.first, frames.count);
     dram.pages_in_use -= frames.count;
-    dram.lowest_free = min_u64(dram.lowest_free, frames.first);
+    for (unsigned order = 0; order < ORDERS; order++) {
+        uint64_t below = min_u64(frames.first, (1U << order) - 1);
+
+        dram.lowest[order] = min_u64(dram.lowest[order], frames.first - below);
+    }
 }
 
 uint32_t memory_take_page(Quota *quota)
 {
-    Frames page = { dram.lowest_free, 1 };
+    Frames page = { find_lowest(0), 1 };
 
     memory_take(quota, page);
     return page.first;

@@ -89,7 +89,7 @@ typedef struct Table {
     struct Table *next_in_bucket;
     Vpe *vpe;
     Link in_space;
-    List mappings;  /* the Caps for its pages */
+    List mappings;  /* the Caps for its pages, in rising order */
     uint32_t index; /* among all of its level */
     uint32_t frame;
     unsigned level;
