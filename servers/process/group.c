@@ -10,12 +10,23 @@
 
 #include "servers/process/table.h"
 
-/* `asker` is NULL to look among all. */
+static bool is_member(const Process *process, uint64_t group,
+                      const Keeper *asker)
+{
+    return process && process->group == group &&
+           (!asker || table_is_visible(process, asker));
+}
+
+/* `asker` is NULL to look among all. Most groups still have their founder. */
 static const Process *find_member(uint64_t group, const Keeper *asker)
 {
+    const Process *founder = table_find(group);
+
+    if (is_member(founder, group, asker)) {
+        return founder;
+    }
     FOR_EACH_PROCESS (process) {
-        if (process->group == group &&
-            (!asker || table_is_visible(process, asker))) {
+        if (is_member(process, group, asker)) {
             return process;
         }
     }

@@ -87,7 +87,7 @@ static bool descends_from(const Process *process, const Process *root)
 
 /* Whom a KILL is for: those that pass each test which is not zero */
 typedef struct Receivers {
-    const Process *root;
+    Process *root;
     bool with_descendants;
     uint32_t group;
     const Process *spared;
@@ -145,7 +145,10 @@ Status signal_send(const Keeper *keeper, const ProcessRequest *request,
         return ERR_BAD_ARGUMENT;
     }
     TRY(decode_receivers(keeper, request, &receivers));
-    for (Link *link = processes.last; link; link = link->previous) {
+
+    bool is_for_one = receivers.root && !receivers.with_descendants;
+    for (Link *link = is_for_one ? &receivers.root->link : processes.last; link;
+         link = is_for_one ? NULL : link->previous) {
         Process *process = LIST_ELEMENT(link, Process, link);
 
         if (is_among(process, &receivers) &&
@@ -163,9 +166,8 @@ Status signal_send(const Keeper *keeper, const ProcessRequest *request,
 
 static Process *first_orphan(const Keeper *keeper, uint32_t line)
 {
-    FOR_EACH_PROCESS (process) {
-        if (process->keeper == keeper && process->adopted &&
-            process->line == line) {
+    LIST_FOR_EACH (process, &keeper->orphans, Process, in_keeper) {
+        if (process->line == line) {
             return process;
         }
     }

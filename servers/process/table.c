@@ -25,12 +25,15 @@
 /* Half of the records that a job may have, which may be one of several */
 #define MAX_FAMILY_HOLDERS 2048
 
+#define BUCKETS 1024
+
 List processes;
+static List buckets[BUCKETS];
 static unsigned living;
 
 Process *table_find(uint32_t id)
 {
-    FOR_EACH_PROCESS (process) {
+    LIST_FOR_EACH (process, &buckets[id % BUCKETS], Process, in_bucket) {
         if (process->info.id == id) {
             return process;
         }
@@ -120,8 +123,13 @@ static Status give_creators_priority(const Process *process, bool *is_given)
 
 static bool id_is_taken(const Process *newcomer)
 {
+    static uint32_t highest_id;
     uint32_t id = newcomer->info.id;
 
+    if (id > highest_id) {
+        highest_id = id;
+        return false;
+    }
     FOR_EACH_PROCESS (other) {
         if (other != newcomer && (other->info.id == id || other->line == id ||
                                   other->group == id || other->leader == id)) {
@@ -148,6 +156,8 @@ static Status create_vpe(Process *process, const ProcessCreateRequest *request)
                          .quota = process->job->quota, .kinds = request->kinds,
                          .group = request->group, .pe = request->pe));
         if (!id_is_taken(process)) {
+            list_append(&buckets[process->info.id % BUCKETS],
+                        &process->in_bucket);
             return ERR_NONE;
         }
         TRY(SYSCALL(revoke, .first = process->caps, .count = 1));
@@ -177,6 +187,7 @@ static Status add_record(Keeper *keeper, uint32_t member_id, Family *family,
     process->payer = keeper->payer;
     cost_charge(process);
     process->keeper = keeper;
+    list_append(&keeper->children, &process->in_keeper);
     list_append(&processes, &process->link);
     *added = process;
     return ERR_NONE;
@@ -302,6 +313,10 @@ void table_bury(Process *process, const VpeExit *exit)
             signal_kill_job(process->job);
         }
     }
+    link_remove(&process->in_keeper);
+    if (!process->adopted) {
+        list_append(&process->keeper->records, &process->in_keeper);
+    }
     process->info.state = VPE_DEAD;
     process->info.exit = *exit;
     selector_free(process->caps, PROCESS_SELECTORS);
@@ -315,35 +330,43 @@ void table_remove(Process *process)
 {
     table_bury(process, &process->info.exit);
     link_remove(&process->link);
+    link_remove(&process->in_bucket);
+    link_remove(&process->in_keeper);
     job_leave(process->job);
     family_release(process->family);
     cost_refund_record(process);
     free(process);
 }
 
-static Process *first_not_running(const Keeper *keeper)
+/* Any of those that it keeps, or NULL */
+static Process *first_kept(const Keeper *keeper)
 {
-    FOR_EACH_PROCESS (process) {
-        if (process->keeper == keeper && process->info.state != VPE_RUNNING) {
-            return process;
-        }
+    return LIST_ELEMENT(keeper->records.first ?: keeper->children.first ?: keeper->orphans.first,
+                        Process, in_keeper);
+}
+
+/* It goes to the keeper of `owner`, if there is one. */
+static void hand_up(Process *process, const Process *owner)
+{
+    process->keeper = owner ? owner->keeper : NULL;
+    process->line = owner ? owner->line : process->line;
+    process->adopted = true;
+    link_remove(&process->in_keeper);
+    if (process->keeper) {
+        list_append(&process->keeper->orphans, &process->in_keeper);
     }
-    return NULL;
 }
 
 void table_release_keeper(Keeper *keeper)
 {
     Process *owner = keeper->process;
-    Process *child;
+    Process *process;
 
-    while ((child = first_not_running(keeper))) {
-        table_remove(child);
-    }
-    FOR_EACH_PROCESS (process) {
-        if (process->keeper == keeper) {
-            process->keeper = owner ? owner->keeper : NULL;
-            process->line = owner ? owner->line : process->line;
-            process->adopted = true;
+    while ((process = first_kept(keeper))) {
+        if (process->info.state == VPE_RUNNING) {
+            hand_up(process, owner);
+        } else {
+            table_remove(process);
         }
     }
     if (owner) {

@@ -40,7 +40,13 @@ typedef struct Keeper {
     Payer *payer;
     Process *process; /* that it was made for, if any */
     Family *family;   /* that one's; or else none until it forks */
-    Message wait;     /* its id is zero unless a WAIT is open */
+
+    /* Its processes, each in one of these */
+    List children; /* that have not ended */
+    List records;  /* of those that have */
+    List orphans;
+
+    Message wait; /* its id is zero unless a WAIT is open */
     uint32_t awaited;
     uint32_t wait_flags;
     bool awaits_release;
@@ -65,6 +71,8 @@ typedef struct Counting {
 
 struct Process {
     Link link;
+    Link in_bucket; /* by its id */
+    Link in_keeper;
     VpeInfo info;  /* its state is VPE_CREATED, VPE_RUNNING or VPE_DEAD */
     Selector caps; /* until it is dead */
     Job *job;

@@ -14,37 +14,33 @@ static void end_wait(Keeper *keeper, ProcessReply reply)
     }
 }
 
-static bool is_awaited(const Process *process, const Keeper *keeper)
+/* The first in a list of the keeper's that is awaited, and has been started */
+static Process *first_awaited(const Keeper *keeper, const List *list)
 {
-    if (!table_is_child(process, keeper)) {
-        return false;
+    LIST_FOR_EACH (child, list, Process, in_keeper) {
+        if (child->info.state != VPE_CREATED &&
+            (keeper->awaited == PROCESS_ANY ||
+             keeper->awaited == child->group)) {
+            return child;
+        }
     }
-    if (keeper->awaited == PROCESS_ANY) {
-        return true;
-    }
-    return keeper->awaited == (keeper->wait_flags & PROCESS_GROUP
-                                   ? process->group
-                                   : process->info.id);
+    return NULL;
 }
 
 /* ERR_WOULD_BLOCK if all the children that match still run */
-static Status find_ended(const Keeper *keeper, Process **ended)
+static Status find_ended(const Keeper *keeper, Process **child)
 {
-    Status status = ERR_NO_PROCESS;
-
-    FOR_EACH_PROCESS (child) {
-        if (!is_awaited(child, keeper)) {
-            continue;
-        }
-        if (child->info.state == VPE_DEAD) {
-            *ended = child;
-            return ERR_NONE;
-        }
-        if (child->info.state == VPE_RUNNING) {
-            status = ERR_WOULD_BLOCK;
-        }
+    if (keeper->awaited == PROCESS_ANY ||
+        (keeper->wait_flags & PROCESS_GROUP)) {
+        *child = first_awaited(keeper, &keeper->records)
+                     ?: first_awaited(keeper, &keeper->children);
+    } else {
+        TRY(table_find_child(keeper, keeper->awaited, child));
     }
-    return status;
+    if (!*child || (*child)->info.state == VPE_CREATED) {
+        return ERR_NO_PROCESS;
+    }
+    return (*child)->info.state == VPE_DEAD ? ERR_NONE : ERR_WOULD_BLOCK;
 }
 
 static Status take_record(const Keeper *keeper, VpeInfo *info)
