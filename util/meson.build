@@ -1,8 +1,10 @@
 util_format = files('format.c')
+util_intervals = files('intervals.c')
 
 util_freestanding = static_library(
     'util',
     util_format,
+    util_intervals,
     'string.c',
     # GCC would turn the loop in memset into a call to memset.
     c_args: '-fno-builtin',

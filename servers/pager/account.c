@@ -104,19 +104,27 @@ void account_free(Account *account, void *memory, size_t size)
     free(memory);
 }
 
-void *account_grow(Account *account, void *array, size_t element_size,
-                   size_t *capacity, size_t needed)
+Status account_grow(Account *account, Intervals *set, size_t *capacity,
+                    size_t needed)
 {
     size_t larger = max_u64(needed, max_u64(2 * *capacity, FIRST_CAPACITY));
-    void *grown = account_allocate(account, larger * element_size);
 
+    if (needed <= *capacity) {
+        return ERR_NONE;
+    }
+    larger = min_u64(larger, INTERVALS_MAX);
+
+    void *grown = needed <= larger
+                      ? account_allocate(account, larger * set->entry_size)
+                      : NULL;
     if (!grown) {
-        return NULL;
+        return ERR_NO_MEMORY;
     }
-    if (array) {
-        memcpy(grown, array, *capacity * element_size);
-        account_free(account, array, *capacity * element_size);
+    if (set->entries) {
+        memcpy(grown, set->entries, set->touched * set->entry_size);
+        account_free(account, set->entries, *capacity * set->entry_size);
     }
+    set->entries = grown;
     *capacity = larger;
-    return grown;
+    return ERR_NONE;
 }

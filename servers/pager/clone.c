@@ -91,15 +91,13 @@ static Status clone_pages(Cloning *cloning, Range range)
 
 static Status clone_region(Cloning *cloning)
 {
-    const Table *table = &cloning->source->table;
-    Range whole = cloning->region->range;
+    Range whole = region_range(cloning->region);
 
-    for (size_t i = table_search(table, whole.start);
-         i < table->count && table->spans[i]->start < whole.end; i++) {
-        Range range = range_clip(whole, table->spans[i]->used);
+    FOR_EACH_SPAN (original, &cloning->source->table, whole) {
+        Range range = range_clip(whole, original->used);
 
-        cloning->original = table->spans[i];
-        if (cloning->original->count > 0 && range.start < range.end) {
+        cloning->original = original;
+        if (original->count > 0 && range.start < range.end) {
             TRY(table_reach(&cloning->space->table, range.start,
                             &cloning->span));
             TRY(clone_pages(cloning, range));
@@ -112,12 +110,10 @@ Status space_clone(Space *space, Space *source, bool copies_small_runs)
 {
     Cloning cloning = { space, source,
                         .budget = copies_small_runs ? COPY_BUDGET : 0 };
-    Regions *regions = &source->regions;
 
-    TRY(regions_reserve(&space->regions, EVERYTHING, regions->count));
-    regions_copy(&space->regions, regions, EVERYTHING, LAYOUT_START_INFO);
-    for (size_t i = 0; i < regions->count; i++) {
-        cloning.region = &regions->all[i];
+    TRY(regions_clone(&space->regions, &source->regions));
+    FOR_EACH_REGION (region, &source->regions, EVERYTHING) {
+        cloning.region = region;
         TRY(clone_region(&cloning));
     }
     return ERR_NONE;
@@ -169,11 +165,7 @@ static Status give_back_span(Space *space, Span *span, Range range,
 
 Status space_give_back(Space *space, Range range, Space *lender)
 {
-    const Table *table = &space->table;
-
-    for (size_t i = table_search(table, range.start);
-         i < table->count && table->spans[i]->start < range.end; i++) {
-        Span *span = table->spans[i];
+    FOR_EACH_SPAN (span, &space->table, range) {
         Range part = range_clip(range, span->used);
 
         if (part.start < part.end) {

@@ -261,7 +261,7 @@ static Status fault_locate(Fault *fault)
 
     fault->table = &fault->space->table;
     TRY(table_reach(fault->table, fault->address, &fault->span));
-    fault->bounds = range_clip(region->range, span_range(fault->span));
+    fault->bounds = range_clip(region_range(region), span_range(fault->span));
     if (region->memory) {
         uint64_t offset = region_offset(region, fault->address);
 

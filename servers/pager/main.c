@@ -39,7 +39,10 @@ static Status find_space(PagerClient *client, uint64_t number, Space **space)
         *space = &client->space;
         return client->space.vpe ? ERR_NONE : ERR_NOT_PAGED;
     }
-    LIST_FOR_EACH (made, &client->made, PagerClient, in_maker) {
+    /* A maker changes a space before its start, so it is mostly the last. */
+    for (Link *link = client->made.last; link; link = link->previous) {
+        PagerClient *made = CONTAINER_OF(link, PagerClient, in_maker);
+
         if (made->number == number) {
             *space = &made->space;
             return ERR_NONE;

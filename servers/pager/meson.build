@@ -1,4 +1,4 @@
-pager_sources = files(
+pager_sources = util_intervals + files(
     'account.c',
     'clone.c',
     'fault.c',

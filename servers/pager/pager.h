@@ -17,6 +17,7 @@
 #include "skerry/capability.h"
 #include "skerry/gate.h"
 #include "skerry/syscall.h"
+#include "util/intervals.h"
 #include "util/list.h"
 
 #define PAGE ((uint64_t)LAYOUT_PAGE_SIZE)
@@ -80,9 +81,9 @@ void account_release(Account *account);
 void *account_allocate(Account *account, size_t size);
 void account_free(Account *account, void *memory, size_t size);
 
-/* Moves an array to one for at least `needed` elements. NULL if it cannot. */
-void *account_grow(Account *account, void *array, size_t element_size,
-                   size_t *capacity, size_t needed);
+/* Makes room in a set for `needed` entries in all, which may move them. */
+Status account_grow(Account *account, Intervals *set, size_t *capacity,
+                    size_t needed);
 
 /* frame.c */
 
@@ -122,12 +123,21 @@ typedef struct Span {
     Frame frames[SPAN_PAGES];
 } Span;
 
+typedef struct TableEntry {
+    Interval range;
+    Span *span;
+} TableEntry;
+
 typedef struct Table {
     Account *account;
-    Span **spans; /* in rising order */
-    size_t count;
+    Intervals spans; /* of TableEntry */
     size_t capacity;
 } Table;
+
+static inline Table table_empty(Account *account)
+{
+    return (Table){ account, .spans.entry_size = sizeof(TableEntry) };
+}
 
 static inline Range span_range(const Span *span)
 {
@@ -139,8 +149,14 @@ static inline Frame *span_entry(Span *span, uint64_t address)
     return &span->frames[(address - span->start) / PAGE];
 }
 
-/* The index of the first span that ends after the address */
-size_t table_search(const Table *table, uint64_t address);
+/* The first span that overlaps these addresses, or NULL */
+Span *table_first(const Table *table, uint64_t start, uint64_t end);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define FOR_EACH_SPAN(span, table, within)                                    \
+    for (Span *span = table_first(table, (within).start, (within).end); span; \
+         span = table_first(table, span->start + SPAN, (within).end))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Finds the address's span, or makes it. */
 Status table_reach(Table *table, uint64_t address, Span **span);
@@ -210,8 +226,8 @@ typedef struct SharedMemory {
  * nor `memory`, it is private anonymous memory.
  */
 typedef struct Region {
-    Range range;
-    unsigned rights;
+    Interval range;
+    uint8_t rights;
     bool is_shared;
     MappedFile *file;
     SharedMemory *memory;
@@ -219,13 +235,16 @@ typedef struct Region {
     uint64_t padding; /* the offset in the file from which zeros take over */
 } Region;
 
-/* They are sorted and do not overlap. */
 typedef struct Regions {
     Account *account;
-    Region *all;
-    size_t count;
+    Intervals all; /* of Region */
     size_t capacity;
 } Regions;
+
+static inline Range region_range(const Region *region)
+{
+    return (Range){ region->range.start, region->range.end };
+}
 
 static inline uint64_t region_offset(const Region *region, uint64_t address)
 {
@@ -238,27 +257,37 @@ Status region_create(Account *account, const PagerMapping *mapping,
 void region_release(const Region *region);
 bool region_allows(const Region *region, unsigned rights);
 
-/* The index of the first region that ends after the address */
-size_t regions_search(const Regions *regions, uint64_t address);
+/* The first region that overlaps these addresses, or NULL */
+Region *regions_first(const Regions *regions, uint64_t start, uint64_t end);
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define FOR_EACH_REGION(region, regions, within)                   \
+    for (Region *region =                                          \
+             regions_first(regions, (within).start, (within).end); \
+         region;                                                   \
+         region = regions_first(regions, region->range.end, (within).end))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* NULL if nothing is mapped there */
 Region *regions_find(const Regions *regions, uint64_t address);
 
 bool regions_cover(const Regions *regions, Range range);
 
-/* Those that overlap the range, as a range of indices */
-Range regions_within(const Regions *regions, Range range);
-
 /* Makes room for `extra` regions, and for cutting at the ends of the range. */
 Status regions_reserve(Regions *regions, Range range, size_t extra);
 
-/* These need that room. The first returns the regions that then lie within. */
-Range regions_cut(Regions *regions, Range range);
+/* These need that room. */
+void regions_cut(Regions *regions, Range range);
 void regions_remove(Regions *regions, Range range);
 void regions_insert(Regions *regions, const Region *region);
 
-/* Copies those in a range to where there are none. `source` may be the same. */
-void regions_copy(Regions *regions, Regions *source, Range from, uint64_t to);
+/* Both put those in a range where there are none. A move needs only the cuts.
+ */
+void regions_copy(Regions *regions, Range from, uint64_t to);
+void regions_move(Regions *regions, Range from, uint64_t to);
+
+/* Fills an empty set. */
+Status regions_clone(Regions *regions, const Regions *source);
 
 /* Joins those in and beside the range that continue each other. */
 void regions_merge(Regions *regions, Range range);

@@ -1,10 +1,9 @@
 /*
- * The regions of an address space, in a sorted array
+ * The regions of an address space
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <assert.h>
 #include <string.h>
 
 #include "servers/pager/pager.h"
@@ -16,7 +15,7 @@ static Status shared_memory_create(Account *account, SharedMemory **memory)
         return ERR_NO_MEMORY;
     }
     (*memory)->holders = 1;
-    (*memory)->table.account = account_hold(account);
+    (*memory)->table = table_empty(account_hold(account));
     return ERR_NONE;
 }
 
@@ -91,56 +90,33 @@ static bool region_continues(const Region *first, const Region *second)
 
 /* Finding */
 
-size_t regions_search(const Regions *regions, uint64_t address)
+Region *regions_first(const Regions *regions, uint64_t start, uint64_t end)
 {
-    size_t low = 0;
-    size_t high = regions->count;
-
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (regions->all[middle].range.end <= address) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
+    return intervals_first(&regions->all, start, end);
 }
 
 Region *regions_find(const Regions *regions, uint64_t address)
 {
-    size_t index = regions_search(regions, address);
-
-    return index < regions->count && regions->all[index].range.start <= address
-               ? &regions->all[index]
-               : NULL;
+    return intervals_first(&regions->all, address, address + 1);
 }
 
-static bool regions_straddle(const Regions *regions, uint64_t address)
+/* The region that a cut at the address would split, or NULL */
+static Region *regions_across(const Regions *regions, uint64_t address)
 {
-    const Region *region = regions_find(regions, address);
+    Region *region = intervals_find(&regions->all, address);
 
-    return region && region->range.start < address;
-}
-
-Range regions_within(const Regions *regions, Range range)
-{
-    return (Range){ regions_search(regions, range.start),
-                    regions_search(regions, range.end) +
-                        regions_straddle(regions, range.end) };
+    return region && region->range.start < address ? region : NULL;
 }
 
 bool regions_cover(const Regions *regions, Range range)
 {
-    uint64_t covered = range.start;
+    while (range.start < range.end) {
+        const Region *region = regions_find(regions, range.start);
 
-    for (size_t i = regions_search(regions, covered); covered < range.end;
-         i++) {
-        if (i == regions->count || regions->all[i].range.start > covered) {
+        if (!region) {
             return false;
         }
-        covered = regions->all[i].range.end;
+        range.start = region->range.end;
     }
     return true;
 }
@@ -149,121 +125,132 @@ bool regions_cover(const Regions *regions, Range range)
 
 Status regions_reserve(Regions *regions, Range range, size_t extra)
 {
-    size_t needed = regions->count + extra +
-                    regions_straddle(regions, range.start) +
-                    regions_straddle(regions, range.end);
+    size_t needed = regions->all.count + extra;
 
-    if (needed > PAGER_MAX_REGIONS) {
-        return ERR_NO_MEMORY;
+    if (needed + 2 <= min_u64(regions->capacity, PAGER_MAX_REGIONS)) {
+        return ERR_NONE;
     }
-    if (needed > regions->capacity) {
-        Region *all = account_grow(regions->account, regions->all,
-                                   sizeof(Region), &regions->capacity, needed);
-
-        if (!all) {
-            return ERR_NO_MEMORY;
-        }
-        regions->all = all;
-    }
-    return ERR_NONE;
-}
-
-/* Opens or closes a gap, by moving all from one index on to another. */
-static void regions_shift(Regions *regions, size_t from, size_t to)
-{
-    size_t moved = regions->count - from;
-
-    assert(to + moved <= regions->capacity);
-    if (from != to) {
-        memmove(regions->all + to, regions->all + from, moved * sizeof(Region));
-        regions->count = to + moved;
-    }
-}
-
-static void regions_split(Regions *regions, uint64_t address)
-{
-    if (regions_straddle(regions, address)) {
-        size_t index = regions_search(regions, address);
-        Region *halves = &regions->all[index];
-
-        regions_shift(regions, index, index + 1);
-        region_hold(halves);
-        halves[0].range.end = address;
-        halves[1].offset = region_offset(halves, address);
-        halves[1].range.start = address;
-    }
-}
-
-Range regions_cut(Regions *regions, Range range)
-{
-    regions_split(regions, range.start);
-    regions_split(regions, range.end);
-    return regions_within(regions, range);
-}
-
-void regions_remove(Regions *regions, Range range)
-{
-    Range indices = regions_cut(regions, range);
-
-    for (size_t i = indices.start; i < indices.end; i++) {
-        region_release(&regions->all[i]);
-    }
-    regions_shift(regions, indices.end, indices.start);
+    needed += regions_across(regions, range.start) != NULL;
+    needed += regions_across(regions, range.end) != NULL;
+    return needed > PAGER_MAX_REGIONS
+               ? ERR_NO_MEMORY
+               : account_grow(regions->account, &regions->all,
+                              &regions->capacity, needed);
 }
 
 void regions_insert(Regions *regions, const Region *region)
 {
-    size_t index = regions_search(regions, region->range.start);
-
-    regions_shift(regions, index, index + 1);
-    regions->all[index] = *region;
+    intervals_insert(&regions->all, region);
     region_hold(region);
 }
 
-void regions_copy(Regions *regions, Regions *source, Range from, uint64_t to)
+static void regions_drop(Regions *regions, Region *region)
 {
-    Range indices = regions_cut(source, from);
-    size_t count = range_size(indices);
-    size_t gap = regions_search(regions, to);
+    region_release(region);
+    intervals_remove(&regions->all, region);
+}
 
-    regions_shift(regions, gap, gap + count);
-    if (source == regions && gap <= indices.start) {
-        indices.start += count;
-    }
-    for (size_t i = 0; i < count; i++) {
-        Region *copy = &regions->all[gap + i];
+static void regions_split(Regions *regions, uint64_t address)
+{
+    Region *region = regions_across(regions, address);
 
-        *copy = source->all[indices.start + i];
-        copy->range.start += to - from.start;
-        copy->range.end += to - from.start;
-        region_hold(copy);
+    if (region) {
+        Region above = *region;
+
+        above.offset = region_offset(region, address);
+        above.range.start = address;
+        region->range.end = address;
+        regions_insert(regions, &above);
     }
+}
+
+void regions_cut(Regions *regions, Range range)
+{
+    regions_split(regions, range.start);
+    regions_split(regions, range.end);
+}
+
+void regions_remove(Regions *regions, Range range)
+{
+    Region *region;
+
+    regions_cut(regions, range);
+    while ((region = regions_first(regions, range.start, range.end))) {
+        regions_drop(regions, region);
+    }
+}
+
+static Region region_shifted(Region region, uint64_t distance)
+{
+    region.range.start += distance;
+    region.range.end += distance;
+    return region;
+}
+
+void regions_copy(Regions *regions, Range from, uint64_t to)
+{
+    regions_cut(regions, from);
+    FOR_EACH_REGION (region, regions, from) {
+        Region copy = region_shifted(*region, to - from.start);
+
+        regions_insert(regions, &copy);
+    }
+}
+
+void regions_move(Regions *regions, Range from, uint64_t to)
+{
+    Region *region;
+
+    regions_cut(regions, from);
+    while ((region = regions_first(regions, from.start, from.end))) {
+        Region moved = region_shifted(*region, to - from.start);
+
+        intervals_remove(&regions->all, region);
+        intervals_insert(&regions->all, &moved);
+    }
+}
+
+Status regions_clone(Regions *regions, const Regions *source)
+{
+    TRY(account_grow(regions->account, &regions->all, &regions->capacity,
+                     max_u64(source->all.touched, 1)));
+
+    void *entries = regions->all.entries;
+    regions->all = source->all;
+    regions->all.entries = entries;
+    if (source->all.touched > 0) {
+        memcpy(entries, source->all.entries,
+               source->all.touched * sizeof(Region));
+    }
+    FOR_EACH_REGION (region, regions, EVERYTHING) {
+        region_hold(region);
+    }
+    return ERR_NONE;
 }
 
 void regions_merge(Regions *regions, Range range)
 {
-    Range indices =
-        regions_within(regions, (Range){ range.start - 1, range.end + 1 });
-    size_t last = indices.start;
+    Region *last = regions_first(regions, range.start - 1, range.end);
+    Region *next;
 
-    for (size_t i = last + 1; i < indices.end; i++) {
-        if (region_continues(&regions->all[last], &regions->all[i])) {
-            regions->all[last].range.end = regions->all[i].range.end;
-            region_release(&regions->all[i]);
+    while (last &&
+           (next = regions_first(regions, last->range.end, range.end + 1))) {
+        if (region_continues(last, next)) {
+            uint64_t end = next->range.end;
+
+            regions_drop(regions, next);
+            last->range.end = end;
         } else {
-            regions->all[++last] = regions->all[i];
+            last = next;
         }
-    }
-    if (last < indices.end) {
-        regions_shift(regions, indices.end, last + 1);
     }
 }
 
 void regions_destroy(Regions *regions)
 {
-    for (size_t i = 0; i < regions->count; i++) {
-        region_release(&regions->all[i]);
+    FOR_EACH_REGION (region, regions, EVERYTHING) {
+        region_release(region);
     }
-    account_free(regions->account, regions->all,
+    account_free(regions->account, regions->all.entries,
                  regions->capacity * sizeof(Region));
 }

@@ -22,18 +22,15 @@ static Status unmap(const Space *space, Range range)
 
 Status space_withdraw(Space *space, Range range)
 {
-    const Table *table = &space->table;
-    const Region *all = space->regions.all;
-    Range indices = regions_within(&space->regions, range);
+    const Region *first =
+        regions_first(&space->regions, range.start, range.end);
 
-    if (range_size(indices) == 0) {
+    if (!first) {
         return ERR_NONE;
     }
-    range = range_clip(range, (Range){ all[indices.start].range.start,
-                                       all[indices.end - 1].range.end });
-    for (size_t i = table_search(table, range.start);
-         i < table->count && table->spans[i]->start < range.end; i++) {
-        Range span = range_clip(EVERYTHING, span_range(table->spans[i]));
+    range.start = max_u64(range.start, first->range.start);
+    FOR_EACH_SPAN (each, &space->table, range) {
+        Range span = range_clip(EVERYTHING, span_range(each));
 
         /* A part may need a kernel object, to split a mapping. */
         if (unmap(space, range_clip(range, span)) != ERR_NONE) {
@@ -72,7 +69,8 @@ Status space_create(Space *space, Selector vpe, Payer *payer)
 
     *space = (Space){ .vpe = vpe,
                       .regions.account = account,
-                      .table.account = account };
+                      .regions.all.entry_size = sizeof(Region),
+                      .table = table_empty(account) };
     if (!account) {
         return ERR_NO_MEMORY;
     }
@@ -101,7 +99,7 @@ static bool has_no_region(const Table *table, Range span)
 {
     const Space *space = CONTAINER_OF(table, Space, table);
 
-    return range_size(regions_within(&space->regions, span)) == 0;
+    return !regions_first(&space->regions, span.start, span.end);
 }
 
 /* The range is withdrawn, and there is room to cut it. */
@@ -113,14 +111,18 @@ static void space_forget(Space *space, Range range)
 
 static Status space_place(Space *space, const Region *region)
 {
+    Range range = region_range(region);
+
     if (!region_allows(region, region->rights)) {
         return ERR_DENIED;
     }
-    TRY(regions_reserve(&space->regions, region->range, 1));
-    TRY(space_withdraw(space, region->range));
-    space_forget(space, region->range);
+    TRY(regions_reserve(&space->regions, range, 1));
+    if (regions_first(&space->regions, range.start, range.end)) {
+        TRY(space_withdraw(space, range));
+        space_forget(space, range);
+    }
     regions_insert(&space->regions, region);
-    regions_merge(&space->regions, region->range);
+    regions_merge(&space->regions, range);
     return ERR_NONE;
 }
 
@@ -153,21 +155,20 @@ Status space_unmap(Space *space, Range range)
 Status space_protect(Space *space, Range range, unsigned rights)
 {
     Regions *regions = &space->regions;
-    Range indices = regions_within(regions, range);
 
     if (!regions_cover(regions, range)) {
         return ERR_NOT_MAPPED;
     }
-    for (size_t i = indices.start; i < indices.end; i++) {
-        if (!region_allows(&regions->all[i], rights)) {
+    FOR_EACH_REGION (region, regions, range) {
+        if (!region_allows(region, rights)) {
             return ERR_DENIED;
         }
     }
     TRY(regions_reserve(regions, range, 0));
     TRY(space_withdraw(space, range));
-    indices = regions_cut(regions, range);
-    for (size_t i = indices.start; i < indices.end; i++) {
-        regions->all[i].rights = rights;
+    regions_cut(regions, range);
+    FOR_EACH_REGION (region, regions, range) {
+        region->rights = rights;
     }
     regions_merge(regions, range);
     return ERR_NONE;
@@ -196,17 +197,15 @@ static Status space_grow(Space *space, Range range)
 static Status space_relocate(Space *space, Range from, Range to)
 {
     Regions *regions = &space->regions;
-    size_t count = range_size(regions_within(regions, from));
 
-    TRY(regions_reserve(regions, from, count + DESTINATION_CUTS));
+    TRY(regions_reserve(regions, from, DESTINATION_CUTS));
     TRY(table_prepare_move(&space->table, from, to.start));
     TRY(space_withdraw(space, from));
     TRY(space_withdraw(space, to));
 
     space_forget(space, to);
     table_move(&space->table, from, to.start);
-    regions_copy(regions, regions, from, to.start);
-    regions_remove(regions, from);
+    regions_move(regions, from, to.start);
     space_extend(space, (Range){ to.start + range_size(from), to.end });
     regions_merge(regions, to);
     table_prune(&space->table, from, has_no_region);
@@ -248,21 +247,22 @@ Status space_discard(Space *space, Range range)
 Status space_repeat(Space *space, Range from, Range to)
 {
     Regions *regions = &space->regions;
-    Range indices = regions_within(regions, from);
+    size_t count = 0;
 
     if (!regions_cover(regions, from)) {
         return ERR_NOT_MAPPED;
     }
-    if (range_size(regions_within(regions, to)) > 0) {
+    if (regions_first(regions, to.start, to.end)) {
         return ERR_BAD_ARGUMENT;
     }
-    for (size_t i = indices.start; i < indices.end; i++) {
-        if (!regions->all[i].file) {
+    FOR_EACH_REGION (region, regions, from) {
+        if (!region->file) {
             return ERR_NOT_SUPPORTED;
         }
+        count++;
     }
-    TRY(regions_reserve(regions, from, range_size(indices)));
-    regions_copy(regions, regions, from, to.start);
+    TRY(regions_reserve(regions, from, count));
+    regions_copy(regions, from, to.start);
     return ERR_NONE;
 }
 

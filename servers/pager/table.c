@@ -1,74 +1,39 @@
 /*
- * Tables from addresses to frames: a binary search for the span, and an index
+ * Tables from addresses to frames: a tree for the span, and an index
  * within it
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include <assert.h>
-#include <string.h>
 
 #include "servers/pager/pager.h"
 
-size_t table_search(const Table *table, uint64_t address)
+Span *table_first(const Table *table, uint64_t start, uint64_t end)
 {
-    size_t low = 0;
-    size_t high = table->count;
+    const TableEntry *entry = intervals_first(&table->spans, start, end);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (table->spans[middle]->start + SPAN <= address) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
-
-/* The first span that overlaps the range, or NULL */
-static Span *table_first(const Table *table, Range range)
-{
-    size_t index = table_search(table, range.start);
-
-    return range.start < range.end && index < table->count &&
-                   table->spans[index]->start < range.end
-               ? table->spans[index]
-               : NULL;
-}
-
-static Span *table_next(const Table *table, const Span *span, Range range)
-{
-    return table_first(table, (Range){ span->start + SPAN, range.end });
+    return entry ? entry->span : NULL;
 }
 
 Status table_reach(Table *table, uint64_t address, Span **span)
 {
-    size_t index = table_search(table, address);
+    uint64_t start = align_down(address, SPAN);
 
-    if (index < table->count && table->spans[index]->start <= address) {
-        *span = table->spans[index];
+    *span = table_first(table, start, start + SPAN);
+    if (*span) {
         return ERR_NONE;
     }
-    if (table->count == table->capacity) {
-        Span **spans = account_grow(table->account, table->spans,
-                                    sizeof(Span *), &table->capacity, 1);
-
-        if (!spans) {
-            return ERR_NO_MEMORY;
-        }
-        table->spans = spans;
-    }
+    TRY(account_grow(table->account, &table->spans, &table->capacity,
+                     table->spans.count + 1));
     *span = account_allocate(table->account, sizeof(Span));
     if (!*span) {
         return ERR_NO_MEMORY;
     }
-    (*span)->start = align_down(address, SPAN);
-    (*span)->used = (Range){ (*span)->start + SPAN, (*span)->start };
-    memmove(table->spans + index + 1, table->spans + index,
-            (table->count++ - index) * sizeof(Span *));
-    table->spans[index] = *span;
+    (*span)->start = start;
+    (*span)->used = (Range){ start + SPAN, start };
+    intervals_insert(&table->spans,
+                     &(TableEntry){ .range = { start, start + SPAN }, *span });
     return ERR_NONE;
 }
 
@@ -106,8 +71,7 @@ void table_set(Table *table, Span *span, Range range, Frame first)
 
 void table_clear(Table *table, Range range)
 {
-    for (Span *span = table_first(table, range); span;
-         span = table_next(table, span, range)) {
+    FOR_EACH_SPAN (span, table, range) {
         span_clear(table, span, range_clip(range, span_range(span)));
     }
 }
@@ -115,31 +79,23 @@ void table_clear(Table *table, Range range)
 void table_prune(Table *table, Range range,
                  bool (*is_unused)(const Table *table, Range span))
 {
-    size_t kept = table_search(table, range.start);
-    size_t index = kept;
+    TableEntry *entry;
 
-    for (; index < table->count && table->spans[index]->start < range.end;
-         index++) {
-        Span *span = table->spans[index];
+    while ((entry = intervals_first(&table->spans, range.start, range.end))) {
+        Span *span = entry->span;
 
+        range.start = span->start + SPAN;
         if (span->count == 0 && is_unused(table, span_range(span))) {
+            intervals_remove(&table->spans, entry);
             account_free(table->account, span, sizeof(*span));
-        } else {
-            table->spans[kept++] = span;
         }
-    }
-    if (kept < index) {
-        memmove(table->spans + kept, table->spans + index,
-                (table->count - index) * sizeof(Span *));
-        table->count -= index - kept;
     }
 }
 
 /* The pages of one span go to no more than two. */
 Status table_prepare_move(Table *table, Range from, uint64_t to)
 {
-    for (Span *span = table_first(table, from); span;
-         span = table_next(table, span, from)) {
+    FOR_EACH_SPAN (span, table, from) {
         Range part = range_clip(from, span_range(span));
         Span *target;
 
@@ -157,7 +113,7 @@ static void page_move(Table *table, Span *span, uint64_t from, uint64_t to)
     Frame *entry = span_entry(span, from);
 
     if (*entry) {
-        Span *target = table_first(table, (Range){ to, to + PAGE });
+        Span *target = table_first(table, to, to + PAGE);
 
         assert(target);
         *span_entry(target, to) = *entry;
@@ -170,8 +126,7 @@ static void page_move(Table *table, Span *span, uint64_t from, uint64_t to)
 
 void table_move(Table *table, Range from, uint64_t to)
 {
-    for (Span *span = table_first(table, from); span;
-         span = table_next(table, span, from)) {
+    FOR_EACH_SPAN (span, table, from) {
         Range part = range_clip(from, span_range(span));
 
         for (uint64_t at = part.start; at < part.end && span->count > 0;
@@ -201,12 +156,13 @@ void table_share(Table *table, Span *span, Span *source, Range range)
 
 void table_destroy(Table *table)
 {
-    for (size_t index = 0; index < table->count; index++) {
-        Span *span = table->spans[index];
+    Span *span;
 
+    for (uint64_t at = 0; (span = table_first(table, at, UINT64_MAX));) {
+        at = span->start + SPAN;
         span_clear(table, span, span_range(span));
         account_free(table->account, span, sizeof(*span));
     }
-    account_free(table->account, table->spans,
-                 table->capacity * sizeof(Span *));
+    account_free(table->account, table->spans.entries,
+                 table->capacity * sizeof(TableEntry));
 }

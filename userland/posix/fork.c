@@ -102,16 +102,16 @@ void posix_give_back_memory(void)
 
     /* The heap might lead into mappings that the parent does not have. */
     if (posix_space_changes != debt.space_changes) {
-        if (stack < ranges_end()) {
-            give_back(stack->start, stack->end);
+        if (stack) {
+            give_back(stack->place.start, stack->place.end);
         }
         return;
     }
-    for (const Range *range = ranges_find(start); range < ranges_end();
-         range++) {
+    for (const Range *range = ranges_find(start); range;
+         range = ranges_find(range->place.end)) {
         if (range->is_internal) {
-            give_back(start, range->start);
-            start = range->end;
+            give_back(start, range->place.start);
+            start = range->place.end;
         }
     }
     give_back(start, LAYOUT_PAGED_END);

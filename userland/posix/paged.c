@@ -29,7 +29,7 @@ static uint32_t next_file(void)
 
 static void note(uint64_t start, uint64_t end, unsigned rights)
 {
-    ranges_put((Range){ .start = start, .end = end, .rights = rights });
+    ranges_put(&(Range){ .place = { start, end }, .rights = rights });
 }
 
 /* The loader has made sure that the segments' files are long enough. */
@@ -64,7 +64,7 @@ static bool is_free(uint64_t start, uint64_t size)
     const Range *range = ranges_find(start);
 
     return is_mappable(start, size) &&
-           (range == ranges_end() || range->start >= start + size);
+           (!range || range->place.start >= start + size);
 }
 
 static bool is_mapped(uint64_t start, uint64_t size)
@@ -74,12 +74,15 @@ static bool is_mapped(uint64_t start, uint64_t size)
     if (!is_mappable(start, size)) {
         return false;
     }
-    for (const Range *range = ranges_find(start);
-         start < end && range < ranges_end() && range->start <= start;
-         range++) {
-        start = range->end;
+    while (start < end) {
+        const Range *range = ranges_find(start);
+
+        if (!range || range->place.start > start) {
+            return false;
+        }
+        start = range->place.end;
     }
-    return start >= end;
+    return true;
 }
 
 /* A large mapping begins with a page table, and so needs the fewest. */
@@ -87,21 +90,9 @@ static uint64_t find(uint64_t size, uint64_t limit)
 {
     uint64_t alignment =
         size < LAYOUT_MAP_SPAN ? LAYOUT_PAGE_SIZE : LAYOUT_MAP_SPAN;
-    uint64_t top = min_u64(limit, START_GUARD);
 
-    /* The first range is below LAYOUT_PROGRAM, so there is always one below. */
-    for (const Range *above = ranges_find(top); above > ranges_begin();
-         above--) {
-        uint64_t bottom = max_u64(above[-1].end, LAYOUT_PROGRAM);
-
-        if (above < ranges_end()) {
-            top = min_u64(top, above->start);
-        }
-        if (top >= size && align_down(top - size, alignment) >= bottom) {
-            return align_down(top - size, alignment);
-        }
-    }
-    return 0;
+    return ranges_find_room(size, alignment, LAYOUT_PROGRAM,
+                            min_u64(limit, START_GUARD));
 }
 
 static Status map(const SpaceMapping *mapping)
@@ -112,8 +103,7 @@ static Status map(const SpaceMapping *mapping)
         .rights = mapping->rights,
         .flags = mapping->is_shared ? MAPPING_SHARED : 0,
     };
-    Range range = { .start = mapping->start,
-                    .end = mapping->start + mapping->size,
+    Range range = { .place = { mapping->start, mapping->start + mapping->size },
                     .rights = mapping->rights,
                     .is_internal = mapping->is_internal };
 
@@ -125,7 +115,7 @@ static Status map(const SpaceMapping *mapping)
     TRY(ranges_reserve());
     TRY(pager_map(PAGER_OWN_SPACE, &request, 1));
     posix_space_changes += !mapping->is_internal;
-    ranges_put(range);
+    ranges_put(&range);
     return ERR_NONE;
 }
 
@@ -167,25 +157,25 @@ static Status move(uint64_t start, uint64_t size, uint64_t new_size,
 {
     Range range = *ranges_find(start);
 
-    if (range.end < start + size) {
+    if (range.place.end < start + size) {
         return ERR_NOT_MAPPED;
     }
-    range.start =
+    range.place.start =
         *to ?: find(2 * new_size, START_GUARD) ?: find(new_size, START_GUARD);
-    range.end = range.start + new_size;
-    if (range.start == 0) {
+    range.place.end = range.place.start + new_size;
+    if (range.place.start == 0) {
         return ERR_NO_MEMORY;
     }
-    if (range.file && range.start != start) {
+    if (range.file && range.place.start != start) {
         range.file = next_file();
     }
 
     TRY(ranges_reserve());
-    TRY(pager_move(PAGER_OWN_SPACE, start, size, range.start, new_size));
+    TRY(pager_move(PAGER_OWN_SPACE, start, size, range.place.start, new_size));
     posix_space_changes++;
     ranges_remove(start, start + size);
-    ranges_put(range);
-    *to = range.start;
+    ranges_put(&range);
+    *to = range.place.start;
     return ERR_NONE;
 }
 
@@ -201,14 +191,16 @@ static bool allows(uint64_t address, uint64_t size, unsigned right,
     if (!range_fits(address, size, LAYOUT_PAGED_END)) {
         return false;
     }
-    for (const Range *range = ranges_find(address); address < end; range++) {
-        if (range == ranges_end() || range->start > address ||
+    while (address < end) {
+        const Range *range = ranges_find(address);
+
+        if (!range || range->place.start > address ||
             !(range->rights & right)) {
             return false;
         }
-        address = min_u64(range->end, end);
+        address = min_u64(range->place.end, end);
         if (!range->file) {
-            *around = (Span){ range->start, range->end };
+            *around = (Span){ range->place.start, range->place.end };
         } else if (pager_touch(address - 1, right) != ERR_NONE) {
             return false;
         }
@@ -218,9 +210,10 @@ static bool allows(uint64_t address, uint64_t size, unsigned right,
 
 static Status visit_ranges(PosixRangeVisitor *visit, void *context)
 {
-    for (const Range *range = ranges_find(LAYOUT_PROGRAM); range < ranges_end();
-         range++) {
-        TRY(visit(context, range->start, range->end - range->start));
+    for (const Range *range = ranges_find(LAYOUT_PROGRAM); range;
+         range = ranges_find(range->place.end)) {
+        TRY(visit(context, range->place.start,
+                  range->place.end - range->place.start));
     }
     return ERR_NONE;
 }

@@ -1,7 +1,7 @@
 /*
  * The account of what is mapped in a VPE with a pager
  *
- * It is a sorted table of ranges that do not overlap. Neighbours that are alike
+ * It is a set of ranges that do not overlap. Neighbours that are alike
  * are one range. It lies in the program's own memory, so a clone has a copy.
  *
  * SPDX-License-Identifier: MIT
@@ -10,27 +10,35 @@
 #ifndef POSIX_RANGES_H
 #define POSIX_RANGES_H
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "abi/error.h"
+#include "util/intervals.h"
 
-typedef struct Range {
+/* Of a range and all below it in the tree, for finding room */
+typedef struct Subtree {
     uint64_t start;
     uint64_t end;
-    uint16_t rights;
+    uint64_t widest_gap;
+} Subtree;
+
+typedef struct Range {
+    Interval place;
+    uint8_t rights;
     bool is_internal;
 
     /* Tells apart the mappings of files, which may end early. Otherwise zero */
     uint32_t file;
+
+    Subtree subtree;
 } Range;
 
 #pragma GCC visibility push(hidden)
 
-/* The first range that ends above the address, or else ranges_end() */
+/* The first range that ends above the address, or else NULL */
 const Range *ranges_find(uint64_t address);
-const Range *ranges_begin(void);
-const Range *ranges_end(void);
+
+/* The highest free place between two addresses above zero, or else zero */
+uint64_t ranges_find_room(uint64_t size, uint64_t alignment, uint64_t bottom,
+                          uint64_t top);
 
 /*
  * Makes room for two of the changes below, which therefore cannot fail. Like
@@ -38,7 +46,7 @@ const Range *ranges_end(void);
  */
 Status ranges_reserve(void);
 
-void ranges_put(Range range);
+void ranges_put(const Range *range);
 void ranges_remove(uint64_t start, uint64_t end);
 void ranges_protect(uint64_t start, uint64_t end, unsigned rights);
 

@@ -4,6 +4,7 @@ test(
         'posix-ranges',
         'test_ranges.c',
         meson.project_source_root() / 'userland/posix/ranges.c',
+        util_intervals,
         include_directories: native_include,
         dependencies: [sanitized, cmocka],
     ),

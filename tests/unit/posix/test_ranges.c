@@ -35,23 +35,23 @@ static uint32_t below(uint32_t limit)
 
 static void change_both(void)
 {
-    Range range = { .start = below(PAGES),
+    Range range = { .place.start = below(PAGES),
                     .rights = below(3),
                     .file = below(2) };
     uint64_t longest = below(8) ? 4 : PAGES;
     bool is_removal = below(3) == 0;
     bool is_protection = !is_removal && below(2) == 0;
 
-    range.end = min_u64(range.start + 1 + below(longest), PAGES);
+    range.place.end = min_u64(range.place.start + 1 + below(longest), PAGES);
     assert_int_equal(ranges_reserve(), ERR_NONE);
     if (is_protection) {
-        ranges_protect(range.start, range.end, range.rights);
+        ranges_protect(range.place.start, range.place.end, range.rights);
     } else if (is_removal) {
-        ranges_remove(range.start, range.end);
+        ranges_remove(range.place.start, range.place.end);
     } else {
-        ranges_put(range);
+        ranges_put(&range);
     }
-    for (uint64_t page = range.start; page < range.end; page++) {
+    for (uint64_t page = range.place.start; page < range.place.end; page++) {
         if (is_protection) {
             model[page].rights = range.rights;
         } else {
@@ -62,7 +62,49 @@ static void change_both(void)
 
 static bool are_alike(const Range *a, const Range *b)
 {
-    return a->end && b->end && a->rights == b->rights && a->file == b->file;
+    return a->place.end && b->place.end && a->rights == b->rights &&
+           a->file == b->file;
+}
+
+/* An AVL tree of n entries is less than 1.45 log2(n + 2) high. */
+static ptrdiff_t count_ranges(void)
+{
+    ptrdiff_t count = 0;
+    unsigned height = 0;
+
+    for (const Range *range = ranges_find(0); range;
+         range = ranges_find(range->place.end)) {
+        count++;
+        height = max_u64(height, range->place.height);
+    }
+    assert_true(1U << height * 2 / 3 <= count + 2);
+    return count;
+}
+
+static bool is_free(uint64_t start, uint64_t size)
+{
+    while (size > 0 && !model[start + size - 1].place.end) {
+        size--;
+    }
+    return size == 0;
+}
+
+static void room_is_found_at_the_highest_place_that_fits(void **state)
+{
+    for (int step = 0; step < STEPS; step++) {
+        uint64_t size = 1 + below(5);
+        uint64_t alignment = 1U << below(3);
+        uint64_t bottom = 1 + below(PAGES / 2);
+        uint64_t top = PAGES - below(PAGES / 2);
+        uint64_t highest = 0;
+
+        change_both();
+        for (uint64_t at = bottom; at + size <= top; at++) {
+            highest = at % alignment == 0 && is_free(at, size) ? at : highest;
+        }
+        assert_int_equal(ranges_find_room(size, alignment, bottom, top),
+                         highest);
+    }
 }
 
 static void the_table_is_the_shortest_that_matches_the_pages(void **state)
@@ -73,13 +115,13 @@ static void the_table_is_the_shortest_that_matches_the_pages(void **state)
         change_both();
         for (uint64_t page = 0; page < PAGES; page++) {
             const Range *range = ranges_find(page);
-            bool is_mapped = range < ranges_end() && range->start <= page;
+            bool is_mapped = range && range->place.start <= page;
 
-            assert_int_equal(is_mapped, model[page].end != 0);
+            assert_int_equal(is_mapped, model[page].place.end != 0);
             assert_true(!is_mapped || are_alike(range, &model[page]));
             runs += is_mapped && !(page && are_alike(range, &model[page - 1]));
         }
-        assert_int_equal(ranges_end() - ranges_begin(), runs);
+        assert_int_equal(count_ranges(), runs);
     }
 }
 
@@ -89,16 +131,17 @@ static void a_table_that_cannot_grow_refuses_and_stays(void **state)
 
     ranges_remove(0, UINT64_MAX);
     for (; ranges_reserve() == ERR_NONE; page += 2) {
-        ranges_put((Range){ .start = page, .end = page + 1 });
+        ranges_put(&(Range){ .place = { page, page + 1 } });
     }
     assert_true(page / 2 > START_MAX_RANGES);
-    assert_int_equal(ranges_end() - ranges_begin(), page / 2);
+    assert_int_equal(count_ranges(), page / 2);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_table_is_the_shortest_that_matches_the_pages),
+        cmocka_unit_test(room_is_found_at_the_highest_place_that_fits),
         cmocka_unit_test(a_table_that_cannot_grow_refuses_and_stays),
     };
 

@@ -16,8 +16,8 @@ from .programs import read_program
 SIGNED_ENCODINGS = (5, 6)  # DW_ATE_signed and DW_ATE_signed_char
 NAMING_TAGS = ("DW_TAG_typedef", "DW_TAG_variable")
 
-# Where the standard servers keep their sessions, pipes, locks and processes
-SERVER_SOURCES = ("server.c", "main.c", "lock.c", "table.c")
+# Where the standard servers keep their sessions, pipes, locks, regions and processes
+SERVER_SOURCES = ("server.c", "main.c", "lock.c", "region.c", "table.c")
 LAYER_SOURCES = ("wait.c",)
 
 

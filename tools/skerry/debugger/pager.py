@@ -5,8 +5,6 @@ Page tables are a cache of the pager's tables (servers/pager/pager.h). After a f
 for one, neither parent nor child has any of its data mapped.
 """
 
-from bisect import bisect_right
-from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -16,44 +14,34 @@ from .probe import AccessError
 from .servers import Server, server_name
 from .system import System, Vpe
 
-POINTER_SIZE = 8
-
-
-def _last_from(
-    count: int, item: Callable[[int], Any], start: Callable[[Any], int], address: int
-) -> Any:
-    """Of items in rising order, the last that starts at or below the address."""
-    index = bisect_right(range(count), address, key=lambda at: start(item(at)))
-    return item(index - 1) if index else None
+MAX_TREE_HEIGHT = 24  # of util/intervals.c
 
 
 class _Pager(Server):
-    def _region(self, regions: Any, address: int) -> Any:
-        size = self.layouts.size("Region")
-        region = _last_from(
-            regions.count,
-            lambda index: self.value("Region", int(regions.all) + index * size),
-            lambda each: each.range.start,
-            address,
-        )
-        return region if region and address < region.range.end else None
+    def _entry(self, intervals: Any, name: str, address: int) -> Any:
+        """The one of an Intervals (util/intervals.h) that holds the address."""
+        number = intervals.root
+        for _ in range(MAX_TREE_HEIGHT):
+            if not number:
+                break
+            offset = (number - 1) * intervals.entry_size
+            entry = self.value(name, int(intervals.entries) + offset)
+            if entry.range.start <= address < entry.range.end:
+                return entry
+            number = entry.range.children[int(address >= entry.range.end)]
+        return None
 
     def _frame(self, table: Any, address: int) -> int:
         """Zero if there is none."""
-
-        def span_at(index: int) -> Any:
-            pointer = self.vpe.value("uint64_t", table.spans + index * POINTER_SIZE)
-            return self.value("Span", pointer)
-
-        span = _last_from(table.count, span_at, lambda each: each.start, address)
-        if not span or address - span.start >= self.system.layouts["LAYOUT_MAP_SPAN"]:
-            return 0
-        return int(span.frames[(address - span.start) // PAGE])
+        entry = self._entry(table.spans, "TableEntry", address)
+        return (
+            int(entry.span.frames[(address - entry.span.start) // PAGE]) if entry else 0
+        )
 
     def page(self, label: int, address: int) -> bytes:
         """Of a client. One that is still a file's cannot be had here."""
         space = self.session_state("PagerClient", label).space
-        region = self._region(space.regions, address)
+        region = self._entry(space.regions.all, "Region", address)
         if region and region.rights:
             offset = region.offset + address - region.range.start
             if region.memory:
