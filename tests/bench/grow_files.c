@@ -14,20 +14,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "tests/bench/measure.h"
+#include "tests/bench/growth.h"
 #include "util/macros.h"
 
 #define BLOCK 4096L
-#define PRIME 1000003 /* its multiples visit every number, in leaps */
 
-static long count;
 static int file;
 static long block[BLOCK / sizeof(long)];
-
-static long scattered(long index)
-{
-    return index * PRIME % count;
-}
 
 /* Entries */
 
@@ -240,11 +233,7 @@ static void write_open_files(void)
     }
 }
 
-static const struct {
-    const char *name;
-    void (*prepare)(void);
-    void (*work)(void);
-} cases[] = {
+static const GrowthCase cases[] = {
     { "file-size", NULL, use_large_file },
     { "create-entries", NULL, create_entries },
     { "find-entries", create_entries, find_entries },
@@ -264,17 +253,7 @@ static const struct {
 
 int main(int argc, char **argv)
 {
-    expect(argc == 3, "usage: grow-files CASE N");
-    count = strtol(argv[2], NULL, 10);
     expect(mkdir("grown", 0755) == 0 && chdir("grown") == 0, "starting");
-    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
-        if (strcmp(argv[1], cases[i].name) == 0) {
-            if (cases[i].prepare) {
-                cases[i].prepare();
-            }
-            measure_instructions(cases[i].work);
-            return 0;
-        }
-    }
-    expect(false, "finding the case");
+    growth_run(argc, argv, cases, LENGTH_OF(cases));
+    return 0;
 }

@@ -20,7 +20,6 @@ foreach name, kind : {
     'echo-server': native,
     'fork-exec': static_musl,
     'get-parent': static_musl,
-    'grow-files': static_musl,
     'host-memcpy': host,
     'large-program': static_musl,
     'linux-init': static_musl,
@@ -50,6 +49,19 @@ bench_programs += executable(
     'region.c',
     dependencies: native,
 )
+foreach name, kind : {
+    'grow-files': static_musl,
+    'grow-objects': native,
+    'grow-process': static_musl,
+}
+    bench_programs += executable(
+        name,
+        name.underscorify() + '.c',
+        'growth.c',
+        'measure.c',
+        dependencies: kind,
+    )
+endforeach
 bench_programs += executable(
     'run-chain',
     'run_chain.c',

@@ -11,4 +11,4 @@ pytestmark = pytest.mark.own_cores(reason="the counts are those of the default b
 @pytest.mark.thorough
 @pytest.mark.parametrize("growth", scale.GROWTHS, ids=lambda growth: growth.case)
 def test_cost_grows_in_proportion(build_dir, growth):
-    assert scale.tenfold(build_dir / "tests/bench", growth) <= scale.MOST_GROWTH
+    assert scale.tenfold(build_dir / "tests/bench", growth) <= growth.most

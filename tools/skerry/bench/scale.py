@@ -5,15 +5,23 @@
 to `measure_instructions`.
 """
 
+import json
 import re
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from .kinds import Count
-from .probes import output, skerry_run
+from .probes import SKERRY_SHELL, output, skerry_run
 
 MOST_GROWTH = 12
+
+MAIN_MANIFEST = """
+main = "main"
+program.terminal = {{ serves = "terminal", host = ["stdin", "stdout", "stderr"] }}
+program.main = {{ file = {file}, arguments = {arguments}, uses = ["terminal"] }}
+"""
 
 
 class Growth(NamedTuple):
@@ -21,6 +29,8 @@ class Growth(NamedTuple):
     case: str
     many: int  # is compared with a tenth of it
     options: tuple[str, ...] = ()
+    most: float = MOST_GROWTH
+    is_main: bool = False  # runs in place of the shell, with all of the quota
 
     @property
     def name(self) -> str:
@@ -62,15 +72,64 @@ DESCRIPTORS = [
 ]
 
 # Capabilities, VPEs and mappings
-OBJECTS: list[Growth] = []
+OBJECTS = [
+    *(
+        Growth("grow-objects", case, many, is_main=True)
+        for case, many in {
+            "create-capabilities": 20_000,
+            "create-beyond-holes": 20_000,
+            "derive-wide": 20_000,
+            "derive-deep": 20_000,
+            "exchange-capabilities": 20_000,
+            "revoke-scattered": 20_000,
+            "revoke-wide": 20_000,
+            "revoke-deep": 20_000,
+            "create-vpes": 990,
+            "run-vpes": 990,
+            "kill-vpes": 990,
+        }.items()
+    ),
+    *(
+        Growth("grow-process", case, many)
+        for case, many in {
+            "touch-mappings": 8_000,
+            "protect-mappings": 8_000,
+            "unmap-mappings": 8_000,
+            "fork-mappings": 8_000,
+            "touch-pages": 20_000,
+            "touch-spans": 2_000,
+            "copy-pages": 20_000,
+            "unmap-pages": 20_000,
+            "fork-processes": 210,
+            "kill-processes": 210,
+            "reap-processes": 1_000,
+        }.items()
+    ),
+    # Most of an mmap is searches of balanced trees, which get three levels higher.
+    *(
+        Growth("grow-process", case, 16_000, most=12.5)
+        for case in ("map-anywhere", "map-scattered", "map-beyond-holes")
+    ),
+]
 
 GROWTHS = [*FILES, *DESCRIPTORS, *OBJECTS]
 
 
 def _instructions(programs: Path, growth: Growth, things: int) -> int:
-    line = f"./{growth.program} {growth.case} {things}"
-    command = skerry_run(line, programs / growth.program)
-    printed = output([*command, "--seed=0", *growth.options])
+    program, arguments = programs / growth.program, [growth.case, str(things)]
+    with TemporaryDirectory() as folder:
+        if growth.is_main:
+            manifest = Path(folder, "main.toml")
+            manifest.write_text(
+                MAIN_MANIFEST.format(
+                    file=json.dumps(str(program.resolve()), ensure_ascii=False),
+                    arguments=json.dumps(arguments),
+                )
+            )
+            command = [*SKERRY_SHELL, f"--manifest={manifest}"]
+        else:
+            command = skerry_run(" ".join([f"./{program.name}", *arguments]), program)
+        printed = output([*command, "--seed=0", *growth.options])
     (instructions,) = re.findall(rb"(?m)^instructions (\d+)$", printed)
     return int(instructions)
 
@@ -82,6 +141,6 @@ def tenfold(programs: Path, growth: Growth) -> float:
 
 def scale_counts(programs: Path) -> list[Count]:
     return [
-        Count(each.name, "times", partial(tenfold, programs, each), most=MOST_GROWTH)
+        Count(each.name, "times", partial(tenfold, programs, each), most=each.most)
         for each in GROWTHS
     ]
