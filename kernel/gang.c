@@ -44,12 +44,6 @@ void gang_leave(Vpe *vpe)
     vpe->turn.gang_next = NULL;
 }
 
-/* A VPE that is alone so far is going to be pinned where it is. */
-static Pe *home_of(const Vpe *vpe)
-{
-    return vpe->turn.home ?: pe_get(vpe->info.pe);
-}
-
 static bool gang_has_room_on(const Vpe *member, const Pe *pe)
 {
     unsigned size = 1;
@@ -60,17 +54,21 @@ static bool gang_has_room_on(const Vpe *member, const Pe *pe)
         }
         size++;
     }
-    return size < GANG_MAX_MEMBERS && home_of(member) != pe;
+    return size < GANG_MAX_MEMBERS;
 }
 
-/* Where it is, unless another PE has fewer VPEs pinned to it */
-static Pe *choose_home(const Vpe *vpe, const Vpe *member)
+/*
+ * Where it is, unless it can move and another PE has fewer VPEs pinned to it.
+ * Neither `taken` nor the PE of one of the member's mates will do.
+ */
+static Pe *choose_home(const Vpe *vpe, const Vpe *member, const Pe *taken)
 {
-    Pe *best = gang_has_room_on(member, home_of(vpe)) ? home_of(vpe) : NULL;
+    Pe *here = vpe->turn.home ?: pe_get(vpe->info.pe);
+    Pe *best = here != taken && gang_has_room_on(member, here) ? here : NULL;
 
     if (!vpe->turn.home) {
         FOR_EACH_PE_OF (pe, vpe->group) {
-            if (gang_has_room_on(member, pe) &&
+            if (pe != taken && gang_has_room_on(member, pe) &&
                 (!best || pe->pinned_count < best->pinned_count)) {
                 best = pe;
             }
@@ -83,7 +81,6 @@ Status sys_join_gang(Call *call, const JoinGangCall *arguments)
 {
     Vpe *vpe;
     Vpe *member;
-    Pe *home;
 
     TRY(decode_live_vpe(call, &arguments->vpe, &vpe));
     TRY(decode_live_vpe(call, &arguments->member, &member));
@@ -93,12 +90,15 @@ Status sys_join_gang(Call *call, const JoinGangCall *arguments)
     if (vpe == member) {
         return refuse(call, &arguments->member, ERR_BAD_ARGUMENT);
     }
-    home = choose_home(vpe, member);
+
+    Pe *members_home = choose_home(member, member, vpe->turn.home);
+    Pe *home = members_home ? choose_home(vpe, member, members_home) : NULL;
+
     if (!home) {
         return refuse(call, &arguments->member, ERR_GANG_TOO_LARGE);
     }
 
-    schedule_pin(member, home_of(member));
+    schedule_pin(member, members_home);
     schedule_pin(vpe, home);
     vpe->turn.gang_next = member->turn.gang_next ?: member;
     member->turn.gang_next = vpe;

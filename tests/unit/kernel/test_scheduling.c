@@ -284,12 +284,13 @@ static void a_gang_needs_a_pe_for_each_member(void **state)
 {
     Child first = create(GROUP, PE_ANY, LOW);
     Child second = create(GROUP, PE_ANY, LOW);
-    Child beside = create(GROUP, inspect(first).pe, LOW);
 
     assert_refused(
         CALL(init, JOIN_GANG, JoinGang, first.selector, first.selector),
         ERR_BAD_ARGUMENT, 2);
     assert_ok(CALL(init, JOIN_GANG, JoinGang, second.selector, first.selector));
+
+    Child beside = create(GROUP, inspect(first).pe, LOW);
     assert_refused(
         CALL(init, JOIN_GANG, JoinGang, first.selector, beside.selector),
         ERR_ALREADY_IN_GANG, 1);
@@ -299,6 +300,19 @@ static void a_gang_needs_a_pe_for_each_member(void **state)
     assert_int_equal(inspect(second).gang, first.id);
     assert_ok(CALL(init, KILL_VPE, KillVpe, first.selector, 9));
     assert_int_equal(inspect(second).gang, 0);
+}
+
+static void gangs_spread_their_first_members_too(void **state)
+{
+    for (unsigned i = 0; i < 2 * GROUP_SIZE; i++) {
+        Child first = create(GROUP, PE_ANY, LOW);
+        Child second = create(LONE, PE_ANY, LOW);
+
+        assert_ok(
+            CALL(init, JOIN_GANG, JoinGang, second.selector, first.selector));
+        assert_int_equal(vpe_find(first.id)->turn.home->pinned_count,
+                         i / GROUP_SIZE + 1);
+    }
 }
 
 static void a_full_swap_refuses_one_more_vpe(void **state)
@@ -482,6 +496,7 @@ int main(void)
         CASE(a_vpe_that_keeps_its_core_is_ended),
         CASE(gangs_run_together_and_leave_a_loner_its_turn),
         CASE(a_gang_needs_a_pe_for_each_member),
+        CASE(gangs_spread_their_first_members_too),
         CASE(a_full_swap_refuses_one_more_vpe),
         CASE(a_shared_quota_leaves_a_place_in_the_swap),
         CASE(a_waiting_vpe_keeps_its_place_whatever_is_done_to_it),
