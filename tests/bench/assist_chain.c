@@ -5,7 +5,7 @@
  * driver, it has endpoints of its own and fills in the DTU's registers itself.
  * The DTU does all copying, and the files are read and written a whole queue at
  * a time. A queue before each accelerator lets that go on as soon as it has
- * answered, whatever its neighbours are doing.
+ * answered, whatever its neighbours are doing. The one core drives all chains.
  *
  * Run it on a scratchpad core. On a paged one, the helper's translations for
  * the DTU would cost more than all of this.
@@ -28,6 +28,9 @@
 /* As large as an accelerator's window on a file */
 #define QUEUE_SIZE (4 << 20)
 
+/* A chain has one for each stage, and one for its output. */
+#define MAX_WORKERS 16
+
 typedef struct Queue {
     uint8_t *data;
     size_t start;
@@ -45,7 +48,9 @@ typedef enum WorkerPhase {
 
 typedef struct Worker {
     WorkerPhase phase;
+    int file; /* of the first and the last of a chain; -1 for the others */
     Queue input;
+    Vpe *vpe;
     size_t block_size;
     uint64_t output_address;
     ReceiveGate requests;
@@ -55,9 +60,11 @@ typedef struct Worker {
     AssistReply reply;
 } Worker;
 
-static Worker workers[CHAIN_MAX_LENGTH + 1];
+static Worker workers[MAX_WORKERS];
+static size_t worker_count;
+static size_t running_chains;
 static ReceiveGate replies; /* whose labels are the workers' addresses */
-static uint8_t queue_memory[CHAIN_MAX_LENGTH + 1][QUEUE_SIZE];
+static uint8_t queue_memory[MAX_WORKERS][QUEUE_SIZE];
 
 static size_t queue_length(const Queue *queue)
 {
@@ -131,15 +138,15 @@ static Status await_answer(Worker **worker)
 }
 
 /* Gives an idle worker its next block, or the end, if either is at hand. */
-static Status feed(const Chain *chain, Worker *worker)
+static Status feed(Worker *worker)
 {
     Queue *queue = &worker->input;
 
     while (lacks_input(worker)) {
-        if (worker != workers) {
+        if (worker->file < 0) {
             return ERR_NONE;
         }
-        TRY(queue_fill(queue, chain->input));
+        TRY(queue_fill(queue, worker->file));
     }
     worker->asked.size = min_u64(queue_length(queue), worker->block_size);
     TRY(transfer(worker, DTU_WRITE, STREAM_BUFFERS, queue->data + queue->start,
@@ -149,14 +156,14 @@ static Status feed(const Chain *chain, Worker *worker)
 }
 
 /* Takes a worker's output and sets it going again, if there is room. */
-static Status collect(const Chain *chain, Worker *worker)
+static Status collect(Worker *worker)
 {
     Worker *next = worker + 1;
     Queue *queue = &next->input;
 
     if (worker->reply.size > QUEUE_SIZE - queue->end) {
         if (next->phase == WORKER_FILE) {
-            TRY(queue_drain(queue, chain->output));
+            TRY(queue_drain(queue, next->file));
         } else if (lacks_input(next)) {
             queue_rewind(queue);
         } else {
@@ -176,54 +183,62 @@ static Status collect(const Chain *chain, Worker *worker)
     if (worker->asked.size == 0) {
         worker->phase = WORKER_ENDED;
         queue->is_closed = true;
+        running_chains -= next->phase == WORKER_FILE;
         return ERR_NONE;
     }
     worker->phase = WORKER_IDLE;
-    return feed(chain, worker);
+    return feed(worker);
 }
 
 /* An answer gives the next worker input, and those before this one room. */
-static Status take_answer(const Chain *chain, Worker *worker)
+static Status take_answer(Worker *worker)
 {
-    TRY(collect(chain, worker));
+    TRY(collect(worker));
     if (worker[1].phase == WORKER_IDLE) {
-        TRY(feed(chain, worker + 1));
+        TRY(feed(worker + 1));
     }
     while (worker != workers && (--worker)->phase == WORKER_HELD_UP) {
-        TRY(collect(chain, worker));
+        TRY(collect(worker));
     }
     return ERR_NONE;
 }
 
 /* An assisted accelerator exits when its requests end. */
-static Status dismiss(Worker *worker, Vpe *vpe)
+static Status dismiss(Worker *worker)
 {
+    if (worker->phase == WORKER_FILE) {
+        TRY(queue_drain(&worker->input, worker->file));
+        return file_close(worker->file);
+    }
     receive_gate_destroy(&worker->requests);
-    TRY(vpe_wait(vpe));
-    expect(vpe_exit_status(&vpe->info.exit) == 0, vpe->info.name);
-    vpe_destroy(vpe);
+    TRY(vpe_wait(worker->vpe));
+    expect(vpe_exit_status(&worker->vpe->info.exit) == 0,
+           worker->vpe->info.name);
+    vpe_destroy(worker->vpe);
     return ERR_NONE;
 }
 
-__attribute__((flatten)) Status assist_run(Chain *chain)
+__attribute__((flatten)) Status assist_run(Chain chains[], size_t count)
 {
-    Queue *output = &workers[chain->length].input;
+    Worker *first = workers;
 
-    for (size_t i = 0; i < chain->length; i++) {
-        TRY(vpe_start(&chain->stages[i].vpe));
+    for (Chain *chain = chains; chain < chains + count; chain++) {
+        for (size_t i = 0; i < chain->length; i++) {
+            TRY(vpe_start(&chain->stages[i].vpe));
+        }
+        TRY(feed(first));
+        first += chain->length + 1;
     }
-    TRY(feed(chain, workers));
-    while (!output->is_closed) {
+    for (running_chains = count; running_chains > 0;) {
         Worker *worker;
 
         TRY(await_answer(&worker));
-        TRY(take_answer(chain, worker));
+        TRY(take_answer(worker));
     }
-    TRY(queue_drain(output, chain->output));
-    for (size_t i = 0; i < chain->length; i++) {
-        TRY(dismiss(&workers[i], &chain->stages[i].vpe));
+    for (size_t i = 0; i < worker_count; i++) {
+        TRY(dismiss(&workers[i]));
     }
-    return file_close(chain->output);
+    return ERR_NONE;
 }
 
 static Status worker_connect(Worker *worker, const Vpe *vpe)
@@ -261,21 +276,31 @@ static Status worker_create(Worker *worker, Stage *stage)
     expect(stage->block_size > 0 && stage->block_size <= buffer_size,
            "a block must fit the scratchpad");
     expect(buffer_size <= QUEUE_SIZE / 2, "two blocks must fit a queue");
+    worker->vpe = vpe;
     worker->block_size = stage->block_size;
     worker->output_address = STREAM_BUFFERS + buffer_size;
     return worker_connect(worker, vpe);
 }
 
+static Worker *worker_add(WorkerPhase phase, int file)
+{
+    expect(worker_count < MAX_WORKERS, "the chains have too many stages");
+    workers[worker_count] = (Worker){ .phase = phase,
+                                      .input.data = queue_memory[worker_count],
+                                      .file = file };
+    return &workers[worker_count++];
+}
+
 Status assist_prepare(Chain *chain)
 {
-    TRY(receive_gate_create(&replies, CHAIN_MAX_LENGTH, sizeof(AssistReply)));
-    TRY(receive_gate_activate(&replies));
+    if (worker_count == 0) {
+        TRY(receive_gate_create(&replies, MAX_WORKERS, sizeof(AssistReply)));
+        TRY(receive_gate_activate(&replies));
+    }
     for (size_t i = 0; i < chain->length; i++) {
-        TRY(worker_create(&workers[i], &chain->stages[i]));
+        TRY(worker_create(worker_add(WORKER_IDLE, i == 0 ? chain->input : -1),
+                          &chain->stages[i]));
     }
-    workers[chain->length].phase = WORKER_FILE;
-    for (size_t i = 0; i <= chain->length; i++) {
-        workers[i].input.data = queue_memory[i];
-    }
+    worker_add(WORKER_FILE, chain->output);
     return ERR_NONE;
 }

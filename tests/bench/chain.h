@@ -10,6 +10,7 @@
 #include "skerry/accelerator.h"
 
 #define CHAIN_MAX_LENGTH 8
+#define CHAIN_MAX_COPIES 8
 
 typedef struct Stage {
     AcceleratorDescription description;
@@ -25,8 +26,8 @@ typedef struct Chain {
     Stage stages[CHAIN_MAX_LENGTH];
 } Chain;
 
-/* The assisted variant: prepare it, then run it once to its end. */
+/* The assisted variant: prepare each chain, then run all once to their end. */
 Status assist_prepare(Chain *chain);
-Status assist_run(Chain *chain);
+Status assist_run(Chain chains[], size_t count);
 
 #endif

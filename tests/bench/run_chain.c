@@ -1,10 +1,11 @@
 /*
- * run-chain VARIANT REGION INPUT OUTPUT STAGE...: one of thesis 6.7.3's chains
+ * run-chain VARIANT REGION INPUT OUTPUT[,OUTPUT]... STAGE...: thesis 6.7.3, 8.5
  *
  * VARIANT is assisted, piped or direct. A STAGE is one argument, such as
  * "rot13 4096": an accelerator, the most that it takes at once, and any
  * options. The region lasts from the first start until all stages are gone,
- * and SETTLING_TIME more.
+ * and SETTLING_TIME more. Each OUTPUT has a copy of the chain, and all of those
+ * run at once.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -23,7 +24,7 @@
 #include "tests/bench/measure.h"
 #include "util/macros.h"
 
-#define USAGE "usage: run-chain VARIANT REGION INPUT OUTPUT STAGE..."
+#define USAGE "usage: run-chain VARIANT REGION INPUT OUTPUT[,...] STAGE..."
 #define FIRST_STAGE 5 /* among the arguments */
 
 /* For the servers to finish what nobody waits for */
@@ -32,7 +33,7 @@
 typedef struct Variant {
     const char *name;
     Status (*prepare)(Chain *chain);
-    Status (*run)(Chain *chain);
+    Status (*run)(Chain chains[], size_t count);
 } Variant;
 
 static Status create_process(Stage *stage, int input, int output)
@@ -81,15 +82,18 @@ static Status prepare_direct(Chain *chain)
 }
 
 /* The first starts last, so that no data flows while we start the others. */
-static Status run_processes(Chain *chain)
+static Status run_processes(Chain chains[], size_t count)
 {
-    for (size_t i = chain->length; i-- > 0;) {
-        TRY(process_start(&chain->stages[i].vpe));
+    size_t length = chains->length;
+
+    for (size_t i = length * count; i-- > 0;) {
+        TRY(process_start(&chains[i % count].stages[i / count].vpe));
     }
-    for (size_t i = 0; i < chain->length; i++) {
+    for (size_t i = 0; i < length * count; i++) {
         VpeInfo info;
 
-        TRY(process_wait(chain->stages[i].vpe.info.id, 0, &info));
+        TRY(process_wait(chains[i % count].stages[i / count].vpe.info.id, 0,
+                         &info));
         expect(vpe_exit_status(&info.exit) == 0, info.name);
     }
     return ERR_NONE;
@@ -125,24 +129,35 @@ static Status parse_stage(Stage *stage, char *text)
     return accelerator_find(name, PE_STREAM, &stage->placement);
 }
 
-static Status run_chain(const Variant *variant, char **arguments)
+static Status open_files(Chain *chain, const char *input, const char *output)
 {
-    static Chain chain;
+    TRY(vfs_open(VFS_CWD, input, OPEN_READ, 0, &chain->input));
+    return vfs_open(VFS_CWD, output, OPEN_WRITE | OPEN_CREATE | OPEN_TRUNCATE,
+                    0666, &chain->output);
+}
+
+static Status run_chains(const Variant *variant, char **arguments)
+{
+    static Chain model;
+    static Chain chains[CHAIN_MAX_COPIES];
     const char *region = arguments[2];
+    char *outputs = arguments[4];
+    size_t count = 0;
 
     for (char **text = arguments + FIRST_STAGE; *text; text++) {
-        expect(chain.length < CHAIN_MAX_LENGTH, "a chain has up to 8 stages");
-        TRY(parse_stage(&chain.stages[chain.length++], *text));
+        expect(model.length < CHAIN_MAX_LENGTH, "a chain has up to 8 stages");
+        TRY(parse_stage(&model.stages[model.length++], *text));
     }
-    TRY(vfs_open(VFS_CWD, arguments[3], OPEN_READ, 0, &chain.input));
-    TRY(vfs_open(VFS_CWD, arguments[4],
-                 OPEN_WRITE | OPEN_CREATE | OPEN_TRUNCATE, 0666,
-                 &chain.output));
-    TRY(variant->prepare(&chain));
+    for (; outputs; count++) {
+        expect(count < CHAIN_MAX_COPIES, "a chain has up to 8 copies");
+        chains[count] = model;
+        TRY(open_files(&chains[count], arguments[3], strsep(&outputs, ",")));
+        TRY(variant->prepare(&chains[count]));
+    }
 
     TRY(clock_sleep(SETTLING_TIME));
     TRY(trace_region_begin(region));
-    TRY(variant->run(&chain));
+    TRY(variant->run(chains, count));
     TRY(clock_sleep(SETTLING_TIME));
     return trace_region_end(region);
 }
@@ -151,7 +166,7 @@ int main(int argc, char **argv)
 {
     expect(argc > FIRST_STAGE && find_variant(argv[1]), USAGE);
 
-    Status status = run_chain(find_variant(argv[1]), argv);
+    Status status = run_chains(find_variant(argv[1]), argv);
 
     expect(status == ERR_NONE, status_text(status));
     return 0;

@@ -53,6 +53,7 @@ e2e_tests = [
     'offload',
     'own_accelerator',
     'pager',
+    'paper_checks',
     'parallel',
     'seeds',
     'scale',

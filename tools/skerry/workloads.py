@@ -40,6 +40,7 @@ class Workload:
     """`summary` is a shell line that prints the result, the same on any system."""
 
     name: str
+    inputs: list[str]  # of those that `make_inputs` makes
     stages: list[list[str]]
     summary: str = "cat output"
 
@@ -48,7 +49,7 @@ def _pipelines() -> list[Workload]:
     writers = [["cat", "../../text"], ["grep", "ipsum", "../../text"]]
     readers = [["awk", "/^D/ { count++ } END { print count }"], ["wc"]]
     return [
-        Workload(f"{writer[0]}|{reader[0]}", [writer, reader])
+        Workload(f"{writer[0]}|{reader[0]}", ["text"], [writer, reader])
         for writer in writers
         for reader in readers
     ]
@@ -57,22 +58,31 @@ def _pipelines() -> list[Workload]:
 WORKLOADS = [
     Workload(
         "tar",
+        ["files"],
         [["tar", "cf", "files.tar", "-C", "../..", "files"]],
         "for name in $(tar tf files.tar | grep -v /$ | sort); do"
         " echo $name; tar xOf files.tar $name | md5sum; done",
     ),
     Workload(
         "untar",
+        ["files.tar"],
         [["tar", "xf", "../../files.tar"]],
         "md5sum files/* && stat -c '%n %a %Y' files/*",
     ),
-    Workload("sha256sum", [["sha256sum", "../../hashed"]]),
-    Workload("sort", [["sort", "../../unsorted"]], "sha256sum output"),
+    Workload("sha256sum", ["hashed"], [["sha256sum", "../../hashed"]]),
+    Workload("sort", ["unsorted"], [["sort", "../../unsorted"]], "sha256sum output"),
     Workload(
-        "find", [["find", "../../tree", "-name", "*7*"]], "sort output | sha256sum"
+        "find",
+        ["tree"],
+        [["find", "../../tree", "-name", "*7*"]],
+        "sort output | sha256sum",
     ),
-    Workload("sqlite", [["../../sqlite", "table.db", "../../entries.sql"]]),
-    Workload("leveldb", [["../../leveldb", "fill", "table", "512"]]),
+    Workload(
+        "sqlite",
+        ["sqlite", "entries.sql"],
+        [["../../sqlite", "table.db", "../../entries.sql"]],
+    ),
+    Workload("leveldb", ["leveldb"], [["../../leveldb", "fill", "table", "512"]]),
     *_pipelines(),
 ]
 
@@ -130,12 +140,16 @@ def pack(directory: Path, names: list[str], archive: Path) -> None:
             packed.add(directory / name, name, filter=_as_roots)
 
 
-def make_inputs(directory: Path) -> None:
-    """Fill an empty directory with all that WORKLOADS need but BusyBox."""
+def make_inputs(directory: Path, divisor: int = 1) -> None:
+    """Fill an empty directory with all that WORKLOADS need but BusyBox.
+
+    `divisor` shrinks the largest: the archived files and the pipelines' text.
+    """
+    unit = KIB // divisor
     generator = random.Random(0)
     (directory / "files").mkdir()
     for index, size in enumerate(ARCHIVED_KIB):
-        (directory / f"files/{index}").write_bytes(generator.randbytes(size * KIB))
+        (directory / f"files/{index}").write_bytes(generator.randbytes(size * unit))
     pack(directory, ["files"], directory / "files.tar")
 
     for branch in (directory / f"tree/directory{index}" for index in range(24)):
@@ -145,7 +159,7 @@ def make_inputs(directory: Path) -> None:
 
     (directory / "hashed").write_bytes(generator.randbytes(512 * KIB))
     (directory / "unsorted").write_text(_text(generator, 256 * KIB, 408))
-    (directory / "text").write_text(_text(generator, 1024 * KIB, 13_000))
+    (directory / "text").write_text(_text(generator, 1024 * unit, 13_000 // divisor))
     (directory / "entries.sql").write_text(_sql(generator, 32))
     for name in ("sqlite", "leveldb"):
         shutil.copy(program(name), directory)

@@ -13,6 +13,7 @@ paper_support = static_library(
 
 foreach name : [
     'calls',
+    'together',
 ]
     bench_programs += executable(
         name,

@@ -11,7 +11,7 @@ import shlex
 import tempfile
 from array import array
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -48,6 +48,22 @@ class Chain(NamedTuple):
     stages: tuple[Stage, ...]
     make_input: Callable[[int], bytes]
     is_right: Callable[[bytes, bytes], bool]  # an output, for an input
+
+
+class Case(NamedTuple):
+    chain: Chain
+    variant: str
+    copies: int = 1  # that run at once, each from the input to an output of its own
+
+
+class Cost(NamedTuple):
+    time_ns: int
+    instructions: int
+    startup_instructions: int
+    switches: int
+
+
+Board = dict[str, str | int]  # what `--set` changes
 
 
 @dataclass(frozen=True)
@@ -109,57 +125,84 @@ IMAGE_CHAIN = Chain(
 )
 
 
-def _board(chain: Chain, link: str) -> list[str]:
+def board_for(chain: Chain, link: str, copies: int = 1) -> Board:
+    """A PE for each stage."""
     counts = Counter(stage.accelerator for stage in chain.stages)
-    return [
-        f"--set=pe.{group}.{setting}"
+    return {
+        f"pe.{group}.{key}": value
         for group, count in counts.items()
-        for setting in (f"count={count}", f"link_delay={LINK_DELAYS[link]}")
-    ]
+        for key, value in (("count", count * copies), ("link_delay", LINK_DELAYS[link]))
+    }
 
 
-def _shell_line(chain: Chain) -> str:
-    """Each variant runs three times, with the file server in the same state."""
-    stages = " ".join(stage.argument() for stage in chain.stages)
+def _outputs(number: int, case: Case) -> list[str]:
+    return [f"results/{number}-{copy}" for copy in range(case.copies)]
+
+
+def _script(cases: Sequence[Case]) -> str:
+    """Each case runs three times, with the file server in the same state."""
     steps = ["mkdir results"]
-    for variant in VARIANTS:
+    for number, case in enumerate(cases):
+        stages = " ".join(stage.argument() for stage in case.chain.stages)
+        outputs = ",".join(_outputs(number, case))
         for run, file in (("warm", "block"), ("start", "block"), ("whole", "input")):
-            words = f"{variant} {variant}-{run} {file} results/{variant} {stages}"
+            words = f"{case.variant} {number}-{run} {file} {outputs} {stages}"
             steps.append(f"@spm ./run-chain {words}")
     return " && ".join(steps)
 
 
-def _check_results(chain: Chain, data: bytes, directory: Path) -> None:
-    first, *others = ((directory / variant).read_bytes() for variant in VARIANTS)
-    if any(other != first for other in others):
-        raise SkerryError(f"{chain.name}: the variants' outputs differ")
-    if not chain.is_right(first, data):
-        raise SkerryError(f"{chain.name}: the output is wrong")
+def _check_results(cases: Sequence[Case], data: bytes, directory: Path) -> None:
+    right: dict[str, bytes] = {}
+    for number, (chain, *_) in enumerate(cases):
+        for name in _outputs(number, cases[number]):
+            result = (directory / name).read_bytes()
+            if chain.name not in right and not chain.is_right(result, data):
+                raise SkerryError(f"{chain.name}: the output is wrong")
+            if right.setdefault(chain.name, result) != result:
+                raise SkerryError(f"{chain.name}: the variants' outputs differ")
 
 
-def run_chain(programs: Path, chain: Chain, link: str, size: int) -> list[ChainOutcome]:
-    """Boot once, and run each of the VARIANTS over `size` bytes."""
-    data = chain.make_input(size)
+def run_cases(
+    programs: Path, cases: Sequence[Case], board: Board, size: int
+) -> list[Cost]:
+    """Boot once, and run each case over the same `size` bytes."""
+    data = cases[0].chain.make_input(size)
     with tempfile.TemporaryDirectory(prefix="skerry-") as scratch:
         whole, block, results, stats = (
             Path(scratch, name) for name in ("input", "block", "results", "stats")
         )
         whole.write_bytes(data)
-        block.write_bytes(data[: chain.stages[0].block_size])
-        command = skerry_run(_shell_line(chain), programs / "run-chain", whole, block)
+        block.write_bytes(data[: cases[0].chain.stages[0].block_size])
+        command = skerry_run(_script(cases), programs / "run-chain", whole, block)
         options = ["--seed=0", f"--stats={stats}", f"--get=results:{results}"]
-        output([*command, *options, *_board(chain, link)])
-        _check_results(chain, data, results)
+        options += (f"--set={key}={value}" for key, value in board.items())
+        output([*command, *options])
+        _check_results(cases, data, Path(scratch))
         regions = json.loads(stats.read_bytes())["regions"]
 
-    def outcome(variant: str) -> ChainOutcome:
-        start, whole = regions[f"{variant}-start"], regions[f"{variant}-whole"]
+    def cost(number: int) -> Cost:
+        start, whole = regions[f"{number}-start"], regions[f"{number}-whole"]
         startup = start["total"]["instructions"]
-        time = whole["time_ns"] - start["time_ns"]
-        instructions = whole["total"]["instructions"] - startup
-        return ChainOutcome(chain.name, link, variant, time, instructions, startup)
+        return Cost(
+            whole["time_ns"] - start["time_ns"],
+            whole["total"]["instructions"] - startup,
+            startup,
+            whole["total"]["switches"] - start["total"]["switches"],
+        )
 
-    return [*map(outcome, VARIANTS)]
+    return [*map(cost, range(len(cases)))]
+
+
+def run_chain(programs: Path, chain: Chain, link: str, size: int) -> list[ChainOutcome]:
+    """Boot once, and run each of the VARIANTS over `size` bytes."""
+    cases = [Case(chain, variant) for variant in VARIANTS]
+    costs = run_cases(programs, cases, board_for(chain, link), size)
+    return [
+        ChainOutcome(chain.name, link, variant, time_ns, instructions, startup)
+        for variant, (time_ns, instructions, startup, _) in zip(
+            VARIANTS, costs, strict=True
+        )
+    ]
 
 
 class Chains:

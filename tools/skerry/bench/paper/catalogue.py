@@ -1,19 +1,32 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The experiments, in the order of the thesis."""
 
-from . import calls
+from . import (
+    batches,
+    calls,
+    efficiency,
+    image_chains,
+    scalability,
+    sharing,
+    stream_chains,
+)
 from .experiment import Experiment
 
 # Chapters 3 to 5
 BASICS: list[Experiment] = [calls.EXPERIMENT]
 
 # Chapter 6
-ACCELERATORS: list[Experiment] = []
+ACCELERATORS: list[Experiment] = [batches.EXPERIMENT, stream_chains.EXPERIMENT]
 
 # Chapter 7
 SWITCHING: list[Experiment] = []
 
 # Chapter 8
-SYSTEM: list[Experiment] = []
+SYSTEM: list[Experiment] = [
+    scalability.EXPERIMENT,
+    efficiency.EXPERIMENT,
+    image_chains.EXPERIMENT,
+    sharing.EXPERIMENT,
+]
 
 EXPERIMENTS = [*BASICS, *ACCELERATORS, *SWITCHING, *SYSTEM]

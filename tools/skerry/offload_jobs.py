@@ -2,15 +2,17 @@
 """Jobs for the four request accelerators, with NumPy's results for them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
 class Job:
     words: str  # the accelerator and its options
-    inputs: list[np.ndarray]
-    expected: np.ndarray
+    inputs: list[NDArray[Any]]
+    expected: NDArray[Any]
 
     def check(self, output: bytes) -> None:
         actual = np.frombuffer(output, self.expected.dtype)
@@ -19,12 +21,19 @@ class Job:
             actual, self.expected.ravel(), rtol=0, atol=error, err_msg=self.words
         )
 
+    def is_right(self, output: bytes) -> bool:
+        try:
+            self.check(output)
+        except (AssertionError, ValueError):
+            return False
+        return True
 
-def reals(*shape: int) -> np.ndarray:
+
+def reals(*shape: int) -> NDArray[Any]:
     return np.random.default_rng(shape).uniform(-1, 1, shape)
 
 
-def indices(values: object) -> np.ndarray:
+def indices(values: object) -> NDArray[Any]:
     return np.array(values, np.int32)
 
 

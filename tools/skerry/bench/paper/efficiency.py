@@ -1,0 +1,230 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Servers that share their PEs with each other or with applications (thesis 8.4)."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from . import applications
+from .applications import COMPUTING, PIPELINES, STANDALONE, Layout, Load, Point
+from .data import Data, Record
+from .experiment import Experiment, Finding, Panel, Run, Table, Trend
+from .lab import Lab
+
+APART, TOGETHER, SHARED = "a PE each", "one PE", "the applications'"
+CROWDS = (16, 32)
+MOST = CROWDS[-1]
+
+
+def _record(lab: Lab, placement: str, load: Load) -> Record:
+    name, count, servers = load.point
+    alone = applications.on_their_own_pes(lab, name)[0]
+    # The file servers, the pager, and perhaps the pipe server
+    server_pes = {APART: servers + 1 + (name in PIPELINES), TOGETHER: 1, SHARED: 0}
+    pes = count + 1 + server_pes[placement]
+    return {
+        "workload": name,
+        "kind": "pipeline" if name in PIPELINES else "standalone",
+        "placement": placement,
+        "applications": count,
+        "instances": load.point.instances,
+        "at_once": load.at_once,
+        "pes": pes,
+        "switches": round(load.each("switches")),
+        "kernel": 100 * load.services["kernel"] / alone.path,
+        "time": load.least_time / alone.path,
+        "parallel": load.best_efficiency(alone),
+        "system": load.best_efficiency(alone) * count / pes,
+    }
+
+
+def _apart(lab: Lab, name: str) -> Iterator[Record]:
+    """One instance, and each crowd with the number of file servers that suits it."""
+    loads = applications.on_their_own_pes(lab, name)
+    records = [_record(lab, APART, load) for load in loads]
+    yield records[0]
+    for count in CROWDS:
+        if crowds := [each for each in records if each["applications"] == count]:
+            yield max(crowds, key=lambda each: float(each["system"]))
+
+
+def _together(lab: Lab) -> Iterator[Record]:
+    names = applications.names(lab)
+    points = [Point(name, applications.counts(lab, name)[0]) for name in names]
+    for load in applications.measure(lab, Layout(1, 2), points):
+        yield _record(lab, TOGETHER, load)
+
+
+def _shared(lab: Lab, count: int) -> Iterator[Record]:
+    names = [n for n in applications.names(lab) if count in applications.counts(lab, n)]
+    points = [Point(name, count) for name in names]
+    for load in applications.measure(lab, Layout(count, 0), points):
+        yield _record(lab, SHARED, load)
+
+
+def _runs(lab: Lab) -> list[Run]:
+    counts = [2] if lab.cut_down else applications.APPLICATIONS
+    return [
+        *(partial(_apart, lab, name) for name in applications.names(lab)),
+        *([] if lab.cut_down else [partial(_together, lab)]),
+        *(partial(_shared, lab, count) for count in counts),
+    ]
+
+
+def _of(data: Data, column: str, names: Sequence[str]) -> dict[str, float]:
+    return {name: data.number(column, workload=name) for name in names}
+
+
+def _listed(figures: dict[str, float], form: str) -> str:
+    return ", ".join(f"{name} {form.format(x)}" for name, x in figures.items())
+
+
+def _one_server_pe_is_enough(data: Data) -> Finding:
+    times = _of(data.where(placement=TOGETHER), "time", [*STANDALONE, *PIPELINES])
+    worst = max(times, key=times.__getitem__)
+    return Finding(
+        times[worst] <= 1.1, f"At worst {times[worst]:.2f} times, for {worst}"
+    )
+
+
+def _alone_and_shared(data: Data, names: Sequence[str]) -> dict[str, float]:
+    return _of(data.where(placement=SHARED, instances=1), "time", names)
+
+
+def _slows_by(names: list[str], least: float, most: float, data: Data) -> Finding:
+    times = _alone_and_shared(data, names)
+    agrees = all(least <= each <= most for each in times.values())
+    return Finding(agrees, _listed(times, "{:.2f}"))
+
+
+def _crowd_reaches(names: list[str], least: int, most: int, data: Data) -> Finding:
+    bounds = _of(data.where(placement=SHARED, applications=MOST), "parallel", names)
+    agrees = all(least <= each <= most for each in bounds.values())
+    return Finding(agrees, _listed(bounds, "{:.0f}%"))
+
+
+def _preferences(data: Data) -> Finding:
+    apart, shared = (
+        _of(
+            data.where(placement=each, applications=MOST),
+            "system",
+            [*STANDALONE, *PIPELINES],
+        )
+        for each in (APART, SHARED)
+    )
+    pipelines, standalone = (
+        sum(shared[name] > apart[name] for name in names)
+        for names in (PIPELINES, STANDALONE)
+    )
+    agrees = pipelines > len(PIPELINES) / 2 and standalone < len(STANDALONE) / 2
+    text = f"Sharing suits {pipelines} pipelines and {standalone} others"
+    return Finding(agrees, text)
+
+
+def _most_are_efficient(data: Data) -> Finding:
+    crowd = data.where(applications=MOST)
+    names = [*STANDALONE, *PIPELINES]
+    good = [name for name in names if max(crowd.numbers("system", workload=name)) > 75]
+    return Finding(
+        len(good) > len(names) / 2, f"{len(good)} of {len(names)}: {', '.join(good)}"
+    )
+
+
+EXPERIMENT = Experiment(
+    name="efficiency",
+    section="8.4",
+    title="Servers without PEs of their own",
+    method="""
+        The workloads, checks and bounds are those of the last section. The servers have
+        a PE each, or one for all, or none. Then there is one file server, and they move
+        freely among the PEs to which the applications are pinned. The time is the least
+        possible, as a multiple of *T*. Which VPE makes way for which depends on the
+        seeded clock's order, and would differ on cores that work side by side.
+
+        System efficiency is the parallel one, times the applications' share of the PEs.
+        Those are the kernel's, and for "a PE each" the pager's, a pipeline's pipe
+        server's, and those of as many file servers as give the best figure.
+    """,
+    columns={
+        "workload": "Workload",
+        "kind": "Kind",
+        "placement": "The servers' PEs",
+        "applications": "Applications",
+        "instances": "Instances",
+        "at_once": "Instances seen running at once",
+        "pes": "PEs",
+        "switches": "Switches for each instance",
+        "kernel": "Kernel's load (%)",
+        "time": "Time, as a multiple of T",
+        "parallel": "Parallel efficiency at most (%)",
+        "system": "System efficiency at most (%)",
+    },
+    runs=_runs,
+    panels=tuple(
+        Panel(x, y, series, {"kind": kind, **where}, title, log_x=True)
+        for x, y, series, where, title in (
+            ("workload", "time", "placement", {"instances": 1}, "One instance"),
+            (
+                "applications",
+                "parallel",
+                "workload",
+                {"placement": SHARED},
+                "Servers on the applications' PEs",
+            ),
+            (
+                "workload",
+                "system",
+                "placement",
+                {"applications": MOST},
+                f"{MOST} applications",
+            ),
+        )
+        for kind in ("standalone", "pipeline")
+    ),
+    tables=(
+        Table(("workload",), ("parallel",), "applications", {"placement": SHARED}),
+    ),
+    trends=(
+        Trend(
+            "One PE for all servers costs a single instance almost nothing.",
+            "At most 1.1 times",
+            _one_server_pe_is_enough,
+        ),
+        Trend(
+            "With none, shasum and sort lose almost nothing, and pipelines at most 6%.",
+            "At most 1.1 times",
+            partial(_slows_by, [*COMPUTING, *PIPELINES], 0, 1.1),
+        ),
+        Trend(
+            "tar loses 17%, untar 12%, and LevelDB a little.",
+            "At most 1.3 times",
+            partial(_slows_by, ["tar", "untar", "leveldb"], 0, 1.3),
+        ),
+        Trend(
+            "find and SQLite fall to 33% and 29%.",
+            "At least 1.5 times",
+            partial(_slows_by, ["find", "sqlite"], 1.5, float("inf")),
+        ),
+        Trend(
+            "Many of shasum, sort or the pipelines scale well on shared PEs.",
+            "32 can reach 80%",
+            partial(_crowd_reaches, [*COMPUTING, *PIPELINES], 80, 100),
+        ),
+        Trend(
+            "The other five are unacceptable beyond 8 applications.",
+            "32 cannot reach 50%",
+            partial(
+                _crowd_reaches, [n for n in STANDALONE if n not in COMPUTING], 0, 50
+            ),
+        ),
+        Trend(
+            "Most pipelines are more efficient sharing, and most others are not.",
+            "The same, with 32",
+            _preferences,
+        ),
+        Trend(
+            "Most workloads have a system efficiency above 75%.",
+            "Most can, with 32",
+            _most_are_efficient,
+        ),
+    ),
+)
