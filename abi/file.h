@@ -130,7 +130,9 @@
       "Returns bytes of a pipe, and none at its end. ERR_MESSAGE_TOO_LARGE " \
       "says that they need a window, and ERR_IN_USE that the handle has one.") \
     X(WRITE, write, 43, "the bytes", \
-      "Writes all of them to a pipe, or none. ERR_IN_USE as for READ.")
+      "Writes all of them to a pipe, or none. ERR_IN_USE as for READ.") \
+    X(TAKE_CHANGED, take_changed, 44, "none", \
+      "Returns the session's FileChanged, and clears them.")
 
 #define FILE_OPERATION_ENUMERATOR(NAME, name, number, reads, text) \
     FILE_##NAME = (number),
@@ -310,6 +312,15 @@ typedef struct FilePair {
 #define EVENT_MET 0x1000U /* a named pipe's other end is open, or has been */
 #define EVENT_DRAINED 0x2000U  /* DRAIN would not wait */
 #define EVENT_UNLOCKED 0x4000U /* a lock has gone since LOCK last refused */
+#define EVENT_CHANGED 0x8000U  /* the session's FileChanged are not empty */
+
+/*
+ * The handles whose pipes have changed, or that were closed, since a transfer
+ * gave ERR_BUSY. A client with many that wait need not poll for each.
+ */
+typedef struct FileChanged {
+    uint64_t handles[FILE_MAX_HANDLES / 64];
+} FileChanged;
 
 typedef struct FilePollEntry {
     uint16_t handle;

@@ -159,6 +159,13 @@ static Status perform_flags(FileCall *call)
     return ERR_NONE;
 }
 
+static void handle_watch(Handle *handle)
+{
+    if (!link_is_listed(&handle->watching)) {
+        list_append(&handle->file->resource->watchers, &handle->watching);
+    }
+}
+
 /* A handle that has none watches its resource until that changes. */
 static unsigned handle_events(Handle *handle, unsigned wanted)
 {
@@ -174,9 +181,12 @@ static unsigned handle_events(Handle *handle, unsigned wanted)
     if (handle->unlocks != handle->file->resource->unlocks) {
         events |= EVENT_UNLOCKED;
     }
+    if (handle->client->has_changed) {
+        events |= EVENT_CHANGED;
+    }
     events &= wanted | EVENT_BROKEN | EVENT_HANGUP;
-    if (!events && !link_is_listed(&handle->watching)) {
-        list_append(&handle->file->resource->watchers, &handle->watching);
+    if (!events) {
+        handle_watch(handle);
     }
     return events;
 }
@@ -290,14 +300,23 @@ bool call_may_wait(const FileCall *call)
            call->request->operation != FILE_LOCK && !call_is_nonblocking(call);
 }
 
-static Status call_refusal(const FileCall *call)
+static void call_refuse(FileCall *call)
 {
-    bool is_lock = call->request->operation == FILE_LOCK;
+    FileOperation operation = call->request->operation;
 
-    return (call->request->flags & REQUEST_TRY) &&
-                   (is_lock || !call_is_nonblocking(call))
-               ? ERR_BUSY
-               : ERR_WOULD_BLOCK;
+    if (!(call->request->flags & REQUEST_TRY) ||
+        (operation != FILE_LOCK && call_is_nonblocking(call))) {
+        call_answer(call, ERR_WOULD_BLOCK);
+        return;
+    }
+    if (call->handle && operation != FILE_LOCK) {
+        call->handle->lacked |=
+            operation == FILE_NEXT_IN || operation == FILE_READ
+                ? EVENT_READABLE
+                : EVENT_WRITABLE;
+        handle_watch(call->handle);
+    }
+    call_answer(call, ERR_BUSY);
 }
 
 static void call_try(FileCall *call)
@@ -308,7 +327,7 @@ static void call_try(FileCall *call)
         return; /* see call_answer_now */
     }
     if (status == ERR_WOULD_BLOCK && !call_may_wait(call)) {
-        call_answer(call, call_refusal(call));
+        call_refuse(call);
     } else if (status != ERR_BUSY && status != ERR_WOULD_BLOCK) {
         call_answer(call, status);
     } else if (!call_is_behind(call)) {
@@ -317,8 +336,17 @@ static void call_try(FileCall *call)
     }
 }
 
-void calls_poll_again(FileClient *client)
+void handle_notify(Handle *handle)
 {
+    FileClient *client = handle->client;
+
+    link_remove(&handle->watching);
+    if (handle->lacked) {
+        handle->lacked = 0;
+        client->changed.handles[handle->number / 64] |= UINT64_C(1)
+                                                        << handle->number % 64;
+        client->has_changed = true;
+    }
     for (FileCall *call = client->calls; call < client->calls + FILE_CREDITS;
          call++) {
         if (call->link.list == &polls) {
@@ -334,9 +362,7 @@ void resource_changed(Resource *resource)
         list_append(&runnable, list_take_first(&resource->waiters));
     }
     while (!list_is_empty(&resource->watchers)) {
-        Link *link = list_take_first(&resource->watchers);
-
-        calls_poll_again(CONTAINER_OF(link, Handle, watching)->client);
+        handle_notify(LIST_FIRST_OF(&resource->watchers, Handle, watching));
     }
 }
 

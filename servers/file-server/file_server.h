@@ -24,7 +24,7 @@ typedef struct FileClient FileClient;
 typedef struct Resource {
     List handles;
     List waiters;
-    List watchers; /* handles that a POLL has found without an event */
+    List watchers; /* handles without the event that their client wants */
 
     /* Advisory locks */
     List ranges;
@@ -121,6 +121,8 @@ struct Handle {
     OpenFile *file;
     Window window;
     bool has_lost; /* a window for writing, so the next is a private one */
+    uint16_t number;
+    uint16_t lacked; /* the events for want of which it got ERR_BUSY */
 
     /*
      * What has left the file for this reader, and it has yet to commit. For a
@@ -154,6 +156,8 @@ struct FileClient {
     FileCall calls[FILE_CREDITS];
     Region page; /* its private buffer; empty until it needs one */
     Handle *page_user;
+    FileChanged changed;
+    bool has_changed;
 
     unsigned range_count;  /* of its locks */
     const Handle *awaiter; /* through which it waits for a range, if it does */

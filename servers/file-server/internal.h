@@ -51,8 +51,8 @@ void call_receive(FileClient *client, const Message *message);
 /* Answers the client's requests on a handle with ERR_BAD_FILE. */
 void calls_refuse(FileClient *client, const Handle *handle);
 
-/* Has the client's POLLs tried again. */
-void calls_poll_again(FileClient *client);
+/* Ends its watch, and has its client's POLLs tried again. */
+void handle_notify(Handle *handle);
 
 /* Drops all of the client's requests unanswered. */
 void calls_forget(FileClient *client);

@@ -87,6 +87,7 @@ static Status handle_add(FileClient *client, OpenFile *file, uint32_t *number)
     }
     list_append(&file->resource->handles, &handle->link);
     *number = client->lowest_free;
+    handle->number = *number;
     client->handles[*number] = handle;
     return ERR_NONE;
 }
@@ -127,13 +128,12 @@ void handle_close(FileClient *client, uint32_t number, bool keeps_locks)
     window_close(handle);
     buffer_release(handle);
     link_remove(&handle->link);
-    link_remove(&handle->watching);
+    handle_notify(handle);
     free(handle);
     record_refund(client->payer, &handle_records);
     client->handles[number] = NULL;
     client->lowest_free = min_u64(client->lowest_free, number);
 
-    calls_poll_again(client);
     open_file_release(file);
 }
 

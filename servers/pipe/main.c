@@ -366,6 +366,16 @@ static Status perform_unread(FileCall *call)
     return ERR_NONE;
 }
 
+static Status perform_take_changed(FileCall *call)
+{
+    FileClient *client = call->client;
+
+    *(FileChanged *)call_result(call, sizeof(FileChanged)) = client->changed;
+    client->changed = (FileChanged){ 0 };
+    client->has_changed = false;
+    return ERR_NONE;
+}
+
 static Status pipe_perform(FileCall *call)
 {
     switch (call->request->operation) {
@@ -373,6 +383,8 @@ static Status pipe_perform(FileCall *call)
         return perform_read(call);
     case FILE_WRITE:
         return perform_write(call);
+    case FILE_TAKE_CHANGED:
+        return perform_take_changed(call);
     case FILE_PIPE:
         return perform_pipe(call);
     case FILE_OPEN_PIPE:

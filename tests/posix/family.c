@@ -271,6 +271,27 @@ static void ids_and_limits_can_be_set_to_what_they_are(void)
     FAILS(setrlimit(RLIMIT_NOFILE, &((struct rlimit){ 2, 1 })), EINVAL);
 }
 
+static const int *shared_pipe;
+
+static int read_a_byte(void)
+{
+    char byte = 0;
+
+    return read(shared_pipe[0], &byte, 1) == 1 ? byte : 0;
+}
+
+static void a_reader_that_is_killed_takes_nothing(void)
+{
+    shared_pipe = make_pipe();
+
+    pid_t first = start(read_a_byte);
+    CHECK(usleep(2000) == 0);
+
+    pid_t second = start(read_a_byte);
+    CHECK(kill(first, SIGKILL) == 0 && status_of(first) == SIGKILL);
+    CHECK(write(shared_pipe[1], "x", 1) == 1 && status_of(second) == 'x' << 8);
+}
+
 void check_family(void)
 {
     CHECK(setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, 0 }) == 0);
@@ -278,6 +299,7 @@ void check_family(void)
     statuses_tell_exits_from_signals();
     a_record_lasts_until_it_is_taken();
     bad_arguments_are_refused();
+    a_reader_that_is_killed_takes_nothing();
     a_group_is_signalled_and_awaited_as_one();
     CHECK(status_of(start(begin_a_session)) == 0);
     an_orphan_gets_a_new_parent();

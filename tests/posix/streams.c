@@ -15,6 +15,7 @@
 #include <time.h>
 
 #include "probe.h"
+#include "util/macros.h"
 
 #define MANY 70 /* more than one message to a server can name */
 #define RECORDS 100
@@ -380,6 +381,109 @@ static void a_handler_interrupts_opening_a_named_pipe(void)
     CHECK(signal(SIGALRM, SIG_DFL) != SIG_ERR);
 }
 
+/* Short transfers and long ones take different ways through the server. */
+static void transfers_of_all_sizes_keep_their_order(const int ends[2])
+{
+    static const size_t sizes[] = { 1, 256, 257, 7, 9000, 255, 3, 4096, 200 };
+    static uint8_t got[9000];
+    size_t written = 0;
+    size_t taken = 0;
+
+    for (size_t i = 0; written < MIB / 4; i++) {
+        size_t size = sizes[i % LENGTH_OF(sizes)];
+
+        CHECK(write(ends[1], large + written, size) == (ssize_t)size);
+        written += size;
+        for (size_t j = i; written - taken > i % 4 * 100; j += 2) {
+            size_t wanted = sizes[j % LENGTH_OF(sizes)];
+
+            size = wanted < written - taken ? wanted : written - taken;
+            CHECK(read(ends[0], got, wanted) == (ssize_t)size);
+            CHECK(memcmp(got, large + taken, size) == 0);
+            taken += size;
+        }
+    }
+    close_both(ends);
+}
+
+static void both_kinds_of_pipe_take_all_sizes(void)
+{
+    int ends[2];
+
+    CHECK(pipe(ends) == 0);
+    transfers_of_all_sizes_keep_their_order(ends);
+    CHECK(mkfifo("sizes", 0600) == 0);
+    ends[0] = open("sizes", O_RDONLY | O_NONBLOCK);
+    ends[1] = open("sizes", O_WRONLY);
+    transfers_of_all_sizes_keep_their_order(ends);
+    CHECK(unlink("sizes") == 0);
+}
+
+static void *read_byte(void *descriptor)
+{
+    char byte = 0;
+
+    CHECK(read((int)(long)descriptor, &byte, 1) >= 0);
+    return (void *)(long)byte;
+}
+
+static void *write_too_much(void *descriptor)
+{
+    return (void *)write((int)(long)descriptor, large, MIB / 4);
+}
+
+static pthread_t begin(void *(*transfer)(void *), int descriptor)
+{
+    pthread_t thread;
+
+    CHECK(pthread_create(&thread, NULL, transfer, (void *)(long)descriptor) ==
+          0);
+    CHECK(usleep(100) == 0);
+    return thread;
+}
+
+static long outcome(pthread_t thread)
+{
+    void *result;
+
+    CHECK(pthread_join(thread, &result) == 0);
+    return (long)result;
+}
+
+static void each_waiting_thread_hears_of_its_own_pipe(void)
+{
+    static uint8_t got[MIB / 4];
+    pthread_t crowd[3];
+    int ends[5][2];
+
+    for (int i = 0; i < 5; i++) {
+        CHECK(pipe(ends[i]) == 0);
+    }
+    pthread_t first = begin(read_byte, ends[0][0]);
+    pthread_t ended = begin(read_byte, ends[1][0]);
+    pthread_t writer = begin(write_too_much, ends[2][1]);
+    pthread_t last = begin(read_byte, ends[3][0]);
+
+    for (int i = 0; i < 3; i++) {
+        crowd[i] = begin(read_byte, ends[4][0]);
+    }
+    CHECK(write(ends[0][1], "f", 1) == 1 && outcome(first) == 'f');
+    CHECK(write(ends[4][1], "cc", 2) == 2 && usleep(100) == 0);
+    CHECK(close(ends[4][1]) == 0);
+    CHECK(outcome(crowd[0]) + outcome(crowd[1]) + outcome(crowd[2]) ==
+          2L * 'c');
+    CHECK(close(ends[1][1]) == 0 && outcome(ended) == 0);
+    for (ssize_t done = 0, size; done < MIB / 4; done += size) {
+        CHECK((size = read(ends[2][0], got + done, MIB / 4 - done)) > 0);
+    }
+    CHECK(outcome(writer) == MIB / 4 && memcmp(got, large, MIB / 4) == 0);
+    CHECK(write(ends[3][1], "l", 1) == 1 && outcome(last) == 'l');
+    CHECK(close(ends[1][0]) == 0 && close(ends[4][0]) == 0);
+    close_both(ends[0]);
+    close_both(ends[2]);
+    close_both(ends[3]);
+}
+
 static void fill_large(void)
 {
     for (size_t i = 0; i < sizeof(large); i++) {
@@ -398,6 +502,8 @@ void probe_streams(void)
     a_handler_interrupts_a_transfer();
     a_broken_pipe_runs_the_handler();
     threads_share_a_pipe();
+    both_kinds_of_pipe_take_all_sizes();
+    each_waiting_thread_hears_of_its_own_pipe();
     a_write_never_goes_on_in_another_file();
     a_named_pipe_joins_those_who_open_it();
     a_reader_that_did_not_wait_sees_the_end();

@@ -26,37 +26,65 @@ uint8_t *posix_buffer(void)
     return buffer;
 }
 
-Status posix_await_file(int fd, unsigned events, uint64_t deadline,
-                        const void *key)
+static Status await_file(int fd, unsigned events, PosixWait wait)
 {
     FileWatch watch = { .fd = fd, .events = events };
     FileTraits before;
     FileTraits after;
 
     TRY(file_traits(fd, &before));
+    wait.files = &watch;
+    wait.file_count = 1;
 
-    Status status = posix_wait(&(PosixWait){
-        .files = &watch, .file_count = 1, .deadline = deadline, .key = key });
+    Status status = posix_wait(&wait);
 
     TRY(file_traits(fd, &after));
     return after.serial == before.serial ? status : ERR_BAD_FILE;
 }
 
+Status posix_await_file(int fd, unsigned events, uint64_t deadline,
+                        const void *key)
+{
+    return await_file(fd, events,
+                      (PosixWait){ .deadline = deadline, .key = key });
+}
+
+/* After ERR_BUSY. One who waits alone is better off with a poll. */
+static PosixWait wait_for_stream(int fd, unsigned event)
+{
+    int handle = posix_files_are_awaited() ? pipe_handle(fd) : -1;
+
+    return (PosixWait){ .deadline = NO_TIME_LIMIT,
+                        .key =
+                            handle < 0 ? NULL : posix_change_key(handle, event),
+                        .is_for_change = handle >= 0 };
+}
+
 /* Reading */
 
 /* Another thread may unmap the buffer meanwhile. */
-static Status await_input(int fd, void *buffer, size_t size, uint64_t deadline)
+static Status await_input(int fd, void *buffer, size_t size, PosixWait wait)
 {
-    TRY(posix_await_file(fd, EVENT_READABLE, deadline, NULL));
+    TRY(await_file(fd, EVENT_READABLE, wait));
     return posix_check_out(buffer, size);
 }
 
 Status posix_read_waiting(int fd, void *buffer, size_t size, size_t *done)
 {
-    Status status;
+    Status status = pipe_read(fd, buffer, size, false, done);
+    PosixWait wait = { 0 };
 
-    while ((status = pipe_read(fd, buffer, size, false, done)) == ERR_BUSY) {
-        TRY(await_input(fd, buffer, size, NO_TIME_LIMIT));
+    while (status == ERR_BUSY) {
+        wait = wait_for_stream(fd, EVENT_READABLE);
+        status = await_input(fd, buffer, size, wait);
+        if (status == ERR_NONE) {
+            status = pipe_read(fd, buffer, size, false, done);
+        }
+    }
+
+    /* The change may have left something for the next reader. */
+    if (wait.key) {
+        posix_wake(wait.key, 1);
     }
     return status;
 }
@@ -69,7 +97,7 @@ static Status read_more(int fd, uint8_t *buffer, size_t size, uint64_t patience,
     uint64_t deadline = patience ? clock_now() + patience : NO_TIME_LIMIT;
 
     do {
-        TRY(await_input(fd, buffer, size, deadline));
+        TRY(await_input(fd, buffer, size, (PosixWait){ .deadline = deadline }));
 
         Status status = file_try_read(fd, buffer, size, done);
         if (status != ERR_NONE && status != ERR_BUSY) {
@@ -131,9 +159,9 @@ Status posix_write_some(int fd, const void *data, size_t size, size_t *done)
             drained == ERR_INTERRUPTED || drained == ERR_BAD_FILE ? *done : 0;
         return drained;
     }
-    return status == ERR_BUSY
-               ? posix_await_file(fd, EVENT_WRITABLE, NO_TIME_LIMIT, NULL)
-               : status;
+    return status == ERR_BUSY ? await_file(fd, EVENT_WRITABLE,
+                                           wait_for_stream(fd, EVENT_WRITABLE))
+                              : status;
 }
 
 /* A transfer that fails half-way reports its bytes, and not its error. */

@@ -29,8 +29,9 @@ typedef struct FloatingPoint {
 typedef struct PosixWait {
     const FileWatch *files;
     size_t file_count;
-    uint64_t deadline; /* since boot, or NO_TIME_LIMIT */
-    const void *key;   /* for posix_wake, or NULL */
+    uint64_t deadline;  /* since boot, or NO_TIME_LIMIT */
+    const void *key;    /* for posix_wake, or NULL */
+    bool is_for_change; /* its one file is not polled: see posix_change_key */
 } PosixWait;
 
 typedef struct Thread {
@@ -100,6 +101,21 @@ bool posix_may_block(void);
  * ERR_TIMED_OUT that the deadline has passed.
  */
 Status posix_wait(const PosixWait *wait);
+
+/* Whether another thread waits for a file */
+bool posix_files_are_awaited(void);
+
+/*
+ * A pipe that has given ERR_BUSY needs no poll of its own, as the server
+ * reports its next change. That wakes this key for all who want
+ * EVENT_WRITABLE, and for the first who wants EVENT_READABLE. No futex is at
+ * such an address.
+ */
+static inline const void *posix_change_key(int handle, unsigned event)
+{
+    return (const void *)((uintptr_t)handle << 2 |
+                          (event == EVENT_READABLE ? 1 : 2));
+}
 
 /* Takes a thread out of the ready or the waiting. */
 void posix_dequeue(Thread *thread);

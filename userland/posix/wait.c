@@ -10,6 +10,7 @@
 
 #include "skerry/await.h"
 #include "skerry/dtu.h"
+#include "userland/lib/file/layer.h"
 #include "userland/posix/internal.h"
 
 #define TICK (2 * MILLISECONDS)
@@ -26,6 +27,7 @@ static List waiting_threads; /* the debugger knows this name */
 #define KEY_HASH_BITS 9
 static List keyed[1 << KEY_HASH_BITS];
 static List watching;
+static List awaiting_change;
 static HeapEntry *deadline_entries[MAX_THREADS + 1];
 static Heap deadlines = { deadline_entries, 0 };
 
@@ -153,9 +155,63 @@ static FileWatch *find_watch(unsigned fd)
     return &watched.watches[place];
 }
 
+bool posix_files_are_awaited(void)
+{
+    return !list_is_empty(&watching) || !list_is_empty(&awaiting_change);
+}
+
+/* The pipe of the first who awaits a change is polled for all of them. */
+static void watch_for_changes(void)
+{
+    FOR_EACH_WAITER(thread, &awaiting_change, watching)
+    {
+        if (pipe_handle(thread->wait.files->fd) >= 0) {
+            find_watch(thread->wait.files->fd)->events |= EVENT_CHANGED;
+            return;
+        }
+        wake(thread, ERR_NONE);
+    }
+}
+
+static void wake_changed(const FileChanged *changed)
+{
+    for (int word = 0; word < FILE_MAX_HANDLES / 64; word++) {
+        for (uint64_t rest = changed->handles[word]; rest; rest &= rest - 1) {
+            int handle = word * 64 + __builtin_ctzll(rest);
+
+            posix_wake(posix_change_key(handle, EVENT_READABLE), 1);
+            posix_wake(posix_change_key(handle, EVENT_WRITABLE), UINT32_MAX);
+        }
+    }
+}
+
+static void wake_for_changes(Status polled)
+{
+    Thread *first = LIST_FIRST_OF(&awaiting_change, Thread, watching);
+    unsigned events = first ? find_watch(first->wait.files->fd)->ready : 0;
+    FileChanged changed;
+
+    if (polled == ERR_NONE && !(events & (EVENT_CHANGED | ALWAYS_REPORTED))) {
+        return;
+    }
+    if (polled != ERR_NONE ||
+        pipes_take_changed(first->wait.files->fd, &changed) != ERR_NONE) {
+        FOR_EACH_WAITER(thread, &awaiting_change, watching)
+        {
+            wake(thread, ERR_NONE);
+        }
+        return;
+    }
+    wake_changed(&changed);
+    if ((events & ALWAYS_REPORTED) && link_is_listed(&first->watching)) {
+        wake(first, ERR_NONE);
+    }
+}
+
 static void gather_watches(void)
 {
     watched.count = 0;
+    watch_for_changes();
     FOR_EACH_WAITER(thread, &watching, watching)
     {
         for (size_t i = 0; i < thread->wait.file_count; i++) {
@@ -188,6 +244,7 @@ static void wake_for_files(Status polled)
         polled == ERR_INTERRUPTED) {
         return;
     }
+    wake_for_changes(polled);
     FOR_EACH_WAITER(thread, &watching, watching)
     {
         if (polled != ERR_NONE || has_a_ready_file(&thread->wait)) {
@@ -219,7 +276,7 @@ static uint64_t wake_for_time(uint64_t now)
 
 static bool needs_ticks(void)
 {
-    return !list_is_empty(&ready) || !list_is_empty(&watching) ||
+    return !list_is_empty(&ready) || posix_files_are_awaited() ||
            deadlines.count > 0;
 }
 
@@ -281,10 +338,10 @@ static void sleep_for_all(void)
     uint64_t deadline = wake_for_time(start);
     uint64_t limit = deadline == NO_TIME_LIMIT ? deadline : deadline - start;
 
+    gather_watches();
     if (!list_is_empty(&ready)) {
         return;
     }
-    gather_watches();
     if (watched.count > 0) {
         wake_for_files(
             file_poll_all(watched.watches, watched.count, true, limit));
@@ -341,7 +398,8 @@ Status posix_wait(const PosixWait *wait)
         list_append(keyed_like(wait->key), &self->keyed);
     }
     if (wait->file_count > 0) {
-        list_append(&watching, &self->watching);
+        list_append(wait->is_for_change ? &awaiting_change : &watching,
+                    &self->watching);
     }
     if (wait->deadline != NO_TIME_LIMIT) {
         heap_add(&deadlines, &self->deadline, wait->deadline);

@@ -124,7 +124,8 @@ static void add_path(FileMessage *message, Input *input)
 static void add_poll(FileMessage *message, Input *input)
 {
     const uint32_t events = EVENT_READABLE | EVENT_INTERRUPT | EVENT_WRITABLE |
-                            EVENT_MET | EVENT_DRAINED | EVENT_UNLOCKED;
+                            EVENT_MET | EVENT_DRAINED | EVENT_UNLOCKED |
+                            EVENT_CHANGED;
 
     for (unsigned count = 1 + take_below(input, 3); count > 0; count--) {
         FilePollEntry entry = { .handle = take_handle(input) };
@@ -132,6 +133,13 @@ static void add_poll(FileMessage *message, Input *input)
         entry.events = take_bits(input, events);
         message_add(message, &entry, sizeof(entry));
     }
+}
+
+static void add_bytes(FileMessage *message, Input *input)
+{
+    static const char bytes[PIPE_SHORT_SIZE];
+
+    message_add(message, bytes, sizeof(bytes) - take_byte(input));
 }
 
 static void add_lock(FileMessage *message, Input *input)
@@ -213,6 +221,13 @@ static void fill(FileMessage *message, Input *input)
     case FILE_NEXT_OUT:
     case FILE_COMMIT:
         fill_transfer(request, input);
+        break;
+    case FILE_WRITE:
+        add_bytes(message, input);
+        /* fall through */
+    case FILE_READ:
+        request->flags = take_bits(input, REQUEST_NO_WAIT | REQUEST_TRY);
+        request->size = take_amount(input);
         break;
     case FILE_SEEK:
     case FILE_TRUNCATE:

@@ -41,8 +41,10 @@ static void equip(const Client *client, Selector vpe)
 
 static void request(const Client *client, Input *input)
 {
-    static const FileOperation operations[] = { FILE_PIPE, FILE_OPEN_PIPE,
-                                                FILE_OPEN_PIPE, FILE_UNREAD };
+    static const FileOperation operations[] = {
+        FILE_PIPE, FILE_OPEN_PIPE, FILE_OPEN_PIPE, FILE_UNREAD,      FILE_READ,
+        FILE_READ, FILE_WRITE,     FILE_WRITE,     FILE_TAKE_CHANGED
+    };
     unsigned session = take_session(client, input);
 
     file_request(client, input, session, TAKE_ONE_OF(input, operations));
@@ -80,8 +82,9 @@ static void check_new(void)
 }
 
 static Move *const moves[] = {
-    file_move, file_move, file_move, file_move, file_move,     file_move,
-    file_move, file_move, request,   request,   file_move_any, file_move_lease,
+    file_move, file_move, file_move,     file_move,       file_move,
+    file_move, file_move, file_move,     request,         request,
+    request,   request,   file_move_any, file_move_lease,
 };
 
 const Subject subject = {

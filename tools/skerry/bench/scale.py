@@ -69,6 +69,7 @@ DESCRIPTORS = [
     Growth("many-descriptors", "polling-processes", 100, ("--cores=1",)),
     Growth("many-descriptors", "named-pipe-readers", 100, ("--cores=1",)),
     Growth("many-descriptors", "sleeping-threads", 1000),
+    Growth("many-descriptors", "reading-threads", 400),
 ]
 
 # Capabilities, VPEs and mappings

@@ -83,8 +83,18 @@ class FileServer(Explainer):
         step = known.size("FilePollEntry")
         for address in range(call.data, call.data + call.data_size, step):
             entry = self.vpe.value("FilePollEntry", address)
-            place = call.client.handles + entry.handle * known.size("uint64_t")
-            yield self.value("Handle", self.vpe.value("uint64_t", place)), entry.events
+            if entry.events != known["EVENT_CHANGED"]:
+                yield self._handle(call.client, entry.handle), entry.events
+            if entry.events & known["EVENT_CHANGED"]:
+                for number in range(call.client.handle_capacity):
+                    handle = self._handle(call.client, number)
+                    if handle and handle.lacked:
+                        yield handle, handle.lacked
+
+    def _handle(self, client: Any, number: int) -> Any:
+        place = client.handles + number * self.system.layouts.size("uint64_t")
+        address = self.vpe.value("uint64_t", place)
+        return self.value("Handle", address) if address else None
 
 
 class PipeServer(FileServer):

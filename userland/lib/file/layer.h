@@ -64,6 +64,13 @@ bool file_is_contended(int fd);
 /* The bytes that a stream has ready */
 Status file_unread(int fd, uint64_t *size);
 
+/* Its bit in the FileChanged, or -1 unless it is a pipe of the present server
+ */
+int pipe_handle(int fd);
+
+/* EVENT_CHANGED, on any descriptor that has such a bit */
+Status pipes_take_changed(int fd, FileChanged *changed);
+
 /* After this, the ends of pipes that dead programs held are closed. */
 void pipes_catch_up(void);
 

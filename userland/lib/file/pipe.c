@@ -47,10 +47,15 @@ Status pipe_create(unsigned flags, int *reader, int *writer)
     return ERR_NONE;
 }
 
-static bool takes_short_transfers(const File *file)
+static bool is_pipe(const File *file)
 {
     return file && file->identity.kind == KIND_STREAM &&
-           file->identity.volume == VOLUME_PIPES && !file->window.operation;
+           file->identity.volume == VOLUME_PIPES;
+}
+
+static bool takes_short_transfers(const File *file)
+{
+    return is_pipe(file) && !file->window.operation;
 }
 
 static bool needs_window(Status status)
@@ -118,4 +123,21 @@ Status pipe_write(int fd, const void *data, size_t size, bool may_wait,
     }
     return may_wait ? file_write(fd, data, size, done)
                     : file_try_write(fd, data, size, done);
+}
+
+int pipe_handle(int fd)
+{
+    const File *file = descriptor_file(fd);
+
+    return is_pipe(file) && file->connection == pipe_connection
+               ? file->identity.handle
+               : -1;
+}
+
+Status pipes_take_changed(int fd, FileChanged *changed)
+{
+    FileRequest request = { FILE_TAKE_CHANGED, .handle = pipe_handle(fd) };
+    Payload payload = { .result = changed, .capacity = sizeof(*changed) };
+
+    return connection_exchange(pipe_connection, &request, &payload, NULL);
 }
