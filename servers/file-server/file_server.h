@@ -252,7 +252,12 @@ static inline bool client_is_sealed(const FileClient *client)
     return client->is_confined && client->is_read_only;
 }
 
-bool open_file_allows(const OpenFile *file, Direction direction);
+static inline bool open_file_allows(const OpenFile *file, Direction direction)
+{
+    unsigned access = file->flags & OPEN_ACCESS_MASK;
+
+    return access != (direction == DIRECTION_IN ? OPEN_WRITE : OPEN_READ);
+}
 
 /* Room for `size` bytes, up to FILE_MAX_DATA, that follow the reply */
 void *call_result(FileCall *call, size_t size);

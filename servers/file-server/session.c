@@ -32,13 +32,6 @@ static void open_file_release(OpenFile *file)
     }
 }
 
-bool open_file_allows(const OpenFile *file, Direction direction)
-{
-    unsigned access = file->flags & OPEN_ACCESS_MASK;
-
-    return access != (direction == DIRECTION_IN ? OPEN_WRITE : OPEN_READ);
-}
-
 /* Handles */
 
 static Status handles_grow(FileClient *client)

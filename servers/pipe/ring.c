@@ -1,36 +1,10 @@
 /*
- * The arithmetic of a pipe's ring buffer
+ * Finding room in a pipe's ring buffer
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include "servers/pipe/ring.h"
-
-static bool ring_is_wrapped(const Ring *ring)
-{
-    return ring->end != 0;
-}
-
-uint64_t ring_unread(const Ring *ring)
-{
-    return ring->end + ring->write - ring->read;
-}
-
-RingSpan ring_data(const Ring *ring)
-{
-    uint64_t end = ring_is_wrapped(ring) ? ring->end : ring->write;
-
-    return (RingSpan){ ring->read, min_u64(end - ring->read, PIPE_CAPACITY) };
-}
-
-void ring_consume(Ring *ring, uint64_t size)
-{
-    ring->read += size;
-    if (ring->read == ring->end) {
-        ring->read = 0;
-        ring->end = 0;
-    }
-}
 
 static uint64_t ring_room_ahead(const Ring *ring)
 {
@@ -52,9 +26,4 @@ RingSpan ring_reserve(Ring *ring, uint64_t needed)
         ring->write = 0;
     }
     return (RingSpan){ ring->write, ring_room_ahead(ring) };
-}
-
-void ring_produce(Ring *ring, uint64_t size)
-{
-    ring->write += size;
 }

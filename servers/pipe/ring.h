@@ -31,16 +31,41 @@ typedef struct RingSpan {
     uint64_t size;
 } RingSpan;
 
-uint64_t ring_unread(const Ring *ring);
+static inline bool ring_is_wrapped(const Ring *ring)
+{
+    return ring->end != 0;
+}
+
+static inline uint64_t ring_unread(const Ring *ring)
+{
+    return ring->end + ring->write - ring->read;
+}
 
 /* The oldest data, up to PIPE_CAPACITY bytes */
-RingSpan ring_data(const Ring *ring);
-void ring_consume(Ring *ring, uint64_t size);
+static inline RingSpan ring_data(const Ring *ring)
+{
+    uint64_t end = ring_is_wrapped(ring) ? ring->end : ring->write;
+
+    return (RingSpan){ ring->read, min_u64(end - ring->read, PIPE_CAPACITY) };
+}
+
+static inline void ring_consume(Ring *ring, uint64_t size)
+{
+    ring->read += size;
+    if (ring->read == ring->end) {
+        ring->read = 0;
+        ring->end = 0;
+    }
+}
+
+static inline void ring_produce(Ring *ring, uint64_t size)
+{
+    ring->write += size;
+}
 
 bool ring_has_room(const Ring *ring, uint64_t needed);
 
 /* The room that ring_has_room has found. It voids the span given before. */
 RingSpan ring_reserve(Ring *ring, uint64_t needed);
-void ring_produce(Ring *ring, uint64_t size);
 
 #endif

@@ -53,7 +53,7 @@ def test_a_backtrace_leads_out_of_a_child_a_handler_and_a_thread(
 
 @pytest.mark.long
 def test_a_hang_explains_the_waits_of_linux_programs(debug):
-    scenes = ["deadlock", "lock", "flock", "poll", "vfork"]
+    scenes = ["deadlock", "lock", "flock", "poll", "reads", "vfork"]
     line = "".join(f"cp heir {each}; ./{each} {each} & " for each in scenes)
     gdb = debug(f"{line} sleep 1; ./heir print", "--seed=1")
     waits = gdb("break print_estate", "continue", "info waits")
@@ -62,7 +62,9 @@ def test_a_hang_explains_the_waits_of_linux_programs(debug):
     )
     futex = "      the futex at , in thread \n"
     pipe = "      data in pipe , which poll can write\n"
+    own = "      data in pipe , which only it can write itself\n"
     for expected in [
+        f"* reads waits for one of:\n{own * 3}",
         f"* deadlock waits for one of:\n{futex}{futex}",
         "Deadlock: deadlock -> deadlock\n",
         "* lock waits for its child lock to end\n",

@@ -15,7 +15,6 @@
 #include <time.h>
 
 #include "probe.h"
-#include "util/macros.h"
 
 #define MANY 70 /* more than one message to a server can name */
 #define RECORDS 100
@@ -386,16 +385,17 @@ static void transfers_of_all_sizes_keep_their_order(const int ends[2])
 {
     static const size_t sizes[] = { 1, 256, 257, 7, 9000, 255, 3, 4096, 200 };
     static uint8_t got[9000];
+    const size_t count = sizeof(sizes) / sizeof(*sizes);
     size_t written = 0;
     size_t taken = 0;
 
     for (size_t i = 0; written < MIB / 4; i++) {
-        size_t size = sizes[i % LENGTH_OF(sizes)];
+        size_t size = sizes[i % count];
 
         CHECK(write(ends[1], large + written, size) == (ssize_t)size);
         written += size;
         for (size_t j = i; written - taken > i % 4 * 100; j += 2) {
-            size_t wanted = sizes[j % LENGTH_OF(sizes)];
+            size_t wanted = sizes[j % count];
 
             size = wanted < written - taken ? wanted : written - taken;
             CHECK(read(ends[0], got, wanted) == (ssize_t)size);
@@ -473,7 +473,7 @@ static void each_waiting_thread_hears_of_its_own_pipe(void)
     CHECK(outcome(crowd[0]) + outcome(crowd[1]) + outcome(crowd[2]) ==
           2L * 'c');
     CHECK(close(ends[1][1]) == 0 && outcome(ended) == 0);
-    for (ssize_t done = 0, size; done < MIB / 4; done += size) {
+    for (ssize_t done = 0, size; done < (ssize_t)MIB / 4; done += size) {
         CHECK((size = read(ends[2][0], got + done, MIB / 4 - done)) > 0);
     }
     CHECK(outcome(writer) == MIB / 4 && memcmp(got, large, MIB / 4) == 0);

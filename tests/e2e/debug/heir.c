@@ -260,6 +260,25 @@ static void wait_in_poll(void)
     poll(polled, 2, -1);
 }
 
+static void *read_own_pipe(void *unused)
+{
+    int ends[2];
+
+    if (pipe(ends) != 0 || read(ends[0], &(char){ 0 }, 1) < 0) {
+        err(1, "pipe");
+    }
+    return NULL;
+}
+
+static void wait_in_reads(void)
+{
+    pthread_t thread;
+
+    pthread_create(&thread, NULL, read_own_pipe, NULL);
+    pthread_create(&thread, NULL, read_own_pipe, NULL);
+    read_own_pipe(NULL);
+}
+
 static void wait_in_vfork(void)
 {
     /* NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork) */
@@ -289,6 +308,7 @@ int main(int argc, char **argv)
         { "lock", wait_for_lock },
         { "flock", wait_for_flock },
         { "poll", wait_in_poll },
+        { "reads", wait_in_reads },
         { "vfork", wait_in_vfork },
     };
 

@@ -125,6 +125,12 @@ typedef struct File {
     struct File *next_free;
 } File;
 
+static inline bool file_is_pipe(const File *file)
+{
+    return file->identity.kind == KIND_STREAM &&
+           file->identity.volume == VOLUME_PIPES;
+}
+
 typedef struct Descriptor {
     File *file;
     bool close_on_exec;

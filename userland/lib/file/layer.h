@@ -33,7 +33,8 @@ Status file_traits(int fd, FileTraits *traits);
 /* Reads all the bytes from a window that is open already, or else none. */
 bool file_read_at_once(int fd, void *buffer, size_t size);
 
-/* Likewise writes and commits them, to a regular file. It never waits. */
+/* Likewise writes and commits them, to a regular file or a pipe. It never
+ * waits. */
 bool file_write_at_once(int fd, const void *data, size_t size);
 
 /* EVENT_READABLE and EVENT_WRITABLE. A write may have moved some bytes. */

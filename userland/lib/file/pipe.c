@@ -47,15 +47,9 @@ Status pipe_create(unsigned flags, int *reader, int *writer)
     return ERR_NONE;
 }
 
-static bool is_pipe(const File *file)
-{
-    return file && file->identity.kind == KIND_STREAM &&
-           file->identity.volume == VOLUME_PIPES;
-}
-
 static bool takes_short_transfers(const File *file)
 {
-    return is_pipe(file) && !file->window.operation;
+    return file && file_is_pipe(file) && !file->window.operation;
 }
 
 static bool needs_window(Status status)
@@ -129,7 +123,7 @@ int pipe_handle(int fd)
 {
     const File *file = descriptor_file(fd);
 
-    return is_pipe(file) && file->connection == pipe_connection
+    return file && file_is_pipe(file) && file->connection == pipe_connection
                ? file->identity.handle
                : -1;
 }

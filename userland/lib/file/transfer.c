@@ -423,7 +423,7 @@ bool file_write_at_once(int fd, const void *data, size_t size)
     File *file = descriptor_file(fd);
     FileReply reply;
 
-    if (!file || !file->owns_position ||
+    if (!file || !(file->owns_position || file_is_pipe(file)) ||
         file->window.operation != FILE_NEXT_OUT || !file->window.is_kept ||
         file->position != file->window.position || size == 0 ||
         size > file->window.size) {
