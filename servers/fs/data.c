@@ -11,6 +11,7 @@
 #include "servers/fs/fs.h"
 
 #define MIN_RESERVATION (4 * DISK_BLOCK_SIZE)
+#define MAX_RESERVATION (4 * DISK_APPEND_SIZE)
 #define LONG_STREAM_RESERVATION (8 * DISK_APPEND_SIZE)
 
 /* A stream reserves no more than one such share of the room that is left. */
@@ -85,8 +86,8 @@ static uint64_t stream_reservation_size(const Node *node, uint64_t position)
 
 /*
  * What is left of a reservation has to be cleared. So a short streak of writes
- * takes little more than it needs, and reservations grow with the streak up to
- * the size in the thesis.
+ * takes little more than it needs, and reservations grow with the streak. Each
+ * costs a request and an activation.
  */
 static uint64_t reservation_size(const Node *node, uint64_t position,
                                  uint64_t wanted)
@@ -96,7 +97,7 @@ static uint64_t reservation_size(const Node *node, uint64_t position,
     }
     uint64_t usual = max_u64(position - node->streak, MIN_RESERVATION);
 
-    return max_u64(wanted, min_u64(usual, DISK_APPEND_SIZE));
+    return max_u64(wanted, min_u64(usual, MAX_RESERVATION));
 }
 
 static Status offer_reservation(Node *node, uint64_t wanted, Offer *offer)

@@ -306,10 +306,10 @@ FILE_TEST(reservations_grow_with_a_streak_and_not_with_the_file)
 
     raw_open(&raw, "files");
     next.handle = raw_open_file(&raw, SCRATCH "/a", OPEN_WRITE | OPEN_CREATE);
-    for (int i = 0; i < 8; i++) {
+    for (int i = 0; i < 10; i++) {
         CHECK_OK(raw_call(&raw, next));
     }
-    CHECK_EQUAL(raw.reply.size, 512 << 10);
+    CHECK_EQUAL(raw.reply.size, 2 << 20);
 
     next.flags = REQUEST_PARTIAL | REQUEST_AT_OFFSET;
     next.offset = 1 << 30;
