@@ -9,6 +9,7 @@
 #include "qemu/main-loop.h"
 
 #include <sys/ioctl.h>
+#include <sys/prctl.h>
 #include <termios.h>
 
 #include "console.h"
@@ -108,6 +109,8 @@ static void button_take_signals(void *unused)
 void host_console_watch_signals(void (*pressed)(void *opaque, int signal),
                                 void *opaque, bool is_watched)
 {
+    sigset_t signals;
+
     button.is_watched = is_watched;
     button.pressed = pressed;
     button.opaque = opaque;
@@ -116,4 +119,23 @@ void host_console_watch_signals(void (*pressed)(void *opaque, int signal),
 
     /* QEMU installs its own handlers after it has created the devices. */
     aio_bh_schedule_oneshot(qemu_get_aio_context(), button_take_signals, NULL);
+
+    /* A launcher has these blocked, so that it misses none, and QEMU inherits
+     * that. */
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGHUP);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGQUIT);
+    sigaddset(&signals, SIGTERM);
+    pthread_sigmask(SIG_UNBLOCK, &signals, NULL);
+}
+
+void host_console_end_with_parent(int pipe_to_parent)
+{
+    GPollFD unread = { .fd = pipe_to_parent, .events = G_IO_ERR };
+
+    prctl(PR_SET_PDEATHSIG, (unsigned long)SIGQUIT);
+    if (g_poll(&unread, 1, 0) > 0) {
+        exit(EXIT_FAILURE);
+    }
 }

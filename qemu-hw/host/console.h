@@ -26,4 +26,10 @@ void host_console_size(uint32_t *rows, uint32_t *columns);
 void host_console_watch_signals(void (*pressed)(void *opaque, int signal),
                                 void *opaque, bool is_watched);
 
+/*
+ * Has SIGQUIT sent when QEMU's parent ends. Exits if that has happened already,
+ * which shows in that nobody reads the pipe; -1 is for none.
+ */
+void host_console_end_with_parent(int pipe_to_parent);
+
 #endif

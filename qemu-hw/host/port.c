@@ -60,6 +60,7 @@ struct SkerryHostPort {
 
     int32_t status_fd;
     int32_t watcher; /* the process for which Ctrl-\ is meant, or zero */
+    bool ends_with_parent;
     Channel channels[HOST_CHANNELS];
     bool is_terminal;
     int button; /* the signal that pressed it */
@@ -520,6 +521,12 @@ static void port_realize(DeviceState *device, Error **errp)
         return;
     }
 
+    if (port->ends_with_parent) {
+        host_console_end_with_parent(port->status_fd);
+    }
+    /* A save past the user's limit then fails, and can be cleaned up after. */
+    signal(SIGXFSZ, SIG_IGN);
+
     port_init_channels(port);
     port->work.ring = port_work;
     port->key.ring = port_key_alarm_rings;
@@ -540,6 +547,8 @@ static const Property port_properties[] = {
     DEFINE_PROP_STRING("disk1", SkerryHostPort, channels[HOST_DISK1].disk.path),
     DEFINE_PROP_INT32("status-fd", SkerryHostPort, status_fd, -1),
     DEFINE_PROP_INT32("watcher", SkerryHostPort, watcher, 0),
+    DEFINE_PROP_BOOL("ends-with-parent", SkerryHostPort, ends_with_parent,
+                     false),
 };
 
 /* Half-done reads and writes of the host's files are in no state that moves. */

@@ -1,8 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What keeps a boot short, and boards of 200 PEs."""
 
+import os
 import re
 import shlex
+import subprocess
 
 import pytest
 
@@ -46,3 +48,14 @@ def test_the_last_of_200_pes_run_programs(run, options):
     output = run(line, *options).check()
     assert re.findall(r"(?m)^ *\d+ +(\d+) +\S+ +running +ps ", output) == cores
     assert output.endswith("nop\n") == ("rot13" in last)
+
+
+def test_qemu_does_not_boot_for_a_launcher_that_has_gone(run):
+    qemu = shlex.split(run("echo booted", "--print-command").check())
+    reader, writer = os.pipe()
+    os.close(reader)
+    port = qemu.index("skerry-host-port")
+    qemu[port] += f",status-fd={writer},ends-with-parent=on"
+    ended = subprocess.run(qemu, pass_fds=[writer], capture_output=True, timeout=60)
+    os.close(writer)
+    assert (ended.returncode, ended.stdout, ended.stderr) == (1, b"", b"")

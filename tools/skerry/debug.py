@@ -17,8 +17,9 @@ import threading
 from typing import NoReturn
 
 from . import attach, debug_host, launch, packages, requirements
+from .children import ChildSetup
 from .errors import EXIT_FAILURE, SkerryError
-from .machine import GRACE, ChildSetup, Machine, terminal_restored
+from .machine import GRACE, Machine, terminal_restored
 from .options import Parser, add_machine_options, whole_number
 from .paths import ROOT
 from .steps import say
@@ -173,7 +174,7 @@ def _debug_host(
         stdin=console.stdin,
         stdout=console.stdout,
         own_session=True,
-        setup=debug_host.TracedSetup,
+        setup=debug_host.TracedSetup(signal.SIGQUIT),
     )
     debug_host.leave_stopped(machine.process)
     gdb = _Gdb(debug_host.gdb_command(machine.process), arguments, console)

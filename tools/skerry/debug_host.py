@@ -13,8 +13,9 @@ import subprocess
 import time
 from pathlib import Path
 
+from .children import ChildSetup
 from .errors import SkerryError
-from .machine import GRACE, ChildSetup
+from .machine import GRACE
 from .paths import ROOT, qemu_dir
 
 PR_SET_PTRACER = 0x59616D61

@@ -129,7 +129,7 @@ class Launch:
             if volume.is_saved:
                 port += f",disk{number}={qemu_text(volume.image)}"
         if status_fd is not None:
-            port += f",status-fd={status_fd},watcher={os.getpid()}"
+            port += f",status-fd={status_fd},watcher={os.getpid()},ends-with-parent=on"
         command += ["-device", port]
         command += self._accelerators
         if self.recorder:

@@ -8,19 +8,18 @@ Ctrl-\\, only asks who waits for whom.
 """
 
 import contextlib
-import ctypes
 import os
 import signal
 import subprocess
 import termios
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from signal import SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM
 
 from .attendant import Attendant
-from .errors import EXIT_FAILURE, EXIT_TIMEOUT
+from .errors import EXIT_TIMEOUT
 from .launch import Launch
 from .steps import report, say
 
@@ -35,8 +34,6 @@ CRASH_SIGNALS = {
     signal.SIGILL,
     signal.SIGSEGV,
 }
-
-PR_SET_PDEATHSIG = 1
 
 
 @contextlib.contextmanager
@@ -65,26 +62,6 @@ def _has_ended(process: "subprocess.Popen[bytes]") -> bool:
         return True
 
 
-class ChildSetup:
-    """Runs in a new child: it takes signals again, and gets one when we end."""
-
-    def __init__(self, last_signal: int) -> None:
-        self._last_signal = last_signal
-        self._parent = os.getpid()
-        self._prctl = ctypes.CDLL(None).prctl
-
-    def __call__(self) -> None:
-        self._prctl(PR_SET_PDEATHSIG, ctypes.c_ulong(self._last_signal))
-        if os.getppid() != self._parent:
-            os._exit(EXIT_FAILURE)
-        for number in (SIGHUP, SIGINT, SIGTERM):
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, signal.SIG_DFL)
-        # A save past the user's limit then fails, and can be cleaned up after.
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        signal.pthread_sigmask(signal.SIG_SETMASK, [])
-
-
 class Machine:
     """A running QEMU. With `hold`, it waits for GDB before its first instruction."""
 
@@ -96,7 +73,7 @@ class Machine:
         stdin: int | None = None,
         stdout: int | None = None,
         own_session: bool = False,
-        setup: type[ChildSetup] = ChildSetup,
+        setup: Callable[[], None] | None = None,
     ) -> None:
         self._volumes = launch.volumes.both
         self._own_logics = launch.own_logics
@@ -120,7 +97,7 @@ class Machine:
             stdout=stdout,
             pass_fds=[status_fd, *locks, self.attendant.descriptor],
             start_new_session=own_session,
-            preexec_fn=setup(SIGQUIT),
+            preexec_fn=setup,
         )
         os.close(status_fd)
         self.attendant.start(self.process)

@@ -23,8 +23,8 @@ from types import FrameType
 from typing import IO, NoReturn
 
 from . import launch
+from .children import ChildSetup
 from .errors import EXIT_FAILURE, SkerryError
-from .machine import ChildSetup
 from .paths import BUILD, ROOT
 from .steps import say
 
