@@ -8,6 +8,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "servers/fs/fs.h"
@@ -15,10 +16,11 @@
 #define MAX_SYMLINKS 40
 
 /*
- * What is left of the path ends where this buffer does. A link's target is put
- * in front of it, and there is room for all that a walk may follow.
+ * What is left of the path ends where this buffer does, and a link's target is
+ * put in front of it. A walk that outgrows it goes on in `spill`, from malloc.
  */
-static char pending[(MAX_SYMLINKS + 1) * FILE_PATH_SIZE];
+static char pending[2 * FILE_PATH_SIZE];
+static char *spill;
 
 static const Place top = { &root_volume, DISK_ROOT };
 
@@ -157,6 +159,20 @@ static bool walk_must_follow(const Walk *walk, WalkEnd end, bool is_last)
            (end == WALK_NO_FOLLOW && walk->ends_in_slash);
 }
 
+/* Moves the rest of the path to where every further link has room. */
+static Status walk_spill(const Walk *walk, char **rest)
+{
+    size_t room = (size_t)(MAX_SYMLINKS + 1 - walk->links) * DISK_MAX_TARGET;
+    size_t size = pending + sizeof(pending) - *rest;
+
+    spill = malloc(room + size);
+    if (!spill) {
+        return ERR_NO_MEMORY;
+    }
+    *rest = memcpy(spill + room, *rest, size);
+    return ERR_NONE;
+}
+
 static Status walk_follow(Walk *walk, char **rest)
 {
     char target[DISK_MAX_TARGET + 1];
@@ -167,6 +183,9 @@ static Status walk_follow(Walk *walk, char **rest)
     }
     TRY(disk_readlink(walk->target.volume->disk, walk->target.inode, target,
                       &length));
+    if (!spill && length > (size_t)(*rest - pending)) {
+        TRY(walk_spill(walk, rest));
+    }
     *rest -= length;
     memcpy(*rest, target, length);
     return ERR_NONE;
@@ -274,7 +293,13 @@ Status walk_path(const FileClient *client, const OpenFile *start,
     char *rest = pending + sizeof(pending) - size;
 
     memcpy(rest, path + skipped, size);
-    TRY(walk_names(walk, root, rest, end));
+
+    Status status = walk_names(walk, root, rest, end);
+    if (spill) {
+        free(spill);
+        spill = NULL;
+    }
+    TRY(status);
     if (skipped + walk->length != length) {
         walk_note_trodden(walk, trodden, root, node_of(start)->place, path,
                           length);

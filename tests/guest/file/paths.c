@@ -93,6 +93,20 @@ FILE_TEST(the_longest_chain_of_the_longest_links_fits_the_server)
     CHECK_STATUS(try_stat(target), ERR_LINK_LOOP);
 }
 
+FILE_TEST(the_rest_of_a_path_outlasts_many_long_links)
+{
+    static char target[FILE_PATH_SIZE];
+
+    memset(target, '/', FILE_PATH_SIZE - 1);
+    for (char name[] = "a"; name[0] < 'f'; name[0]++) {
+        target[0] = (char)(name[0] + 1);
+        make_symlink(target, name);
+    }
+    make_directory("f");
+    make_file("f/file", "found");
+    CHECK_STRING(content_of("a/file"), "found");
+}
+
 FILE_TEST(a_file_lives_until_its_last_name_goes)
 {
     make_file("a", "shared");
