@@ -11,9 +11,11 @@
  */
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "servers/file-server/file_server.h"
 #include "servers/pipe/ring.h"
+#include "servers/pipe/spare.h"
 
 typedef struct Pipe {
     Resource resource;
@@ -160,7 +162,10 @@ static Status pipe_allocate(Payer *payer, Pipe **result)
     if (!pipe) {
         return ERR_NO_MEMORY;
     }
-    Status status = paid_memory_create(payer, &pipe->buffer, RING_SIZE, false);
+    Status status =
+        spare_take(&pipe->buffer)
+            ? ERR_NONE
+            : paid_memory_create(payer, &pipe->buffer, RING_SIZE, false);
     if (status != ERR_NONE) {
         free(pipe);
         return status;
@@ -175,7 +180,9 @@ static void pipe_free_if_unused(Pipe *pipe)
 {
     if (pipe->readers == 0 && pipe->writers == 0) {
         link_remove(&pipe->link);
-        paid_memory_destroy(pipe->payer, &pipe->buffer, RING_SIZE);
+        if (!spare_release(&pipe->buffer)) {
+            paid_memory_destroy(pipe->payer, &pipe->buffer, RING_SIZE);
+        }
         free(pipe);
     }
 }
@@ -398,7 +405,21 @@ static Status pipe_perform(FileCall *call)
     }
 }
 
-int main(void)
+static void take_arguments(int count, char **arguments)
+{
+    if (count <= 1) {
+        return;
+    }
+    if (count > 2 || strcmp(arguments[1], "spm") != 0) {
+        file_server_fail("pipe: its only argument is spm", ERR_BAD_ARGUMENT);
+    }
+    Status status = spare_start();
+    if (status != ERR_NONE) {
+        file_server_fail("pipe: cannot get a spare scratchpad core", status);
+    }
+}
+
+int main(int argc, char **argv)
 {
     /* It stands for the right to make pipes. */
     static OpenFile root;
@@ -414,5 +435,6 @@ int main(void)
         .perform = pipe_perform,
     };
 
+    take_arguments(argc, argv);
     file_server_run(&backend);
 }

@@ -1,5 +1,5 @@
 pipe_ring = files('ring.c')
-pipe_sources = files('main.c') + pipe_ring
+pipe_sources = files('main.c', 'spare.c') + pipe_ring
 
 boot_programs += {
     'pipe': executable('pipe', pipe_sources, dependencies: file_server),
