@@ -38,6 +38,16 @@ void data_read(int descriptor)
     }
 }
 
+void data_copy(int source, int target)
+{
+    ssize_t size;
+
+    while ((size = read(source, piece, sizeof(piece))) > 0) {
+        expect(write(target, piece, size) == size, "writing");
+    }
+    expect(size == 0, "reading");
+}
+
 void data_write_file(const char *name)
 {
     int file = open(name, O_WRONLY | O_CREAT | O_TRUNC, 0644);
@@ -53,4 +63,13 @@ void data_read_file(const char *name)
     data_read(file);
     expect(read(file, piece, sizeof(piece)) == 0, "finding the end");
     expect(close(file) == 0, "closing");
+}
+
+void data_copy_file(const char *source_name, const char *target_name)
+{
+    int source = open(source_name, O_RDONLY);
+    int target = open(target_name, O_WRONLY | O_CREAT | O_TRUNC, 0644);
+
+    data_copy(source, target);
+    expect(close(source) == 0 && close(target) == 0, "closing");
 }

@@ -16,8 +16,12 @@
 void data_write(int descriptor);
 void data_read(int descriptor);
 
+/* Whatever the source holds, up to its end */
+void data_copy(int source, int target);
+
 /* Likewise, from the start of a file. Writing empties it first. */
 void data_write_file(const char *name);
 void data_read_file(const char *name);
+void data_copy_file(const char *source_name, const char *target_name);
 
 #endif

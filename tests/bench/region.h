@@ -1,11 +1,16 @@
 /*
- * Regions of --stats around the work of a native benchmark
+ * For native benchmarks: regions of --stats, and calls that must succeed
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #ifndef BENCH_REGION_H
 #define BENCH_REGION_H
+
+#include "abi/error.h"
+
+/* Ends the program unless a step went right, and says why not. */
+void expect_done(Status status, const char *step);
 
 /* These end the program if they fail. */
 void region_begin(const char *name);

@@ -6,7 +6,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <fcntl.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -31,15 +30,7 @@ static unsigned long write_file(void)
 
 static unsigned long copy_file(void)
 {
-    static char buffer[PIECE_SIZE];
-    int source = open(SOURCE, O_RDONLY);
-    int target = open(TARGET, O_WRONLY | O_CREAT | O_TRUNC, 0644);
-    ssize_t size;
-
-    while ((size = read(source, buffer, sizeof(buffer))) > 0) {
-        expect(write(target, buffer, size) == size, "writing");
-    }
-    expect(size == 0 && close(source) == 0 && close(target) == 0, "copying");
+    data_copy_file(SOURCE, TARGET);
     return DATA_SIZE;
 }
 

@@ -6,10 +6,9 @@ from functools import partial
 
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
-from .lab import Lab, count
+from .lab import CORE_BOARDS, Lab, count
 
 TIMES = 1000
-BOARDS = {"A": "spm", "C": "default"}
 
 
 def _run(lab: Lab, pe_type: str) -> Iterator[Record]:
@@ -17,7 +16,7 @@ def _run(lab: Lab, pe_type: str) -> Iterator[Record]:
         f"serve echo ./echo-server & with echo ./calls {TIMES}",
         "echo-server",
         "paper/calls",
-        options=[f"--board={BOARDS[pe_type]}"],
+        options=[f"--board={CORE_BOARDS[pe_type]}"],
     )
     for operation in ("system call", "round trip"):
         region = outcome.region(operation)
@@ -35,7 +34,7 @@ def _run(lab: Lab, pe_type: str) -> Iterator[Record]:
 
 
 def _runs(lab: Lab) -> list[Run]:
-    return [partial(_run, lab, pe_type) for pe_type in BOARDS]
+    return [partial(_run, lab, pe_type) for pe_type in CORE_BOARDS]
 
 
 def _like_a_message(data: Data) -> Finding:
@@ -83,7 +82,7 @@ EXPERIMENT = Experiment(
             title=f"Type {pe_type}",
             y_label="Instructions",
         )
-        for pe_type in BOARDS
+        for pe_type in CORE_BOARDS
     ),
     tables=(
         Table(

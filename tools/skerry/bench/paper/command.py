@@ -73,6 +73,20 @@ def earlier_data(directory: Path, experiment: Experiment) -> Data | None:
     return data
 
 
+def _earlier_results(
+    directory: Path, chosen: Sequence[Experiment]
+) -> dict[str, Data | None]:
+    """They stay on the page if an experiment is not run, or fails."""
+    results = {}
+    for each in EXPERIMENTS:
+        try:
+            results[each.name] = earlier_data(directory, each)
+        except SkerryError:
+            if each not in chosen:
+                raise
+    return results
+
+
 def _records(run: Run) -> list[Record]:
     return list(run())
 
@@ -123,11 +137,7 @@ def evaluate(names: Sequence[str], output: str | None) -> int:
         raise SkerryError("--output is empty; give a directory")
     directory = Path(output or DEFAULT_OUTPUT)
     _prepare(directory)
-    known = {
-        each.name: earlier_data(directory, each)
-        for each in EXPERIMENTS
-        if each not in chosen
-    }
+    known = _earlier_results(directory, chosen)
     packages.make_importable(requirements.PYTHON_PLOTS)
     lab = Lab(build.update("system", "bench-programs").directory)
 

@@ -10,6 +10,9 @@ from typing import Any, NamedTuple
 
 from ..probes import output, skerry_run
 
+# By the type of PE, a board on which programs and servers get only such cores
+CORE_BOARDS = {"A": "spm", "C": "default"}
+
 
 class Outcome(NamedTuple):
     text: str  # standard output and error
@@ -25,6 +28,12 @@ def count(region: Mapping[str, Any], counter: str, *vpes: str) -> int:
     if not vpes:
         return int(region["total"][counter])
     return sum(vpe[counter] for vpe in region["vpes"] if vpe["name"] in vpes)
+
+
+def paged_group(name: str, cores: int) -> list[str]:
+    """The options that add such a group to the board."""
+    keys = ("kind=paged", f"count={cores}", "memory=128MiB")
+    return [f"--set=pe.{name}.{key}" for key in keys]
 
 
 @dataclass(frozen=True)

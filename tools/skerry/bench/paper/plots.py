@@ -16,6 +16,7 @@ from .experiment import Experiment, Panel
 PANEL_INCHES = (4.8, 3.6)
 DOTS_PER_INCH = 100
 LABEL_WIDTH = 40  # characters
+AXIS_WIDTH = 50  # likewise
 BAR_GROUP_WIDTH = 0.8
 
 # Okabe and Ito's colours, which the colour-blind can tell apart
@@ -44,7 +45,7 @@ def _bars(axes: Axes, xs: list[Value], curves: dict[str, Curve], stack: bool) ->
     tops = dict.fromkeys(xs, 0.0)
     for at, (label, curve) in enumerate(curves.items()):
         shift = 0 if stack else (at - (len(curves) - 1) / 2) * width
-        axes.bar(
+        bars = axes.bar(
             [xs.index(x) + shift for x in curve],
             list(curve.values()),
             width,
@@ -54,8 +55,13 @@ def _bars(axes: Axes, xs: list[Value], curves: dict[str, Curve], stack: bool) ->
         )
         if stack:
             tops.update({x: tops[x] + y for x, y in curve.items()})
-    words = [textwrap.fill(str(x), max(8, 50 // len(xs))) for x in xs]
-    axes.set_xticks(range(len(xs)), words, fontsize="small")
+        else:
+            # A bar of zero must not look like a missing one.
+            axes.bar_label(bars, ["" if y else "0" for y in curve.values()])
+    room = AXIS_WIDTH // len(xs)
+    words = [textwrap.fill(str(x), room, break_long_words=False) for x in xs]
+    fits = all(len(word) <= room for x in xs for word in str(x).split())
+    axes.set_xticks(range(len(xs)), words, fontsize="small" if fits else "x-small")
 
 
 def _lines(axes: Axes, xs: list[Value], curves: dict[str, Curve], log: bool) -> None:
@@ -111,7 +117,7 @@ def _draw_panel(axes: Axes, experiment: Experiment, panel: Panel, data: Data) ->
             title=experiment.columns.get(panel.series),
             loc="upper center",
             bbox_to_anchor=(0.5, -0.25),
-            ncols=3 if max(map(len, curves)) < 14 else 2,
+            ncols=len(curves) if len("".join(curves)) <= 30 else 2,
             fontsize="small",
             title_fontsize="small",
             frameon=False,
