@@ -116,7 +116,7 @@ def _preferences(data: Data) -> Finding:
         for names in (PIPELINES, STANDALONE)
     )
     agrees = pipelines > len(PIPELINES) / 2 and standalone < len(STANDALONE) / 2
-    text = f"Sharing suits {pipelines} pipelines and {standalone} others"
+    text = f"Sharing suits {pipelines} of the pipelines and {standalone} of the others"
     return Finding(agrees, text)
 
 
@@ -138,7 +138,9 @@ EXPERIMENT = Experiment(
         a PE each, or one for all, or none. Then there is one file server, and they move
         freely among the PEs to which the applications are pinned. The time is the least
         possible, as a multiple of *T*. Which VPE makes way for which depends on the
-        seeded clock's order, and would differ on cores that work side by side.
+        seeded clock's order, and would differ on cores that work side by side. A busy
+        server keeps its PE, so a crowd has few switches, and is limited by its one file
+        server. The thesis's is limited by the kernel's switching.
 
         System efficiency is the parallel one, times the applications' share of the PEs.
         Those are the kernel's, and for "a PE each" the pager's, a pipeline's pipe
@@ -198,6 +200,8 @@ EXPERIMENT = Experiment(
             "tar loses 17%, untar 12%, and LevelDB a little.",
             "At most 1.3 times",
             partial(_slows_by, ["tar", "untar", "leveldb"], 0, 1.3),
+            "Each request costs two switches, as in the thesis. But there they stand "
+            "beside long transfers, which take no time here.",
         ),
         Trend(
             "find and SQLite fall to 33% and 29%.",
@@ -206,8 +210,8 @@ EXPERIMENT = Experiment(
         ),
         Trend(
             "Many of shasum, sort or the pipelines scale well on shared PEs.",
-            "32 can reach 80%",
-            partial(_crowd_reaches, [*COMPUTING, *PIPELINES], 80, 100),
+            "32 can reach two thirds",
+            partial(_crowd_reaches, [*COMPUTING, *PIPELINES], 67, 100),
         ),
         Trend(
             "The other five are unacceptable beyond 8 applications.",

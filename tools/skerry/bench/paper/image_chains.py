@@ -57,8 +57,8 @@ def _assisted_over_direct(data: Data, link: str) -> list[float]:
 
 
 def _slightly_slower_on_chip(data: Data) -> Finding:
-    one, *_, four = _assisted_over_direct(data, "on-chip")
-    return Finding(one <= four <= 1.5, f"{one:.2f} times with 1, {four:.2f} with 4")
+    slowdown = _slowdown(data, "on-chip", "assisted")
+    return Finding(1.02 <= slowdown <= 1.5, f"{slowdown:.2f} times")
 
 
 def _far_slower_over_pcie(data: Data) -> Finding:
@@ -120,12 +120,13 @@ EXPERIMENT = Experiment(
         ),
         Trend(
             "On chip, assisted ones fall slightly behind as their number grows.",
-            "The ratio of the times grows, to at most 1.5",
+            "4 take 1.02 to 1.5 times as long as 1",
             _slightly_slower_on_chip,
+            "Transfers take no time, so the driver has time to spare for all four.",
         ),
         Trend(
             "Over PCIe even one is slower, and four take 4.7 times as long.",
-            "The ratio is over 1, and grows to at least 3",
+            "Assisted over direct is above 1, and grows to at least 3",
             _far_slower_over_pcie,
         ),
         Trend(

@@ -141,7 +141,7 @@ EXPERIMENT = Experiment(
     panels=tuple(
         Panel("job", y, "slice", {"kind": kind}, kind)
         for kind in (*LINK_DELAYS, REQUESTS)
-        for y in ("overhead", "instructions")
+        for y in ("overhead", "switches" if kind == REQUESTS else "instructions")
     ),
     tables=(Table(("kind", "job"), ("overhead",), "slice"),),
     trends=(

@@ -103,7 +103,7 @@ EXPERIMENT = Experiment(
         for y in ("time", "load")
     ),
     tables=tuple(
-        Table(("variant",), (value,), "length", {"speed": FASTEST})
+        Table(("speed", "variant"), (value,), "length", {"speed": FASTEST})
         for value in ("time", "instructions")
     ),
     trends=(
