@@ -135,9 +135,11 @@ static void start_children(void (*await_byte)(long))
         pid_t child = fork();
 
         expect(child >= 0, "fork");
-        while (child == 0) {
-            put(answers[WRITE_END]);
-            await_byte(i);
+        if (child == 0) {
+            for (;;) {
+                put(answers[WRITE_END]);
+                await_byte(i);
+            }
         }
         take(answers[READ_END]);
     }

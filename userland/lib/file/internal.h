@@ -115,11 +115,11 @@ typedef struct File {
     bool is_paced;      /* the latest read was answered with REPLY_PACED */
     bool is_draining;   /* a write was, with REPLY_EARLY, and is not drained */
     bool has_read_much; /* the latest read was of more than PIPE_SHORT_SIZE */
-    uint32_t serial;    /* see FileTraits */
 
     bool keeps_locks;      /* when it is closed */
-    unsigned users;        /* descriptors and the working directory */
     uint16_t first_record; /* for inherit.c; it may be stale */
+    uint32_t serial;       /* see FileTraits */
+    unsigned users;        /* descriptors and the working directory */
     FileIdentity identity;
     Connection *connection;
     struct File *next_free;
