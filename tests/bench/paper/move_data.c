@@ -1,7 +1,8 @@
 /*
  * move-data files [BLOCKS] | pipe: moves 32 MiB with 8 KiB buffers
  *
- * "files" has the regions write, read and copy. With BLOCKS, it first leaves
+ * "files" has the regions write, read and copy, and "check" for reading the
+ * copy. With BLOCKS, it first leaves
  * the volume no longer run of free blocks than that (thesis 4.8.2).
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
@@ -21,6 +22,16 @@
 
 #define USAGE "usage: move-data files [BLOCKS] | pipe"
 
+/*
+ * Its first block comes alone. A longer request would pass over a short run of
+ * free blocks, where the walls would then gather.
+ */
+static int grow(int file, off_t offset, off_t size)
+{
+    return posix_fallocate(file, offset, DISK_BLOCK_SIZE)
+               ?: posix_fallocate(file, offset, size);
+}
+
 /* Two files grow in turns until the volume is full, and one of them goes. */
 static void fragment_volume(long blocks)
 {
@@ -32,8 +43,8 @@ static void fragment_volume(long blocks)
 
     expect(blocks > 0, USAGE);
     for (off_t i = 0; error == 0; i++) {
-        error = posix_fallocate(gaps, i * gap, gap)
-                    ?: posix_fallocate(walls, i * wall, wall);
+        error =
+            grow(gaps, i * gap, gap) ?: posix_fallocate(walls, i * wall, wall);
     }
     expect(error == ENOSPC, "filling the volume");
     expect(close(gaps) == 0 && close(walls) == 0 && unlink("gaps") == 0,
@@ -53,7 +64,10 @@ static void move_files(void)
     region_begin("copy");
     data_copy_file("source", "target");
     region_end("copy");
+
+    region_begin("check");
     data_read_file("target");
+    region_end("check");
 }
 
 static int write_pipe(void *unused)

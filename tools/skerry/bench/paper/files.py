@@ -25,9 +25,12 @@ def _fragmented(lab: Lab, blocks: int) -> Iterator[Record]:
         options=["--board=spm", f"--set=files.home={VOLUME}"],
     )
     # A read asks once for each extent, and a few times more to open and close.
-    extents = count(outcome.region("read"), "messages_sent", "move-data")
-    if not 0.9 < extents / (FILE_BLOCKS / blocks) < 1.2:
-        raise SkerryError(f"a file of {blocks}-block extents took {extents} requests")
+    for read in ("read", "check"):
+        requests = count(outcome.region(read), "messages_sent", "move-data")
+        if not 0.9 < requests / (FILE_BLOCKS / blocks) < 1.2:
+            raise SkerryError(
+                f"{blocks}-block extents took {requests} requests to read"
+            )
     for operation in OPERATIONS:
         region = outcome.region(operation)
         yield {
