@@ -153,8 +153,8 @@ def test_no_figure_of_ours_is_called_cycles():
 
 
 def check_page(directory):
-    found = [(each, command.earlier_data(directory, each)) for each in EXPERIMENTS]
-    results = [(each, data) for each, data in found if data]
+    results = [(each, command.earlier_data(directory, each)) for each in EXPERIMENTS]
+    assert [each.name for each, data in results if not data] == []
     text = (directory / PAGE).read_text(encoding="utf-8")
     assert text == page(results), "run ./skerry bench --paper --output docs NAME"
     assert "The cause is not known" not in text

@@ -54,8 +54,9 @@ def install_python(requirements: Sequence[str]) -> Path:
         stamps = {pin: Stamp(venv / pin.split("==")[0], pin) for pin in requirements}
         missing = [pin for pin, stamp in stamps.items() if not stamp.is_current()]
         if missing:
-            # An interrupted installation can look complete to pip.
-            pip = [str(venv / "bin/pip"), "install", "--force-reinstall", *missing]
+            # An interrupted installation can look complete to pip. It then
+            # replaces what the missing ones depend on too, so it gets all pins.
+            pip = [str(venv / "bin/pip"), "install", "--force-reinstall", *requirements]
             run_step(f"installing {' '.join(missing)}", pip)
             for pin in missing:
                 stamps[pin].write()

@@ -2,8 +2,8 @@
  * move-data files [BLOCKS] | pipe: moves 32 MiB with 8 KiB buffers
  *
  * "files" has the regions write, read and copy, and "check" for reading the
- * copy. With BLOCKS, it first leaves
- * the volume no longer run of free blocks than that (thesis 4.8.2).
+ * copy. With BLOCKS, it first leaves the volume no longer run of free blocks
+ * than that (thesis 4.8.2).
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
