@@ -22,6 +22,7 @@ void binding_create(Binding *binding, Cap *gate, Cap *via,
 {
     binding->gate = gate;
     binding->via = via;
+    binding->vpe->bound |= 1ULL << binding->endpoint;
     list_append(&gate->bindings, &binding->in_gate);
     if (gate->type == CAP_SEND_GATE) {
         SendGate *sender = gate->send_gate;
@@ -63,6 +64,7 @@ static Status unbind(Binding *binding, bool force)
     link_remove(&binding->in_gate);
     binding->gate = NULL;
     binding->via = NULL;
+    binding->vpe->bound &= ~(1ULL << binding->endpoint);
     return ERR_NONE;
 }
 
@@ -97,10 +99,10 @@ void binding_release_step(Binding *binding)
 
 static Binding *find_binding(Vpe *vpe, const Cap *via)
 {
-    for (unsigned i = 0; i < vpe->info.endpoints; i++) {
-        Binding *binding = &vpe->bindings[i];
+    for (uint64_t rest = vpe->bound; rest; rest &= rest - 1) {
+        Binding *binding = &vpe->bindings[__builtin_ctzll(rest)];
 
-        if (binding->gate && (!via || binding->via == via)) {
+        if (!via || binding->via == via) {
             return binding;
         }
     }

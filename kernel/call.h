@@ -43,8 +43,14 @@ static inline Status refuse(Call *call, const uint64_t *argument, Status status)
     return status;
 }
 
-Status decode_range(Call *call, const uint64_t *argument, uint64_t lowest,
-                    uint64_t highest);
+static inline Status decode_range(Call *call, const uint64_t *argument,
+                                  uint64_t lowest, uint64_t highest)
+{
+    if (*argument < lowest || *argument > highest) {
+        return refuse(call, argument, ERR_BAD_ARGUMENT);
+    }
+    return ERR_NONE;
+}
 
 /* A capability of the caller that is not being revoked */
 Status decode_any_cap(Call *call, const uint64_t *selector, Cap **cap);

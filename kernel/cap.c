@@ -20,31 +20,11 @@
 #include "vpe.h"
 #include "watch.h"
 
-#define BUCKETS (SELECTOR_LIMIT / 4)
-
-static Cap *buckets[BUCKETS];
+Cap *cap_buckets[CAP_BUCKETS];
 
 void caps_init(void)
 {
-    memset(buckets, 0, sizeof(buckets));
-}
-
-/* The link that leads to the capability, or the one that ends its bucket */
-static Cap **link_to(const Vpe *holder, Selector selector)
-{
-    const unsigned spread = 1237;
-    Cap **link = &buckets[(holder->info.id * spread + selector) % BUCKETS];
-
-    while (*link &&
-           ((*link)->holder != holder || (*link)->selector != selector)) {
-        link = &(*link)->next_in_bucket;
-    }
-    return link;
-}
-
-Cap *cap_find(const Vpe *holder, Selector selector)
-{
-    return *link_to(holder, selector);
+    memset(cap_buckets, 0, sizeof(cap_buckets));
 }
 
 Cap *cap_create_unlisted(Vpe *holder, CapType type, unsigned rights,
@@ -65,7 +45,7 @@ Cap *cap_create_unlisted(Vpe *holder, CapType type, unsigned rights,
 Cap *cap_create(Vpe *holder, Selector selector, CapType type, unsigned rights,
                 Cap *parent)
 {
-    Cap **link = link_to(holder, selector);
+    Cap **link = cap_link_to(holder, selector);
 
     ASSERT(!*link);
     *link = cap_create_unlisted(holder, type, rights, parent);
@@ -142,7 +122,7 @@ void cap_delete(Cap *cap)
 {
     ASSERT(list_is_empty(&cap->children) && list_is_empty(&cap->bindings));
     if (cap->type != CAP_MAPPING) {
-        *link_to(cap->holder, cap->selector) = cap->next_in_bucket;
+        *cap_link_to(cap->holder, cap->selector) = cap->next_in_bucket;
     }
     link_remove(&cap->in_table);
     watch_end(cap, ERR_REVOKED);

@@ -9,9 +9,30 @@
 
 #include "objects.h"
 
+#define CAP_BUCKETS (SELECTOR_LIMIT / 4)
+
+extern Cap *cap_buckets[CAP_BUCKETS];
+
 void caps_init(void);
 
-Cap *cap_find(const Vpe *holder, Selector selector);
+/* The link that leads to the capability, or the one that ends its bucket */
+static inline Cap **cap_link_to(const Vpe *holder, Selector selector)
+{
+    const unsigned spread = 1237;
+    Cap **link =
+        &cap_buckets[(holder->info.id * spread + selector) % CAP_BUCKETS];
+
+    while (*link &&
+           ((*link)->holder != holder || (*link)->selector != selector)) {
+        link = &(*link)->next_in_bucket;
+    }
+    return link;
+}
+
+static inline Cap *cap_find(const Vpe *holder, Selector selector)
+{
+    return *cap_link_to(holder, selector);
+}
 
 static inline Cap *cap_parent(const Cap *cap)
 {

@@ -8,16 +8,7 @@
 #include "cap.h"
 #include "quota.h"
 
-Status decode_range(Call *call, const uint64_t *argument, uint64_t lowest,
-                    uint64_t highest)
-{
-    if (*argument < lowest || *argument > highest) {
-        return refuse(call, argument, ERR_BAD_ARGUMENT);
-    }
-    return ERR_NONE;
-}
-
-static Status find_usable(const Vpe *vpe, uint64_t selector, Cap **cap)
+static inline Status find_usable(const Vpe *vpe, uint64_t selector, Cap **cap)
 {
     if (selector >= SELECTOR_LIMIT) {
         return ERR_BAD_SELECTOR;
@@ -37,7 +28,7 @@ Status decode_any_cap(Call *call, const uint64_t *selector, Cap **cap)
 Status decode_cap(Call *call, const uint64_t *selector, CapType type,
                   unsigned rights, Cap **cap)
 {
-    TRY(decode_any_cap(call, selector, cap));
+    TRY(refuse(call, selector, find_usable(call->caller, *selector, cap)));
     if ((*cap)->type != type) {
         return refuse(call, selector, ERR_WRONG_TYPE);
     }

@@ -425,6 +425,8 @@ static void check_vpe(Vpe *vpe)
         check_down(call);
     }
     for (unsigned i = 0; i < vpe->info.endpoints; i++) {
+        expect(!vpe->bindings[i].gate == !(vpe->bound >> i & 1),
+               "a VPE knows which of its endpoints are set up");
         if (vpe->bindings[i].gate) {
             check_binding(&vpe->bindings[i]);
         }

@@ -117,7 +117,9 @@ void kernel_step(void)
         if (served) {
             call_finish(served, (Status)served->reply.status);
         }
-        schedule_step();
+        if (schedule_is_pending()) {
+            schedule_step();
+        }
         revoke_step();
         incoming = kernel_has_work() ? dtu_fetch() : dtu_sleep();
     } else if (served) {

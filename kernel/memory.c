@@ -15,8 +15,9 @@
 #define PAGE LAYOUT_PAGE_SIZE
 #define ORDERS 7
 
+Address memory_dram_address;
+
 static struct {
-    Address address;
     uint64_t all_pages;
     uint64_t pages; /* those before the swap area */
     uint64_t pages_in_use;
@@ -26,18 +27,13 @@ static struct {
 
 void memory_init(unsigned dram_element, uint64_t size, uint64_t swap)
 {
-    dram.address = (Address){ dram_element, VPE_ID_NONE };
+    memory_dram_address = (Address){ dram_element, VPE_ID_NONE };
     dram.pages = (size - swap) / PAGE;
     dram.all_pages = size / PAGE;
     dram.pages_in_use = 0;
     memset(dram.lowest, 0, sizeof(dram.lowest));
     dtu_attach_dram(dram_element, size);
     memset(dram.taken, 0, BITMAP_WORDS(dram.pages) * sizeof(uint64_t));
-}
-
-Address memory_dram(void)
-{
-    return dram.address;
 }
 
 uint64_t memory_size(void)
@@ -87,7 +83,7 @@ void memory_return(Quota *quota, Frames frames)
 {
     uint64_t size = frames.count * PAGE;
 
-    dtu_clear(dram.address, frames.first * PAGE, size);
+    dtu_clear(memory_dram_address, frames.first * PAGE, size);
     quota_refund(quota, (Resources){ .memory = size });
     bitmap_flip(dram.taken, frames.first, frames.count);
     dram.pages_in_use -= frames.count;
@@ -116,7 +112,7 @@ Cap *memory_create(Vpe *holder, Selector selector, unsigned rights,
 {
     Cap *cap = cap_create_root(holder, selector, CAP_MEMORY, rights, NULL);
 
-    cap->memory = (MemoryRange){ dram.address, base, size };
+    cap->memory = (MemoryRange){ memory_dram_address, base, size };
     return cap;
 }
 

@@ -15,12 +15,18 @@
 
 /* The last `swap` bytes are left alone. */
 void memory_init(unsigned dram_element, uint64_t size, uint64_t swap);
-Address memory_dram(void);
 uint64_t memory_size(void);
 uint64_t memory_size_with_swap(void);
 uint64_t memory_in_use(void);
 
-/* Finds room for frames->count pages, and changes nothing. */
+extern Address memory_dram_address;
+
+static inline Address memory_dram(void)
+{
+    return memory_dram_address;
+}
+
+/* Finds room for frames->count pages, and takes nothing. */
 Status memory_find(Frames *frames);
 
 /* Frames are charged to a quota while they are taken. */

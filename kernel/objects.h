@@ -278,6 +278,7 @@ struct Vpe {
     Space space;
     Revocation teardown;
     Call calls[DTU_SETS];
+    uint64_t bound; /* a bit for each of these that has a gate */
     Binding bindings[DTU_MAX_ENDPOINTS];
 };
 

@@ -12,6 +12,7 @@
 
 #include "abi/external.h"
 #include "util/macros.h"
+#include "util/string.h"
 
 #define KERNEL_MAX_OBJECTS 131072
 #define KERNEL_MAX_VPES DTU_CONTEXTS
@@ -37,6 +38,12 @@ void pools_init(void);
 
 /* The entry is all zeros. */
 void *pool_take(Pool *pool);
-void pool_return(Pool *pool, void *entry);
+
+static inline void pool_return(Pool *pool, void *entry)
+{
+    memcpy(entry, &pool->first_free, sizeof(entry));
+    pool->first_free = entry;
+    pool->in_use--;
+}
 
 #endif

@@ -23,18 +23,22 @@ static Quota *drawn_on(const Quota *quota)
     return quota->is_shared ? quota->parent : NULL;
 }
 
+static inline Status check_level(const Quota *quota, Resources wanted)
+{
+    if (wanted.objects > quota->limit.objects - quota->used.objects) {
+        return ERR_OBJECT_QUOTA;
+    }
+    if (wanted.memory > quota->limit.memory - quota->used.memory) {
+        return ERR_MEMORY_QUOTA;
+    }
+    return wanted.vpes > quota->limit.vpes - quota->used.vpes ? ERR_VPE_QUOTA
+                                                              : ERR_NONE;
+}
+
 Status quota_check(const Quota *quota, Resources wanted)
 {
     do {
-        if (wanted.objects > quota->limit.objects - quota->used.objects) {
-            return ERR_OBJECT_QUOTA;
-        }
-        if (wanted.memory > quota->limit.memory - quota->used.memory) {
-            return ERR_MEMORY_QUOTA;
-        }
-        if (wanted.vpes > quota->limit.vpes - quota->used.vpes) {
-            return ERR_VPE_QUOTA;
-        }
+        TRY(check_level(quota, wanted));
     } while ((quota = drawn_on(quota)));
     return ERR_NONE;
 }
@@ -52,8 +56,8 @@ Status quota_check_beside(const Quota *quota, Resources wanted, Quota *other,
 
 void quota_charge(Quota *quota, Resources amount)
 {
-    ASSERT(quota_check(quota, amount) == ERR_NONE);
     do {
+        ASSERT(check_level(quota, amount) == ERR_NONE);
         quota->used.memory += amount.memory;
         quota->used.objects += amount.objects;
         quota->used.vpes += amount.vpes;

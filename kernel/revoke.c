@@ -20,28 +20,23 @@
 #include "space.h"
 #include "vpe.h"
 
-static List queue;
-static Cap *stack;
+List revoke_waiting;
+Cap *revoke_stack;
 
 void revoke_init(void)
 {
-    queue = (List){ 0 };
-    stack = NULL;
+    revoke_waiting = (List){ 0 };
+    revoke_stack = NULL;
 }
 
 void revoke_queue(Revocation *revocation)
 {
-    list_append(&queue, &revocation->in_queue);
+    list_append(&revoke_waiting, &revocation->in_queue);
 }
 
 void revoke_cancel(Revocation *revocation)
 {
     link_remove(&revocation->in_queue);
-}
-
-bool revoke_is_pending(void)
-{
-    return stack || !list_is_empty(&queue);
 }
 
 static bool is_vpe_root(const Cap *cap)
@@ -57,8 +52,8 @@ static void push(Cap *cap)
         return;
     }
     cap->is_dying = true;
-    cap->below = stack;
-    stack = cap;
+    cap->below = revoke_stack;
+    revoke_stack = cap;
     if (is_vpe_root(cap) && vpe_is_alive(cap->vpe)) {
         vpe_end(cap->vpe, (VpeExit){ .cause = EXIT_CAUSE_KILLED });
     }
@@ -85,7 +80,7 @@ static void tear_down(Vpe *vpe)
 
 static void work_on_stack(void)
 {
-    Cap *cap = stack;
+    Cap *cap = revoke_stack;
     Binding *binding;
 
     if (is_vpe_root(cap) && cap->vpe->info.state == VPE_DYING) {
@@ -95,7 +90,7 @@ static void work_on_stack(void)
     } else if ((binding = binding_find_using(cap))) {
         binding_release_step(binding);
     } else {
-        stack = cap->below;
+        revoke_stack = cap->below;
         cap_delete(cap);
     }
 }
@@ -124,9 +119,10 @@ static void work_on_selectors(Revocation *revocation)
 void revoke_step(void)
 {
     for (unsigned i = 0; i < REVOKE_STEP_SIZE && revoke_is_pending(); i++) {
-        Revocation *first = LIST_FIRST_OF(&queue, Revocation, in_queue);
+        Revocation *first =
+            LIST_FIRST_OF(&revoke_waiting, Revocation, in_queue);
 
-        if (stack) {
+        if (revoke_stack) {
             work_on_stack();
         } else if (first == &first->vpe->teardown) {
             tear_down(first->vpe);

@@ -18,7 +18,14 @@ void revoke_init(void);
 void revoke_queue(Revocation *revocation);
 void revoke_cancel(Revocation *revocation);
 
-bool revoke_is_pending(void);
+extern List revoke_waiting;
+extern Cap *revoke_stack;
+
+static inline bool revoke_is_pending(void)
+{
+    return revoke_stack || !list_is_empty(&revoke_waiting);
+}
+
 void revoke_step(void);
 
 #endif

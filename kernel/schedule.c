@@ -27,8 +27,7 @@
  */
 #define MOST_PASSED_OVER 2
 
-/* VPEs that are ready, and have not been offered a PE yet */
-static ReadyQueue newcomers;
+ReadyQueue newcomers;
 
 void schedule_init(void)
 {
@@ -401,11 +400,6 @@ static void select_successor(Pe *pe)
             summon_gang(chosen);
         }
     }
-}
-
-bool schedule_is_pending(void)
-{
-    return newcomers.priorities != 0 || !list_is_empty(&switcher_due);
 }
 
 static void switch_due_pe(void)

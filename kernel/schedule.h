@@ -15,6 +15,7 @@
 #define KERNEL_SCHEDULE_H
 
 #include "objects.h"
+#include "switcher.h"
 
 void schedule_init(void);
 
@@ -48,8 +49,15 @@ void schedule_idle(Pe *pe);
 void schedule_slice_over(Pe *pe);
 void schedule_vacated(Pe *pe);
 
-/* A step looks for a PE for one of the VPEs that have become ready. */
-bool schedule_is_pending(void);
+/* VPEs that are ready, and have not been offered a PE yet */
+extern ReadyQueue newcomers;
+
+static inline bool schedule_is_pending(void)
+{
+    return newcomers.priorities != 0 || !list_is_empty(&switcher_due);
+}
+
+/* A step looks for a PE for one of the newcomers. */
 void schedule_step(void);
 
 #endif

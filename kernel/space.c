@@ -34,7 +34,7 @@ void spaces_init(void)
     memset(buckets, 0, sizeof(buckets));
 }
 
-static Table **link_to(const Vpe *vpe, unsigned level, uint64_t index)
+static inline Table **link_to(const Vpe *vpe, unsigned level, uint64_t index)
 {
     const unsigned spread = 1237;
     Table **link =
