@@ -1,7 +1,8 @@
 /*
  * String functions for guest code, with general registers only
  *
- * Loops over words are what QEMU's translator runs fastest.
+ * QEMU runs a REP instruction on the host's memory, a page at a time. Below
+ * LONG_SIZE, a loop over words is faster.
  *
  * SPDX-License-Identifier: MIT
  */
@@ -13,11 +14,21 @@
 typedef uint64_t __attribute__((may_alias, aligned(1))) Word;
 
 #define EACH_BYTE 0x0101010101010101ULL
+#define LONG_SIZE 128
 
-static void copy_upwards(uint8_t *to, const uint8_t *from, size_t size)
+static inline void copy_upwards(uint8_t *to, const uint8_t *from, size_t size)
 {
     size_t at = 0;
 
+    if (size >= LONG_SIZE) {
+        size_t words = size / sizeof(Word);
+
+        __asm__ volatile("rep movsq"
+                         : "+D"(to), "+S"(from), "+c"(words)
+                         :
+                         : "memory");
+        size %= sizeof(Word);
+    }
     for (; size - at >= sizeof(Word); at += sizeof(Word)) {
         *(Word *)(to + at) = *(const Word *)(from + at);
     }
@@ -59,6 +70,15 @@ void *memset(void *destination, int byte, size_t size)
     uint64_t word = (uint8_t)byte * EACH_BYTE;
     size_t at = 0;
 
+    if (size >= LONG_SIZE) {
+        size_t words = size / sizeof(Word);
+
+        __asm__ volatile("rep stosq"
+                         : "+D"(to), "+c"(words)
+                         : "a"(word)
+                         : "memory");
+        size %= sizeof(Word);
+    }
     for (; size - at >= sizeof(Word); at += sizeof(Word)) {
         *(Word *)(to + at) = word;
     }
