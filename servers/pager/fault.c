@@ -19,11 +19,12 @@ typedef struct Appetite {
 
 /* A frame of zeros costs the host nothing until it is written. A copy does. */
 static const Appetite for_zeros = { 16 * PAGE, 256 * PAGE };
+static const Appetite for_start_info = { 2 * PAGE, 256 * PAGE };
 static const Appetite for_copies = { PAGE, FRAMES_BUFFER_SIZE };
 
 /* A program writes all over its data and the start of its bss. */
 #define SMALL_DATA FRAMES_BUFFER_SIZE
-#define HOT_BSS (68 * PAGE)
+#define HOT_BSS (52 * PAGE)
 static const Appetite all_at_once = { SPAN, SPAN };
 
 typedef enum PageState {
@@ -81,6 +82,10 @@ static Range run_of(const Fault *fault, PageState state, Range bounds)
     while (run.start > bounds.start &&
            state_at(fault, run.start - PAGE) == state) {
         run.start -= PAGE;
+    }
+    if (state == PAGE_ABSENT &&
+        run.end + fault->shift >= fault->span->used.end) {
+        run.end = bounds.end;
     }
     while (run.end < bounds.end && state_at(fault, run.end) == state) {
         run.end += PAGE;
@@ -296,6 +301,10 @@ Status fault_resolve(Space *space, uint64_t address, unsigned access)
     if (state != PAGE_ABSENT) {
         return map_present(&fault);
     }
-    return fault.region->file ? map_file(&fault)
-                              : map_new(&fault, for_zeros, NULL);
+    if (fault.region->file) {
+        return map_file(&fault);
+    }
+    return map_new(&fault,
+                   address < LAYOUT_START_INFO_END ? for_start_info : for_zeros,
+                   NULL);
 }

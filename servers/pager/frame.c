@@ -46,10 +46,17 @@ typedef struct FramePayer {
 } FramePayer;
 
 static FramePayer payers[MAX_PAYERS];
-static uint16_t *payer_numbers;
 
-static uint16_t *holders;
-#define COUNTS_SIZE (sizeof(*holders) + sizeof(*payer_numbers))
+typedef union FrameUse {
+    struct {
+        uint16_t holders;
+        uint16_t payer; /* while it has any */
+    };
+    uint32_t both;
+} FrameUse;
+
+static FrameUse *uses;
+#define COUNTS_SIZE sizeof(FrameUse)
 
 static uint64_t *taken; /* a bit for each frame that has holders */
 
@@ -85,12 +92,11 @@ Status frames_start(void)
             warm_end = min_u64(frames / WARM_FRACTION, MAX_WARM_FRAMES);
             next_frame = warm_end;
             frame_stock.total = (frames - 1) * PAGE;
-            holders = calloc(frames, sizeof(*holders));
-            payer_numbers = calloc(frames, sizeof(*payer_numbers));
+            uses = calloc(frames, sizeof(*uses));
             taken = calloc(BITMAP_WORDS(frames), sizeof(*taken));
             accounts_start(server_room().memory - frames * COUNTS_SIZE -
                            BITMAP_WORDS(frames) * sizeof(*taken));
-            return holders && payer_numbers && taken ? ERR_NONE : ERR_NO_MEMORY;
+            return uses && taken ? ERR_NONE : ERR_NO_MEMORY;
         }
     }
     return ERR_NO_MEMORY;
@@ -121,30 +127,15 @@ static bool may_take(const Account *account, size_t count)
 static void mark_taken(const Account *account, Frame first, size_t count)
 {
     FramePayer *entry = find_entry(account->payer);
+    FrameUse use = { .holders = 1, .payer = entry - payers };
 
     for (size_t i = 0; i < count; i++) {
-        holders[first + i] = 1;
-        payer_numbers[first + i] = entry - payers;
+        uses[first + i] = use;
     }
     bitmap_flip(taken, first, count);
     entry->payer = account->payer;
     entry->frames += count;
     payer_charge(entry->payer, &frame_stock, count * PAGE);
-}
-
-static void refund(Frame first, size_t count)
-{
-    const uint16_t *numbers = payer_numbers + first;
-
-    for (size_t start = 0, end = 0; start < count; start = end) {
-        FramePayer *entry = &payers[numbers[start]];
-
-        while (end < count && numbers[end] == numbers[start]) {
-            end++;
-        }
-        entry->frames -= end - start;
-        payer_refund(entry->payer, &frame_stock, (end - start) * PAGE);
-    }
 }
 
 /* Returns zero if there are not so many in a row. */
@@ -210,58 +201,59 @@ Status frames_load(Frame first, size_t count, MemoryGate *memory,
 
 void frame_hold(Frame frame)
 {
-    holders[frame]++;
+    uses[frame].holders++;
 }
 
 bool frame_is_shared(Frame frame)
 {
-    return holders[frame] > 1;
-}
-
-/* For frames that have no holders left */
-static void give_back(Frame first, size_t count)
-{
-    if (count == 0) {
-        return;
-    }
-
-    Status status = memory_gate_clear(&frame_pool, first * PAGE, count * PAGE);
-    assert(status == ERR_NONE);
-    bitmap_flip(taken, first, count);
-    lowest_warm = min_u64(lowest_warm, first);
-    refund(first, count);
+    return uses[frame].holders > 1;
 }
 
 void frames_free(Frame first, size_t count)
 {
-    memset(holders + first, 0, count * sizeof(*holders));
-    give_back(first, count);
+    FramePayer *entry = &payers[uses[first].payer];
+    Status status = memory_gate_clear(&frame_pool, first * PAGE, count * PAGE);
+
+    assert(status == ERR_NONE);
+    memset(uses + first, 0, count * sizeof(*uses));
+    bitmap_flip(taken, first, count);
+    lowest_warm = min_u64(lowest_warm, first);
+    entry->frames -= count;
+    payer_refund(entry->payer, &frame_stock, count * PAGE);
+}
+
+/* How many entries hold frames in a row that are used just like the first */
+static size_t count_alike(const Frame *entries, const Frame *end)
+{
+    const FrameUse *first = &uses[*entries];
+    size_t count = 1;
+
+    while (entries + count < end && entries[count] == *entries + count &&
+           first[count].both == first->both) {
+        count++;
+    }
+    return count;
 }
 
 size_t frames_release(Frame *entries, size_t count)
 {
+    const Frame *end = entries + count;
     size_t released = 0;
-    size_t run = 0;
-    Frame first = 0;
 
-    for (Frame *entry = entries; entry < entries + count; entry++) {
-        Frame frame = *entry;
+    for (const Frame *entry = entries; entry < end;) {
+        if (!*entry) {
+            entry++;
+        } else if (frame_is_shared(*entry)) {
+            uses[*entry++].holders--;
+            released++;
+        } else {
+            size_t run = count_alike(entry, end);
 
-        if (!frame) {
-            continue;
+            frames_free(*entry, run);
+            entry += run;
+            released += run;
         }
-        *entry = 0;
-        released++;
-        if (--holders[frame] > 0) {
-            continue;
-        }
-        if (frame != first + run) {
-            give_back(first, run);
-            first = frame;
-            run = 0;
-        }
-        run++;
     }
-    give_back(first, run);
+    memset(entries, 0, count * sizeof(*entries));
     return released;
 }

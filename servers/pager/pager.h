@@ -104,7 +104,7 @@ Status frames_copy(Frame to, const Frame *from, size_t count);
 Status frames_load(Frame first, size_t count, MemoryGate *memory,
                    uint64_t offset, uint64_t size);
 
-/* Gives back frames that nobody else holds and that are mapped nowhere. */
+/* Gives back frames of one payer that nobody else holds or has mapped. */
 void frames_free(Frame first, size_t count);
 
 void frame_hold(Frame frame);

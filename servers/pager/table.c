@@ -52,6 +52,9 @@ static void span_clear(Table *table, Span *span, Range range)
 
         span->count -= released;
         table->account->frames -= released;
+        if (range.end == span->used.end) {
+            span->used.end = range.start;
+        }
     }
 }
 

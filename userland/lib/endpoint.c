@@ -268,6 +268,8 @@ void endpoints_reset(void)
     memcpy(inherited, endpoints, sizeof(endpoints));
     memset(endpoints, 0, sizeof(endpoints));
     for (unsigned index = 0; index < DTU_MAX_ENDPOINTS; index++) {
-        pages_free(inherited[index].buffer, inherited[index].buffer_size);
+        if (inherited[index].buffer) {
+            pages_free(inherited[index].buffer, inherited[index].buffer_size);
+        }
     }
 }

@@ -7,6 +7,7 @@
  */
 
 #include "userland/lib/file/internal.h"
+#include "userland/posix/posix.h"
 
 /* The working directory, and the one that is about to replace it */
 #define SPARE_FILES 2
@@ -18,7 +19,8 @@ int descriptors_end;
 static uint64_t open_bits[FILE_MAX_DESCRIPTORS / 64];
 static int lowest_free; /* no free one lies below it */
 
-static File files[FILE_MAX_DESCRIPTORS + SPARE_FILES];
+/* Only its start is much used. */
+static RARELY_USED File files[FILE_MAX_DESCRIPTORS + SPARE_FILES];
 static size_t files_end; /* none from here on has ever been used */
 static File *free_files;
 
