@@ -149,6 +149,12 @@ def test_it_works_through_a_link_and_with_closed_input(tmp_path: Path) -> None:
     assert execute(["sh", "-c", line], tmp_path).check() == "done\n"
 
 
+@pytest.mark.thorough
+def test_the_lines_status_is_kept_with_closed_output(tmp_path: Path) -> None:
+    line = '"$0" run -c "echo lost; exit 3" 2>&1 >&-; echo $?'
+    assert execute(["sh", "-c", line, SKERRY], tmp_path).check() == "3\n"
+
+
 def test_cc_builds_a_native_program_in_steps(
     skerry: Skerry, run: Run, tmp_path: Path
 ) -> None:

@@ -19,7 +19,8 @@ from skerry.cli import main  # noqa: E402
 status = main(sys.argv[1:])
 if sys.argv[1:2] == ["run"]:
     # It has cleaned up after itself, and Python's own exit takes 4 ms.
-    sys.stdout.flush()
+    if sys.stdout:  # None if it was closed at the start
+        sys.stdout.flush()
     os._exit(status)
 gc.freeze()  # or Python would look once more at its exit
 sys.exit(status)
