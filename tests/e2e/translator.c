@@ -11,6 +11,7 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/time.h>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -173,11 +174,77 @@ static void a_jump_follows_its_address_to_another_page(void)
     }
 }
 
+static void a_block_over_two_pages_follows_the_second(void)
+{
+    static const uint8_t ends[2][PAGE] = { { 0, 0, 0, 0, 0xc3 },
+                                           { 1, 0, 0, 0, 0xc3 } };
+    int file = open("ends", O_RDWR | O_CREAT | O_TRUNC, 0755);
+    uint8_t *second = map(2 * PAGE) + PAGE;
+
+    second[-1] = 0xb8;
+    assert(write(file, ends, sizeof(ends)) == sizeof(ends));
+    for (int round = 0; round < 6; round++) {
+        assert(mmap(second, PAGE, PROT_READ | PROT_EXEC,
+                    MAP_PRIVATE | MAP_FIXED, file, round % 2 * PAGE) == second);
+        assert(((Function *)(second - 1))() == round % 2);
+    }
+}
+
+static volatile sig_atomic_t signals;
+
+static void count_signal(int signal)
+{
+    signals++;
+}
+
+static void each_pass_is_a_single_step(void)
+{
+    uint8_t *to = map(PAGE);
+    uint64_t count = 100;
+
+    signal(SIGTRAP, count_signal);
+    signals = 0;
+    __asm__ volatile("sub $128, %%rsp; pushf; pushf; orw $0x100, (%%rsp); popf;"
+                     "rep stosb; popf; add $128, %%rsp"
+                     : "+D"(to), "+c"(count)
+                     :
+                     : "memory", "cc");
+    /* One is for POPF. QEMU has always taken another to find no count left. */
+    assert(signals == 100 + 1 || signals == 100 + 2);
+}
+
+/* The helper and the POSIX layer copy with REP too, and upwards. */
+static void a_string_downwards_outlasts_faults_and_signals(void)
+{
+    const struct itimerval often = { { 0, 1000 }, { 0, 1000 } };
+    const long size = 512 * PAGE;
+    uint8_t *from = map(size);
+
+    for (long at = 0; at < size; at += 509) {
+        from[at] = at;
+    }
+    signal(SIGALRM, count_signal);
+    signals = 0;
+    assert(setitimer(ITIMER_REAL, &often, NULL) == 0);
+    while (signals < 10) {
+        uint8_t *to = map(size);
+
+        execute(&(Repeat){ to + size - 1, from + size - 1, size, 0, -1 });
+        for (long at = 0; at < size; at += 509) {
+            assert(to[at] == (uint8_t)at);
+        }
+        assert(munmap(to, size) == 0);
+    }
+}
+
 int main(void)
 {
     strings_are_moved_as_if_by_the_element();
     a_fault_finds_the_registers_at_its_element();
     a_string_replaces_translated_code();
     a_jump_follows_its_address_to_another_page();
+    a_block_over_two_pages_follows_the_second();
+    each_pass_is_a_single_step();
+    a_string_downwards_outlasts_faults_and_signals();
     return 0;
 }
