@@ -145,6 +145,7 @@ def test_a_breakpoint_in_the_switch_itself_and_a_call_in_a_suspended_vpe(debug):
 
     gdb('tbreak rctmux_vacate if $_vpe("twin")', "continue")
     assert re.search(r"(?m)^\* .*suspended", gdb("vpe subject", "info threads"))
-    assert gdb.value("twice(4)") == "8"
+    gdb("set $result = twice(4)")  # The twin runs meanwhile, and may print.
+    assert gdb.value("$result") == "8"
     gdb("set var limit = 0")
     gdb.run_to_end()
