@@ -211,15 +211,16 @@ static void end_slice(void)
     turns.may_overrun = false;
 }
 
+/* To set the timer from the cores' thread would wake the main loop again. */
 static void slice_timer_rings(void *unused)
 {
     turns.slice_over = true;
+    if (!all_sleep() && !scheduler.frozen) {
+        timer_mod_ns(turns.slice_timer, (int64_t)skerry_now() + SLICE_NS);
+    }
     if (!list_is_empty(&turns.woken) || !list_is_empty(&turns.waiting) ||
         (turns.current && turns.current->is_favoured)) {
         turns_kick(NULL);
-    } else if (turns.current) {
-        /* It may wake another core without ever falling asleep itself. */
-        timer_mod_ns(turns.slice_timer, (int64_t)skerry_now() + SLICE_NS);
     }
 }
 
@@ -229,7 +230,8 @@ static void renew_slice(void)
         if (turns.slice_over && !all_sleep()) {
             turns.slice_over = false;
             end_slice();
-            timer_mod_ns(turns.slice_timer, (int64_t)skerry_now() + SLICE_NS);
+            timer_mod_anticipate_ns(turns.slice_timer,
+                                    (int64_t)skerry_now() + SLICE_NS);
         }
     } else if (skerry_now() >= turns.slice_end && !all_sleep()) {
         end_slice();
