@@ -17,32 +17,6 @@ static Quota *payer_of(const Quota *quota)
     return (Quota *)quota_pool.entries + quota->payer;
 }
 
-/* The next one that is charged with it. There are QUOTA_MAX_DEPTH at most. */
-static Quota *drawn_on(const Quota *quota)
-{
-    return quota->is_shared ? quota->parent : NULL;
-}
-
-static inline Status check_level(const Quota *quota, Resources wanted)
-{
-    if (wanted.objects > quota->limit.objects - quota->used.objects) {
-        return ERR_OBJECT_QUOTA;
-    }
-    if (wanted.memory > quota->limit.memory - quota->used.memory) {
-        return ERR_MEMORY_QUOTA;
-    }
-    return wanted.vpes > quota->limit.vpes - quota->used.vpes ? ERR_VPE_QUOTA
-                                                              : ERR_NONE;
-}
-
-Status quota_check(const Quota *quota, Resources wanted)
-{
-    do {
-        TRY(check_level(quota, wanted));
-    } while ((quota = drawn_on(quota)));
-    return ERR_NONE;
-}
-
 Status quota_check_beside(const Quota *quota, Resources wanted, Quota *other,
                           Resources granted)
 {
@@ -52,25 +26,6 @@ Status quota_check_beside(const Quota *quota, Resources wanted, Quota *other,
     status = quota_check(quota, wanted);
     quota_refund(other, granted);
     return status;
-}
-
-void quota_charge(Quota *quota, Resources amount)
-{
-    do {
-        ASSERT(check_level(quota, amount) == ERR_NONE);
-        quota->used.memory += amount.memory;
-        quota->used.objects += amount.objects;
-        quota->used.vpes += amount.vpes;
-    } while ((quota = drawn_on(quota)));
-}
-
-void quota_refund(Quota *quota, Resources amount)
-{
-    do {
-        quota->used.memory -= amount.memory;
-        quota->used.objects -= amount.objects;
-        quota->used.vpes -= amount.vpes;
-    } while ((quota = drawn_on(quota)));
 }
 
 static Quota *quota_add(Quota *parent, Resources limit, bool is_shared)
