@@ -116,6 +116,9 @@ Status space_clone(Space *space, Space *source, bool copies_small_runs)
         cloning.region = region;
         TRY(clone_region(&cloning));
     }
+    if (copies_small_runs) {
+        faults_anticipate(space, false);
+    }
     return ERR_NONE;
 }
 

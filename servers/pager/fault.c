@@ -27,6 +27,9 @@ static const Appetite for_copies = { PAGE, FRAMES_BUFFER_SIZE };
 #define HOT_BSS (52 * PAGE)
 static const Appetite all_at_once = { SPAN, SPAN };
 
+/* The StartInfo, and the segments of the POSIX layer and of the program */
+#define FIRST_REGIONS 8
+
 typedef enum PageState {
     PAGE_ABSENT,
     PAGE_OWN,
@@ -147,7 +150,7 @@ static Status fill_and_map(const Fault *fault, Range run, Frame first,
         uint64_t offset = region_offset(fault->region, run.start);
 
         TRY(frames_load(
-            first, count, &lease->memory, offset - lease->offsets.start,
+            first, &lease->memory, offset - lease->offsets.start,
             min_u64(range_size(run), fault->region->padding - offset)));
     } else if (frame_at(fault, fault->address)) {
         TRY(frames_copy(
@@ -201,6 +204,12 @@ static Status map_leased(Fault *fault, Lease *lease)
 
     if (region->rights & RIGHT_EXECUTE & ~lease->rights) {
         return ERR_NO_RIGHT;
+    }
+    if (is_small_data(region) && !region->is_shared &&
+        lease->offsets.end >= region->padding) {
+        fault_limit(fault, offset - lease->offsets.start,
+                    align_up(region->padding, PAGE) - offset + HOT_BSS);
+        return map_new(fault, all_at_once, lease);
     }
     fault_limit(fault, offset - lease->offsets.start,
                 lease->offsets.end - offset);
@@ -307,4 +316,24 @@ Status fault_resolve(Space *space, uint64_t address, unsigned access)
     return map_new(&fault,
                    address < LAYOUT_START_INFO_END ? for_start_info : for_zeros,
                    NULL);
+}
+
+/*
+ * Its text and its small data come first in its space, and it uses them all. If
+ * one of these fails, the program's own fault will say so.
+ */
+void faults_anticipate(Space *space, bool is_new_program)
+{
+    unsigned left = FIRST_REGIONS;
+
+    FOR_EACH_REGION (region, &space->regions, EVERYTHING) {
+        if (region->file && !region->is_shared &&
+            ((region->rights & RIGHT_EXECUTE) ||
+             (is_new_program && is_small_data(region)))) {
+            (void)fault_resolve(space, region->range.start, RIGHT_READ);
+        }
+        if (--left == 0) {
+            break;
+        }
+    }
 }

@@ -190,13 +190,12 @@ Status frames_copy(Frame to, const Frame *from, size_t count)
     return ERR_NONE;
 }
 
-Status frames_load(Frame first, size_t count, MemoryGate *memory,
-                   uint64_t offset, uint64_t size)
+Status frames_load(Frame first, MemoryGate *memory, uint64_t offset,
+                   uint64_t size)
 {
-    assert(count * PAGE <= sizeof(buffer));
-    memset(buffer + size, 0, count * PAGE - size);
+    assert(size <= sizeof(buffer));
     TRY(memory_gate_read(memory, offset, buffer, size));
-    return memory_gate_write(&frame_pool, first * PAGE, buffer, count * PAGE);
+    return memory_gate_write(&frame_pool, first * PAGE, buffer, size);
 }
 
 void frame_hold(Frame frame)

@@ -98,11 +98,11 @@ Status frames_start(void);
 /* Takes up to `wanted` frames in a row, all zeros. Returns how many. */
 size_t frames_take(const Account *account, size_t wanted, Frame *first);
 
-/* Both fill frames in a row. The second pads `size` bytes with zeros. */
+/* Both fill frames in a row. */
 #define FRAMES_BUFFER_SIZE (16 * PAGE) /* the most for the second */
 Status frames_copy(Frame to, const Frame *from, size_t count);
-Status frames_load(Frame first, size_t count, MemoryGate *memory,
-                   uint64_t offset, uint64_t size);
+Status frames_load(Frame first, MemoryGate *memory, uint64_t offset,
+                   uint64_t size);
 
 /* Gives back frames of one payer that nobody else holds or has mapped. */
 void frames_free(Frame first, size_t count);
@@ -339,5 +339,8 @@ Status space_give_back(Space *space, Range range, Space *lender);
 /* fault.c */
 
 Status fault_resolve(Space *space, uint64_t address, unsigned access);
+
+/* Resolves the faults with which a new program, or a fork's child, begins. */
+void faults_anticipate(Space *space, bool is_new_program);
 
 #endif

@@ -279,5 +279,6 @@ Status space_restart(Space *space, Range image, const PagerMapping *stack)
     TRY(space_relocate(space, image, to));
     TRY(space_map(space, stack));
     table_prune(&space->table, EVERYTHING, has_no_region);
+    faults_anticipate(space, true);
     return ERR_NONE;
 }
