@@ -67,6 +67,24 @@ def test_a_mount_that_fails_says_why_and_leaves_nothing(with_servers) -> None:
         assert cause in said
 
 
+def test_commands_never_lose_their_working_directory_to_umount(with_servers) -> None:
+    line = """mount files.one /one; mkdir /one/d; cd /one/d; touch file
+        umount /one; ls; rm -r /one/d; umount /one
+        mount files.two /two && umount /two && cd /tmp && umount /one &&
+        mount files.one . && umount . && echo done"""
+    result = with_servers(line)
+    assert result.out == "file\ndone\n"
+    assert result.err.count("umount: /one: ") == len(result.err.splitlines()) == 2
+
+
+def test_mount_refuses_an_empty_path_a_taken_one_and_a_ninth(with_servers) -> None:
+    paths = ['""', "/a", *(f"/{letter}" for letter in "abcdefgh")]
+    result = with_servers("; ".join(f"mount files.one {path}" for path in paths))
+    causes = ["at : ", "at /a: something is mounted", "at /h: too many mounts"]
+    for cause, said in zip(causes, result.err.splitlines(), strict=True):
+        assert cause in said
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

@@ -15,9 +15,14 @@
 /* The result is to be freed. */
 static Status make_absolute(const char *name, char **path)
 {
-    char here[FILE_PATH_SIZE];
+    char here[FILE_PATH_SIZE] = "";
 
-    TRY(vfs_working_directory(here, sizeof(here)));
+    if (!*name) {
+        return ERR_BAD_ARGUMENT;
+    }
+    if (*name != '/') {
+        TRY(vfs_working_directory(here, sizeof(here)));
+    }
     *path = path_from(here, name);
     return ERR_NONE;
 }
@@ -36,6 +41,18 @@ static Status mount_checked(const char *path, Selector service)
         return status;
     }
     return file_close(fd);
+}
+
+static const char *mount_refusal(Status status)
+{
+    switch (status) {
+    case ERR_EXISTS:
+        return "something is mounted there already";
+    case ERR_TOO_MANY_FILES:
+        return "too many mounts or open files";
+    default:
+        return status_text(status);
+    }
 }
 
 int builtin_mount(Command *command)
@@ -61,7 +78,7 @@ int builtin_mount(Command *command)
     return status == ERR_NONE
                ? STATUS_SUCCESS
                : command_fail(command, STATUS_FAILURE, "mount: %s at %s: %s",
-                              words[1], words[2], status_text(status));
+                              words[1], words[2], mount_refusal(status));
 }
 
 int builtin_umount(Command *command)
@@ -75,7 +92,10 @@ int builtin_umount(Command *command)
     Status status = make_absolute(name, &path);
 
     if (status == ERR_NONE) {
-        status = path[1] ? vfs_unmount(path) : ERR_IN_USE;
+        /* Without the working directory, commands would run in the root. */
+        bool is_needed = !path[1] || vfs_mount_has_working_directory(path);
+
+        status = is_needed ? ERR_IN_USE : vfs_unmount(path);
         free(path);
     }
     if (status == ERR_NONE) {

@@ -95,8 +95,14 @@ Status vfs_mount_service(const char *path, Selector service);
 Status vfs_mount_directory(const char *path, const char *source,
                            bool read_only);
 
-/* Files that are open there stay so. */
+/*
+ * Files that are open there stay so. So does the working directory, but
+ * children then start in the root.
+ */
 Status vfs_unmount(const char *path);
+
+/* Whether the working directory was reached through the mount at that path */
+bool vfs_mount_has_working_directory(const char *path);
 
 /*
  * For a program that is granted "pipes" or "terminal": replaces its sessions

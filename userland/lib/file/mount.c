@@ -201,6 +201,17 @@ Status vfs_unmount(const char *path)
     return ERR_NONE;
 }
 
+bool vfs_mount_has_working_directory(const char *path)
+{
+    const File *directory = name_space.working_directory;
+    const Mount *mount =
+        directory ? mount_of(directory->connection) : mount_covering("", 0);
+    Mount wanted;
+
+    return mount && mount_parse(path, &wanted) == ERR_NONE &&
+           mount == mount_at(&wanted);
+}
+
 Status vfs_sync(void)
 {
     FileRequest request = { FILE_SYNC, .handle = FILE_ROOT };
