@@ -12,7 +12,7 @@ from ..steps import Command
 from ..workloads import BUSYBOX
 from .bare import bare_round_trip
 from .kinds import Limit, Row
-from .linux import Linux
+from .linux import MEMORY_TO_WORK, Linux
 from .probes import (
     SKERRY_PROMPT,
     SKERRY_SHELL,
@@ -56,7 +56,7 @@ class Baseline(contextlib.ExitStack):
     @cached_property
     def shell(self) -> Shell:
         files = [self._programs / name for name in LINUX_PROGRAMS]
-        command = self.linux.command(BUSYBOX, "sh", files)
+        command = self.linux.command(BUSYBOX, "sh", files, MEMORY_TO_WORK)
         return self.enter_context(shell(command, LINUX_PROMPT))
 
     def timing(self, name: str, *arguments: str) -> Callable[[], float]:

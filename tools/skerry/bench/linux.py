@@ -16,9 +16,14 @@ QEMU = "/usr/bin/qemu-system-x86_64"
 KERNEL_PACKAGE = "linux-image-cloud-amd64"
 
 # Few devices to probe, and no mitigations to slow Linux down.
-MACHINE = "-machine microvm -accel tcg -cpu qemu64 -m 256M"
+MACHINE = "-machine microvm -accel tcg -cpu qemu64"
 DEVICES = "-nodefaults -no-user-config -no-reboot -display none -serial stdio"
 KERNEL_OPTIONS = "console=ttyS0 quiet mitigations=off panic=-1"
+
+# Less memory boots faster and takes less of the host's. But under 512 MiB Linux turns
+# off transparent huge pages, without which a first touch takes over twice as long.
+MEMORY_TO_BOOT = "256M"
+MEMORY_TO_WORK = "1G"
 
 
 def _download_kernel(directory: Path) -> Path:
@@ -77,6 +82,7 @@ class Linux:
         program: Path | None = None,
         arguments: str = "",
         files: Sequence[Path] = (),
+        memory: str = MEMORY_TO_BOOT,
     ) -> Command:
         """Boot with only init, `program` and `files` in /, run it, and power off."""
         options = f"{KERNEL_OPTIONS} tsc_early_khz={_host_khz()}"
@@ -90,6 +96,6 @@ class Linux:
         archive = self._scratch / f"{(program or self._init).name}.cpio"
         archive.write_bytes(b"".join(map(_cpio_member, members, members.values())))
         return [
-            *f"{QEMU} {MACHINE} {DEVICES}".split(),
+            *f"{QEMU} {MACHINE} -m {memory} {DEVICES}".split(),
             *("-kernel", self._kernel, "-initrd", archive, "-append", options),
         ]

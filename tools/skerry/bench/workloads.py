@@ -19,7 +19,7 @@ from ..errors import SkerryError
 from ..steps import Command
 from ..workloads import BUSYBOX, WORKLOADS, Workload
 from .kinds import Row
-from .linux import Linux
+from .linux import MEMORY_TO_WORK, Linux
 from .probes import Shell, output, shell, skerry_run
 
 PROMPT = rb"(?:/home|~)\S* # "
@@ -87,7 +87,8 @@ class Workloads(contextlib.ExitStack):
 
     @cached_property
     def _on_linux(self) -> Shell:
-        command = self._linux().command(BUSYBOX, "sh", [self._inputs / "inputs.tar"])
+        files = [self._inputs / "inputs.tar"]
+        command = self._linux().command(BUSYBOX, "sh", files, MEMORY_TO_WORK)
         return self._boot(command, FURNISH_LINUX, "/inputs.tar")
 
     def _hosts_digest(self, workload: Workload) -> bytes:
