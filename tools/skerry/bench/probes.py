@@ -18,6 +18,8 @@ from ..paths import ROOT
 from ..steps import Command
 
 TIME_LIMIT = 120
+# A run that is not timed may share the host with any number of others.
+UNTIMED_LIMIT = 1800
 SETTLING_SECONDS = 0.5
 IDLE_SECONDS = 1
 
@@ -40,7 +42,7 @@ class _Run:
         self._reader = reader
         self._output = b""
         self._seen = 0
-        self._deadline = time.monotonic() + TIME_LIMIT
+        self.allow(TIME_LIMIT)
 
     def failure(self, cause: str) -> SkerryError:
         return SkerryError(
@@ -48,10 +50,15 @@ class _Run:
             + os.fsdecode(self._output[-2000:]).rstrip()
         )
 
+    def allow(self, seconds: int) -> None:
+        """Fail if what is awaited next takes longer, from now on."""
+        self._limit = seconds
+        self._deadline = time.monotonic() + seconds
+
     def _read(self) -> bool:
         left = max(0, self._deadline - time.monotonic())
         if not select.select([self._reader], [], [], left)[0]:
-            raise self.failure(f"is not done after {TIME_LIMIT} s")
+            raise self.failure(f"is not done after {self._limit} s")
         try:
             data = os.read(self._reader, 65536)
         except OSError:  # how a pseudo-terminal ends
@@ -61,7 +68,7 @@ class _Run:
 
     def expect(self, pattern: bytes) -> re.Match[bytes]:
         """Wait for a pattern in what follows the last match."""
-        self._deadline = time.monotonic() + TIME_LIMIT
+        self.allow(TIME_LIMIT)
         while not (match := re.compile(pattern).search(self._output, self._seen)):
             if not self._read():
                 raise self.failure("ended too early")
@@ -104,6 +111,7 @@ def _started(command: Command, *, on_terminal: bool = False) -> Iterator[_Run]:
 
 def output(command: Command) -> bytes:
     with _started(command) as run:
+        run.allow(UNTIMED_LIMIT)
         return run.finish()
 
 
