@@ -115,6 +115,21 @@ OBJECTS = [
 
 GROWTHS = [*FILES, *DESCRIPTORS, *OBJECTS]
 
+# Their work has a fixed part, such as a fork, which would hide growth.
+WITH_FIXED_COST = {
+    "pipes",
+    "polled-pipes",
+    "inherited-pipes",
+    "shell-variables",
+    "fork-mappings",
+    "touch-pages",
+    "touch-spans",
+    "copy-pages",
+    "unmap-pages",
+    "kill-processes",
+    "reap-processes",
+}
+
 
 def _instructions(programs: Path, growth: Growth, things: int) -> int:
     program, arguments = programs / growth.program, [growth.case, str(things)]
@@ -136,8 +151,12 @@ def _instructions(programs: Path, growth: Growth, things: int) -> int:
 
 
 def tenfold(programs: Path, growth: Growth) -> float:
-    few = _instructions(programs, growth, growth.many // 10)
-    return _instructions(programs, growth, growth.many) / few
+    cost = partial(_instructions, programs, growth)
+    many, few = cost(growth.many), cost(growth.many // 10)
+    if growth.case in WITH_FIXED_COST:
+        # It is in neither step, and the second adds ten times as many things.
+        return (many - few) / (few - cost(growth.many // 100))
+    return many / few
 
 
 def scale_counts(programs: Path) -> list[Count]:
