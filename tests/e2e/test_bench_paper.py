@@ -22,7 +22,7 @@ PNG = b"\x89PNG"
 
 def grows(data):
     first, last = data.numbers("cost")
-    return Finding(first < last, f"{first:g} to {last:g}")
+    return Finding(None if first == last else first < last, f"{first:g} to {last:g}")
 
 
 def made_up(name, *costs):
@@ -35,7 +35,7 @@ def made_up(name, *costs):
         {"way": "Way", "cost": "Instructions"},
         lambda lab: [lambda record=record: [record] for record in records],
         (Panel("way", "cost"),),
-        (Trend("It grows.", "More", grows, "A cause."),),
+        (Trend("It grows.", "More", grows, "A cause.", "A tie."),),
         (Table(("way",), ("cost",)),),
     )
 
@@ -75,16 +75,22 @@ def contents(directory):
 
 def test_a_verdict_follows_from_the_data(evaluate, tmp_path):
     experiments = [made_up("rise", 1, 2500.5), made_up("fall", 2, 0.12345)]
+    experiments.append(made_up("tie", 3, 3))
     assert evaluate(experiments, "--output", "mes résultats/new") == 0
 
     files = contents(tmp_path / "mes résultats/new")
     text = files.pop(PAGE).decode()
     assert "| It grows. | More | 1 to 2500.5 | Agrees |\n" in text
-    assert "| It grows. | More | 2 to 0.123 | **Differs.** A cause. |\n" in text
+    assert "| 2 to 0.123 | **Differs.** *Likely cause:* A cause. |" in text
+    assert "| It grows. | More | 3 to 3 | **Undecided.** A tie. |\n" in text
+    assert "(evaluation/tie.csv) | 0 | 0 | 1 |\n" in text
+    assert "| All trends |  |  | 1 | 1 | 1 |\n" in text
     assert "| a\\|1 | 2,500 |\n" in text
     assert files == {
         "evaluation/rise.csv": b"way,cost\na|0,1\na|1,2500.5\n",
         "evaluation/fall.csv": b"way,cost\na|0,2\na|1,0.123\n",
+        "evaluation/tie.csv": b"way,cost\na|0,3\na|1,3\n",
+        "evaluation/tie.png": PNG,
         "evaluation/rise.png": PNG,
         "evaluation/fall.png": PNG,
     }
@@ -158,6 +164,7 @@ def check_page(directory):
     text = (directory / PAGE).read_text(encoding="utf-8")
     assert text == page(results), "run ./skerry bench --paper --output docs NAME"
     assert "The cause is not known" not in text
+    assert "**Undecided.** |" not in text
 
 
 def test_the_manuals_page_is_that_of_its_data():

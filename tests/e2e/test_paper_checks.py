@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from conftest import Run
-from skerry.bench.paper import applications
+from skerry.bench.paper import applications, scalability
 from skerry.bench.paper.applications import Layout, Load, Point
+from skerry.bench.paper.data import Data
 from skerry.bench.paper.lab import Lab
 
 
@@ -27,6 +28,16 @@ def test_the_busiest_server_bounds_the_efficiency() -> None:
 
     assert (alone.path, two.best_efficiency(alone), two.most_time) == (100, 100, 150)
     assert (eight.file_server, eight.best_efficiency(alone)) == (200, 50)
+
+
+@pytest.mark.parametrize(
+    ("least", "most", "agrees"), [(88, 100, True), (28, 100, None), (28, 86, False)]
+)
+def test_bounds_decide_only_if_the_figure_is_outside_them(least, most, agrees) -> None:
+    point = {"workload": "leveldb", "applications": 32, "servers": 8}
+    data = Data([{**point, "at_least": least, "at_most": most}])
+    (trend,) = (t for t in scalability.EXPERIMENT.trends if "87%" in t.thesis)
+    assert trend.check(data).agrees is agrees
 
 
 def test_the_programs_of_a_pipeline_overlap() -> None:

@@ -109,7 +109,7 @@ class Load:
         return self._stages()[-1] + self.services.total()
 
     def best_efficiency(self, alone: "Load") -> float:
-        """In percent, as the thesis defines it: the time alone over the time here."""
+        """In percent: the time alone over the time until the last is done here."""
         return min(100.0, 100 * alone.path / self.least_time)
 
 

@@ -40,7 +40,7 @@ def _runs(lab: Lab) -> list[Run]:
 
 
 def _range(values: list[float]) -> str:
-    return f"{min(values):.3g} to {max(values):.3g}"
+    return " to ".join(dict.fromkeys(f"{end(values):.3g}" for end in (min, max)))
 
 
 def _over_all(data: Data, batch: int) -> list[float]:
@@ -64,7 +64,7 @@ def _wakes_often(data: Data) -> Finding:
     row = data.where(workload="md-knn", batch=16)
     usual, longest = row.number("mean"), row.number("longest")
     text = f"{usual:.3g} µs, and {longest:.3g} µs at most"
-    return Finding(usual <= 50 and longest >= 2 * usual, text)
+    return Finding(None, text)
 
 
 EXPERIMENT = Experiment(
@@ -77,7 +77,7 @@ EXPERIMENT = Experiment(
         each 1 µs. The times are from the trace: for a message until its answer, and for
         the job from its first message to its last answer, page faults included. The
         instructions are those of all x86 cores for the whole command. Each output must
-        be NumPy's.
+        be NumPy's. How soon the gain levels off depends on that assumed 1 µs.
     """,
     columns={
         "workload": "Workload",
@@ -109,8 +109,9 @@ EXPERIMENT = Experiment(
         ),
         Trend(
             "That batch wakes the core every 8 µs, and can take 48 µs.",
-            "A mean under 50 µs, and twice that at most",
+            "The mean and the longest time of its messages",
             _wakes_often,
+            why_open="The mean is 16 times the cost that we assume for a step.",
         ),
     ),
     left_out="""

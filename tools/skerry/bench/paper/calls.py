@@ -37,11 +37,15 @@ def _runs(lab: Lab) -> list[Run]:
     return [partial(_run, lab, pe_type) for pe_type in CORE_BOARDS]
 
 
-def _like_a_message(data: Data) -> Finding:
+def _is_a_message(data: Data) -> Finding:
+    call, trip = data.numbers("messages", type="A")
+    return Finding(call == trip == 2, f"{call:.0f} and {trip:.0f}")
+
+
+def _costs_the_same(data: Data) -> Finding:
     call, trip = data.numbers("instructions", type="A")
-    messages = set(data.numbers("messages", type="A"))
-    agrees = messages == {2} and max(call, trip) <= 1.5 * min(call, trip)
-    return Finding(agrees, f"{trip / call:.2f} times a system call's instructions")
+    text = f"{trip / call:.2f} times a system call's instructions"
+    return Finding(abs(trip / call - 1) <= 0.1, text)
 
 
 def _caller_does_more(data: Data) -> Finding:
@@ -62,7 +66,7 @@ EXPERIMENT = Experiment(
     method=f"""
         The mean of {TIMES:,} empty system calls, and of as many round trips of 8 bytes
         to a server on another core. All user cores are of one type: A has a
-        scratchpad, and C is paged.
+        scratchpad, and C is paged. With no caches, only their software can differ.
     """,
     columns={
         "operation": "Operation",
@@ -92,9 +96,16 @@ EXPERIMENT = Experiment(
     ),
     trends=(
         Trend(
+            "A system call works as a round trip to any VPE does.",
+            "Two messages each",
+            _is_a_message,
+        ),
+        Trend(
             "A round trip (349 cycles) costs what a system call does (351).",
-            "Two messages each, and within a factor of 1.5",
-            _like_a_message,
+            "Within 10%",
+            _costs_the_same,
+            "The library's general call does more than its system call, and our "
+            "round trip carries a word that is checked. The thesis's is empty.",
         ),
         Trend(
             "The caller has more of a system call (154 cycles) than the kernel (111).",

@@ -18,7 +18,7 @@ from .catalogue import EXPERIMENTS
 from .data import Data, Record
 from .experiment import Experiment, Run
 from .lab import Lab
-from .page import FILES, MARK, PAGE, Result, agreement, page, section
+from .page import FILES, MARK, PAGE, VERDICTS, Result, page, section, tally
 
 DEFAULT_OUTPUT = BUILD / "paper"
 MOST_MACHINES = 4  # at once; a large one takes hundreds of MiB
@@ -150,8 +150,8 @@ def evaluate(names: Sequence[str], output: str | None) -> int:
         ]
         _write(directory, fresh, results)
         lines = [
-            [each.name, each.section, agreement(each, data)] for each, data in fresh
+            [each.name, each.section, *tally((each, data))] for each, data in fresh
         ]
-        print(columns([["", "section", "trends that agree"], *lines]))
+        print(columns([["", "section", *map(str.lower, VERDICTS.values())], *lines]))
         say(f"the results are in {directory / PAGE}")
     return 0 if len(fresh) == len(chosen) else EXIT_FAILURE

@@ -14,6 +14,8 @@ APART, TOGETHER, SHARED = "a PE each", "one PE", "the applications'"
 CROWDS = (16, 32)
 MOST = CROWDS[-1]
 
+ONLY_UPPER_BOUNDS = "We have only upper bounds here."
+
 
 def _record(lab: Lab, placement: str, load: Load) -> Record:
     name, count, servers = load.point
@@ -96,9 +98,20 @@ def _slows_by(names: list[str], least: float, most: float, data: Data) -> Findin
     return Finding(agrees, _listed(times, "{:.2f}"))
 
 
-def _crowd_reaches(names: list[str], least: int, most: int, data: Data) -> Finding:
-    bounds = _of(data.where(placement=SHARED, applications=MOST), "parallel", names)
-    agrees = all(least <= each <= most for each in bounds.values())
+def _crowd(data: Data, names: Sequence[str], count: int) -> dict[str, float]:
+    return _of(data.where(placement=SHARED, applications=count), "parallel", names)
+
+
+def _light_crowds_scale(data: Data) -> Finding:
+    bounds = _crowd(data, [*COMPUTING, *PIPELINES], MOST)
+    agrees = None if min(bounds.values()) >= 75 else False
+    return Finding(agrees, _listed(bounds, "{:.0f}%"))
+
+
+def _heavy_crowds_do_not(data: Data) -> Finding:
+    names = [name for name in STANDALONE if name not in COMPUTING]
+    bounds = _crowd(data, names, CROWDS[0])
+    agrees = True if max(bounds.values()) < 50 else None
     return Finding(agrees, _listed(bounds, "{:.0f}%"))
 
 
@@ -115,18 +128,16 @@ def _preferences(data: Data) -> Finding:
         sum(shared[name] > apart[name] for name in names)
         for names in (PIPELINES, STANDALONE)
     )
-    agrees = pipelines > len(PIPELINES) / 2 and standalone < len(STANDALONE) / 2
-    text = f"Sharing suits {pipelines} of the pipelines and {standalone} of the others"
-    return Finding(agrees, text)
+    text = f"For {pipelines} of the pipelines and {standalone} of the others"
+    return Finding(None, text)
 
 
 def _most_are_efficient(data: Data) -> Finding:
     crowd = data.where(applications=MOST)
     names = [*STANDALONE, *PIPELINES]
     good = [name for name in names if max(crowd.numbers("system", workload=name)) > 75]
-    return Finding(
-        len(good) > len(names) / 2, f"{len(good)} of {len(names)}: {', '.join(good)}"
-    )
+    agrees = None if len(good) > len(names) / 2 else False
+    return Finding(agrees, f"{len(good)} of {len(names)}: {', '.join(good)}")
 
 
 EXPERIMENT = Experiment(
@@ -140,7 +151,8 @@ EXPERIMENT = Experiment(
         possible, as a multiple of *T*. Which VPE makes way for which depends on the
         seeded clock's order, and would differ on cores that work side by side. A busy
         server keeps its PE, so a crowd has few switches, and is limited by its one file
-        server. The thesis's is limited by the kernel's switching.
+        server. The thesis's is limited by the kernel's switching, and has as many file
+        servers as give the best figure.
 
         System efficiency is the parallel one, times the applications' share of the PEs.
         Those are the kernel's, and for "a PE each" the pager's, a pipeline's pipe
@@ -193,8 +205,9 @@ EXPERIMENT = Experiment(
         ),
         Trend(
             "With none, shasum and sort lose almost nothing, and pipelines at most 6%.",
-            "At most 1.1 times",
-            partial(_slows_by, [*COMPUTING, *PIPELINES], 0, 1.1),
+            "At most 1.06 times",
+            partial(_slows_by, [*COMPUTING, *PIPELINES], 0, 1.06),
+            "Our runs include each program's start, whose page faults take switches.",
         ),
         Trend(
             "tar loses 17%, untar 12%, and LevelDB a little.",
@@ -205,30 +218,37 @@ EXPERIMENT = Experiment(
         ),
         Trend(
             "find and SQLite fall to 33% and 29%.",
-            "At least 1.5 times",
-            partial(_slows_by, ["find", "sqlite"], 1.5, float("inf")),
+            "Under 50%, so at least twice the time",
+            partial(_slows_by, ["find", "sqlite"], 2, float("inf")),
+            "They do slow down, but a switch costs only its instructions here, with "
+            "no cache or TLB to fill again.",
         ),
         Trend(
             "Many of shasum, sort or the pipelines scale well on shared PEs.",
-            "32 can reach two thirds",
-            partial(_crowd_reaches, [*COMPUTING, *PIPELINES], 67, 100),
+            "An upper bound under 75% for 32 would rule it out",
+            _light_crowds_scale,
+            "A server's work is added to that of the application on whose PE it runs.",
+            ONLY_UPPER_BOUNDS,
         ),
         Trend(
             "The other five are unacceptable beyond 8 applications.",
-            "32 cannot reach 50%",
-            partial(
-                _crowd_reaches, [n for n in STANDALONE if n not in COMPUTING], 0, 50
-            ),
+            "The upper bound for 16 is under 50%",
+            _heavy_crowds_do_not,
+            why_open="It holds for those under 50%. For any other we have only the "
+            "upper bound.",
         ),
         Trend(
             "Most pipelines are more efficient sharing, and most others are not.",
-            "The same, with 32",
+            "Where sharing has the higher upper bound, with 32",
             _preferences,
+            why_open="Two upper bounds do not say which figure is higher.",
         ),
         Trend(
             "Most workloads have a system efficiency above 75%.",
-            "Most can, with 32",
+            "Whose upper bound allows that, with 32",
             _most_are_efficient,
+            "Transfers take no time, so the servers are busy for more of a run.",
+            ONLY_UPPER_BOUNDS,
         ),
     ),
 )

@@ -17,7 +17,7 @@ Run = Callable[[], Iterable[Record]]
 
 
 class Finding(NamedTuple):
-    agrees: bool
+    agrees: bool | None  # None if the counts do not decide
     ours: str  # the figures that decide it
 
 
@@ -28,7 +28,8 @@ class Trend:
     thesis: str  # with its figures
     test: str  # what `check` asks of the data, with its threshold
     check: Callable[[Data], Finding]
-    why_not: str = ""  # shown only if it disagrees
+    why_not: str = ""  # the likely cause, shown only if it disagrees
+    why_open: str = ""  # shown only if the counts do not decide
 
 
 @dataclass(frozen=True)

@@ -145,7 +145,7 @@ PE_TYPES = Experiment(
     title="Files and pipes on each type of PE",
     method="""
         The same 32 MiB in an unfragmented file, and through a pipe between two VPEs,
-        with all user cores of one type.
+        with all user cores of one type. Again only the software can differ.
     """,
     columns={
         "operation": "Operation",

@@ -4,16 +4,18 @@
 import inspect
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from .data import Data, show
-from .experiment import Experiment, Table
+from .experiment import Experiment, Table, Trend
 
 PAGE = "evaluation.md"
 FILES = "evaluation"  # the directory beside it
 
 MARK = "<!-- `./skerry bench --paper` writes this page, and overwrites any edit. -->"
 LINE_WIDTH = 125
+VERDICTS = {True: "Agree", False: "Differ", None: "Undecided"}
 
 INTRODUCTION = """\
 # The thesis's evaluation
@@ -31,8 +33,14 @@ time. Its seeded clock gives an instruction 1 ns and lets the cores take turns, 
 Modelled time is that clock, with the board's costs for accelerators and links. The thesis's figures for Linux and NOVA have
 no counterpart here.
 
-Each verdict is computed from the data, by the test beside it. The thresholds are ours. A trend that disagrees does not
-change the exit status. `tools/skerry/bench/paper/experiment.py` says what a new experiment consists of.
+Each verdict is computed from the data, by the test beside it, and none changes the exit status.
+
+- **The thresholds are ours, and were set with the data in view.** The thesis's claims are taken from its text, not its plots.
+- **Undecided** means that the counts neither show the claim nor rule it out. They only bound the figure, or leave out its
+  main cost, or it follows from a cost that we have assumed.
+- A *likely cause* is our reasoning about the two designs. No experiment has tested it.
+
+`tools/skerry/bench/paper/experiment.py` says what a new experiment consists of.
 """  # noqa: E501
 
 Result = tuple[Experiment, Data]
@@ -84,12 +92,21 @@ def _table(experiment: Experiment, table: Table, data: Data) -> str:
     return text
 
 
+def _verdict(trend: Trend, agrees: bool | None) -> str:
+    if agrees is None:
+        return f"**Undecided.** {trend.why_open}"
+    if agrees:
+        return "Agrees"
+    if trend.why_not:
+        return f"**Differs.** *Likely cause:* {trend.why_not}"
+    return "**Differs.** The cause is not known."
+
+
 def _trends(experiment: Experiment, data: Data) -> str:
     lines = []
     for trend in experiment.trends:
         agrees, ours = trend.check(data)
-        differs = f"**Differs.** {trend.why_not or 'The cause is not known.'}"
-        lines.append([trend.thesis, trend.test, ours, "Agrees" if agrees else differs])
+        lines.append([trend.thesis, trend.test, ours, _verdict(trend, agrees)])
     return _markdown(["The thesis", "Test", "Skerry", "Trend"], lines, 4)
 
 
@@ -107,9 +124,12 @@ def section(experiment: Experiment, data: Data) -> str:
     return "\n\n".join(parts)
 
 
-def agreement(experiment: Experiment, data: Data) -> str:
-    agreeing = sum(trend.check(data).agrees for trend in experiment.trends)
-    return f"{agreeing} of {len(experiment.trends)}"
+def tally(*results: Result) -> list[str]:
+    """How many trends have each of the `VERDICTS`."""
+    found = Counter(
+        trend.check(data).agrees for each, data in results for trend in each.trends
+    )
+    return [str(found[verdict]) for verdict in VERDICTS]
 
 
 def _summary_line(experiment: Experiment, data: Data) -> list[str]:
@@ -118,12 +138,13 @@ def _summary_line(experiment: Experiment, data: Data) -> list[str]:
         f"[{experiment.title}](#{anchor})",
         experiment.section,
         f"[`{experiment.name}`]({FILES}/{experiment.name}.csv)",
-        agreement(experiment, data),
+        *tally((experiment, data)),
     ]
 
 
 def page(results: Sequence[Result]) -> str:
-    heading = ["Experiment", "Section", "Name and data", "Trends that agree"]
-    summary = _markdown(heading, (_summary_line(*each) for each in results), 4)
+    heading = ["Experiment", "Section", "Name and data", *VERDICTS.values()]
+    lines = [_summary_line(*each) for each in results]
+    summary = _markdown(heading, [*lines, ["All trends", "", "", *tally(*results)]], 3)
     sections = (section(*each) for each in results)
     return "\n\n".join([MARK, INTRODUCTION.rstrip(), summary, *sections]) + "\n"

@@ -113,11 +113,6 @@ def _types_are_alike(data: Data) -> Finding:
     return Finding(abs(on_b / on_c - 1) <= 0.1, f"B takes {on_b / on_c:.2f} times C")
 
 
-def _files_cost_more(data: Data) -> Finding:
-    anonymous, file = (_on_c(data, "instructions", f"{each} 1") for each in MEMORIES)
-    return Finding(file >= 1.25 * anonymous, f"{file / anonymous:.2f} times")
-
-
 def _in_fours(data: Data, column: str) -> float:
     """Only anonymous pages come four to a fault."""
     return _on_c(data, column, "anonymous 4") / _on_c(data, column, "anonymous 1")
@@ -177,13 +172,6 @@ FAULTS = Experiment(
             _kernel_and_pager_do_most,
         ),
         Trend("Types B and C\\* are alike.", "Within 10%, likewise", _types_are_alike),
-        Trend(
-            "A file's page costs much more than an anonymous one.",
-            "At least 1.25 times, for single pages",
-            _files_cost_more,
-            "The pager asks the file server once for a whole extent, and its DTU does "
-            "the copying.",
-        ),
         Trend(
             "With 4 pages at once, the kernel needs much less for each.",
             "At most half, for anonymous pages",

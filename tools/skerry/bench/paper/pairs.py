@@ -80,9 +80,9 @@ def _servers_can_share(data: Data) -> Finding:
 
 def _idle_pair_suffers_most(data: Data) -> Finding:
     idle = _added(data, TWO, IDLE)
-    others = max(_added(data, TWO, pair) for pair in COMPUTING)
-    words = f"{idle:.0%} more, the others up to {others:.1%}"
-    return Finding(idle >= 2 * others > 0, words)
+    others = [_added(data, TWO, pair) for pair in COMPUTING]
+    words = f"{idle:.0%} more, the others {min(others):.1%} to {max(others):.1%}"
+    return Finding(min(others) > 0 and idle >= 2 * max(others), words)
 
 
 def _load(data: Data, layout: Layout) -> float:
@@ -101,8 +101,10 @@ def _two_cores_load_it(data: Data) -> Finding:
 
 
 def _one_core_relieves_it(data: Data) -> Finding:
-    load = _load(data, ONE)
-    return Finding(load < _load(data, TWO), f"{load:.2f}%")
+    """Two cores may halve the time, and so double the kernel's share of it."""
+    one, two = _load(data, ONE), _load(data, TWO)
+    agrees = None if two <= one < 2 * two else one < two
+    return Finding(agrees, f"{one:.2f}%, against {two:.2f}% to {2 * two:.2f}%")
 
 
 def _little_data_loads_it(data: Data) -> Finding:
@@ -150,8 +152,8 @@ EXPERIMENT = Experiment(
             _servers_can_share,
         ),
         Trend(
-            "On 2 cores all pairs slow down, and cat|sink by far the most.",
-            "Its instructions grow by twice the others' share or more",
+            "On 2 cores the pairs slow down, and cat|sink is the worst case.",
+            "All take more instructions, and it gains at least twice the percentage",
             _idle_pair_suffers_most,
         ),
         Trend(
@@ -161,22 +163,24 @@ EXPERIMENT = Experiment(
         ),
         Trend(
             "Its load is much higher on 2 cores.",
-            "Twice its share on 3 or more",
+            "At least twice its share on 3 cores",
             _two_cores_load_it,
         ),
         Trend(
             "It falls again on 1 core.",
-            "Less than its share on 2",
+            "Less than its share of the time on 2, which is 1 to 2 times that of the "
+            "instructions",
             _one_core_relieves_it,
             "Each `write` calls the pipe server, which on one core always takes "
             "switches. The thesis's clients call it once for 128 KiB.",
+            "It depends on how much the two cores overlap.",
         ),
         Trend(
             "With cat|sink it is highest for little data.",
-            "With 0.5 MiB 1.1 times that with 4 MiB or more, on 5, 3, 2 and 1 cores",
+            "At least 1.1 times as high with 0.5 MiB as with 4, on 5, 3, 2 and 1 cores",
             _little_data_loads_it,
-            "For the same reason, on 2 cores and on 1 the switches grow with the data "
-            "and outweigh the start.",
+            "Each `write` calls the pipe server, so on 2 cores and on 1 the switches "
+            "grow with the data and outweigh the start.",
         ),
     ),
     left_out="""

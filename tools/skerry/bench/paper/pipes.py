@@ -5,7 +5,6 @@ import re
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from itertools import pairwise
 from pathlib import Path
 
 from .data import Data, Record
@@ -63,8 +62,7 @@ def _scratchpad_is_faster(data: Data) -> Finding:
 
 def _saving_follows_the_delay(data: Data) -> Finding:
     savings = [_saving(data, delay) for delay in DELAYS[1:]]
-    grows = all(near < far for near, far in pairwise(savings))
-    return Finding(grows, ", ".join(f"{saving:.1%}" for saving in savings))
+    return Finding(None, ", ".join(f"{saving:.1%}" for saving in savings))
 
 
 def _few_requests(data: Data) -> Finding:
@@ -106,8 +104,9 @@ EXPERIMENT = Experiment(
         ),
         Trend(
             "That gain comes from the memory's speed.",
-            "The saving grows with each step of the DRAM's delay from 100 ns on",
+            "The time saved with a delay of 100, 500 and 1,000 ns",
             _saving_follows_the_delay,
+            why_open="The delay is our assumption, so a saving is bound to follow.",
         ),
         Trend(
             "A client gets 32 KiB at once, so most calls need no request.",

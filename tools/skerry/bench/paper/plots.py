@@ -92,7 +92,7 @@ def _y_axis(axes: Axes, values: list[float], log: bool) -> None:
         axes.yaxis.set_minor_formatter(NullFormatter())
     else:
         highest = axes.dataLim.y1
-        axes.set_ylim(min(0, *values), 1.08 * highest if highest > 0 else 1)
+        axes.set_ylim(1.08 * min(0, *values), 1.08 * highest if highest > 0 else 1)
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: show(value)))
     axes.grid(axis="y", alpha=0.3)
     axes.set_axisbelow(True)

@@ -15,6 +15,9 @@ ARCHIVERS = ["tar", "untar"]
 TRANSFERS = ("bytes_read", "bytes_written")
 REQUESTERS = ["find", "sqlite"]
 
+BOUNDS_TEST = "The lower bound reaches that, or the upper one rules it out"
+BETWEEN_BOUNDS = "The thesis's figure lies between our bounds."
+
 
 def _run(lab: Lab, name: str) -> Iterator[Record]:
     loads = applications.on_their_own_pes(lab, name)
@@ -59,8 +62,12 @@ def _at_full_load(
 def _can_reach(names: list[str], servers: int, percent: int, data: Data) -> Finding:
     full = data.where(applications=MOST, servers=servers)
     rows = {name: full.where(workload=name) for name in names}
+    least, most = (
+        min(row.number(bound) for row in rows.values())
+        for bound in ("at_least", "at_most")
+    )
     return Finding(
-        all(row.number("at_most") >= percent for row in rows.values()),
+        None if least < percent <= most else least >= percent,
         ", ".join(
             f"{name} {row.number('at_least'):.0f}% to {row.number('at_most'):.0f}%"
             for name, row in rows.items()
@@ -78,7 +85,7 @@ def _archivers_scale(data: Data) -> Finding:
         missing = row.number("alone") * (0.8 * row.number("file_server") / 100 - 1)
         costs.append(missing / row.number("bytes"))
     slow = f"80% needs a byte's transfer to last {max(costs):.2f} instructions"
-    return Finding(agrees, text if agrees else f"{text}. {slow}.")
+    return Finding(agrees, f"{text}. {slow}." if agrees is False else text)
 
 
 def _requesters_need_servers(data: Data) -> Finding:
@@ -126,7 +133,10 @@ EXPERIMENT = Experiment(
         program of a pipeline. The *load* of the kernel or a server is its instructions
         for all instances, in percent of *T*. They cannot all be done before the busiest
         of these is, so a load of 400% allows at most 25%. The lower bound has an
-        instance wait for all the work that is done for the others.
+        instance wait for all the work that is done for the others. The upper one is for
+        the last instance to end, and the thesis takes their mean. The two are alike if
+        the instances are served evenly. Otherwise the mean could allow up to twice as
+        much.
     """,
     columns={
         "workload": "Workload",
@@ -206,25 +216,30 @@ EXPERIMENT = Experiment(
     trends=(
         Trend(
             "32 of shasum or sort stay above 99%.",
-            "The upper bound is at least 95%",
-            partial(_can_reach, COMPUTING, 1, 95),
+            BOUNDS_TEST,
+            partial(_can_reach, COMPUTING, 1, 99),
+            "The instances that run side by side cost the kernel and the servers "
+            "a little more than one alone.",
+            BETWEEN_BOUNDS,
         ),
         Trend(
             "16 pipelines stay above 94% with one server of each kind.",
-            "The upper bound allows that",
+            "Likewise",
             partial(_can_reach, PIPELINES, 1, 94),
+            why_open=BETWEEN_BOUNDS,
         ),
         Trend(
             "32 of tar or untar stay above 80% with one file server.",
-            "The upper bound allows that",
+            "Likewise",
             _archivers_scale,
             "Transfers are most of their time in the thesis. Here they take none, so "
             "*T* is only the work on names, windows and commits, much of which is the "
             "server's.",
+            BETWEEN_BOUNDS,
         ),
         Trend(
             "find and SQLite slow down with less than a server for 4 applications.",
-            "32 gain by each doubling, and 4 servers allow under 80%",
+            "For 32, the upper bound rises with each doubling, and is under 80% with 4",
             _requesters_need_servers,
         ),
         Trend(
@@ -237,11 +252,12 @@ EXPERIMENT = Experiment(
         ),
         Trend(
             "32 of LevelDB reach 87% with 8 servers.",
-            "The upper bound allows that",
+            BOUNDS_TEST,
             partial(_can_reach, ["leveldb"], SERVERS[-1], 87),
+            why_open=BETWEEN_BOUNDS,
         ),
         Trend(
-            "For the others one kernel is enough.",
+            "It names no other of these as held back by the kernel.",
             "With 32 on 8 servers, its load is under 100% or under a server's",
             _kernel_is_enough,
             "*T* of tar and untar lacks the transfers, and the kernel's load includes "

@@ -16,7 +16,7 @@ from .offloads import WORKLOADS, offload, span
 SLICES_MS = (1, 2, 4)
 REQUESTS = "request"
 
-# Each job is to last for several slices, as the thesis's chain does with 12 ms.
+# Each job is to last for several slices. The thesis's 2,048 FFTs add up to 12 ms.
 TILE_COSTS_NS = {"fft": 4 * 5856, "mul": 4 * 1189, "ifft": 4 * 5856}
 STEP_COST = "12us"
 
@@ -94,7 +94,7 @@ def _runs(lab: Lab) -> list[Run]:
 
 def _stays_under(kind: str, percent: float, data: Data) -> Finding:
     worst = max(data.numbers("overhead", kind=kind, slice=max(SLICES_MS)))
-    return Finding(worst < percent, f"At most {worst:.2f}%")
+    return Finding(None if worst < percent else False, f"At most {worst:.2f}%")
 
 
 def _longer_is_cheaper(data: Data) -> Finding:
@@ -108,6 +108,8 @@ def _bound(what: str, kind: str, percent: float) -> Trend:
         f"With slices of 4 ms, {what} lose under {percent}%.",
         "The same bound",
         partial(_stays_under, kind, percent),
+        why_open="Ours is under it, but lacks the time to save and restore an "
+        "accelerator's state.",
     )
 
 
@@ -121,10 +123,11 @@ EXPERIMENT = Experiment(
         batch. The overhead is how much longer they take at once than twice the time of
         one alone. A tile costs four times as much as
         [above](#image-chains-side-by-side) and a step 12 µs, so that one user needs
-        about 12 ms, as the thesis's chain does. All outputs are checked.
+        about 12 ms, which the thesis's FFTs add up to. All outputs are checked.
 
         Saving a scratchpad takes no modelled time, so a switch costs only the kernel's
-        instructions. An overhead can be just below zero: the start-up that is taken off
+        instructions. An overhead below zero is an error of the method, so those of the
+        chains are no more exact than that. Probably the start-up that is taken off
         partly overlaps the work of other chains.
     """,
     columns={
@@ -149,7 +152,7 @@ EXPERIMENT = Experiment(
         _bound("chains behind PCIe", "PCIe", 2.9),
         _bound("request accelerators", REQUESTS, 0.4),
         Trend(
-            "Longer slices cost less.",
+            "Longer slices cost less, which its text only implies.",
             "Fewer instructions with 4 ms than with 1 ms, in each case",
             _longer_is_cheaper,
         ),

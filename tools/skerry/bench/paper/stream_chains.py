@@ -64,17 +64,20 @@ def _assisted_load_grows(data: Data) -> Finding:
     by_speed, text = _loads(data, "assisted")
     by_length = data.numbers("load", variant="assisted", speed=FASTEST)
     grows = by_speed == sorted(by_speed) and by_length == sorted(by_length)
-    return Finding(grows and by_speed[-1] >= 50, text)
+    return Finding(grows, f"{text} for 8 stages")
 
 
-def _loads_less(variant: str, data: Data) -> Finding:
+def _assisted_load_is_high(data: Data) -> Finding:
+    loads, text = _loads(data, "assisted")
+    return Finding(min(loads) >= 50, text)
+
+
+def _loads_at_most(variant: str, percent: int, data: Data) -> Finding:
     loads, text = _loads(data, variant)
-    assisted, _ = _loads(data, "assisted")
-    return Finding(all(5 * a <= b for a, b in zip(loads, assisted, strict=True)), text)
+    return Finding(max(loads) <= percent, text)
 
 
 LENGTH_TEST = "8 stages take 10% longer than 1 at 4 GB/s, and lose more than at 0.5"
-LOAD_TEST = "At most a fifth of the assisted load, at each speed"
 
 EXPERIMENT = Experiment(
     name="chains",
@@ -125,23 +128,28 @@ EXPERIMENT = Experiment(
             "So does the one with pipes.", LENGTH_TEST, partial(_slows_down, "piped")
         ),
         Trend(
-            "The assisted load grows with both, and is 50% to 100% for 8 stages.",
-            "It grows with both, to at least 50%",
+            "The assisted load grows with both.",
+            "With each stage at 4 GB/s, and with each speed for 8 stages",
             _assisted_load_grows,
         ),
         Trend(
+            "It is 50% to 100% for 8 stages.",
+            "At least 50% at each speed",
+            _assisted_load_is_high,
+            "The driver waits for no transfer, so slow stages leave it idle.",
+        ),
+        Trend(
             "With pipes, 8 stages load the cores by 3% to 6%.",
-            LOAD_TEST,
-            partial(_loads_less, "piped"),
+            "At most 6% at each speed",
+            partial(_loads_at_most, "piped", 6),
             "A pipe's windows average about a third of the thesis's 128 KiB, and each "
             "costs two requests. The last stage also commits its file whenever it "
-            "waits. And the assisted driver is cheaper than the thesis's, since it "
-            "waits for no transfer.",
+            "waits. And an instruction takes 1 ns, while the thesis runs at 3 GHz.",
         ),
         Trend(
             "Autonomous, they load them by 1% to 3%.",
-            LOAD_TEST,
-            partial(_loads_less, "direct"),
+            "At most 3% at each speed",
+            partial(_loads_at_most, "direct", 3),
         ),
     ),
 )

@@ -52,7 +52,7 @@ def _suspended_costs_more(data: Data) -> Finding:
 
 def _overheads_are_alike(data: Data) -> Finding:
     least, _, most = sorted(_overhead(data, each, "shared") for each in TYPES)
-    return Finding(most <= 1.25 * least, f"{least:,.0f} to {most:,.0f} instructions")
+    return Finding(most <= 1.1 * least, f"{least:,.0f} to {most:,.0f} instructions")
 
 
 def _local_is_under_twice(data: Data) -> Finding:
@@ -90,9 +90,11 @@ EXPERIMENT = Experiment(
             _suspended_costs_more,
         ),
         Trend(
-            "That overhead is similar on all three types.",
-            "Within 25%",
+            "The type makes little difference to that overhead.",
+            "Within 10%, in instructions",
             _overheads_are_alike,
+            "A core saves its state in software, which counts. An accelerator does it "
+            "in hardware, which does not.",
         ),
         Trend(
             "A local call has two switches, but less than twice the overhead.",
