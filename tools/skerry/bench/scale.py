@@ -12,6 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from ..steps import Command
 from .kinds import Count
 from .probes import SKERRY_SHELL, output, skerry_run
 
@@ -142,7 +143,7 @@ def _instructions(programs: Path, growth: Growth, things: int) -> int:
                     arguments=json.dumps(arguments),
                 )
             )
-            command = [*SKERRY_SHELL, f"--manifest={manifest}"]
+            command: Command = [*SKERRY_SHELL, f"--manifest={manifest}"]
         else:
             command = skerry_run(" ".join([f"./{program.name}", *arguments]), program)
         printed = output([*command, "--seed=0", *growth.options])
