@@ -45,3 +45,10 @@ void *pool_take(Pool *pool)
     pool->in_use++;
     return memset(entry, 0, pool->entry_size);
 }
+
+void pool_return(Pool *pool, void *entry)
+{
+    memcpy(entry, &pool->first_free, sizeof(entry));
+    pool->first_free = entry;
+    pool->in_use--;
+}

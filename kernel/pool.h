@@ -12,7 +12,6 @@
 
 #include "abi/external.h"
 #include "util/macros.h"
-#include "util/string.h"
 
 #define KERNEL_MAX_OBJECTS 131072
 #define KERNEL_MAX_VPES DTU_CONTEXTS
@@ -38,12 +37,6 @@ void pools_init(void);
 
 /* The entry is all zeros. */
 void *pool_take(Pool *pool);
-
-static inline void pool_return(Pool *pool, void *entry)
-{
-    memcpy(entry, &pool->first_free, sizeof(entry));
-    pool->first_free = entry;
-    pool->in_use--;
-}
+void pool_return(Pool *pool, void *entry);
 
 #endif

@@ -338,11 +338,17 @@ void table_remove(Process *process)
     free(process);
 }
 
-/* Any of those that it keeps, or NULL */
-static Process *first_kept(const Keeper *keeper)
+/* Takes any of those that it keeps out of its list. NULL if none is left. */
+static Process *take_kept(Keeper *keeper)
 {
-    return LIST_ELEMENT(keeper->records.first ?: keeper->children.first ?: keeper->orphans.first,
-                        Process, in_keeper);
+    List *lists[] = { &keeper->records, &keeper->children, &keeper->orphans };
+
+    for (size_t i = 0; i < LENGTH_OF(lists); i++) {
+        if (!list_is_empty(lists[i])) {
+            return CONTAINER_OF(list_take_first(lists[i]), Process, in_keeper);
+        }
+    }
+    return NULL;
 }
 
 /* It goes to the keeper of `owner`, if there is one. */
@@ -351,7 +357,6 @@ static void hand_up(Process *process, const Process *owner)
     process->keeper = owner ? owner->keeper : NULL;
     process->line = owner ? owner->line : process->line;
     process->adopted = true;
-    link_remove(&process->in_keeper);
     if (process->keeper) {
         list_append(&process->keeper->orphans, &process->in_keeper);
     }
@@ -362,7 +367,7 @@ void table_release_keeper(Keeper *keeper)
     Process *owner = keeper->process;
     Process *process;
 
-    while ((process = first_kept(keeper))) {
+    while ((process = take_kept(keeper))) {
         if (process->info.state == VPE_RUNNING) {
             hand_up(process, owner);
         } else {

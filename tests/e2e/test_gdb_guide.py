@@ -21,7 +21,9 @@ TYPED = re.compile(r"^(\$ |\(gdb\) )(.*)\n((?:(?!\$ |\(gdb\) ).*\n)*)", re.M)
 CTRL_C = "^C\n"
 
 # What an edit elsewhere changes: addresses, lines, and the numbers of inferiors
-VOLATILE = re.compile(r"0x[0-9a-f]+|(?<=_entries\+)\d+|(?<=\.[chS]:)\d+|^\d+ +|(?<=hread )\d+", re.M)
+VOLATILE = re.compile(
+    r"0x[0-9a-f]+|(?<=_entries\+)\d+|(?<=\.[chS]:)\d+|^\d+ +|(?<=hread )\d+", re.M
+)
 
 
 def wait_until_idle(launcher):
