@@ -262,6 +262,8 @@ Status placement_find_group(const char *name, Placement *placement)
     return ERR_NO_SUCH_PE;
 }
 
+const Span posix_layer_data;
+
 void skerry_start(void);
 void skerry_start(void)
 {
