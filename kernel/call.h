@@ -66,11 +66,7 @@ Status decode_sources(Call *call, const Vpe *vpe, const uint64_t *first,
                       unsigned count);
 Status decode_destinations(Call *call, const Vpe *vpe, const uint64_t *first,
                            unsigned count);
-
-static inline Status decode_destination(Call *call, const uint64_t *selector)
-{
-    return decode_destinations(call, call->caller, selector, 1);
-}
+Status decode_destination(Call *call, const uint64_t *selector);
 
 /* The number of one of the caller's endpoints that is set up to receive */
 Status decode_receive_endpoint(Call *call, const uint64_t *endpoint);

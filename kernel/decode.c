@@ -79,6 +79,11 @@ Status decode_destinations(Call *call, const Vpe *vpe, const uint64_t *first,
                   quota_check(vpe->quota, (Resources){ .objects = count }));
 }
 
+Status decode_destination(Call *call, const uint64_t *selector)
+{
+    return decode_destinations(call, call->caller, selector, 1);
+}
+
 Status decode_receive_endpoint(Call *call, const uint64_t *endpoint)
 {
     const Cap *gate;
