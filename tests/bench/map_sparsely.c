@@ -25,17 +25,25 @@ static void pause_at(const char *point)
     expect(fflush(stdout) == 0 && fgets(line, sizeof(line), stdin), "pausing");
 }
 
-int main(void)
+static void touch_sparsely(size_t size)
 {
-    pause_at("start");
-
-    char *pages = mmap(NULL, SIZE, PROT_READ | PROT_WRITE,
+    char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
     expect(pages != MAP_FAILED, "mapping");
-    for (size_t at = 0; at < SIZE; at += SIZE / PIECES) {
+    for (size_t at = 0; at < size; at += SIZE / PIECES) {
         memset(pages + at, 1, PIECE_SIZE);
     }
+}
+
+int main(void)
+{
+    /* QEMU's translated code grows 2 MiB at a time, so all of it runs first. */
+    touch_sparsely(SIZE / PIECES);
+    pause_at("ready");
+
+    pause_at("start");
+    touch_sparsely(SIZE);
     pause_at("stop");
     return 0;
 }

@@ -227,8 +227,10 @@ def prompt_time(command: Command, prompt: bytes) -> float:
 
 
 def memory_growth(command: Command) -> float:
-    """The bytes that the host gives a command between a program's two pauses."""
+    """The bytes that the host gives a command between a program's last two pauses."""
     with _started(command, on_terminal=True) as run:
+        run.expect(rb"ready\r*\n")
+        run.enter("")
         run.expect(rb"start\r*\n")
         before = _resident_bytes(run.process.pid)
         run.enter("")
