@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from skerry import workloads
-from skerry.bench import bare, beside_linux, counts, kinds, probes
+from skerry.bench import bare, beside_linux, counts, kinds, probes, scale
 from skerry.bench import command as bench
 from skerry.bench.counters import counter_costs
 from skerry.errors import SkerryError
@@ -202,10 +202,16 @@ def test_every_row_is_measured_on_both_systems(
     assert [row["name"] for row in rows] == [
         "start to exit",
         "round trip",
-        "read",
+        "null call",
+        "ping-pong",
+        *("read", "write", "copy", "pipe"),
         "first touch",
         "small program",
         "large program",
+        "fork exec",
+        "stat",
+        "sha256sum",
+        "prompt memory",
         "sparse mapping",
         "idle prompt",
         "shared core",
@@ -217,14 +223,16 @@ def test_every_row_is_measured_on_both_systems(
         ("bank saving", True),
         ("accel saving", True),
         *((each.name, True) for each in counter_costs(Path())),
+        *((each.name, True) for each in scale.GROWTHS),
         ("semaphore up", True),
         ("semaphore down", True),
     ]
     assert [each["name"] for each in report["pairs"]] == [
+        *("200 PEs prompt", "200 PEs memory", "200 PEs message", "parallel"),
         "accel sha256",
         "accel memory",
     ]
-    assert report["pairs"][1]["met"]
+    assert report["pairs"][-1]["met"]
     assert len(report["chains"]) == 2 * 9 * 3
     assert len(report["banks"]) == 4 * 10
     assert [each["unit"] for each in report["stack_core"]] == [*["cycles"] * 5, "ns"]

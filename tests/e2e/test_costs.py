@@ -15,10 +15,10 @@ COUNTERS = ("instructions", "trapped_accesses")
 RECORDED = {
     "round trip": (275, 2),
     "read": (155, 1),
-    "write": (1113, 4.2),
-    "stat": (2679, 2),
-    "fault": (4161, 8.6),
-    "switch": (1420, 13),
+    "write": (1048, 4.2),
+    "stat": (2655, 2),
+    "fault": (3955, 8.6),
+    "switch": (1400, 13),
 }
 
 
