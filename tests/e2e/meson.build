@@ -31,7 +31,6 @@ e2e_tests = [
     'gdb',
     'gdb_commands',
     'gdb_conditions',
-    'gdb_guide',
     'gdb_hits',
     'gdb_posix',
     'gdb_sessions',
@@ -69,6 +68,7 @@ e2e_tests = [
     'stream_logics',
     'switching',
     'tracing',
+    'tutorials',
     'workloads',
 ]
 

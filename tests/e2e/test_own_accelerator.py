@@ -2,15 +2,12 @@
 """A user's own logic: the tutorial, mistakes in one, and the model of time."""
 
 import json
-import re
-import shlex
 from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, SKERRY, Run, Skerry, execute
-
-TUTORIAL = (ROOT / "docs/own-accelerator.md").read_text()
+from conftest import Run, Skerry
+from tutorial import follow
 
 LOGIC = """
 #include <skerry/logic.h>
@@ -63,17 +60,7 @@ def lab(skerry: Skerry, tmp_path: Path):
 
 
 def test_the_tutorial_works_as_written(tmp_path: Path) -> None:
-    files = re.findall(r"as `(\S+)`:\n\n```\w+\n(.*?)```", TUTORIAL, re.DOTALL)
-    assert [name for name, _ in files] == ["hex.c", "lab.toml", "reverse.c"]
-    for name, text in files:
-        (tmp_path / name).write_text(text)
-    steps = re.findall(r"^\$ (.*)\n((?:[^$`].*\n)*)", TUTORIAL, re.MULTILINE)
-    assert len(steps) == 7
-    for command, shown in steps:
-        line = command.replace("./skerry", shlex.quote(str(SKERRY)))
-        result = execute(["sh", "-c", line], tmp_path)
-        assert result.out + result.err == shown, command
-        assert (result.status != 0) == bool(result.err)
+    follow("docs/own-accelerator.md", tmp_path)
 
 
 @pytest.mark.parametrize("seed", [0, pytest.param(5, marks=pytest.mark.long)])
