@@ -13,12 +13,16 @@ from pathlib import Path
 
 from . import requirements
 from .errors import SkerryError
-from .paths import BUILD, MESON_BUILD, ROOT, venv_dir
+from .paths import BUILD, IS_INSTALLED, MESON_BUILD, ROOT, venv_dir
 from .steps import Stamp, locked, run_step
 
 
 class Products:
-    """What tools/meson.build says about a build directory."""
+    """What tools/meson.build says about a build directory.
+
+    An installation has a copy of each file and directory that is named there, and
+    names it relative to `directory`.
+    """
 
     def __init__(self, directory: Path) -> None:
         self.directory = directory
@@ -27,7 +31,7 @@ class Products:
         )
 
     def path(self, name: str) -> Path:
-        return Path(self._values[name])
+        return self.directory / self._values[name]
 
     def arguments(self, name: str) -> list[str]:
         return self._values[name].split("\n")
@@ -93,10 +97,13 @@ def _found_no_work(targets: tuple[str, ...]) -> bool:
 def update(*targets: str) -> Products:
     """Build `targets`, after whatever part of the set-up is still to do.
 
-    SKERRY_BUILD names a build directory to use as it is.
+    SKERRY_BUILD names a build directory to use as it is. An installation is
+    never rebuilt.
     """
     if directory := os.environ.get("SKERRY_BUILD"):
         return Products(Path(directory).absolute())
+    if IS_INSTALLED:
+        return Products(MESON_BUILD)
 
     options = [
         _path_option("qemu", "SKERRY_QEMU"),

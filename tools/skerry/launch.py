@@ -100,7 +100,7 @@ class Launch:
         ]
         pairs = self.products.arguments("root_programs")
         installed = [
-            (Path(guest).name, Path(host))
+            (Path(guest).name, self.products.directory / host)
             for guest, host in zip(pairs[::2], pairs[1::2], strict=True)
         ]
         # The host's own files come first, since those are what users know.

@@ -10,8 +10,9 @@ from pathlib import Path
 from . import config
 from .config import Table
 from .errors import SkerryError
+from .paths import ROOT
 
-DIRECTORY = Path(__file__).resolve().parents[2] / "images/manifests"
+DIRECTORY = ROOT / "images/manifests"
 
 MAGIC = b"Manfst01"
 MAX_PROGRAMS = 24
@@ -281,7 +282,9 @@ class Manifest:
         directory = build_dir / "images/manifests"
         paths = json.loads((directory / "programs.json").read_bytes())
         builtins = {
-            name: directory / f"{Path(path).name}.stripped" if stripped else Path(path)
+            name: directory / f"{Path(path).name}.stripped"
+            if stripped
+            else build_dir / path
             for name, path in paths.items()
         }
         modules = {"init": builtins.pop("init")}

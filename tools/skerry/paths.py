@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Where the sources are, and where everything generated goes."""
+"""Where the sources are, and where everything generated goes.
+
+In a checkout this package is tools/skerry/. An installation has the sources and
+the build's products inside the package, each laid out as in a checkout, and what
+it generates goes to the user's cache.
+"""
 
 import os
 import re
@@ -8,16 +13,20 @@ from pathlib import Path
 
 from .errors import SkerryError
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build"
-LOGS = BUILD / "logs"
-MESON_BUILD = BUILD / "meson"
-
 
 def cache_dir() -> Path:
-    """What all of the user's checkouts share."""
+    """What all of the user's checkouts and installations share."""
     base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     return Path(base).absolute() / "skerry"
+
+
+PACKAGE = Path(__file__).resolve().parent
+IS_INSTALLED = (PACKAGE / "products").is_dir()
+
+ROOT = PACKAGE / "source" if IS_INSTALLED else PACKAGE.parents[1]
+BUILD = cache_dir() if IS_INSTALLED else ROOT / "build"
+LOGS = BUILD / "logs"
+MESON_BUILD = PACKAGE / "products" if IS_INSTALLED else BUILD / "meson"
 
 
 def _is_plain(path: Path) -> bool:
