@@ -99,6 +99,12 @@ _Static_assert(sizeof(BootModule) == 72, "BootModule has no padding");
       "After how many steps the kernel checks its invariants; 0 for never.")
 /* clang-format on */
 
+/*
+ * A shared quota may take so many of a group's places in the swap area for each
+ * one that it leaves. Whoever sizes that area has to allow for those.
+ */
+#define SWAP_PLACES_RATIO 16
+
 #define BOOT_COMMAND_LINE_SIZE 256
 
 /*

@@ -112,14 +112,12 @@ typedef enum DtuOpcode {
 
 /* The command word is opcode | endpoint << 8 | flags. */
 #define DTU_ENDPOINT_SHIFT 8
-#define DTU_NO_STALL (1U << 16) /* the core runs on beside the command */
-#define DTU_OTHER_SET \
-    (1U << 17) /* STALL, WAKE or an abort means the other set */
-#define DTU_NO_FAULT (1U << 18) /* a page fault fails the transfer */
-#define DTU_NO_WAIT (1U << 19)  /* a DOWN fails in place of sleeping */
+#define DTU_NO_STALL (1U << 16)  /* the core runs on beside the command */
+#define DTU_OTHER_SET (1U << 17) /* STALL, WAKE or an abort is for that one */
+#define DTU_NO_FAULT (1U << 18)  /* a page fault fails the transfer */
+#define DTU_NO_WAIT (1U << 19)   /* a DOWN fails in place of sleeping */
 
-/* The low bits of miss_request. Those of miss_answer are the slot and rights.
- */
+/* The low bits of miss_request. miss_answer has the slot and rights there. */
 #define MISS_VALID 1U
 #define MISS_WRITE 2U
 #define MISS_NO_FAULT 4U
@@ -211,5 +209,6 @@ _Static_assert(sizeof(MessageHeader) == 16, "MessageHeader has no padding");
 #define RIGHT_READ 1U
 #define RIGHT_WRITE 2U
 #define RIGHT_EXECUTE 4U
+#define RIGHTS_MEMORY (RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE)
 
 #endif

@@ -184,7 +184,9 @@ typedef struct CuStart {
     X(WOKEN, 5, "A context's CU has ceased to wait.") \
     X(TRANSLATED, 6, "The VMA has answered a miss that a RELAY ran into.") \
     X(HALTED, 7, "The CU has halted, and no interrupt can wake it.") \
-    X(CRASHED, 8, "The CU has shut down: a core, after a triple fault.")
+    X(CRASHED, 8, \
+      "The CU has shut down: an x86 core after a triple fault, or a stack " \
+      "core after a fault of its supervisor.")
 /* clang-format on */
 
 #define DTU_EVENT_ENUMERATOR(NAME, bit, text) DTU_EVENT_##NAME = 1U << (bit),

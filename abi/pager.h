@@ -39,10 +39,8 @@
 #define PAGER_CLONE 1U /* of the session's own space; else it starts empty */
 
 /* With CLONE */
-#define PAGER_LEND 2U /* the clone may GIVE_BACK, until a RESTART */
-#define PAGER_EAGER                                          \
-    4U /* short runs of writable pages may be copied at once \
-        */
+#define PAGER_LEND 2U  /* the clone may GIVE_BACK, until a RESTART */
+#define PAGER_EAGER 4U /* short writable runs may be copied at once */
 
 typedef struct PagerCreate {
     uint32_t flags;

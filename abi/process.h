@@ -41,8 +41,7 @@
 #define PROCESS_DESCENDANTS 2U /* also all that it started */
 #define PROCESS_EVERYONE 16U   /* all that the caller may signal, but itself */
 
-/* With DESCENDANTS: only the foreground group, if the process's family set one
- */
+/* With DESCENDANTS: only the foreground group, if its family has set one */
 #define PROCESS_FOREGROUND 32U
 
 /* For START: with all that it starts, for TAKE_COUNTERS */
@@ -82,8 +81,7 @@ typedef enum ProcessOperation {
     /* A SESSION_OBTAIN: as CREATE, in a quota of its own within the job's */
     PROCESS_CREATE_LIMITED,
 
-    /* A message: the sum of the COUNTED children that have ended since the last
-     */
+    /* A message: the sum of the COUNTED children that have ended meanwhile */
     PROCESS_TAKE_COUNTERS,
 } ProcessOperation;
 

@@ -297,9 +297,9 @@ typedef enum ExitCause {
 } ExitCause;
 
 typedef enum StuckReason {
-    STUCK_ON_PE,  /* it did not give up its PE within the time limit */
-    STUCK_HALTED, /* with interrupts masked */
-    STUCK_TRIPLE_FAULT,
+    STUCK_ON_PE,        /* it did not give up its PE within the time limit */
+    STUCK_HALTED,       /* with interrupts masked */
+    STUCK_TRIPLE_FAULT, /* or a fault of a stack core's supervisor */
 } StuckReason;
 
 typedef struct VpeExit {

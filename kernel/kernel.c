@@ -60,7 +60,7 @@ static void start_init(const BootInfo *info, Quota *everything)
     cap_create(init, SEL_QUOTA, CAP_QUOTA, RIGHT_INSPECT, NULL)->quota =
         everything;
     for (unsigned i = 0; i < info->module_count; i++) {
-        memory_create(init, SEL_FIRST_FREE + i, MEMORY_RIGHTS,
+        memory_create(init, SEL_FIRST_FREE + i, RIGHTS_MEMORY,
                       info->modules[i].address, info->modules[i].size);
     }
     loader_write(init, LAYOUT_BOOT_INFO, info, sizeof(*info));

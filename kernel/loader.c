@@ -144,7 +144,7 @@ static void map_to_itself(Vpe *vpe, Cap *memory, uint64_t start, uint64_t end)
         }
         mapping_create(vpe, start, memory,
                        memory_frames(memory->memory.base + start, next - start),
-                       MEMORY_RIGHTS);
+                       RIGHTS_MEMORY);
         start = next;
     }
 }
@@ -159,7 +159,7 @@ static MemoryRange provide_memory(Vpe *vpe)
     if (!vpe_is_paged(vpe)) {
         return (MemoryRange){ vpe_address(vpe), 0, size };
     }
-    memory = memory_create(vpe, SEL_INIT_FRAMES, MEMORY_RIGHTS,
+    memory = memory_create(vpe, SEL_INIT_FRAMES, RIGHTS_MEMORY,
                            allocate(vpe->quota, &frames, "init"), size);
     map_to_itself(vpe, memory, LAYOUT_START_INFO, LAYOUT_POSIX_END);
     map_to_itself(vpe, memory, LAYOUT_STACK, size);

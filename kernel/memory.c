@@ -137,7 +137,7 @@ Status sys_create_memory(Call *call, const CreateMemoryCall *arguments)
 
     memory_take(call->caller->quota, frames);
     memory_create(call->caller, arguments->destination,
-                  arguments->rights & MEMORY_RIGHTS, frames.first * PAGE,
+                  arguments->rights & RIGHTS_MEMORY, frames.first * PAGE,
                   arguments->size);
     return ERR_NONE;
 }

@@ -11,8 +11,6 @@
 
 #include "objects.h"
 
-#define MEMORY_RIGHTS (RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE)
-
 /* The last `swap` bytes are left alone. */
 void memory_init(unsigned dram_element, uint64_t size, uint64_t swap);
 uint64_t memory_size(void);

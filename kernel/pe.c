@@ -9,9 +9,6 @@
 #include "quota.h"
 #include "vpe.h"
 
-/* A shared quota gets so many of a group's places for each that is left. */
-#define PLACES_RATIO 16
-
 static Pe pes[BOOT_MAX_PES];
 static PeGroup groups[BOOT_MAX_PES];
 static unsigned pe_count;
@@ -95,7 +92,7 @@ static bool has_place_for(const PeGroup *group, const Quota *quota)
 {
     const Quota *shared = quota_outermost_shared(quota);
     unsigned left = group->capacity - group->vpe_count;
-    unsigned allowed = max_u64(left * PLACES_RATIO, group->pe_count);
+    unsigned allowed = max_u64(left * SWAP_PLACES_RATIO, group->pe_count);
     unsigned held = 0;
 
     if (left == 0 || !shared || shared->used.vpes < allowed) {

@@ -17,7 +17,6 @@
 #include "util/x86.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
-#define ENTRIES 512
 #define BUCKETS 4096
 
 /* Page tables have the levels from 0 to the root's. */
@@ -157,7 +156,7 @@ Table *space_need_table(Vpe *vpe, uint64_t address)
         table = *link_to(vpe, level, index);
         if (!table) {
             table = page_table_create(vpe, level, index);
-            write_entry(above, index % ENTRIES,
+            write_entry(above, index % X86_TABLE_ENTRIES,
                         physical(table->frame) | PRESENT | X86_PAGE_WRITABLE |
                             X86_PAGE_USER);
         }
@@ -169,7 +168,7 @@ Table *space_need_table(Vpe *vpe, uint64_t address)
 /* Each page table may need a leaf of grants, as the frames do. */
 Resources space_table_cost(uint64_t pages)
 {
-    uint64_t spans = align_up(pages, ENTRIES) / ENTRIES;
+    uint64_t spans = align_up(pages, X86_TABLE_ENTRIES) / X86_TABLE_ENTRIES;
     uint64_t tables = 2 * (spans + ROOT_LEVEL - 1) + spans + 1;
 
     return (Resources){ .memory = tables * PAGE, .objects = tables };
@@ -179,12 +178,12 @@ Resources space_table_cost(uint64_t pages)
 static void write_pages(Vpe *vpe, uint64_t address, uint64_t pages,
                         uint64_t entry)
 {
-    static uint64_t entries[ENTRIES];
+    static uint64_t entries[X86_TABLE_ENTRIES];
     const uint64_t step = entry ? PAGE : 0;
 
     while (pages > 0) {
-        uint64_t index = address / PAGE % ENTRIES;
-        uint64_t count = min_u64(pages, ENTRIES - index);
+        uint64_t index = address / PAGE % X86_TABLE_ENTRIES;
+        uint64_t count = min_u64(pages, X86_TABLE_ENTRIES - index);
 
         for (uint64_t i = 0; i < count; i++, entry += step) {
             entries[i] = entry;

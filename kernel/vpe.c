@@ -233,7 +233,7 @@ void vpe_give_memory(Vpe *vpe, Vpe *holder, Selector selector, Cap *parent)
     uint64_t size =
         vpe_is_paged(vpe) ? LAYOUT_PAGED_END : vpe->info.memory_size;
 
-    cap_create(holder, selector, CAP_MEMORY, MEMORY_RIGHTS, parent)->memory =
+    cap_create(holder, selector, CAP_MEMORY, RIGHTS_MEMORY, parent)->memory =
         (MemoryRange){ { vpe->info.pe, vpe->info.id }, 0, size };
 }
 

@@ -1,11 +1,13 @@
 /*
- * What ring-0 code needs of x86-64: the kernel's and the CU helper's
+ * What the kernel and the CU helper need of x86-64 in ring 0
  *
  * SPDX-License-Identifier: MIT
  */
 
 #ifndef UTIL_X86_H
 #define UTIL_X86_H
+
+#define X86_TABLE_ENTRIES 512 /* of a page table */
 
 #define X86_PAGE_PRESENT 0x1
 #define X86_PAGE_WRITABLE 0x2

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "module.h"
+#include "util/utf8.h"
 
 #define MAX_BLOCK_SIZE (4 << 20)
 
@@ -185,16 +186,10 @@ static const char *give_option(Accelerator *accelerator, char *option)
     return error;
 }
 
-/* A long option is cut, between two UTF-8 characters, so that its cause fits.
- */
+/* A long option is cut, so that its cause fits. */
 static int shown_length(const char *option)
 {
-    size_t length = min_u64(strlen(option), 48);
-
-    while (length > 0 && ((uint8_t)option[length] & 0xc0) == 0x80) {
-        length--;
-    }
-    return (int)length;
+    return (int)utf8_cut(option, min_u64(strlen(option), 48));
 }
 
 bool module_begin(Accelerator *accelerator, char *options, size_t size,

@@ -24,8 +24,6 @@
 #define SPAN ((uint64_t)LAYOUT_MAP_SPAN)
 #define SPAN_PAGES (SPAN / PAGE)
 
-#define RIGHTS_MEMORY (RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE)
-
 /* Addresses, offsets or numbers, from `start` up to `end` */
 typedef struct Range {
     uint64_t start;

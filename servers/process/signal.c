@@ -12,16 +12,7 @@
 
 #include "servers/process/table.h"
 #include "skerry/syscall.h"
-
-#define SIGNAL_BIT(signal) (1ULL << ((signal)-1))
-
-#define NEVER_HANDLED (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
-#define IGNORED_BY_DEFAULT                                            \
-    (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | \
-     SIGNAL_BIT(SIGWINCH))
-#define STOPS_BY_DEFAULT                                               \
-    (SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | \
-     SIGNAL_BIT(SIGTTOU))
+#include "util/signals.h"
 
 static bool may_signal(const Keeper *keeper, const Process *process)
 {
@@ -216,7 +207,7 @@ ProcessSignal signal_take(Process *process, uint64_t handled)
     Signals *signals = &process->signals;
     ProcessSignal taken = { 0 };
 
-    signals->handled = handled & ~NEVER_HANDLED;
+    signals->handled = handled & ~UNCHANGEABLE_SIGNALS;
     if (signals->kept) {
         taken.signal = __builtin_ctzll(signals->kept) + 1;
         taken.sender = signals->senders[taken.signal - 1];

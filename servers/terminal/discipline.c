@@ -10,6 +10,8 @@
 
 #include "servers/terminal/discipline.h"
 
+#include "util/utf8.h"
+
 /* A cell is a byte and these flags. */
 #define CELL_EDITED 0x100U /* it has been through the editor */
 #define CELL_ENDS_LINE 0x200U
@@ -79,7 +81,7 @@ static bool is_control(uint8_t byte)
 
 static bool is_continuation(const Discipline *discipline, uint8_t byte)
 {
-    return (discipline->modes.input & INPUT_UTF8) && (byte & 0xc0) == 0x80;
+    return (discipline->modes.input & INPUT_UTF8) && utf8_is_continuation(byte);
 }
 
 static void echo_key(const Discipline *discipline, uint8_t key)

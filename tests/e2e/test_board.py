@@ -254,6 +254,7 @@ def test_the_limits_are_those_of_the_abi() -> None:
         "DTU_MIN_HEADERS": groups.MIN_HEADERS,
         "DTU_MAX_HEADERS": groups.MAX_HEADERS,
         "SEMAPHORE_MAX_SLOTS": board.MAX_SEMAPHORES,
+        "SWAP_PLACES_RATIO": board.PLACES_RATIO,
     }
     assert limits == {name: defined(name) for name in limits}
 

@@ -52,7 +52,7 @@ PAGING_DRAM = 8 * MIB
 # How many VPEs a group of stream accelerators or stack cores takes, given the DRAM
 STREAM_PLACES = 256
 
-# A job leaves a place free for every so many that it has (kernel/pe.c). Those
+# A job leaves a place free for every so many that it has (abi/boot.h). Those
 # come on top of the swap that the board asks for, so that one job can fill that.
 PLACES_RATIO = 16
 

@@ -10,14 +10,14 @@
 
 #include "helper.h"
 
-#define ENTRIES 512
-#define LARGE_PAGE ((uint64_t)ENTRIES * LAYOUT_PAGE_SIZE)
+#define LARGE_PAGE ((uint64_t)X86_TABLE_ENTRIES * LAYOUT_PAGE_SIZE)
 
 /* Marked as used, or the core would write that into them. */
 #define FOR_HELPER (X86_PAGE_PRESENT | X86_PAGE_WRITABLE | X86_PAGE_USED)
 #define FOR_PROGRAM (FOR_HELPER | X86_PAGE_USER)
 
-typedef uint64_t Table[ENTRIES] __attribute__((aligned(LAYOUT_PAGE_SIZE)));
+typedef uint64_t Table[X86_TABLE_ENTRIES]
+    __attribute__((aligned(LAYOUT_PAGE_SIZE)));
 
 static Table root, gigabytes, large_pages, first_pages, last_pages;
 
@@ -25,7 +25,7 @@ static void map(uint64_t *table, uint64_t page_size, uint64_t start,
                 uint64_t end, uint64_t flags)
 {
     for (uint64_t address = start; address < end; address += page_size) {
-        table[address / page_size % ENTRIES] = address | flags;
+        table[address / page_size % X86_TABLE_ENTRIES] = address | flags;
     }
 }
 
@@ -39,7 +39,7 @@ uint64_t scratchpad_map(uint64_t memory_size)
     uint64_t whole = memory_size - memory_size % LARGE_PAGE;
 
     _Static_assert(LAYOUT_STACK == LARGE_PAGE, "the stack is a large page");
-    _Static_assert(LAYOUT_MAX_SCRATCHPAD <= ENTRIES * LARGE_PAGE,
+    _Static_assert(LAYOUT_MAX_SCRATCHPAD <= X86_TABLE_ENTRIES * LARGE_PAGE,
                    "one directory covers the scratchpad");
 
     map_first_pages(LAYOUT_DTU_PROGRAM,

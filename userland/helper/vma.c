@@ -15,7 +15,6 @@
 #include "util/macros.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
-#define ENTRIES 512
 #define LEVELS 4
 #define FRAME_MASK 0x000ffffffffff000ULL
 #define USER_HALF_END (1ULL << 47)
@@ -56,7 +55,8 @@ static const uint64_t *walk(uint64_t request)
 /* An answer covers the next pages too, as far as they go on alike. */
 static void answer(uint64_t request, const uint64_t *entry)
 {
-    uint64_t most = min_u64(MISS_MAX_PAGES, ENTRIES - request / PAGE % ENTRIES);
+    uint64_t most = min_u64(
+        MISS_MAX_PAGES, X86_TABLE_ENTRIES - request / PAGE % X86_TABLE_ENTRIES);
     uint64_t value = entry ? *entry : 0;
     uint64_t pages = 0;
 

@@ -24,9 +24,9 @@ Status vpe_map_flat(Selector vpe, uint64_t memory_size, Selector destination)
     MemoryGate memory = { .selector = destination };
 
     TRY(SYSCALL(create_memory, .destination = destination, .size = memory_size,
-                .rights = RIGHTS_FLAT));
+                .rights = RIGHTS_MEMORY));
     TRY(vpe_map(vpe, LAYOUT_START_INFO, &memory, LAYOUT_START_INFO,
-                LAYOUT_POSIX_END - LAYOUT_START_INFO, RIGHTS_FLAT));
+                LAYOUT_POSIX_END - LAYOUT_START_INFO, RIGHTS_MEMORY));
     return vpe_map(vpe, LAYOUT_STACK, &memory, LAYOUT_STACK,
-                   memory_size - LAYOUT_STACK, RIGHTS_FLAT);
+                   memory_size - LAYOUT_STACK, RIGHTS_MEMORY);
 }

@@ -207,8 +207,6 @@ Status pager_repeat(uint64_t address, uint64_t size, uint64_t new_address);
 
 /* flat.c */
 
-#define RIGHTS_FLAT (RIGHT_READ | RIGHT_WRITE | RIGHT_EXECUTE)
-
 /* space.c. All but the two for files need a child that has a pager. */
 
 /* Gives the child a space that holds only its StartInfo. */

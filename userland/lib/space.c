@@ -36,9 +36,9 @@ Status space_make_flat(Vpe *vpe)
     TRY(space_make_empty(vpe));
     vpe->start.pager_endpoint = 0;
     TRY(space_map_zeros(vpe, LAYOUT_POSIX, LAYOUT_POSIX_END - LAYOUT_POSIX,
-                        RIGHTS_FLAT));
+                        RIGHTS_MEMORY));
     return space_map_zeros(vpe, LAYOUT_STACK,
-                           vpe->info.memory_size - LAYOUT_STACK, RIGHTS_FLAT);
+                           vpe->info.memory_size - LAYOUT_STACK, RIGHTS_MEMORY);
 }
 
 StartRange space_stack_range(bool executable)
@@ -46,7 +46,7 @@ StartRange space_stack_range(bool executable)
     return (StartRange){
         .start = START_STACK,
         .size = START_STACK_END - START_STACK,
-        .rights = executable ? RIGHTS_FLAT : RIGHT_READ | RIGHT_WRITE,
+        .rights = executable ? RIGHTS_MEMORY : RIGHT_READ | RIGHT_WRITE,
     };
 }
 

@@ -8,6 +8,7 @@
 
 #include "abi/note.h"
 #include "userland/lib/internal.h"
+#include "util/utf8.h"
 
 #define SIGNAL_ABRT 6
 
@@ -53,11 +54,8 @@ Status placement_parse(const char *word, Placement *placement)
 
 size_t vpe_cut_name(char cut[VPE_NAME_SIZE], const char *name)
 {
-    size_t length = strnlen(name, VPE_NAME_SIZE - 1);
+    size_t length = utf8_cut(name, strnlen(name, VPE_NAME_SIZE - 1));
 
-    while (length > 0 && ((uint8_t)name[length] & 0xc0) == 0x80) {
-        length--;
-    }
     memcpy(cut, name, length);
     cut[length] = '\0';
     return length;

@@ -95,12 +95,6 @@ static bool has_exited(const VpeInfo *child)
     return child->exit.cause == EXIT_CAUSE_EXITED;
 }
 
-/* Its own status, or the signal that has ended it */
-static int code_of(const VpeInfo *child)
-{
-    return vpe_exit_number(&child->exit);
-}
-
 long linux_wait4(int process, int *status, unsigned options,
                  struct rusage *usage)
 {
@@ -122,7 +116,7 @@ long linux_wait4(int process, int *status, unsigned options,
     }
     id = find_child(&selection, &child, usage);
     if (id > 0 && status) {
-        int word = code_of(&child) << (has_exited(&child) ? 8 : 0);
+        int word = vpe_exit_number(&child.exit) << (has_exited(&child) ? 8 : 0);
 
         return posix_copy_out(status, &word, sizeof(word)) ?: id;
     }
@@ -159,7 +153,7 @@ long linux_waitid(unsigned type, int id, siginfo_t *result, unsigned options,
         info.si_signo = SIGCHLD;
         info.si_code = has_exited(&child) ? CLD_EXITED : CLD_KILLED;
         info.si_pid = (int)found;
-        info.si_status = code_of(&child);
+        info.si_status = vpe_exit_number(&child.exit);
     }
     return result ? posix_copy_out(result, &info, sizeof(info)) : 0;
 }

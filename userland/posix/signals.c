@@ -8,13 +8,6 @@
 #include "userland/lib/internal.h"
 #include "userland/posix/internal.h"
 
-#define IGNORED_BY_DEFAULT                                            \
-    (SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | \
-     SIGNAL_BIT(SIGWINCH))
-#define STOPS_BY_DEFAULT                                               \
-    (SIGNAL_BIT(SIGSTOP) | SIGNAL_BIT(SIGTSTP) | SIGNAL_BIT(SIGTTIN) | \
-     SIGNAL_BIT(SIGTTOU))
-
 struct sigaction posix_actions[LINUX_SIGNALS + 1];
 
 /* By their actions */

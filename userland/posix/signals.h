@@ -16,9 +16,7 @@
 
 #include "abi/start.h"
 #include "userland/posix/linux.h"
-
-#define SIGNAL_BIT(signal) (1UL << ((signal)-1))
-#define UNCHANGEABLE_SIGNALS (SIGNAL_BIT(SIGKILL) | SIGNAL_BIT(SIGSTOP))
+#include "util/signals.h"
 
 /* What a handler is told in its siginfo_t */
 typedef struct SignalOrigin {

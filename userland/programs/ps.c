@@ -11,6 +11,7 @@
 #include "skerry/syscall.h"
 #include "util/macros.h"
 #include "util/printable.h"
+#include "util/utf8.h"
 
 /* A longer name moves the rest of its line. */
 #define NAME_COLUMNS 16
@@ -48,7 +49,7 @@ static void print_name(const char *name)
 
     for (; *name; name++) {
         putchar(*name);
-        characters += (*name & 0xc0) != 0x80; /* of UTF-8 */
+        characters += !utf8_is_continuation(*name);
     }
     for (; characters < NAME_COLUMNS; characters++) {
         putchar(' ');

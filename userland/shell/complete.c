@@ -15,6 +15,7 @@
 #include <sys/stat.h>
 
 #include "userland/shell/lexer.h"
+#include "util/utf8.h"
 
 #define NEED_BACKSLASH " \t|&;<>()$`\\\"'*?[#~"
 #define NEED_BACKSLASH_IN_QUOTES "$`\\\""
@@ -182,10 +183,7 @@ static size_t common_length(const Strings *names)
     while (first[length] && first[length] == last[length]) {
         length++;
     }
-    while (length && (first[length] & 0xc0) == 0x80) {
-        length--;
-    }
-    return length;
+    return utf8_cut(first, length);
 }
 
 static void add_quoted(Text *addition, char character, char quote)
