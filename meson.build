@@ -63,14 +63,10 @@ guest_compile_args = [
 guest_link_args = ['-static', '-no-pie', '-nostdlib', '-Wl,-z,noexecstack']
 
 # Code without a C library. It leaves the SSE registers to the program.
+freestanding_args = ['-ffreestanding', '-fbuiltin', '-mgeneral-regs-only']
 freestanding = declare_dependency(
     dependencies: host,
-    compile_args: guest_compile_args + [
-        '-idirafter' + gcc_include,
-        '-ffreestanding',
-        '-fbuiltin',
-        '-mgeneral-regs-only',
-    ],
+    compile_args: guest_compile_args + ['-idirafter' + gcc_include] + freestanding_args,
     link_args: guest_link_args,
 )
 
@@ -89,6 +85,7 @@ subdir('userland')
 subdir('accel')
 subdir('servers')
 subdir('images')
+subdir('sdk')
 subdir('tools')
 subdir('docs/examples')
 subdir('tests')

@@ -45,6 +45,14 @@ kernel_script = custom_target(
     command: preprocess_linker_script,
 )
 
+kernel_args = [
+    '-mcmodel=kernel',
+    '-mno-red-zone',
+    '-fno-asynchronous-unwind-tables',
+    # A call's arguments are read through its struct, from plain words.
+    '-fno-strict-aliasing',
+]
+
 kernel_elf = executable(
     'kernel.elf',
     kernel_sources,
@@ -52,13 +60,7 @@ kernel_elf = executable(
     'protocols.c',
     'x86/core.c',
     'x86/entry.S',
-    c_args: [
-        '-mcmodel=kernel',
-        '-mno-red-zone',
-        '-fno-asynchronous-unwind-tables',
-        # A call's arguments are read through its struct, from plain words.
-        '-fno-strict-aliasing',
-    ],
+    c_args: kernel_args,
     dependencies: freestanding,
     link_with: util_freestanding,
     link_args: ['-T', kernel_script.full_path(), '-Wl,--build-id=none'],

@@ -56,12 +56,6 @@ if qemu_path == ''
 endif
 
 alias_target('system', system)
-alias_target('native-libraries', native_libraries)
-
-native_library_paths = []
-foreach library : native_libraries
-    native_library_paths += library.full_path()
-endforeach
 
 # What the launcher knows of the build. A list has one item to a line.
 configure_file(
@@ -78,8 +72,6 @@ configure_file(
         'image_tool': image_tool.full_path(),
         'root_image': root_image.full_path(),
         'home_image': home_image.full_path(),
-        'native_cc_args': '\n'.join(native_cc_args),
-        'native_libraries': '\n'.join(native_library_paths),
-        'native_link_args': '\n'.join(native_link_args),
+        'sdk': sdk_directory,
     },
 )

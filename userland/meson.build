@@ -17,14 +17,9 @@ native_compile_args = guest_compile_args + [
     '-idirafter' + gcc_include,
 ]
 
-# `skerry cc` uses these three as well.
-native_cc_args = native_compile_args + [
-    '-I' + meson.project_source_root(),
-    '-I' + meson.current_source_dir() / 'include',
-]
-native_libraries = [native_object]
+native_entry_args = '-Wl,--entry=skerry_start,--gc-sections'
 musl_link_args = guest_link_args + [
-    '-Wl,--entry=skerry_start,--gc-sections',
+    native_entry_args,
     '-L' + musl_lib,
     musl_lib / 'crt1.o',
     '-Wl,--start-group,@0@,-lgcc,-lgcc_eh,--end-group'.format(musl_lib / 'libc.a'),
@@ -37,7 +32,7 @@ native = declare_dependency(
     dependencies: host,
     include_directories: native_include,
     compile_args: native_compile_args,
-    sources: native_libraries,
+    sources: native_object,
     # Whole files go into the DRAM, of which a small board has little.
     link_args: native_link_args + '-Wl,--compress-debug-sections=zlib',
 )
@@ -68,7 +63,7 @@ common_libc = custom_target(
 # The same as `native`, but linked so that programs can share the library's code
 native_shared = declare_dependency(
     dependencies: native.partial_dependency(compile_args: true, includes: true),
-    sources: [native_libraries, common_libc],
+    sources: [native_object, common_libc],
     link_args: [
         '-T' + meson.current_source_dir() / 'lib/shared.ld',
         musl_link_args,

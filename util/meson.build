@@ -11,3 +11,10 @@ util_freestanding = static_library(
     dependencies: freestanding,
     pic: false,
 )
+
+# For the SDK. Meson's own archive is a thin one, which only names its objects.
+util_archive = custom_target(
+    input: util_freestanding.extract_all_objects(recursive: true),
+    output: 'libskerry-util.a',
+    command: [find_program('ar'), 'rcsD', '@OUTPUT@', '@INPUT@'],
+)

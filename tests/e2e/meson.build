@@ -91,7 +91,7 @@ foreach name : e2e_tests
         args: ['internal', 'pytest', files(f'test_@name@.py')],
         # The guest's memory must stay untouched until it is used.
         env: {'SKERRY_BUILD': meson.project_build_root(), 'MALLOC_PERTURB_': '0'},
-        depends: system + bench_programs + e2e_programs,
+        depends: system + [sdk] + bench_programs + e2e_programs,
         suite: 'e2e',
         timeout: 600,
     )

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""`skerry cc`: GCC, with the flags that Meson's dependency `native` has.
+"""`skerry cc`: GCC, with the flags of the SDK's package `skerry`.
 
 With --logic, it builds the logic of an accelerator, which is for the host.
 """
@@ -8,8 +8,7 @@ import os
 import signal
 from typing import NoReturn
 
-from . import build
-from .paths import ROOT
+from . import sdk
 
 STOPS_BEFORE_LINKING = {"-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"}
 
@@ -25,17 +24,14 @@ def _become(command: list[str]) -> NoReturn:
 
 
 def main(arguments: list[str]) -> int:
+    package = "skerry"
     if "--logic" in arguments:
         arguments.remove("--logic")
-        # Without -Bsymbolic, a function that is not static would give way to one of
-        # the same name in QEMU's libraries. The C library has a `step`.
-        flags = ["-shared", "-fPIC", "-Wl,-Bsymbolic", f"-I{ROOT / 'accel/include'}"]
-        _become(["gcc", "-g", *arguments, *flags])
-    products = build.update("native-libraries")
+        package = "skerry-logic"
+    directory = sdk.directory()
     # Ours come last, so that the user's headers and libraries are found first.
     # Backtraces and GDB need -g, which changes no code. A -g0 of the user's wins.
-    command = ["gcc", "-g", *arguments, *products.arguments("native_cc_args")]
+    command = ["gcc", "-g", *arguments, *sdk.flags(directory, package, "Cflags")]
     if _links(arguments):
-        command += ["-x", "none", *products.arguments("native_libraries")]
-        command += products.arguments("native_link_args")
+        command += sdk.flags(directory, package, "Libs")
     _become(command)

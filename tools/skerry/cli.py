@@ -22,6 +22,8 @@ COMMANDS = {
     "fuzz": ("fuzz", "fuzz parts of Skerry on the host"),
     "bench": ("bench.command", "measure Skerry beside Linux under QEMU"),
     "cc": ("cc", "GCC, set up for native programs"),
+    "new": ("new", "make a project: a program, server, accelerator or kernel"),
+    "sdk": ("sdk", "tell where the headers, libraries and cross file are"),
     "as": ("stack.assemble", "assemble a program for the stack core"),
     "dis": ("stack.disassemble", "disassemble one"),
     "fs": ("fs", "make, list, extract and check disk files"),

@@ -29,6 +29,13 @@ def _layouts(*files: str) -> None:
     layouts_build.build(*map(Path, files))
 
 
+def _sdk(listing: str, depfile: str, *pairs: str) -> None:
+    from . import sdk_build
+
+    contents = zip(pairs[::2], pairs[1::2], strict=True)
+    sdk_build.build(Path(listing), Path(depfile), contents)
+
+
 def _assemble(definitions: str, source: str, output: str) -> None:
     from .stack import assembler, encoding
 
@@ -59,6 +66,7 @@ STEPS: dict[str, Callable[..., None]] = {
     "qemu": _qemu,
     "root-image": _root_image,
     "layouts": _layouts,
+    "sdk": _sdk,
     "assemble": _assemble,
     "pytest": _pytest,
     "install-linters": _install_linters,

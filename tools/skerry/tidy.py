@@ -47,7 +47,10 @@ def _passes(file: Path, is_built: bool) -> bool:
     if file.is_relative_to(qemu_dir()):
         command.append(f"--checks={NOT_WITHIN_QEMU}")
     # A file that only a test compiles is taken for a plain host program.
-    flags = ["-p", str(DATABASE.parent)] if is_built else ["--", f"-I{ROOT}"]
+    includes = [
+        f"-I{ROOT / each}" for each in ("", "userland/include", "accel/include")
+    ]
+    flags = ["-p", str(DATABASE.parent)] if is_built else ["--", *includes]
     result = subprocess.run(
         [*command, str(file), *flags],
         stdout=subprocess.PIPE,
