@@ -63,3 +63,10 @@ Dtu *skerry_context(unsigned element)
     }
     return &contexts[index]->dtu;
 }
+
+bool skerry_context_has_vpe(unsigned element)
+{
+    const Context *context = contexts[element - DTU_FIRST_CONTEXT];
+
+    return context && context->dtu.state.vpe != VPE_ID_NONE;
+}

@@ -15,4 +15,7 @@ void skerry_contexts_reset(SkerryElement *dram);
 /* The context or bank that is this element of the interconnect, or NULL */
 Dtu *skerry_context(unsigned element);
 
+/* For any context or bank. Unlike the above, this costs the host nothing. */
+bool skerry_context_has_vpe(unsigned element);
+
 #endif

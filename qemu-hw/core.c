@@ -14,12 +14,12 @@
 #include "exec/translation-block.h"
 #include "hw/boards.h"
 #include "qapi/error.h"
-#include "qemu/log.h"
 #include "qemu/main-loop.h"
 
 #include "abi/layout.h"
 #include "core-bank.h"
 #include "core.h"
+#include "guest-errors.h"
 #include "memory.h"
 #include "observe.h"
 
@@ -42,8 +42,8 @@ static uint64_t doorbell_read(void *opaque, hwaddr offset, unsigned size)
     const Doorbell *doorbell = opaque;
 
     observe_access(doorbell);
-    qemu_log_mask(LOG_GUEST_ERROR, "PE %u: read from the DTU's doorbell\n",
-                  doorbell->dtu->element);
+    skerry_access_error(doorbell->dtu, "read from",
+                        doorbell->region.addr + offset, "the DTU's doorbell");
     return 0;
 }
 
@@ -56,9 +56,11 @@ static void core_update_runner(SkerryCore *core)
 
 static void log_ignored(const Doorbell *doorbell)
 {
-    qemu_log_mask(LOG_GUEST_ERROR,
-                  "PE %u: DTU command while another is in progress\n",
-                  doorbell->dtu->element);
+    /* A core stops only at its next branch, and may ring before that. */
+    if (doorbell->dtu->state.supervision.switch_phase != SWITCH_VACATED) {
+        skerry_guest_error(doorbell->dtu,
+                           "DTU command while another is in progress");
+    }
 }
 
 /*
@@ -287,8 +289,13 @@ static void core_interrupt(SkerryElement *element, bool raised)
 
 static void core_halted(X86CPU *cpu, bool by_triple_fault)
 {
+    Dtu *dtu = SKERRY_ELEMENT(OBJECT(cpu)->parent)->dtu;
+
     BQL_LOCK_GUARD();
-    dtu_cu_halted(SKERRY_ELEMENT(OBJECT(cpu)->parent)->dtu, by_triple_fault);
+    if (by_triple_fault) {
+        skerry_guest_error(dtu, "triple fault");
+    }
+    dtu_cu_halted(dtu, by_triple_fault);
 }
 
 static void core_map_command_set(SkerryCore *core, DtuSet set)
@@ -356,7 +363,8 @@ static void core_realize(DeviceState *device, Error **errp)
                            errp)) {
         return;
     }
-    memory_region_init(&core->bus, OBJECT(core), "bus", UINT64_MAX);
+    memory_region_init_io(&core->bus, OBJECT(core), &skerry_nothing_ops,
+                          element->dtu, "bus", UINT64_MAX);
     if (is_paged) {
         skerry_pe_use_dram(element);
         dram_window_init(&core->window, element, &core->bus);

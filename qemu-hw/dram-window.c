@@ -10,10 +10,10 @@
 
 #include "qemu/osdep.h"
 #include "qapi/error.h"
-#include "qemu/log.h"
 
 #include "abi/layout.h"
 #include "dram-window.h"
+#include "guest-errors.h"
 
 #define TYPE_SKERRY_DRAM_WINDOW "skerry-dram-window"
 
@@ -45,9 +45,8 @@ static IOMMUTLBEntry window_translate(IOMMUMemoryRegion *region, hwaddr address,
     };
 
     if (!rights) {
-        qemu_log_mask(LOG_GUEST_ERROR,
-                      "PE %u: DRAM at 0x%" HWADDR_PRIx " is not granted\n",
-                      dtu->element, page);
+        skerry_access_error(dtu, "access to DRAM at", page,
+                            "which is not granted");
         entry.translated_addr = FOR_NOTHING;
     }
     return entry;

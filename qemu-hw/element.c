@@ -12,10 +12,13 @@
 #include "hw/boards.h"
 #include "migration/vmstate.h"
 #include "qapi/error.h"
+#include "qemu/log.h"
 #include "system/reset.h"
 
 #include "contexts.h"
 #include "element.h"
+#include "guest-errors.h"
+#include "interconnect.h"
 #include "memory.h"
 #include "observe.h"
 #include "semaphores/device.h"
@@ -29,6 +32,7 @@ bool skerry_has_counters = true;
 
 NotifierList skerry_packet_observers;
 NotifierList skerry_note_observers;
+NotifierList skerry_command_observers;
 
 unsigned skerry_element_count(void)
 {
@@ -242,7 +246,7 @@ static void op_set_alarm(Dtu *dtu, uint64_t when)
     case DTU_##NAME:                                       \
         return #NAME;
 
-static const char *command_name(DtuOpcode opcode)
+const char *skerry_command_name(DtuOpcode opcode)
 {
     switch (opcode) {
         DTU_COMMANDS(COMMAND_NAME_CASE)
@@ -252,20 +256,26 @@ static const char *command_name(DtuOpcode opcode)
 
 static void op_completed(Dtu *dtu, DtuSet set, DtuOpcode opcode, Status status)
 {
-    if (unlikely(opcode == DTU_NOTE)) {
-        const DtuCommand *note = &dtu->state.commands[set];
+    const DtuCommand *command = &dtu->state.commands[set];
 
+    if (unlikely(opcode == DTU_NOTE)) {
         notifier_list_notify(
             &skerry_note_observers,
             &(ObservedNote){ dtu,
-                             note->endpoint,
-                             { note->address, note->size, note->offset,
-                               note->reply_label } });
+                             command->endpoint,
+                             { command->address, command->size, command->offset,
+                               command->reply_label } });
+    }
+    if (unlikely(!QLIST_EMPTY(&skerry_command_observers.notifiers))) {
+        notifier_list_notify(&skerry_command_observers,
+                             &(ObservedCommand){ dtu, set, status });
+    }
+    if (status != ERR_NONE && qemu_loglevel_mask(LOG_GUEST_ERROR)) {
+        skerry_command_failed(dtu, command, status);
     }
     if (trace_event_get_state_backends(TRACE_DTU_COMPLETED)) {
-        trace_dtu_completed(dtu->element, set, command_name(opcode),
-                            dtu->state.commands[set].endpoint,
-                            status_text(status));
+        trace_dtu_completed(dtu->element, set, skerry_command_name(opcode),
+                            command->endpoint, status_text(status));
     }
 }
 
@@ -319,6 +329,7 @@ static bool element_create(SkerryElement *element, const char *name,
     for (unsigned set = 0; set < DTU_SETS; set++) {
         dtu->registers[set] = &element->registers[set];
     }
+    /* Its bus would reset it too, but the last element first. */
     qemu_register_resettable(OBJECT(element));
     return true;
 }
@@ -411,6 +422,7 @@ static void element_class_init(ObjectClass *class, void *data)
 
     device_class->realize = element_realize;
     device_class->vmsd = &element_state;
+    device_class->bus_type = TYPE_SKERRY_BUS;
     device_class->user_creatable = false;
     device_class->hotpluggable = false;
     RESETTABLE_CLASS(class)->phases.hold = element_reset_hold;

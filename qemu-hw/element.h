@@ -78,6 +78,8 @@ extern bool skerry_has_counters;
 unsigned skerry_element_count(void);
 SkerryElement *skerry_element(unsigned number);
 
+const char *skerry_command_name(DtuOpcode opcode);
+
 /* That of a PE, of the DRAM or of a context; NULL for any other number */
 Dtu *skerry_dtu_at(unsigned number);
 

@@ -24,6 +24,7 @@
 
 #include "boot.h"
 #include "core.h"
+#include "interconnect.h"
 
 #define TYPE_SKERRY_MACHINE MACHINE_TYPE_NAME("skerry")
 OBJECT_DECLARE_SIMPLE_TYPE(SkerryMachine, SKERRY_MACHINE)
@@ -63,7 +64,7 @@ static void machine_create_dram(SkerryMachine *machine)
     machine->dram = SKERRY_ELEMENT(dram);
     machine->dram->description.memory = MACHINE(machine)->ram_size;
     object_property_add_child(OBJECT(machine), "dram", OBJECT(dram));
-    qdev_realize_and_unref(dram, NULL, &error_fatal);
+    qdev_realize_and_unref(dram, skerry_interconnect_bus(), &error_fatal);
 }
 
 static void skerry_init(MachineState *state)
@@ -86,6 +87,7 @@ static void skerry_init(MachineState *state)
     }
     skerry_clock_init(machine->seeded, machine->seed);
     scheduler_init(qemu_tcg_mttcg_enabled());
+    skerry_interconnect_create(OBJECT(machine));
     machine_create_dram(machine);
 
     /* Each commit rebuilds the view of every core that there is by then. */

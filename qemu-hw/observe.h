@@ -28,6 +28,13 @@ typedef struct ObservedNote {
     uint64_t words[4];
 } ObservedNote;
 
+/* A command that has ended, and is still in its set */
+typedef struct ObservedCommand {
+    const Dtu *at;
+    DtuSet set;
+    Status status;
+} ObservedCommand;
+
 /* An accelerator or a stack core has worked, and by the model is busy. */
 typedef struct ObservedWork {
     const Dtu *at;
@@ -39,6 +46,7 @@ typedef struct ObservedWork {
 extern NotifierList skerry_work_observers;
 extern NotifierList skerry_packet_observers;
 extern NotifierList skerry_note_observers;
+extern NotifierList skerry_command_observers;
 
 /* The Dtu whose core has made a trapped access to its registers */
 extern NotifierList skerry_doorbell_observers;

@@ -14,6 +14,7 @@
 #include "abi/layout.h"
 #include "accelerator.h"
 #include "core.h"
+#include "interconnect.h"
 #include "stack-core.h"
 
 #define TYPE_SKERRY_PE_GROUP "skerry-pes"
@@ -160,7 +161,7 @@ static bool create_pe(SkerryPeGroup *group, unsigned index,
     } else if (group->banks) {
         SKERRY_CORE(pe)->banks = group->banks;
     }
-    return qdev_realize_and_unref(pe, NULL, errp);
+    return qdev_realize_and_unref(pe, skerry_interconnect_bus(), errp);
 }
 
 static void pe_group_realize(DeviceState *device, Error **errp)

@@ -14,6 +14,7 @@
 
 #include "qemu/osdep.h"
 #include "hw/qdev-properties.h"
+#include "migration/misc.h"
 #include "migration/vmstate.h"
 #include "qapi/error.h"
 #include "qemu/timer.h"
@@ -72,6 +73,7 @@ struct SkerryHostPort {
     QEMUTimer *key_patience;
     bool key_is_due;
     Notifier exit;
+    Notifier powerdown;
 };
 
 static Status port_command(SkerryHostPort *port, DtuOpcode opcode,
@@ -430,6 +432,22 @@ static void port_button_pressed(void *opaque, int signal)
     port_request_work(port);
 }
 
+static void port_signalled(void *opaque, int signal)
+{
+    port_button_pressed(opaque, signal);
+
+    /* A machine that the monitor has stopped could not save its files. */
+    if (runstate_check(RUN_STATE_PAUSED) && !migration_is_running()) {
+        vm_start();
+    }
+}
+
+static void port_powerdown(Notifier *notifier, void *unused)
+{
+    port_button_pressed(container_of(notifier, SkerryHostPort, powerdown),
+                        SIGTERM);
+}
+
 static void port_release_key(void *opaque)
 {
     SkerryHostPort *port = opaque;
@@ -534,12 +552,22 @@ static void port_realize(DeviceState *device, Error **errp)
         timer_new_ms(QEMU_CLOCK_REALTIME, port_release_key, port);
     port->exit.notify = port_discard_drafts;
     qemu_add_exit_notifier(&port->exit);
+    port->powerdown.notify = port_powerdown;
+    qemu_register_powerdown_notifier(&port->powerdown);
     port->is_terminal = host_console_claim();
-    host_console_watch_signals(port_button_pressed, port, port->watcher > 0);
+    host_console_watch_signals(port_signalled, port, port->watcher > 0);
     if (port->is_terminal && port->watcher > 0) {
         port->channels[HOST_STDIN].stream.fd =
             host_keys_filter(port->watcher, errp);
     }
+}
+
+static void port_reset_exit(Object *object, ResetType type)
+{
+    SkerryHostPort *port = SKERRY_HOST_PORT(object);
+
+    port->button = 0;
+    port->powered_off = false;
 }
 
 static const Property port_properties[] = {
@@ -566,6 +594,7 @@ static void port_class_init(ObjectClass *class, void *data)
     device_class->vmsd = &port_state;
     device_class->user_creatable = true;
     device_class_set_props(device_class, port_properties);
+    RESETTABLE_CLASS(class)->phases.exit = port_reset_exit;
     SKERRY_ELEMENT_CLASS(class)->stop = port_stop;
     SKERRY_ELEMENT_CLASS(class)->stall = port_stall;
     SKERRY_ELEMENT_CLASS(class)->interrupt = port_interrupt;

@@ -36,6 +36,8 @@ typedef enum RecordType {
     RECORD_DOWN, /* it has taken a unit, unless it was refused */
     RECORD_WAIT,
     RECORD_WITHDRAW,
+
+    RECORD_COMMAND, /* the command word, without its flags */
 } RecordType;
 
 typedef enum RecordFlag {

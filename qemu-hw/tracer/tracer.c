@@ -39,6 +39,7 @@ struct SkerryTracer {
     bool transfers;
     bool traps;
     bool semaphores;
+    bool commands;
     bool counts;
 
     int fd; /* negative after a failure */
@@ -47,6 +48,7 @@ struct SkerryTracer {
     uint32_t occupants[BOOT_MAX_PES + 1];
     Notifier packets;
     Notifier notes;
+    Notifier completions;
     Notifier stack_cores;
     Notifier exit;
 };
@@ -275,6 +277,24 @@ static void observe_note(Notifier *notifier, void *data)
     tracer_write(&record, note->words);
 }
 
+static void observe_command(Notifier *notifier, void *data)
+{
+    const ObservedCommand *seen = data;
+    const Dtu *dtu = seen->at;
+    const DtuCommand *command = &dtu->state.commands[seen->set];
+    Record record = {
+        .type = RECORD_COMMAND,
+        .detail = command->opcode | command->endpoint << DTU_ENDPOINT_SHIFT,
+        .vpe = dtu->state.vpe,
+        .pe = dtu->element,
+        .status = seen->status,
+        .flags = (dtu->context ? RECORD_FROM_CONTEXT : 0) |
+                 (seen->set == DTU_SET_HELPER ? RECORD_FROM_HELPER : 0),
+    };
+
+    tracer_write(&record, NULL);
+}
+
 static void observe_trap(Notifier *notifier, void *data)
 {
     const StackCore *core = data;
@@ -305,9 +325,12 @@ static void tracer_timer_rings(void *unused)
               qemu_clock_get_ms(QEMU_CLOCK_REALTIME) + FLUSH_INTERVAL_MS);
 }
 
-/* At power-on, when the board is complete. Its last element is the DRAM. */
+/* When the board is complete. Its last element is the DRAM. */
 static void tracer_start(void *unused)
 {
+    if (timer_pending(tracer->timer)) {
+        return; /* a later reset */
+    }
     for (unsigned pe = 0; pe + 1 < skerry_element_count(); pe++) {
         tracer_write(&(Record){ .type = RECORD_PE,
                                 .pe = pe,
@@ -337,6 +360,10 @@ static void tracer_realize(DeviceState *device, Error **errp)
     notifier_list_add(&skerry_packet_observers, &tracer->packets);
     tracer->notes.notify = observe_note;
     notifier_list_add(&skerry_note_observers, &tracer->notes);
+    if (tracer->commands) {
+        tracer->completions.notify = observe_command;
+        notifier_list_add(&skerry_command_observers, &tracer->completions);
+    }
     if (tracer->traps) {
         tracer->stack_cores.notify = observe_trap;
         notifier_list_add(&skerry_trap_observers, &tracer->stack_cores);
@@ -352,6 +379,7 @@ static const Property tracer_properties[] = {
     DEFINE_PROP_BOOL("transfers", SkerryTracer, transfers, false),
     DEFINE_PROP_BOOL("traps", SkerryTracer, traps, false),
     DEFINE_PROP_BOOL("semaphores", SkerryTracer, semaphores, false),
+    DEFINE_PROP_BOOL("commands", SkerryTracer, commands, false),
     DEFINE_PROP_BOOL("counts", SkerryTracer, counts, false),
 };
 

@@ -24,6 +24,7 @@ TRACE_KINDS = (
     "missing",
     "trap",
     "semaphore",
+    "command",
 )
 
 

@@ -65,6 +65,7 @@ class Interpreter:
         self._layouts, self._protocols, self._directory = layouts, protocols, directory
         self._find_program = find_program
         self._statuses = layouts.enumerators("Status")
+        self._opcodes = layouts.enumerators("DtuOpcode")
         self._numbers = cache(lambda name: Numbers(layouts, name))
         handlers: dict[str, Callable[[Record], Event | None]] = {
             "MESSAGE": self._message,
@@ -78,6 +79,7 @@ class Interpreter:
             "FILL": lambda record: self._bank(record, "filled"),
             "NOTE": self._note,
             "TRAP": self._trap,
+            "COMMAND": self._command,
             "UP": lambda record: self._semaphore(record, "up"),
             "DOWN": lambda record: self._semaphore(record, "down"),
             "WAIT": lambda record: self._semaphore(record, "wait"),
@@ -121,6 +123,18 @@ class Interpreter:
             event.peer = self._directory.party(record.peer_vpe, record.peer_pe)
         if record.status:
             event.details["refused"] = self._status(record.status)
+        return event
+
+    def _command(self, record: Record) -> Event:
+        endpoint, opcode = divmod(record.detail, 256)
+        name = self._opcodes.get(opcode, str(opcode)).removeprefix("DTU_")
+        event = self._local(record, "command", f"dtu.{name}", {"endpoint": endpoint})
+        if record.flags & self._layouts["RECORD_FROM_CONTEXT"]:
+            event.pe = None
+        if record.flags & self._layouts["RECORD_FROM_HELPER"]:
+            event.details["set"] = "helper"
+        if record.status:
+            event.details["status"] = self._status(record.status)
         return event
 
     def _served_by(self, party: Party, pe: int) -> Protocol | None:

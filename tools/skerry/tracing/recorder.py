@@ -64,6 +64,7 @@ class Recorder:
             "transfers": everything or "transfer" in kinds,
             "traps": everything or "trap" in kinds,
             "semaphores": everything or "semaphore" in kinds,
+            "commands": "command" in kinds,
             "counts": self._stats_file,
         }
         return "".join(f",{name}=on" for name, is_on in wanted.items() if is_on)
