@@ -68,7 +68,10 @@ def connect_as_gdb(process):
 
 def test_an_event_that_comes_with_the_answer_to_go_is_served(build_dir, tmp_path):
     launch = SimpleNamespace(
-        scratch=tmp_path, products=Products(build_dir), executables=list
+        scratch=tmp_path,
+        products=Products(build_dir),
+        executables=list,
+        is_exclusive=False,
     )
     attendant = Attendant(launch)
     event = b'{"event": "note", "kind": 3, "vpe": 9}\n'

@@ -1,2 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The code behind `./skerry`; cli.py is the place to start reading."""
+"""Skerry from Python: docs/python.md describes the names in `__all__`.
+
+The modules are the code behind the command, and may change. cli.py is the place to
+start reading them.
+"""
+
+import importlib
+
+TYPE_CHECKING = False  # which type checkers take for true, without `typing`
+if TYPE_CHECKING:
+    from .errors import SkerryError
+    from .foreground import call
+    from .options import Options
+
+__all__ = ["Options", "SkerryError", "call"]
+
+# Every command passes through here, so a module is imported only when it is used.
+_MODULES = {"Options": "options", "SkerryError": "errors", "call": "foreground"}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -17,7 +17,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from .launch import Launch
-from .steps import report
+from .steps import report, start_thread
 
 if TYPE_CHECKING:
     from .debugger.crashes import CrashReporter
@@ -40,6 +40,15 @@ def _cause_of(error: Exception) -> str:
     return str(error) or type(error).__name__
 
 
+def readable(descriptors: list[int], seconds: float | None) -> list[int]:
+    """Unlike `select`, it takes the high numbers of a process with many machines."""
+    poll = select.poll()
+    for descriptor in descriptors:
+        poll.register(descriptor, select.POLLIN)
+    milliseconds = None if seconds is None else min(seconds * 1000, 2**31 - 1)
+    return [ready for ready, _ in poll.poll(milliseconds)]
+
+
 class Attendant:
     """Start QEMU with `options` and `descriptor`, and then call `start`."""
 
@@ -55,10 +64,12 @@ class Attendant:
         self._awaits_gdb = hold
         self.was_attached = False
         self.has_killed = False
+        self._is_closing = False
         self._stub: Stub | None = None
         self._has_ended = threading.Event()
         self._failure: str | None = None
         self._lock = threading.Lock()
+        self._thread: threading.Thread | None = None
 
         # The directory's own name may be too long for a socket's address.
         self.directory = os.open(launch.scratch, os.O_PATH)
@@ -74,7 +85,19 @@ class Attendant:
     def start(self, qemu: "subprocess.Popen[bytes]") -> None:
         self._qemu = qemu
         self._theirs.close()
-        threading.Thread(target=self._attend, daemon=True).start()
+        self._thread = start_thread(self._attend)
+
+    def close(self) -> None:
+        """Once QEMU has ended, or has failed to start."""
+        self._theirs.close()
+        self._is_closing = True
+        if self._thread:
+            self._thread.join()
+        if "target" in vars(self):
+            self.target.link.close()
+        self._listener.close()
+        self._probe.close()
+        os.close(self.directory)
 
     @cached_property
     def target(self) -> "Target":
@@ -85,7 +108,8 @@ class Attendant:
         from .debugger.target import Target
 
         # Unlike the launcher's start, each look at the machine leaves cycles behind.
-        gc.enable()
+        if self._launch.is_exclusive:
+            gc.enable()
         link = Link(os.dup(self._probe.fileno()))
         return Target(link, self._launch.products, self._launch.executables)
 
@@ -130,11 +154,9 @@ class Attendant:
         while not self._failure and (self._stub or not self._has_ended.is_set()):
             sources = [] if self._has_ended.is_set() else [probe]
             sources.append((self._stub or self._listener).fileno())
-            ready = select.select(
-                sources, [], [], NUDGE_SECONDS if self._stub else None
-            )[0]
+            ready = readable(sources, NUDGE_SECONDS if self._stub else None)
             with self._lock:
-                if self._failure:
+                if self._failure or self._is_closing:
                     break
                 if not ready and self._stub:
                     self._stub.nudge()

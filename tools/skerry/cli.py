@@ -11,7 +11,7 @@ import signal
 from types import FrameType
 
 from . import build
-from .errors import EXIT_FAILURE, SkerryError
+from .errors import EXIT_FAILURE, SkerryError, explain
 from .steps import say
 
 # name: (module, what it does)
@@ -89,8 +89,7 @@ def main(arguments: list[str]) -> int:
     except BrokenPipeError:
         return 128 + signal.SIGPIPE
     except OSError as error:
-        file = error.filename2 or error.filename
-        say(f"{file}: {error.strerror}" if file else str(error))
+        say(explain(error))
     except _Signalled as signalled:
         if arguments[:1] != ["internal"]:
             say("interrupted; the same command goes on from here")

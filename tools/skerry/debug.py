@@ -18,8 +18,8 @@ from typing import NoReturn
 
 from . import attach, debug_host, launch, packages, requirements
 from .children import ChildSetup
+from .emulator import GRACE, Emulator, terminal_restored
 from .errors import EXIT_FAILURE, SkerryError
-from .machine import GRACE, Machine, terminal_restored
 from .options import Parser, add_machine_options, whole_number
 from .paths import ROOT
 from .steps import say
@@ -123,7 +123,7 @@ def _attach(launcher: int | None, arguments: list[str]) -> NoReturn:
 
 def _finish(
     prepared: launch.Launch,
-    machine: Machine,
+    machine: Emulator,
     console: _Console,
     gdb: _Gdb,
     cut_short: int | None,
@@ -145,7 +145,7 @@ def _finish(
 
 def _debug(prepared: launch.Launch, timeout: float | None, arguments: list[str]) -> int:
     console = _Console(arguments)
-    machine = Machine(
+    machine = Emulator(
         prepared,
         timeout,
         hold=True,
@@ -168,7 +168,7 @@ def _debug_host(
     prepared: launch.Launch, timeout: float | None, arguments: list[str]
 ) -> int:
     console = _Console(arguments)
-    machine = Machine(
+    machine = Emulator(
         prepared,
         timeout,
         stdin=console.stdin,

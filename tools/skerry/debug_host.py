@@ -14,8 +14,8 @@ import time
 from pathlib import Path
 
 from .children import ChildSetup
+from .emulator import GRACE
 from .errors import SkerryError
-from .machine import GRACE
 from .paths import ROOT, qemu_dir
 
 PR_SET_PTRACER = 0x59616D61

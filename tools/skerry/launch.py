@@ -33,14 +33,25 @@ def _wants_recorder(options: Namespace) -> bool:
 
 
 class Launch:
-    """A machine that is ready to start. Mistakes in the options come up first."""
+    """A machine that is ready to start. Mistakes in the options come up first.
 
-    def __init__(self, options: Namespace, scratch: Path) -> None:
+    An `exclusive` one has this process to itself, as the commands' machines do. Any
+    other leaves the signals and the garbage collector alone, and does not fork.
+    `cleanup` gets what has to be undone once QEMU has ended.
+    """
+
+    def __init__(
+        self,
+        options: Namespace,
+        scratch: Path,
+        cleanup: contextlib.ExitStack,
+        exclusive: bool = True,
+    ) -> None:
         wants_recorder = _wants_recorder(options)
-        self.scratch = scratch
+        self.scratch, self.is_exclusive = scratch, exclusive
         self._seed: int | None = options.seed
         self._is_parallel: bool = options.parallel
-        self._board = Board(options.board, options.set, options.cores)
+        self._board = Board(options.board, options.settings, options.cores)
         programs = manifest.load(options.manifest)
         if not self._board.has_paged_cores:
             programs.drop_pager()
@@ -73,8 +84,11 @@ class Launch:
             ),
             1 + len(programs.programs),
         )
+        cleanup.callback(self.volumes.close)
         self.volumes.prepare(options.disk, adds, gets, scratch)
         self.recorder = self._start_recorder(options) if wants_recorder else None
+        if self.recorder:
+            cleanup.callback(self.recorder.finish)
 
     def set_seed(self, seed: int) -> None:
         self._seed = seed
@@ -85,7 +99,12 @@ class Launch:
         packages.make_importable(requirements.PYTHON_ELF)
         from .tracing.recorder import Recorder
 
-        return Recorder(options, self.products, self.executables(), self.scratch)
+        recorder = Recorder(options, self.products, self.executables(), self.scratch)
+        if self.is_exclusive:
+            recorder.start_process()
+        else:
+            recorder.start_thread()
+        return recorder
 
     def executables(self) -> list[tuple[str, Path]]:
         """The names and host files of what may run in the machine, init first."""
@@ -129,7 +148,8 @@ class Launch:
             if volume.is_saved:
                 port += f",disk{number}={qemu_text(volume.image)}"
         if status_fd is not None:
-            port += f",status-fd={status_fd},watcher={os.getpid()},ends-with-parent=on"
+            port += f",status-fd={status_fd},ends-with-parent=on"
+            port += f",watcher={os.getpid()}" if self.is_exclusive else ""
         command += ["-device", port]
         command += self._accelerators
         if self.recorder:
@@ -151,12 +171,10 @@ class Launch:
 
 
 @contextlib.contextmanager
-def prepared(options: Namespace) -> Iterator[Launch]:
-    with tempfile.TemporaryDirectory(prefix="skerry-") as scratch:
-        launch = Launch(options, Path(scratch).absolute())
-        yield launch
-        if launch.recorder:
-            launch.recorder.finish()
+def prepared(options: Namespace, exclusive: bool = True) -> Iterator[Launch]:
+    with contextlib.ExitStack() as cleanup:
+        scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="skerry-"))
+        yield Launch(options, Path(scratch).absolute(), cleanup, exclusive)
 
 
 def print_command(options: Namespace, *extra: str) -> None:
@@ -169,7 +187,8 @@ def print_command(options: Namespace, *extra: str) -> None:
     kept.mkdir(parents=True, exist_ok=True)
     scratch = Path(tempfile.mkdtemp(prefix="", dir=kept))
     try:
-        command = Launch(options, scratch).command()
+        with contextlib.ExitStack() as cleanup:
+            command = Launch(options, scratch, cleanup).command()
     except BaseException:
         shutil.rmtree(scratch)
         raise

@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Argument parsing, and the options that `run` and `debug` share."""
+"""Argument parsing, and the options that `run`, `debug` and the Python API share.
+
+Each of those has a line in `add_machine_options`, and one in `Options`.
+"""
 
 import argparse
 import os
 import re
-from collections.abc import Callable
-from typing import NoReturn
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any, NoReturn, TypedDict, cast
 
 from .errors import SkerryError
 from .groups import MAX_USER_PES
@@ -26,6 +30,27 @@ TRACE_KINDS = (
     "semaphore",
     "command",
 )
+
+HostPath = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """The options of `skerry run` as keywords. None is the same as leaving one out."""
+
+    add: Sequence[HostPath | tuple[HostPath, str]]
+    get: Sequence[str | tuple[str, HostPath]]
+    disk: HostPath | None
+    board: HostPath | None
+    settings: Mapping[str, str | int | bool] | Sequence[str]
+    cores: int | None
+    manifest: HostPath | None
+    seed: int | None
+    parallel: bool
+    timeout: float | None
+    trace: HostPath | None
+    trace_kind: Sequence[str]
+    trace_vpe: Sequence[str | int]
+    stats: HostPath | None
 
 
 class Parser(argparse.ArgumentParser):
@@ -123,6 +148,7 @@ def add_machine_options(parser: Parser) -> None:
     add("--board", metavar="NAME|FILE.toml", default="default", help="the machine")
     add(
         "--set",
+        dest="settings",
         metavar="KEY=VALUE",
         action="append",
         default=[],
@@ -147,3 +173,92 @@ def add_machine_options(parser: Parser) -> None:
         action="store_true",
         help="print QEMU's command line, and do not run it",
     )
+
+
+def keywords_of(options: argparse.Namespace) -> Options:
+    """What the command line has given, for the Python API."""
+    return cast(Options, {name: getattr(options, name) for name in _KEYWORDS})
+
+
+def checked_text(value: HostPath) -> str:
+    text = os.fspath(value)
+    if b"\0" in os.fsencode(text):
+        raise ValueError(f"{text!r} has a zero byte")
+    return os.fsdecode(text)
+
+
+def checked_seconds(value: float) -> float:
+    if not isinstance(value, int | float) or not 0 < value <= MAX_TIMEOUT:
+        raise ValueError(f"{value!r} is not a number of seconds above 0")
+    return value
+
+
+def checked(name: str, check: Callable[[Any], Any], value: object) -> Any:
+    """Whatever `check` finds wrong is an error about the argument `name`."""
+    try:
+        return check(value)
+    except (argparse.ArgumentTypeError, TypeError, ValueError) as error:
+        raise SkerryError(f"{name}: {error}") from None
+
+
+def _each(check: Callable[[Any], object]) -> Callable[[Any], list[Any]]:
+    def check_all(values: Iterable[object]) -> list[object]:
+        if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+            raise TypeError(f"give a list, like [{values!r}]")
+        if isinstance(values, Mapping):
+            values = values.items()
+        return [check(value) for value in values]
+
+    return check_all
+
+
+def _copy(value: HostPath | tuple[HostPath, HostPath]) -> object:
+    """Only a string is split at a colon."""
+    if isinstance(value, str):
+        return checked_text(value)
+    if isinstance(value, os.PathLike):
+        return checked_text(value), None
+    source, target = value
+    return checked_text(source), None if target is None else checked_text(target)
+
+
+def _setting(value: str | tuple[str, object]) -> str:
+    if isinstance(value, str):
+        return value
+    key, item = value
+    return f"{key}={str(item).lower() if isinstance(item, bool) else item}"
+
+
+# Each keyword's check and default. One that is not here is a path, or None.
+_CHECKS: dict[str, tuple[Callable[[Any], object], object]] = {
+    "add": (_each(_copy), ()),
+    "get": (_each(_copy), ()),
+    "board": (checked_text, "default"),
+    "settings": (_each(_setting), ()),
+    "cores": (lambda value: whole_number(1, MAX_USER_PES)(str(value)), None),
+    "manifest": (checked_text, "default"),
+    "seed": (lambda value: whole_number(0, MAX_SEED)(str(value)), None),
+    "parallel": (bool, False),
+    "timeout": (checked_seconds, None),
+    "trace_kind": (lambda kinds: [*chain(*_each(_trace_kinds)(kinds))], ()),
+    "trace_vpe": (_each(lambda value: _vpe_name(str(value))), ()),
+}
+_KEYWORDS = Options.__annotations__
+
+
+def from_keywords(keywords: Options, line: str | None = None) -> argparse.Namespace:
+    """Check them as the parser would, and give what it would."""
+    if unknown := [name for name in keywords if name not in _KEYWORDS]:
+        known = ", ".join(_KEYWORDS)
+        raise SkerryError(f'there is no option "{unknown[0]}"; there are {known}')
+    options = argparse.Namespace(line=None)
+    if line is not None:
+        options.line = checked("line", checked_text, line)
+    for name in _KEYWORDS:
+        check, value = _CHECKS.get(name, (checked_text, None))
+        if (given := keywords.get(name)) is not None:
+            value = checked(name, check, given)
+        setattr(options, name, value)
+    if options.parallel and options.seed is not None:
+        raise SkerryError("parallel does not go with seed: such a run does not repeat")
+    return options

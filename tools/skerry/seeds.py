@@ -25,6 +25,7 @@ from typing import IO, NoReturn
 from . import launch
 from .children import ChildSetup
 from .errors import EXIT_FAILURE, SkerryError
+from .foreground import run_to_end
 from .paths import BUILD, ROOT
 from .steps import say
 
@@ -44,8 +45,6 @@ CLASHES = {
     "stats": ONE_RESULT,
     "print_command": "a command has one seed; use --seed",
 }
-
-Boot = Callable[[launch.Launch, float | None], int]
 
 
 class _Interrupted(BaseException):
@@ -336,8 +335,8 @@ def _replay(arguments: list[str], seed: int, source: _Input) -> str:
     return f"{command} < {shlex.quote(source.keep())}"
 
 
-def run(options: Namespace, arguments: list[str], boot: Boot) -> int:
-    """`options` are the parsed `arguments`, and `boot` runs a machine to its end."""
+def run(options: Namespace, arguments: list[str]) -> int:
+    """`options` are the parsed `arguments`."""
     _check(options)
     seeds: range = options.seeds
     with (
@@ -348,7 +347,7 @@ def run(options: Namespace, arguments: list[str], boot: Boot) -> int:
         def work(seed: int) -> int:
             prepared.set_seed(seed)
             try:
-                return boot(prepared, options.timeout)
+                return run_to_end(prepared, options.timeout)
             finally:
                 for socket in prepared.scratch.glob(f"gdb*-{os.getpid()}"):
                     socket.unlink()

@@ -10,8 +10,9 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .errors import SkerryError
@@ -23,7 +24,41 @@ SECONDS_BETWEEN_LINES = 15
 Command = Sequence[str | Path]
 
 
+class _Audience(threading.local):
+    """Where a thread's messages go, if not to standard error"""
+
+    messages: list[str] | None = None
+
+
+_audience = _Audience()
+
+
+@contextlib.contextmanager
+def messages_to(messages: list[str] | None) -> Iterator[None]:
+    """Collect what `say` and `report` would write, also in `start_thread`'s threads."""
+    before, _audience.messages = _audience.messages, messages
+    try:
+        yield
+    finally:
+        _audience.messages = before
+
+
+def start_thread(work: Callable[[], object]) -> threading.Thread:
+    messages = _audience.messages
+
+    def begin() -> None:
+        _audience.messages = messages
+        work()
+
+    thread = threading.Thread(target=begin, daemon=True)
+    thread.start()
+    return thread
+
+
 def say(message: str) -> None:
+    if _audience.messages is not None:
+        _audience.messages.append(message)
+        return
     # The terminal may be gone, and the work must still be finished.
     with contextlib.suppress(OSError):
         os.write(2, os.fsencode(f"skerry: {message}\n"))
@@ -33,6 +68,9 @@ def report(lines: Sequence[str]) -> None:
     """Say the first line, and indent the others. The terminal may be a raw one."""
     import termios
 
+    if lines and _audience.messages is not None:
+        say("\n  ".join(lines))
+        return
     end = "\n"
     with contextlib.suppress(termios.error):
         translating = termios.OPOST | termios.ONLCR
@@ -58,8 +96,6 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def _wait_for_lock(descriptor: int) -> None:
-    import threading
-
     # Runs that merely start at the same time say nothing.
     notice = threading.Timer(3, say, ["waiting for another build to finish"])
     notice.start()

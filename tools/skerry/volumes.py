@@ -42,6 +42,9 @@ MOST_EXECUTABLES = 1000
 # The nanoseconds that images/tool/extract.c gives to every symbolic link
 GUEST_LINK_MARK = 534537791
 
+# What to copy, and where to if that was said
+Pair = tuple[str, str | None]
+
 
 def volume_size(room: int) -> int:
     metadata = max(room // METADATA_SHARE, METADATA_MINIMUM)
@@ -72,8 +75,12 @@ class Copy(NamedTuple):
         return is_in_home(self.guest)
 
 
-def _split(option: str, text: str) -> tuple[str, str | None]:
+def _split(option: str, text: str | Pair) -> Pair:
     """Split at the first colon that has no backslash before it."""
+    if not isinstance(text, str):
+        if "" in text:
+            raise SkerryError(f"{option} {text}: a path is empty")
+        return text
     parts = [
         part.replace("\\:", ":") for part in re.split(r"(?<!\\):", text, maxsplit=1)
     ]
@@ -86,8 +93,14 @@ def guest_path(path: str) -> str:
     return "/" + posixpath.normpath(posixpath.join(HOME, path)).lstrip("/")
 
 
-def parse_add(text: str) -> list[Copy]:
-    host, guest = (text, None) if os.path.lexists(text) else _split("--add", text)
+def split_add(text: str | Pair) -> Pair:
+    if isinstance(text, str) and os.path.lexists(text):
+        return text, None
+    return _split("--add", text)
+
+
+def parse_add(text: str | Pair) -> list[Copy]:
+    host, guest = split_add(text)
     try:
         is_tree = stat.S_ISDIR(os.stat(host).st_mode)
     except OSError as error:
@@ -118,12 +131,17 @@ def destination(host: str) -> str:
     return host
 
 
-def parse_get(text: str) -> list[Copy]:
+def split_get(text: str | Pair) -> tuple[str, str]:
     guest, host = _split("--get", text)
     guest = guest_path(guest)
     host = host or posixpath.basename(guest)
     if not host:
         raise SkerryError(f"--get {text}: say where it goes, as in /:DIRECTORY")
+    return guest, host
+
+
+def parse_get(text: str | Pair) -> list[Copy]:
+    guest, host = split_get(text)
 
     # Better now than after a long run, whose results would be lost.
     path = Path(host).absolute()
@@ -261,6 +279,7 @@ def _lock_disk(path: Path, name: str) -> int:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
+            os.close(descriptor)
             raise SkerryError(f"--disk: {name}: another run is using it") from error
         # A save replaces the file, so this one may have lost its name by now.
         if os.path.samestat(os.fstat(descriptor), path.stat()):
@@ -293,6 +312,12 @@ class Volumes:
         self.home.open_disk(disk)
         if home_adds:
             self.home.add_to_disk(home_adds)
+
+    def close(self) -> None:
+        """Leave the disk file to other runs."""
+        if self.home.lock is not None:
+            os.close(self.home.lock)
+            self.home.lock = None
 
     def fetch(self) -> bool:
         """Carry out every `--get` that can be, and tell whether all could."""

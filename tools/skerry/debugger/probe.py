@@ -80,6 +80,9 @@ class Link(Probe):
     def fileno(self) -> int:
         return self._socket.fileno()
 
+    def close(self) -> None:
+        self._socket.close()
+
     def receive(self) -> None:
         """Wait for more from the probe, and queue the events in it."""
         try:

@@ -47,7 +47,7 @@ def describe(
         "build": {"commit": _commit(), "sha256": _digest([*system, *programs])},
         "board": {
             "name": _text(options.board),
-            "set": [_text(setting) for setting in options.set],
+            "set": [_text(setting) for setting in options.settings],
             "cores": options.cores,
         },
         "seed": options.seed,

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The process that reads QEMU's records, and writes the user's files.
+"""The process or thread that reads QEMU's records, and writes the user's files.
 
 It takes no signal, and ends at the end of the records. So the files are whole
 however QEMU or the launcher ends.
@@ -9,6 +9,7 @@ import gc
 import json
 import os
 import signal
+import threading
 from argparse import Namespace
 from pathlib import Path
 from typing import BinaryIO, NoReturn
@@ -16,7 +17,7 @@ from typing import BinaryIO, NoReturn
 from ..build import Products
 from ..debugger.layouts import Layouts
 from ..errors import EXIT_FAILURE
-from ..steps import say
+from ..steps import say, start_thread
 from . import origin
 from .output import open_outputs
 from .records import read_records
@@ -28,7 +29,7 @@ KINDS_OF_MESSAGES = {"message", "syscall", "fault"}
 
 
 class Recorder:
-    """Make it before any thread, since it forks."""
+    """Start it in one of its two ways before QEMU."""
 
     def __init__(
         self,
@@ -44,16 +45,26 @@ class Recorder:
         # A named pipe reaches QEMU whatever starts it, a debugger included.
         self.pipe = scratch / "records"
         os.mkfifo(self.pipe, 0o600)
-        reader = os.open(self.pipe, os.O_RDONLY | os.O_NONBLOCK)
+        self._reader = os.open(self.pipe, os.O_RDONLY | os.O_NONBLOCK)
         self._keeper = os.open(self.pipe, os.O_WRONLY)
-        os.set_blocking(reader, True)
-        self._is_complete: bool | None = None
+        os.set_blocking(self._reader, True)
+        self._thread: threading.Thread | None = None
+        self._is_finished = self._is_complete = False
+
+    def start_process(self) -> None:
+        """It outlasts a launcher that is killed. There must be no thread yet."""
         self._child = os.fork()
         if self._child == 0:
-            self._run_child(reader)
-        os.close(reader)
-        for output in filter(None, (self._trace_file, self._stats_file)):
-            output.close()
+            self._run_child()
+        os.close(self._reader)
+        self._close_outputs()
+
+    def start_thread(self) -> None:
+        self._thread = start_thread(self._record)
+
+    def _close_outputs(self) -> bool:
+        outputs = filter(None, (self._trace_file, self._stats_file))
+        return not [output for output in outputs if not output.close()]
 
     def device_options(self) -> str:
         """What QEMU need not record, it does not."""
@@ -71,13 +82,16 @@ class Recorder:
 
     def finish(self) -> bool:
         """Wait for the files, once QEMU has ended. Tell whether they are whole."""
-        if self._is_complete is None:
+        if not self._is_finished:
+            self._is_finished = True
             os.close(self._keeper)
-            self._is_complete = os.waitpid(self._child, 0)[1] == 0
+            if self._thread:
+                self._thread.join()
+            else:
+                self._is_complete = os.waitpid(self._child, 0)[1] == 0
         return self._is_complete
 
-    def _run_child(self, reader: int) -> NoReturn:
-        status = EXIT_FAILURE
+    def _run_child(self) -> NoReturn:
         try:
             for number in (
                 signal.SIGHUP,
@@ -88,16 +102,20 @@ class Recorder:
                 signal.signal(number, signal.SIG_IGN)
             os.close(self._keeper)
             gc.enable()  # which the launcher does without
-            self._decode(os.fdopen(reader, "rb", closefd=False))
-            outputs = filter(None, (self._trace_file, self._stats_file))
-            failed = [output for output in outputs if not output.close()]
-            status = EXIT_FAILURE if failed else 0
-        except Exception as error:
-            say(f"--trace and --stats end here: {type(error).__name__}: {error}")
-            while os.read(reader, 1 << 16):  # The machine is not to wait for ever.
-                pass
+            self._record()
         finally:
-            os._exit(status)
+            os._exit(0 if self._is_complete else EXIT_FAILURE)
+
+    def _record(self) -> None:
+        with open(self._reader, "rb") as stream:
+            try:
+                self._decode(stream)
+                self._is_complete = self._close_outputs()
+            except Exception as error:
+                say(f"--trace and --stats end here: {type(error).__name__}: {error}")
+                self._close_outputs()
+                while stream.read(1 << 16):  # The machine is not to wait for ever.
+                    pass
 
     def _decode(self, stream: BinaryIO) -> None:
         options, products = self._options, self._products

@@ -2,9 +2,9 @@
 """Runs QEMU, and sees to it that the run ends well however it ends.
 
 A signal or a time limit presses the machine's power button, so that the guest
-can save its files; only a guest that does not answer is killed. Signals stay
-blocked from QEMU's start on, and are taken one by one. SIGQUIT, which is the key
-Ctrl-\\, only asks who waits for whom.
+can save its files; only a guest that does not answer is killed. For an exclusive
+launch, signals stay blocked from QEMU's start on, and are taken one by one. SIGQUIT,
+which is the key Ctrl-\\, only asks who waits for whom. Other launches take none.
 """
 
 import contextlib
@@ -12,16 +12,15 @@ import os
 import signal
 import subprocess
 import termios
-import threading
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from signal import SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM
 
-from .attendant import Attendant
+from .attendant import Attendant, readable
 from .errors import EXIT_TIMEOUT
 from .launch import Launch
-from .steps import report, say
+from .steps import report, say, start_thread
 
 # Seconds that the guest has to power off, and that a save may stand still
 GRACE = 5
@@ -62,7 +61,17 @@ def _has_ended(process: "subprocess.Popen[bytes]") -> bool:
         return True
 
 
-class Machine:
+def _block_signals() -> set[signal.Signals]:
+    signals = {SIGCHLD, SIGQUIT} | {
+        number
+        for number in (SIGHUP, SIGINT, SIGTERM)
+        if signal.getsignal(number) != signal.SIG_IGN
+    }
+    signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    return signals
+
+
+class Emulator:
     """A running QEMU. With `hold`, it waits for GDB before its first instruction."""
 
     def __init__(
@@ -72,6 +81,7 @@ class Machine:
         hold: bool = False,
         stdin: int | None = None,
         stdout: int | None = None,
+        stderr: int | None = None,
         own_session: bool = False,
         setup: Callable[[], None] | None = None,
     ) -> None:
@@ -81,28 +91,54 @@ class Machine:
         self._timeout = timeout
         self._deadline = None if timeout is None else time.monotonic() + timeout
         self._last_waits: list[str] = []
-        self._signals = {SIGCHLD, SIGQUIT} | {
-            number
-            for number in (SIGHUP, SIGINT, SIGTERM)
-            if signal.getsignal(number) != signal.SIG_IGN
-        }
-        signal.pthread_sigmask(signal.SIG_BLOCK, self._signals)
+        self._signals = _block_signals() if launch.is_exclusive else None
 
-        self.attendant = Attendant(launch, hold)
-        self._status_pipe, status_fd = os.pipe()
-        locks = [volume.lock for volume in self._volumes if volume.lock is not None]
-        self.process = subprocess.Popen(
-            [*launch.command(status_fd), *self.attendant.options],
-            stdin=stdin,
-            stdout=stdout,
-            pass_fds=[status_fd, *locks, self.attendant.descriptor],
-            start_new_session=own_session,
-            preexec_fn=setup,
-        )
-        os.close(status_fd)
-        self.attendant.start(self.process)
+        with contextlib.ExitStack() as opened:
+            self.attendant = Attendant(launch, hold)
+            opened.callback(self.attendant.close)
+            self._status_pipe, status_fd = os.pipe()
+            opened.callback(os.close, self._status_pipe)
+            locks = [each.lock for each in self._volumes if each.lock is not None]
+            try:
+                self.process = subprocess.Popen(
+                    [*launch.command(status_fd), *self.attendant.options],
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    pass_fds=[status_fd, *locks, self.attendant.descriptor],
+                    start_new_session=own_session,
+                    preexec_fn=setup,
+                )
+            finally:
+                os.close(status_fd)
+            opened.callback(self._kill)
+            self.attendant.start(self.process)
+            self._opened = opened.pop_all()
+
+    def close(self) -> None:
+        """Leave no process, thread or descriptor behind, for a caller that goes on."""
+        with self._opened:
+            if self.process.poll() is None:
+                self.power_off()
+
+    def _kill(self) -> None:
+        if self.process.poll() is None:
+            self.process.kill()
+            self.process.wait()
+            for volume in self._volumes:
+                with contextlib.suppress(OSError):
+                    if volume.is_saved:
+                        volume.draft.unlink()
 
     def _next_signal(self, deadline: float | None) -> int | None:
+        if self._signals is None:
+            # QEMU alone holds the other end, so this is readable once it ends.
+            seconds = None if deadline is None else max(0, deadline - time.monotonic())
+            if not readable([self._status_pipe], seconds):
+                return None
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                self.process.wait(0.1)
+            return SIGCHLD
         if deadline is None:
             return signal.sigwait(self._signals)
         info = signal.sigtimedwait(self._signals, max(0, deadline - time.monotonic()))
@@ -128,15 +164,12 @@ class Machine:
     def note_waits(self, cut_short: int | None) -> None:
         """Before the power button ends them, for `report` to explain a timeout."""
         if cut_short == EXIT_TIMEOUT:
-            self._last_waits = self._waits()
+            self._last_waits = self.waits()
 
-    def _waits(self) -> list[str]:
+    def waits(self) -> list[str]:
         """Never waits long itself, though QEMU may be stuck or stopped."""
         lines: list[str] = []
-        look = threading.Thread(
-            target=lambda: lines.extend(self.attendant.waits()), daemon=True
-        )
-        look.start()
+        look = start_thread(lambda: lines.extend(self.attendant.waits()))
         deadline = self._clock() + GRACE
         while look.is_alive() and not self._is_stopped() and self._clock() < deadline:
             look.join(0.1)
@@ -153,7 +186,7 @@ class Machine:
             # The cursor is wherever the guest has left it.
             with contextlib.suppress(OSError):
                 os.write(2, b"\r\n")
-        lines = self._waits()
+        lines = self.waits()
         report(["who waits for whom:", *lines] if lines else ["QEMU does not answer"])
 
     def _is_saving(self) -> bool:
@@ -181,8 +214,7 @@ class Machine:
             if self._is_saving():
                 deadline = self._clock() + GRACE
             elif self._clock() > deadline:
-                self.process.kill()
-                self.process.wait()
+                self._kill()
                 return False
             self._next_signal(time.monotonic() + 0.1)
         return True
