@@ -13,7 +13,16 @@
 #include "util/string.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
+
+/* Of the sizes that have a Hint: powers of two, and others asked for lately */
 #define ORDERS 7
+#define RECENT_SIZES 4
+
+/* No `count` free pages in a row begin below `lowest`. */
+typedef struct Hint {
+    uint32_t count;
+    uint32_t lowest;
+} Hint;
 
 Address memory_dram_address;
 
@@ -21,7 +30,7 @@ static struct {
     uint64_t all_pages;
     uint64_t pages; /* those before the swap area */
     uint64_t pages_in_use;
-    uint64_t lowest[ORDERS]; /* no 2^order free pages in a row begin below */
+    Hint hints[ORDERS + RECENT_SIZES];
     uint64_t taken[BITMAP_WORDS(BOOT_MAX_DRAM / PAGE)];
 } dram;
 
@@ -31,7 +40,9 @@ void memory_init(unsigned dram_element, uint64_t size, uint64_t swap)
     dram.pages = (size - swap) / PAGE;
     dram.all_pages = size / PAGE;
     dram.pages_in_use = 0;
-    memset(dram.lowest, 0, sizeof(dram.lowest));
+    for (unsigned i = 0; i < LENGTH_OF(dram.hints); i++) {
+        dram.hints[i] = (Hint){ .count = 1U << i };
+    }
     dtu_attach_dram(dram_element, size);
     memset(dram.taken, 0, BITMAP_WORDS(dram.pages) * sizeof(uint64_t));
 }
@@ -52,18 +63,31 @@ uint64_t memory_in_use(void)
 }
 
 /* The holes that it passes over are not looked at again. */
-static uint64_t find_lowest(unsigned order)
+static uint32_t find_lowest(Hint *hint)
 {
-    dram.lowest[order] = bitmap_find_room(dram.taken, dram.lowest[order],
-                                          dram.pages, 1U << order);
-    return dram.lowest[order];
+    hint->lowest =
+        bitmap_find_room(dram.taken, hint->lowest, dram.pages, hint->count);
+    return hint->lowest;
+}
+
+/* A size that is new starts from the hint for the power of two below it. */
+static Hint *hint_for(uint32_t count)
+{
+    unsigned order = min_u64(31 - __builtin_clz(count | 1), ORDERS - 1);
+    Hint *recent = &dram.hints[ORDERS + count % RECENT_SIZES];
+
+    if (dram.hints[order].count == count) {
+        return &dram.hints[order];
+    }
+    if (recent->count != count) {
+        *recent = (Hint){ count, find_lowest(&dram.hints[order]) };
+    }
+    return recent;
 }
 
 Status memory_find(Frames *frames)
 {
-    unsigned order = min_u64(31 - __builtin_clz(frames->count | 1), ORDERS - 1);
-    uint64_t page = bitmap_find_room(dram.taken, find_lowest(order), dram.pages,
-                                     frames->count);
+    uint32_t page = find_lowest(hint_for(frames->count));
 
     if (page == dram.pages) {
         return ERR_NO_MEMORY;
@@ -87,16 +111,17 @@ void memory_return(Quota *quota, Frames frames)
     quota_refund(quota, (Resources){ .memory = size });
     bitmap_flip(dram.taken, frames.first, frames.count);
     dram.pages_in_use -= frames.count;
-    for (unsigned order = 0; order < ORDERS; order++) {
-        uint64_t below = min_u64(frames.first, (1U << order) - 1);
+    for (unsigned i = 0; i < LENGTH_OF(dram.hints); i++) {
+        Hint *hint = &dram.hints[i];
+        uint64_t below = min_u64(frames.first, hint->count - 1);
 
-        dram.lowest[order] = min_u64(dram.lowest[order], frames.first - below);
+        hint->lowest = min_u64(hint->lowest, frames.first - below);
     }
 }
 
 uint32_t memory_take_page(Quota *quota)
 {
-    Frames page = { find_lowest(0), 1 };
+    Frames page = { find_lowest(&dram.hints[0]), 1 };
 
     memory_take(quota, page);
     return page.first;

@@ -35,12 +35,17 @@ static void create_memory(Selector destination, uint64_t pages)
                   .size = pages * PAGE, .rights = RIGHT_READ));
 }
 
-static void create_memories(void)
+static void create_pieces(uint64_t pages)
 {
     check(selector_allocate(count, &first));
     for (long i = 0; i < count; i++) {
-        create_memory(first + i, 1);
+        create_memory(first + i, pages);
     }
+}
+
+static void create_memories(void)
+{
+    create_pieces(1);
 }
 
 static void revoke_scattered(void)
@@ -76,10 +81,10 @@ static void revoke_root(void)
     selector_free(first, 1);
 }
 
-/* Every other page is free, and too small for what is asked for next. */
+/* Every other piece is free, and just too small for what is asked for next. */
 static void leave_holes(void)
 {
-    create_memories();
+    create_pieces(2);
     for (long i = 0; i < count; i += 2) {
         check(SYSCALL(revoke, .first = first + i, .count = 1));
     }
@@ -88,7 +93,7 @@ static void leave_holes(void)
 static void create_beyond_holes(void)
 {
     for (long i = 0; i < count; i += 2) {
-        create_memory(first + i, 2);
+        create_memory(first + i, 3);
     }
 }
 
