@@ -12,6 +12,9 @@
 /* The most that one clone copies at once */
 #define COPY_BUDGET (2 * SMALL_RUN)
 
+/* Such copies may never be needed, so they stop at this part of the pool. */
+#define COPYING_FRACTION 16
+
 typedef struct Cloning {
     Space *space;
     Space *source;
@@ -106,17 +109,18 @@ static Status clone_region(Cloning *cloning)
     return ERR_NONE;
 }
 
-Status space_clone(Space *space, Space *source, bool copies_small_runs)
+Status space_clone(Space *space, Space *source, bool is_eager)
 {
-    Cloning cloning = { space, source,
-                        .budget = copies_small_runs ? COPY_BUDGET : 0 };
+    bool may_copy =
+        is_eager && frame_stock.used < frame_stock.total / COPYING_FRACTION;
+    Cloning cloning = { space, source, .budget = may_copy ? COPY_BUDGET : 0 };
 
     TRY(regions_clone(&space->regions, &source->regions));
     FOR_EACH_REGION (region, &source->regions, EVERYTHING) {
         cloning.region = region;
         TRY(clone_region(&cloning));
     }
-    if (copies_small_runs) {
+    if (is_eager) {
         faults_anticipate(space, false);
     }
     return ERR_NONE;

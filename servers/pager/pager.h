@@ -331,7 +331,7 @@ Status space_install(Space *space, Range range, Selector memory,
 
 /* clone.c */
 
-Status space_clone(Space *space, Space *source, bool copies_small_runs);
+Status space_clone(Space *space, Space *source, bool is_eager);
 Status space_give_back(Space *space, Range range, Space *lender);
 
 /* fault.c */

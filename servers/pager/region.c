@@ -212,16 +212,24 @@ void regions_move(Regions *regions, Range from, uint64_t to)
 
 Status regions_clone(Regions *regions, const Regions *source)
 {
+    const Intervals *all = &source->all;
+
+    /* Copying the array is quicker, but takes its free entries along. */
+    bool is_dense = all->touched > 0 && all->touched <= 2 * all->count;
+
     TRY(account_grow(regions->account, &regions->all, &regions->capacity,
-                     max_u64(source->all.touched, 1)));
+                     is_dense ? all->touched : all->count));
+    if (!is_dense) {
+        FOR_EACH_REGION (region, source, EVERYTHING) {
+            regions_insert(regions, region);
+        }
+        return ERR_NONE;
+    }
 
     void *entries = regions->all.entries;
-    regions->all = source->all;
-    regions->all.entries = entries;
-    if (source->all.touched > 0) {
-        memcpy(entries, source->all.entries,
-               source->all.touched * sizeof(Region));
-    }
+    regions->all = *all;
+    regions->all.entries =
+        memcpy(entries, all->entries, all->touched * sizeof(Region));
     FOR_EACH_REGION (region, regions, EVERYTHING) {
         region_hold(region);
     }

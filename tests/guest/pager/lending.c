@@ -62,7 +62,7 @@ static int use_fresh_pages(void *unused)
     return 0;
 }
 
-/* Those of a small space are not cleared until they are taken again. */
+/* Each child gets the warm frames that the last one has left. */
 PAGER_TEST(frames_show_nothing_of_their_last_use)
 {
     for (int round = 0; round < 3; round++) {
