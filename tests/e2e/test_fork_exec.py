@@ -105,6 +105,14 @@ def test_a_scratchpad_says_once_that_it_cannot(run: Run) -> None:
     assert guest.err == "fork: this core has no pager, which fork and exec need\n"
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    "group", ["idle-children", "former-mappings", "file-in-pieces"]
+)
+def test_forks_and_mappings_leave_room(run: Run, group: str) -> None:
+    assert run(f"./musl {group}", *HOME).check() == f"{group} ok\n"
+
+
 @pytest.mark.long
 def test_nothing_is_left_of_thousands_of_processes(
     run: Run, home: Path, build_dir: Path

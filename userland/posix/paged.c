@@ -19,12 +19,14 @@
 
 uint64_t posix_space_changes;
 
-static uint32_t files_mapped;
-
-/* Range.file for a new mapping of a file */
-static uint32_t next_file(void)
+/*
+ * Range.file: the file's random ticket, plus the address of its offset zero. So
+ * ranges join where the pager's regions do, and the table never fills first.
+ */
+static uint64_t file_key(const PagerMapping *mapping)
 {
-    return ++files_mapped ?: ++files_mapped;
+    return align_down(mapping->ticket, LAYOUT_PAGE_SIZE) + mapping->address -
+           mapping->offset + (mapping->flags & MAPPING_SHARED ? 2 : 1);
 }
 
 static void note(uint64_t start, uint64_t end, unsigned rights)
@@ -110,7 +112,7 @@ static Status map(const SpaceMapping *mapping)
     if (mapping->fd != SPACE_NO_FILE) {
         TRY(pager_file_ticket(mapping->fd, &request.ticket));
         request.offset = mapping->offset;
-        range.file = next_file();
+        range.file = file_key(&request);
     }
     TRY(ranges_reserve());
     TRY(pager_map(PAGER_OWN_SPACE, &request, 1));
@@ -166,8 +168,8 @@ static Status move(uint64_t start, uint64_t size, uint64_t new_size,
     if (range.place.start == 0) {
         return ERR_NO_MEMORY;
     }
-    if (range.file && range.place.start != start) {
-        range.file = next_file();
+    if (range.file) {
+        range.file += range.place.start - start;
     }
 
     TRY(ranges_reserve());

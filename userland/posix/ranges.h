@@ -25,8 +25,8 @@ typedef struct Range {
     uint8_t rights;
     bool is_internal;
 
-    /* Tells apart the mappings of files, which may end early. Otherwise zero */
-    uint32_t file;
+    /* Zero for anonymous memory. Equal for mappings that continue one file. */
+    uint64_t file;
 
     Subtree subtree;
 } Range;

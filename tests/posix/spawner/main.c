@@ -76,6 +76,9 @@ static const struct {
     { "refusals", check_refusals },
     { "quota", check_quota },
     { "no-pager", check_without_pager },
+    { "idle-children", check_idle_children },
+    { "former-mappings", check_former_mappings },
+    { "file-in-pieces", check_file_in_pieces },
 };
 
 static void run_group(const char *name)

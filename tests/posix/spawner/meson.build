@@ -1,5 +1,5 @@
 # The checks of fork and exec, against either C library and as a native program
-spawner_sources = files('exec.c', 'fork.c', 'main.c', 'roles.c', 'skerry.c')
+spawner_sources = files('exec.c', 'fork.c', 'main.c', 'roles.c', 'room.c', 'skerry.c')
 
 executable('spawner-glibc', spawner_sources, c_args: probe_args, link_args: '-static')
 executable('spawner-native', spawner_sources, c_args: probe_args, dependencies: native)

@@ -2,7 +2,7 @@
  * A plain Linux program that checks fork and exec
  *
  * tests/e2e/test_fork_exec.py runs it on the host too, so Linux vouches for
- * every expectation but those of skerry.c.
+ * every expectation but those of skerry.c and room.c.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -43,5 +43,8 @@ void check_threads_and_handlers(void);
 void check_refusals(void);
 void check_quota(void);
 void check_without_pager(void);
+void check_idle_children(void);
+void check_former_mappings(void);
+void check_file_in_pieces(void);
 
 #endif
