@@ -14,8 +14,8 @@
 #include "skerry/accelerator.h"
 #include "tests/fuzz/elf_seeds.h"
 #include "tests/fuzz/fuzz.h"
-#include "userland/lib/executable.h"
 #include "userland/lib/file/layer.h"
+#include "userland/lib/load/executable.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
 #define SCRATCHPAD (16 << 20)

@@ -12,7 +12,7 @@
 
 #include "tests/fuzz/fuzz.h"
 #include "tests/unit/shell/support.h"
-#include "userland/shell/expand.h"
+#include "userland/shell/syntax/expand.h"
 
 /* Without a bound, x=$x$x doubles the work with each few bytes of input. */
 #define VALUE_LIMIT 256

@@ -11,7 +11,7 @@
 #define LIB_INTERRUPT_H
 
 #include "userland/lib/internal.h"
-#include "userland/posix/space.h"
+#include "userland/posix/memory/space.h"
 
 #define LINUX_GETPID 39
 

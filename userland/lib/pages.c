@@ -8,7 +8,7 @@
  */
 
 #include "userland/lib/internal.h"
-#include "userland/posix/space.h"
+#include "userland/posix/memory/space.h"
 
 void *pages_allocate(size_t size)
 {

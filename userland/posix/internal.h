@@ -8,7 +8,7 @@
 #define POSIX_INTERNAL_H
 
 #include "userland/posix/calls.h"
-#include "userland/posix/thread.h"
+#include "userland/posix/thread/thread.h"
 
 #define UPCALL (&HELPER_PAGE->upcall)
 #define LOWER_HALF_END (1UL << 47) /* of x86-64's canonical addresses */

@@ -11,7 +11,7 @@
 #ifndef POSIX_POINTERS_H
 #define POSIX_POINTERS_H
 
-#include "userland/posix/space.h"
+#include "userland/posix/memory/space.h"
 #include "util/macros.h"
 
 extern Span posix_readable;

@@ -11,8 +11,8 @@
 #include "skerry/process.h"
 #include "skerry/schedule.h"
 #include "skerry/stack.h"
-#include "userland/shell/expand.h"
 #include "userland/shell/launch.h"
+#include "userland/shell/syntax/expand.h"
 
 /* A prefix can only narrow the choice. */
 static Status place(Command *command)

@@ -12,11 +12,11 @@
 
 #include "skerry/schedule.h"
 #include "userland/shell/accelerator.h"
-#include "userland/shell/builtins.h"
+#include "userland/shell/builtins/builtins.h"
 #include "userland/shell/confine.h"
-#include "userland/shell/expand.h"
 #include "userland/shell/prefix.h"
 #include "userland/shell/services.h"
+#include "userland/shell/syntax/expand.h"
 
 int command_fail(Command *command, int status, const char *format, ...)
 {

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "userland/shell/builtins.h"
+#include "userland/shell/builtins/builtins.h"
 
 static const Resources default_limits = { .memory = 32 << 20,
                                           .objects = 1024,

@@ -11,7 +11,7 @@
 #define SHELL_DESCRIPTORS_H
 
 #include "skerry/vfs.h"
-#include "userland/shell/tree.h"
+#include "userland/shell/syntax/tree.h"
 
 #define CLOSED (-1)
 

@@ -17,7 +17,7 @@
 #include "skerry/pipe.h"
 #include "skerry/process.h"
 #include "userland/shell/accelerator.h"
-#include "userland/shell/builtins.h"
+#include "userland/shell/builtins/builtins.h"
 #include "userland/shell/jobs.h"
 #include "userland/shell/launch.h"
 #include "userland/shell/timing.h"

@@ -11,11 +11,11 @@
 #include <unistd.h>
 
 #include "skerry/capability.h"
-#include "userland/shell/builtins.h"
+#include "userland/shell/builtins/builtins.h"
 #include "userland/shell/execute.h"
 #include "userland/shell/jobs.h"
-#include "userland/shell/parser.h"
 #include "userland/shell/prompt.h"
+#include "userland/shell/syntax/parser.h"
 
 #define USAGE "usage: shell [-c LINE [NAME] | FILE] [ARGUMENT]..."
 

@@ -1,35 +1,35 @@
 # These need only a C library, so the unit tests build them for the host.
 shell_portable_sources = files(
-    'complete.c',
-    'editor.c',
-    'expand.c',
-    'keyboard.c',
-    'lexer.c',
     'memory.c',
-    'parser.c',
-    'screen.c',
-    'source.c',
     'variables.c',
+    'editor/complete.c',
+    'editor/editor.c',
+    'editor/keyboard.c',
+    'editor/screen.c',
+    'syntax/expand.c',
+    'syntax/lexer.c',
+    'syntax/parser.c',
+    'syntax/source.c',
 )
 
 shell_sources = shell_portable_sources + files(
     'accelerator.c',
-    'builtins.c',
     'command.c',
     'confine.c',
-    'control.c',
     'descriptors.c',
-    'directory.c',
     'execute.c',
     'jobs.c',
     'launch.c',
     'main.c',
-    'mount.c',
     'prefix.c',
     'prompt.c',
     'services.c',
     'shell.c',
     'timing.c',
+    'builtins/builtins.c',
+    'builtins/control.c',
+    'builtins/directory.c',
+    'builtins/mount.c',
 )
 
 shell = executable(

@@ -12,8 +12,8 @@
 #include "skerry/schedule.h"
 #include "skerry/syscall.h"
 #include "userland/shell/confine.h"
-#include "userland/shell/expand.h"
 #include "userland/shell/services.h"
+#include "userland/shell/syntax/expand.h"
 
 /* `status` is that of finding the command's placement. */
 static void accept_place(Command *command, const char *place, Status status)

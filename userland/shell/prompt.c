@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "skerry/vfs.h"
-#include "userland/shell/builtins.h"
+#include "userland/shell/builtins/builtins.h"
 #include "userland/shell/jobs.h"
 
 #define GREETING "Skerry. Type 'help' for help, and Ctrl-D to leave.\n"

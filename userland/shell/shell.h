@@ -12,7 +12,7 @@
 #define SHELL_SHELL_H
 
 #include "abi/error.h"
-#include "userland/shell/editor.h"
+#include "userland/shell/editor/editor.h"
 #include "userland/shell/variables.h"
 
 #define SHELL_PATH "/bin/shell"

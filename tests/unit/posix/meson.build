@@ -3,7 +3,7 @@ test(
     executable(
         'posix-ranges',
         'test_ranges.c',
-        meson.project_source_root() / 'userland/posix/ranges.c',
+        meson.project_source_root() / 'userland/posix/memory/ranges.c',
         util_intervals,
         include_directories: native_include,
         dependencies: [sanitized, cmocka],

@@ -14,7 +14,7 @@
 #include <cmocka.h>
 
 #include "skerry/pager.h"
-#include "userland/posix/ranges.h"
+#include "userland/posix/memory/ranges.h"
 #include "util/macros.h"
 
 #define PAGES 48

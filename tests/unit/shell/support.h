@@ -14,7 +14,7 @@
 
 #include <cmocka.h>
 
-#include "userland/shell/parser.h"
+#include "userland/shell/syntax/parser.h"
 
 /* A lexer that reads from memory */
 typedef struct Script {

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "tests/unit/shell/support.h"
-#include "userland/shell/editor.h"
+#include "userland/shell/editor/editor.h"
 
 #define UP "\033[A"
 #define DOWN "\033[B"

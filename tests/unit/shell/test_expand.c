@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "tests/unit/shell/support.h"
-#include "userland/shell/expand.h"
+#include "userland/shell/syntax/expand.h"
 
 /* Makes the line's assignments, and then expands its words. */
 static void assert_expanded_with(const char *const *arguments, const char *line,

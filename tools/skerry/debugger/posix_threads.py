@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The POSIX threads within a VPE (userland/posix/thread.h), and what they wait for."""
+"""The POSIX threads within a VPE (userland/posix/thread/thread.h), and what they wait for."""
 
 import subprocess
 from collections.abc import Iterator, Mapping

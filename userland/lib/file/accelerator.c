@@ -10,8 +10,8 @@
  */
 
 #include "skerry/accelerator.h"
-#include "userland/lib/executable.h"
 #include "userland/lib/file/internal.h"
+#include "userland/lib/load/executable.h"
 #include "util/printable.h"
 
 /* A session and its send gate, then the capability for the memory endpoint */
