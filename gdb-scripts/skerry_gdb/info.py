@@ -19,6 +19,7 @@ from skerry.debugger.probe import AccessError
 from skerry.debugger.system import System, Vpe
 
 from . import machine, payload
+from .vpe import complete_vpe
 
 ADDRESS_LIMIT = 1 << 64
 
@@ -56,21 +57,6 @@ def _evaluate(expression: str, vpe: Vpe | None) -> int:
         return int(value)
 
 
-def _completions(candidates: list[str], text: str, word: str | None) -> list[str]:
-    """GDB replaces only the last word, and a name may have a dash or a space."""
-    start = len(text) - len(word or "")
-    return sorted({each[start:] for each in candidates if each.startswith(text)})
-
-
-def _vpe_names(text: str, word: str | None) -> list[str]:
-    try:
-        names = [vpe.name for vpe in machine.system().vpes.values()]
-    except (gdb.GdbError, AccessError):
-        return []
-    # GDB shows them as they are. Any other VPE has its id.
-    return _completions([*filter(str.isprintable, names), machine.KERNEL], text, word)
-
-
 class Info(gdb.Command):
     """One that takes no argument, unless it says otherwise."""
 
@@ -84,17 +70,16 @@ class Info(gdb.Command):
         raise NotImplementedError
 
     def complete(self, text: str, word: str | None) -> list[str] | int:
-        return _vpe_names(text, word) if self.takes_argument else []
+        return complete_vpe(text, word) if self.takes_argument else []
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         if argument and not self.takes_argument:
             raise gdb.GdbError(f"info {self.name} takes no argument.")
         try:
-            lines = self.report(machine.system(), argument.strip())
+            with machine.plain_errors():
+                lines = self.report(machine.system(), argument.strip())
         except AccessError as error:
             raise gdb.GdbError(f"The machine's state is unreadable: {error}.") from None
-        except gdb.error as error:
-            raise gdb.GdbError(str(error)) from None
         gdb.write("".join(f"{line}\n" for line in lines))
 
 
@@ -105,7 +90,7 @@ class InfoIn(Info):
 
     def complete(self, text: str, word: str | None) -> list[str] | int:
         _, found, name = text.partition(" in ")
-        return _vpe_names(name, word) if found else gdb.COMPLETE_EXPRESSION
+        return complete_vpe(name, word) if found else gdb.COMPLETE_EXPRESSION
 
     def split(self, argument: str, what: str) -> tuple[str, str]:
         expression, _, name = argument.partition(" in ")

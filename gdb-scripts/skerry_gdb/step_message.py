@@ -10,7 +10,7 @@ from skerry.debugger.system import KERNEL_ELEMENT, System, Vpe
 
 from . import machine
 from .syscall import kernel_calls
-from .vpe import names, show_accelerator
+from .vpe import complete_vpe, show_accelerator
 
 # The handlers of a Server (skerry/server.h)
 HANDLERS = ("message", "open", "obtain", "delegate", "close", "notice")
@@ -92,9 +92,8 @@ def _after_prologue(address: int) -> int:
         block = block.superblock
     if not block or not block.function:
         return address
-    places = gdb.decode_line(f"{block.function.symtab.filename}:{block.function.name}")[
-        1
-    ]
+    function = block.function
+    _, places = gdb.decode_line(f"{function.symtab.filename}:{function.name}")
     inside = [each.pc for each in places or () if block.start <= each.pc < block.end]
     return min(inside, default=address)
 
@@ -152,7 +151,7 @@ class StepMessage(gdb.Command):
         super().__init__("step-message", gdb.COMMAND_RUNNING)
 
     def complete(self, text: str, word: str | None) -> list[str]:
-        return names(word)
+        return complete_vpe(text, word)
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         sender = machine.vpe_or_kernel(machine.system(), argument.strip())

@@ -8,7 +8,7 @@ import gdb
 from skerry.debugger.system import Vpe
 
 from . import machine
-from .vpe import name_or_id
+from .vpe import complete_vpe, name_or_id
 
 
 def kernel_calls() -> dict[int, str]:
@@ -73,6 +73,9 @@ class BreakSyscall(gdb.Command):
         super().__init__("break-syscall", gdb.COMMAND_BREAKPOINTS)
 
     def complete(self, text: str, word: str | None) -> list[str]:
+        _, has_name, caller = text.partition(" ")
+        if has_name:
+            return complete_vpe(caller, word)
         return [name for name in kernel_calls().values() if name.startswith(word or "")]
 
     def invoke(self, argument: str, from_tty: bool) -> None:

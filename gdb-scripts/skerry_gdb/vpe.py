@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import gdb
 
 from skerry.debugger.accelerators import describe_accelerator
+from skerry.debugger.probe import AccessError
 from skerry.debugger.stack_cores import describe_stack_vpe
 from skerry.debugger.system import System, Vpe
 from skerry.debugger.waits import describe_wait
@@ -13,11 +14,17 @@ from skerry.debugger.waits import describe_wait
 from . import machine
 
 
-def names(word: str | None) -> list[str]:
-    """Completes the name of a VPE."""
-    vpes = machine.system().vpes.values()
-    found = {vpe.name for vpe in vpes if vpe.name.isprintable()}
-    return sorted(name for name in found if name.startswith(word or ""))
+def complete_vpe(text: str, word: str | None) -> list[str]:
+    """Completes `text` to the name of a VPE, or to "kernel"."""
+    try:
+        names = [vpe.name for vpe in machine.system().vpes.values()]
+    except (gdb.GdbError, AccessError):
+        return []
+    # GDB shows them as they are. Any other VPE has its id.
+    names = [*filter(str.isprintable, names), machine.KERNEL]
+    # It replaces only the last word, and a name may have a dash or a space.
+    start = len(text) - len(word or "")
+    return sorted({name[start:] for name in names if name.startswith(text)})
 
 
 def show_accelerator(system: System, vpe: Vpe) -> None:
@@ -37,7 +44,7 @@ class VpeCommand(gdb.Command):
         super().__init__("vpe", gdb.COMMAND_RUNNING)
 
     def complete(self, text: str, word: str | None) -> list[str]:
-        return names(word) + ["kernel"] * "kernel".startswith(word or "")
+        return complete_vpe(text, word)
 
     def invoke(self, argument: str, from_tty: bool) -> None:
         system = machine.system()
@@ -45,7 +52,7 @@ class VpeCommand(gdb.Command):
             vpe = machine.selected_vpe(system)
             print(f"[Current VPE is {vpe or 'none: this is the kernel'}]")
             return
-        is_kernel = argument.strip() == "kernel"
+        is_kernel = argument.strip() == machine.KERNEL
         vpe = None if is_kernel else machine.find_vpe(system, argument)
         if vpe and (vpe.is_accelerator or vpe.has_stack_core) and vpe.is_alive:
             show_accelerator(system, vpe)
@@ -77,7 +84,7 @@ class VpeFunction(gdb.Function):
         wanted = name_or_id("$_vpe", arguments)
         thread = gdb.selected_thread()
         if thread is None or thread.ptid[0] == machine.KERNEL_PROCESS:
-            return wanted == "kernel"
+            return wanted == machine.KERNEL
         vpe = machine.system().vpes.get(thread.ptid[1])
         return vpe is not None and wanted in (vpe.id, vpe.name)
 

@@ -1,5 +1,5 @@
 /*
- * Copying the host's files into an image
+ * Copying the host's files into an image, and building one entry by entry
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

@@ -32,8 +32,7 @@ typedef struct Resource {
     uint64_t unlocks;                /* how often a lock has gone or weakened */
 } Resource;
 
-/* Requests that wait their turn to read, and to write or have a buffer copied
- */
+/* Requests that wait their turn to read, or to write */
 typedef struct Lines {
     List readers;
     List writers;

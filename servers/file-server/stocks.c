@@ -11,13 +11,15 @@
 #include "servers/file-server/internal.h"
 #include "skerry/syscall.h"
 
-/* The rest of the server's memory is for payers, and for the backend's own. */
+/* Records get so much memory. The rest is for payers and the backend. */
 #define RECORDS_EIGHTHS 7
 
 /* A smaller quota holds so few pipes that one payer may need all of them. */
 #define LEAST_TO_SHARE (UINT64_C(2) << 20)
 
-/* Memory bounds them. They are counted for the limits of payers within others.
+/*
+ * Records of one kind. The heap bounds their bytes. Their number is counted
+ * too, for the limits of payers within others.
  */
 struct RecordKind {
     Stock pieces;

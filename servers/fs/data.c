@@ -1,5 +1,5 @@
 /*
- * Windows on a file's data (thesis 4.4.3)
+ * A file's data: windows on it, truncation and allocation (thesis 4.4.3)
  *
  * A window is an extent of the file, or zeros for a hole, or the reservation
  * from which the file grows. Only one writer at a time has that, and it is

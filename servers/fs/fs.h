@@ -46,11 +46,6 @@ static inline bool place_equals(Place a, Place b)
     return a.volume == b.volume && a.inode == b.inode;
 }
 
-static inline uint32_t inode_type(const DiskInode *inode)
-{
-    return inode->mode & DISK_TYPE_MASK;
-}
-
 /* node.c */
 
 /* An inode, for as long as it is open */

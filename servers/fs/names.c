@@ -22,7 +22,7 @@ static DiskName name_of(const Walk *walk)
 
 static bool is_directory(const Walk *walk)
 {
-    return inode_type(&walk->inode) == DISK_TYPE_DIRECTORY;
+    return inode_is_directory(&walk->inode);
 }
 
 /* Whether the last name is an entry of its own, which could be removed */

@@ -1,5 +1,5 @@
 /*
- * The inodes that are open
+ * The inodes that are open, and the tickets that name them to the pager
  *
  * An inode outlives its last name for as long as it is open. Its reservation
  * outlives a window, so that writers who take turns do not each pay for one.

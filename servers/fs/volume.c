@@ -1,5 +1,5 @@
 /*
- * The two volumes: mounting them from DRAM, and saving them through the host
+ * Volumes: mounting or making them in DRAM, and saving them through the host
  * port
  *
  * SPDX-License-Identifier: GPL-2.0-or-later

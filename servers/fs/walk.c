@@ -196,7 +196,7 @@ static Status walk_descend(Walk *walk)
     if (!walk->exists) {
         return ERR_NOT_FOUND;
     }
-    if (inode_type(&walk->inode) != DISK_TYPE_DIRECTORY) {
+    if (!inode_is_directory(&walk->inode)) {
         return ERR_NOT_DIRECTORY;
     }
     walk->directory = walk->target;
@@ -366,8 +366,7 @@ Status call_find(const FileCall *call, WalkEnd end, size_t offset, Walk *walk)
     if (!walk->exists) {
         return ERR_NOT_FOUND;
     }
-    if (walk->ends_in_slash &&
-        inode_type(&walk->inode) != DISK_TYPE_DIRECTORY) {
+    if (walk->ends_in_slash && !inode_is_directory(&walk->inode)) {
         return ERR_NOT_DIRECTORY;
     }
     return ERR_NONE;

@@ -60,11 +60,32 @@ def test_a_mount_that_fails_says_why_and_leaves_nothing(with_servers) -> None:
     line = """mount files.three /x; mount pipes /x; mount files.one /; mount /x
         umount /x; umount /; mount files.one /x && ls -d /x; mount | wc -l"""
     result = with_servers(line)
-    assert result.out == "/x\n2\n"
-    causes = ["no service 'files.three'", "pipes at /x: ", "files.one at /: "]
+    assert result.out == "/x\n3\n"
+    causes = ["no service 'files.three'", "pipes at /x: that is no", "files.one at /: "]
     causes += ["usage: mount", "nothing is mounted", "umount: /: "]
     for cause, said in zip(causes, result.err.splitlines(), strict=True):
         assert cause in said
+
+
+def test_mount_names_a_service_that_is_no_file_server(run: Run) -> None:
+    services = ["pipes", "terminal", "processes", "init:servers"]
+    result = run("; ".join(f"mount {name} /x" for name in services) + "; ls -d /")
+    assert result.out == "/\n"
+    assert result.err.splitlines() == [
+        f"shell: mount: {name} at /x: that is no file server" for name in services
+    ]
+
+
+def test_df_and_mount_list_further_mounts(with_servers) -> None:
+    line = """mount files.one /one; mount files.two '/t w\\o'; tail -n 3 /proc/mounts
+        df -k /one | awk 'END { print $2, $NF }'; df | wc -l; mount | grep -c /one
+        umount /one; umount '/t w\\o'; df | wc -l"""
+    assert with_servers(line).check().splitlines() == [
+        "home /home skerry rw 0 0",
+        "none /one skerry rw 0 0",
+        "none /t\\040w\\134o skerry rw 0 0",
+        *("16384 /one", "5", "1", "3"),
+    ]
 
 
 def test_commands_never_lose_their_working_directory_to_umount(with_servers) -> None:

@@ -34,6 +34,8 @@ STOPS = {
         *("info page &untouched[1 << 20] in faulter", "info page order.note in deaf"),
         *("info page 0", "info page", "info page nonsense", "info caps nobody"),
         *("info waits 1", "complete info caps deaf-", "complete info page 0 in kee"),
+        *("complete vpe deaf-s", "complete step-message deaf-s"),
+        "complete break-syscall exit deaf-s",
         *("up", "info page $sp in deaf", "frame"),
         *(f"help {command}" for command in COMMANDS),
     ],
@@ -514,3 +516,5 @@ def test_each_command_has_help_and_completes_the_names_of_vpes(gdb):
         assert f"Usage: {command}" in gdb(f"help {command}")
     assert gdb("complete info caps deaf-") == "info caps deaf-server\n"
     assert gdb("complete info page 0 in kee") == "info page 0 in keeper\n"
+    for command in ("vpe", "step-message", "break-syscall exit"):
+        assert gdb(f"complete {command} deaf-s") == f"{command} deaf-server\n"

@@ -7,6 +7,7 @@
 #include "userland/lib/internal.h"
 #include "util/format.h"
 #include "util/printable.h"
+#include "util/x86.h"
 
 #define STATUS_SIGNALLED 128
 
@@ -22,10 +23,8 @@ enum {
     SIGNAL_MAX = 64,
 };
 
-#define VECTOR_PAGE_FAULT 14
-#define PAGE_FAULT_PRESENT 1U
-#define PAGE_FAULT_WRITE 2U
-#define PAGE_FAULT_FETCH 16U
+/* In the error code, beside the bits of util/x86.h */
+#define FAULT_PRESENT 1U
 
 typedef struct Exception {
     const char *name;
@@ -77,8 +76,8 @@ static unsigned page_fault_signal(const VpeExit *exit)
 static unsigned signal_of(const VpeExit *exit)
 {
     if (exit->cause == EXIT_CAUSE_FAULTED) {
-        return exit->code == VECTOR_PAGE_FAULT ? page_fault_signal(exit)
-                                               : exception_of(exit).signal;
+        return exit->code == X86_VECTOR_PAGE_FAULT ? page_fault_signal(exit)
+                                                   : exception_of(exit).signal;
     }
     if (exit->cause == EXIT_CAUSE_STUCK) {
         return SIGNAL_KILL;
@@ -101,9 +100,9 @@ int vpe_exit_status(const VpeExit *exit)
 
 static bool is_fetch(const VpeExit *exit)
 {
-    return exit->error_code & PAGE_FAULT_FETCH ||
+    return exit->error_code & X86_FAULT_FETCH ||
            (exit->address == exit->instruction &&
-            !(exit->error_code & PAGE_FAULT_WRITE));
+            !(exit->error_code & X86_FAULT_WRITE));
 }
 
 static bool is_in_guard(uint64_t address)
@@ -117,16 +116,14 @@ static const char *address_state(const VpeExit *exit)
 {
     switch (pager_status(exit)) {
     case ERR_NONE:
-        return exit->error_code & PAGE_FAULT_PRESENT ? "protected "
-                                                     : "unmapped ";
+        return exit->error_code & FAULT_PRESENT ? "protected " : "unmapped ";
     case ERR_NOT_MAPPED:
         return "unmapped ";
     case ERR_NO_RIGHT:
         if (is_fetch(exit)) {
             return "non-executable ";
         }
-        return exit->error_code & PAGE_FAULT_WRITE ? "read-only "
-                                                   : "protected ";
+        return exit->error_code & X86_FAULT_WRITE ? "read-only " : "protected ";
     default:
         return "";
     }
@@ -160,7 +157,7 @@ static void describe_access(const VpeExit *exit, char *text, size_t size)
     } else {
         length = format_text(
             text, size, "%s %saddress 0x%lx at 0x%lx",
-            exit->error_code & PAGE_FAULT_WRITE ? "write to" : "read from",
+            exit->error_code & X86_FAULT_WRITE ? "write to" : "read from",
             address_state(exit), exit->address, exit->instruction);
     }
     if (remark) {
@@ -184,7 +181,7 @@ static void describe_fault(const VpeExit *exit, char *text, size_t size)
 {
     const char *name = exception_of(exit).name;
 
-    if (exit->code == VECTOR_PAGE_FAULT) {
+    if (exit->code == X86_VECTOR_PAGE_FAULT) {
         describe_page_fault(exit, text, size);
     } else if (name) {
         format_text(text, size, "%s at 0x%lx", name, exit->instruction);

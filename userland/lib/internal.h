@@ -14,6 +14,7 @@
 #include "skerry/process.h"
 #include "skerry/request.h"
 #include "skerry/schedule.h"
+#include "skerry/session.h"
 #include "skerry/syscall.h"
 #include "skerry/vfs.h"
 #include "skerry/vpe.h"
@@ -25,7 +26,6 @@
 #pragma GCC visibility push(hidden)
 
 #define REGISTERS DTU_PROGRAM_REGISTERS
-#define START_INFO ((StartInfo *)LAYOUT_START_INFO)
 
 static inline uint64_t endpoint_bit(unsigned endpoint)
 {
@@ -202,12 +202,11 @@ extern List replies_done;
 
 /* pager.c */
 
+/* PAGER_GIVE_BACK and PAGER_REPEAT of abi/pager.h, in the own space */
 Status pager_give_back(uint64_t address, uint64_t size);
 Status pager_repeat(uint64_t address, uint64_t size, uint64_t new_address);
 
-/* flat.c */
-
-/* space.c. All but the two for files need a child that has a pager. */
+/* load/space.c. All but the two for files need a child that has a pager. */
 
 /* Gives the child a space that holds only its StartInfo. */
 Status space_make_empty(Vpe *vpe);
@@ -224,6 +223,19 @@ void space_drop_files(Vpe *vpe);
 /* Writes the files and the ranges to the child's StartInfo. */
 Status space_complete(Vpe *vpe);
 
+/* placement.c */
+
+/* The board's group of that name, or ERR_NO_SUCH_PE */
+Status placement_find_group(const char *name, Placement *placement);
+
+/* Where a child goes if its creator does not say */
+Placement placement_default(void);
+
+/* session.c */
+
+/* As session_open, for a service's selector. A failure leaves `session`. */
+Status session_open_at(Session *session, Selector service, SyscallData *data);
+
 /* vpe.c */
 
 /* The selectors of a Vpe, from its first */
@@ -234,27 +246,19 @@ enum {
     CHILD_CAPS,
 };
 
-/* Makes a Vpe of the CHILD_CAPS selectors at `first`. Its info is left to fill.
- */
+/* Makes a Vpe, less its info, of the CHILD_CAPS selectors at `first`. */
 void vpe_adopt(Vpe *vpe, Selector first);
-
-Status placement_find_group(const char *name, Placement *placement);
-
-/* Where a child goes if its creator does not say */
-Placement vpe_default_placement(void);
 
 /* Takes in the end of a child, as its Notice tells it. */
 void vpe_note_end(Vpe *vpe, const VpeExit *exit);
 
-/* Decides whether a new VPE gets a pager, and returns whether it is to be flat.
- */
+/* Sets a new VPE's `has_pager`, and returns whether it is to be flat. */
 bool vpe_choose_paging(Vpe *vpe);
 
 /* Copies a name, cut at a whole UTF-8 character, and returns its length. */
 size_t vpe_cut_name(char cut[VPE_NAME_SIZE], const char *name);
 
-/* Checks that a name can be granted, and then gives it to a child's selector.
- */
+/* The first checks that a name can be granted, and the second grants it. */
 Status vpe_check_grant(const Vpe *vpe, const char *name);
 void vpe_record_grant(Vpe *vpe, const char *name, Selector selector);
 
@@ -291,13 +295,13 @@ void process_hand_over(StartHeader *next);
 /* Any operation that has no flags and no result */
 Status process_request(ProcessOperation operation, uint32_t id, uint64_t value);
 
-/* clone.c */
+/* load/clone.c */
 
 /* vpe_load_clone, with flags for pager_create_space beside PAGER_CLONE */
 Status clone_load(Vpe *vpe, unsigned flags, VpeFunction *function,
                   void *argument);
 
-/* file/inherit.c */
+/* file/bequeath.c */
 
 /* As vfs_bequeath of everything, but the clone is still to be loaded */
 Status vfs_bequeath_to_clone(Vpe *child);

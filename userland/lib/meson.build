@@ -11,6 +11,7 @@ core_sources = files(
     'offload.c',
     'pager.c',
     'pages.c',
+    'placement.c',
     'process.c',
     'reply.c',
     'schedule.c',

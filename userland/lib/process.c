@@ -61,7 +61,7 @@ static Status exchange(ProcessRequest request, void *reply, size_t size)
     TRY(connect());
     TRY(session_status(send_gate_call(&session.gate, &request, sizeof(request),
                                       reply, size, NULL)));
-    return (Status) * (const uint32_t *)reply;
+    return (Status)(*(const uint32_t *)reply);
 }
 
 static Status call(ProcessRequest request, VpeInfo *info)
@@ -109,7 +109,7 @@ static ProcessCreateRequest create_request(ProcessOperation operation,
                                            const char *name, uint32_t job,
                                            const Placement *placement)
 {
-    Placement place = placement ? *placement : vpe_default_placement();
+    Placement place = placement ? *placement : placement_default();
     ProcessCreateRequest request = {
         .operation = operation,
         .job = job,

@@ -269,8 +269,7 @@ static void handle_request(const Message *message)
     loop.offered = NULL;
     dtu_ack(message->id);
 
-    /* If this fails, the kernel tells the client and closes what was offered.
-     */
+    /* On failure, the kernel tells the client and closes what was offered. */
     if (SYSCALL_WITH(answer, &answer, .service = loop.service, .status = status,
                      .first = exchange.first) != ERR_NONE &&
         status == ERR_NONE) {

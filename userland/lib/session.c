@@ -9,17 +9,14 @@
 #include "skerry/server.h"
 #include "userland/lib/internal.h"
 
-Status session_open(Session *session, const char *service, SyscallData *data)
+Status session_open_at(Session *session, Selector service, SyscallData *data)
 {
-    Selector granted;
     Selector first;
     Status status;
 
-    *session = (Session){ 0 };
-    TRY(grant_find(service, &granted));
     TRY(selector_allocate(SESSION_CAPS, &first));
     status =
-        SYSCALL_WITH(open_session, data, .service = granted, .vpe = SEL_VPE,
+        SYSCALL_WITH(open_session, data, .service = service, .vpe = SEL_VPE,
                      .first = first, .count = SESSION_CAPS);
     if (status != ERR_NONE) {
         selector_free(first, SESSION_CAPS);
@@ -27,6 +24,15 @@ Status session_open(Session *session, const char *service, SyscallData *data)
     }
     *session = session_at(first);
     return ERR_NONE;
+}
+
+Status session_open(Session *session, const char *service, SyscallData *data)
+{
+    Selector granted;
+
+    *session = (Session){ 0 };
+    TRY(grant_find(service, &granted));
+    return session_open_at(session, granted, data);
 }
 
 Status session_obtain(const Session *session, Selector vpe, Selector first,

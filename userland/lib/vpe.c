@@ -1,7 +1,7 @@
 /*
  * A child VPE's life, and what it is given (thesis 3.5.3)
  *
- * load.c and clone.c put programs into it.
+ * The files in load/ put programs into it.
  *
  * SPDX-License-Identifier: MIT
  */
@@ -11,46 +11,6 @@
 #include "util/utf8.h"
 
 #define SIGNAL_ABRT 6
-
-#define KIND_NAME_ENTRY(NAME, number, text) [number] = (text),
-static const char *const kind_names[] = { PE_KINDS(KIND_NAME_ENTRY) };
-
-Status placement_find_group(const char *name, Placement *placement)
-{
-    for (uint64_t pe = 0;; pe++) {
-        PeInfo info;
-        Status status =
-            SYSCALL_QUERY(list_pes, &info, .quota = SEL_QUOTA, .pe = pe);
-
-        if (status != ERR_NONE) {
-            return status == ERR_END_OF_LIST ? ERR_NO_SUCH_PE : status;
-        }
-        if (strcmp(info.description.name, name) == 0) {
-            *placement = (Placement){ 1ULL << info.description.kind,
-                                      info.description.group, PE_ANY };
-            return ERR_NONE;
-        }
-    }
-}
-
-Status placement_parse(const char *word, Placement *placement)
-{
-    /* A board may have given this name to a group of another kind. */
-    if (strcmp(word, kind_names[PE_STACK]) == 0 &&
-        placement_find_group(word, placement) == ERR_NONE &&
-        placement->kinds != 1U << PE_STACK) {
-        return ERR_NONE;
-    }
-    for (unsigned kind = 0; kind < LENGTH_OF(kind_names); kind++) {
-        /* Accelerators of one kind are not alike, so they go by their group. */
-        if (!(PE_KINDS_ACCELERATOR >> kind & 1) &&
-            strcmp(kind_names[kind], word) == 0) {
-            *placement = (Placement){ 1ULL << kind, PE_ANY, PE_ANY };
-            return ERR_NONE;
-        }
-    }
-    return placement_find_group(word, placement);
-}
 
 size_t vpe_cut_name(char cut[VPE_NAME_SIZE], const char *name)
 {
@@ -70,17 +30,6 @@ void vpe_adopt(Vpe *vpe, Selector first)
     vpe->start.selector_bank = !START_INFO->header.selector_bank;
 }
 
-/* A VPE with a pager cannot be cloned to a scratchpad, however free that is. */
-Placement vpe_default_placement(void)
-{
-    Placement placement = PLACEMENT_ANY_CORE;
-
-    if (START_INFO->header.pager_endpoint) {
-        placement.kinds = 1ULL << PE_PAGED;
-    }
-    return placement;
-}
-
 bool vpe_choose_paging(Vpe *vpe)
 {
     vpe->has_pager = vpe->info.kind == PE_PAGED && pager_is_available();
@@ -90,7 +39,7 @@ bool vpe_choose_paging(Vpe *vpe)
 Status vpe_create(Vpe *vpe, const char *name, Selector quota,
                   const Placement *placement)
 {
-    Placement place = placement ? *placement : vpe_default_placement();
+    Placement place = placement ? *placement : placement_default();
     char cut[VPE_NAME_SIZE];
     SyscallData data = {
         .request = cut,
@@ -105,9 +54,9 @@ Status vpe_create(Vpe *vpe, const char *name, Selector quota,
     TRY(selector_allocate(CHILD_CAPS, &first));
     vpe_adopt(vpe, first);
     status = SYSCALL_WITH(create_vpe, &data, .destination = first,
-                          .memory_destination = first + 1, .quota = quota,
-                          .kinds = place.kinds, .group = place.group,
-                          .pe = place.pe);
+                          .memory_destination = first + CHILD_MEMORY,
+                          .quota = quota, .kinds = place.kinds,
+                          .group = place.group, .pe = place.pe);
     if (status == ERR_NONE && vpe_choose_paging(vpe)) {
         status = vpe_map_flat(first, vpe->info.memory_size,
                               first + CHILD_FLAT_MEMORY);

@@ -35,8 +35,28 @@ long posix_control_jobs(int fd, unsigned request, void *argument);
 /* F_GETLK, F_SETLK and F_SETLKW */
 long posix_lock_range(int fd, unsigned command, struct flock *range);
 
+/*
+ * After an open of /proc/mounts, which is a fixed file: has the descriptor give
+ * the program's further mounts too. It leaves other paths alone. After an error
+ * the descriptor is closed.
+ */
+Status posix_complete_mount_list(const char *path, int fd);
+
 /* The N of /dev/fd/N or /proc/self/fd/N, or -1. The path has been checked. */
 int posix_named_descriptor(const char *path);
+
+/* What follows the last slash, which may be nothing */
+static inline const char *posix_last_name(const char *path)
+{
+    const char *name = path;
+
+    for (; *path; path++) {
+        if (*path == '/') {
+            name = path + 1;
+        }
+    }
+    return name;
+}
 
 static inline bool posix_time_is_normal(const struct timespec *time)
 {

@@ -43,6 +43,7 @@
 #define LINUX_STATFS_FLAGS_VALID 0x20
 
 #define NANOSECONDS_PER_SECOND 1000000000L
+#define MICROSECONDS_PER_SECOND 1000000L
 
 typedef struct __kernel_old_timeval LinuxTimeval;
 

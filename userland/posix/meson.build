@@ -11,6 +11,7 @@ posix_layer = static_library(
     'file/descriptors.c',
     'file/ioctl.c',
     'file/locks.c',
+    'file/mount_list.c',
     'file/paths.c',
     'file/poll.c',
     'file/stream.c',

@@ -5,6 +5,9 @@
  * Programs reach it only through the `syscall` instruction, so this header is
  * not theirs: it is for the code that starts and clones them.
  *
+ * A call comes in through entry.S, which finds its handler among those that
+ * calls.h lists. The handlers are in a folder for each subject.
+ *
  * SPDX-License-Identifier: MIT
  */
 
@@ -15,7 +18,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "abi/layout.h"
+#include "abi/start.h"
 #include "abi/syscall.h"
+
+#define START_INFO ((StartInfo *)LAYOUT_START_INFO)
 
 /* The addresses from `start` up to, but without, `end` */
 typedef struct Span {
@@ -60,8 +67,7 @@ typedef Status PosixRangeVisitor(void *context, uint64_t start, uint64_t size);
  */
 Status posix_visit_memory(PosixRangeVisitor *visit, void *context);
 
-/* The parent calls this before it copies its memory, to note the core's state.
- */
+/* Notes the core's state. The parent calls it before it copies its memory. */
 void posix_prepare_clone(void);
 
 /* The clone calls this before any code of the C library. */

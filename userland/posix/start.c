@@ -78,7 +78,7 @@ void posix_start(const PosixProgram *program)
     posix_memory_init(program->end);
     posix_threads_init(program->path);
     take_over_syscall();
-    posix_signals_init(&((const StartHeader *)LAYOUT_START_INFO)->signals);
+    posix_signals_init(&START_INFO->header.signals);
     posix_enter_program(program->entry, stack);
 }
 

@@ -86,8 +86,7 @@ static Status check_program(const char *path)
 /* A file without the x permission is reported only if there is no better. */
 static Status search_path(Command *command)
 {
-    const char *search = variables_get(command->variables, "PATH");
-    char *directories = string_copy(search ? search : DEFAULT_PATH);
+    char *directories = variables_search_path(command->variables);
     Status result = ERR_NOT_FOUND;
 
     for (char *rest = directories; rest && result != ERR_NONE;) {

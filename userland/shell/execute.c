@@ -310,8 +310,7 @@ static void run_in_foreground(Shell *shell, const Chain *chain)
     }
 }
 
-/* If something must happen when a pipeline ends, a second shell waits for it.
- */
+/* If something must follow a pipeline's end, a second shell waits for it. */
 static int run_in_background(Shell *shell, const Chain *chain)
 {
     const Pipeline *first = LIST_FIRST_OF(&chain->pipelines, Pipeline, link);

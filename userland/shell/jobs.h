@@ -39,8 +39,7 @@ void job_send_to_background(Shell *shell, Job *job);
 bool job_is_running(const Job *job);
 int job_status(const Job *job);
 
-/* Also signals what its processes have started. `flags` are for process_kill.
- */
+/* Signals its processes and their descendants, with process_kill's flags. */
 void job_kill(const Job *job, int signal, unsigned flags);
 
 /* Waits for a job in the foreground, which gets Ctrl-C. Returns its status. */

@@ -1,9 +1,10 @@
 /*
  * The state of a shell, and what all of its parts need
  *
- * A line goes from a source (source.h, prompt.h) through the parser (parser.h)
- * to execute.c. That makes a Command of each stage (command.h), has it started
- * in a VPE of its own (launch.h), and waits for the job (jobs.h).
+ * A line goes from a script or the prompt (editor/) through the parser
+ * (syntax/) to execute.c. That makes a Command of each stage (command.h), runs
+ * it here (builtins/) or has it started in a VPE of its own (launch.h), and
+ * waits for the job (jobs.h).
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -16,7 +17,6 @@
 #include "userland/shell/variables.h"
 
 #define SHELL_PATH "/bin/shell"
-#define DEFAULT_PATH "/bin"
 
 /* Before -c: NAME=VALUE for each variable that the environment does not hold */
 #define SUBSHELL_OPTION "--subshell"

@@ -64,6 +64,11 @@ const char *variables_get(const Variables *variables, const char *name)
     return variable ? variable->value : NULL;
 }
 
+char *variables_search_path(const Variables *variables)
+{
+    return string_copy(variables_get(variables, "PATH") ?: DEFAULT_PATH);
+}
+
 void variables_set(Variables *variables, const char *name, const char *value)
 {
     variable_replace(find_or_create(variables, name), string_copy(value));

@@ -12,6 +12,8 @@
 
 #include "userland/shell/memory.h"
 
+#define DEFAULT_PATH "/bin"
+
 typedef struct Variable {
     Link link;
     char *name;
@@ -30,6 +32,9 @@ const char *variables_get(const Variables *variables, const char *name);
 void variables_set(Variables *variables, const char *name, const char *value);
 void variables_set_number(Variables *variables, const char *name, long value);
 void variables_unset(Variables *variables, const char *name);
+
+/* A copy of $PATH, or of DEFAULT_PATH if that is not set, to be freed */
+char *variables_search_path(const Variables *variables);
 
 /* Takes NAME=VALUE, or a NAME that keeps its value. */
 Variable *variables_assign(Variables *variables, const char *assignment);

@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NAME_OFFSET offsetof(DiskEntry, name)
-
 #define REQUIRE_OF(checker, number, condition, fault) \
     REQUIRE(checker, condition, "inode %" PRIu64 " " fault, (uint64_t)(number))
 

@@ -13,7 +13,6 @@
 #include <string.h>
 
 #define SERIALS (UINT64_C(1) << DISK_SERIAL_BITS)
-#define NAME_OFFSET offsetof(DiskEntry, name)
 
 enum {
     COOKIE_DOT,

@@ -80,6 +80,16 @@ Status disk_save(Disk *disk, DiskSink *sink, void *context, uint64_t *length);
 
 /* Inodes */
 
+static inline uint32_t inode_type(const DiskInode *inode)
+{
+    return inode->mode & DISK_TYPE_MASK;
+}
+
+static inline bool inode_is_directory(const DiskInode *inode)
+{
+    return inode_type(inode) == DISK_TYPE_DIRECTORY;
+}
+
 Status disk_stat(Disk *disk, uint64_t number, DiskInode *inode);
 
 #define DISK_SET_MODE 1U /* the permission bits */

@@ -11,6 +11,9 @@
 #include "abi/error.h"
 #include "util/macros.h"
 
+/* The size of an entry's value, less its name */
+#define NAME_OFFSET offsetof(DiskEntry, name)
+
 /* What consecutive blocks add to a file's checksum; nothing if they are zero */
 uint64_t format_checksum(uint64_t first_block, const uint64_t *words,
                          uint64_t blocks);

@@ -140,7 +140,7 @@ bool tree_ceiling(Tree *tree, DiskKey key, Item *item)
     return false;
 }
 
-bool tree_floor(Tree *tree, DiskKey key, Item *item)
+static bool tree_floor(Tree *tree, DiskKey key, Item *item)
 {
     const TreePath *path;
 
@@ -312,7 +312,9 @@ void tree_remove(Tree *tree, DiskKey key)
         tree_merge(tree, path->block[level], path->rank[level]);
         tree_merge(tree, path->block[level], path->rank[level] - 1);
 
-        /* Nothing above has shrunk. An only child's parent needs a neighbour.
+        /*
+         * Without a merge nothing above has shrunk. But a node with an only
+         * child goes on, to be merged with a neighbour.
          */
         const DiskNode *node = cache_read(tree->cache, path->block[level]);
         if (tree->layout == layout && node->count > 1) {

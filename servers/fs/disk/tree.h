@@ -72,11 +72,10 @@ static inline void *tree_marked(const Tree *tree, const DiskMark *mark)
     return mark->age == tree_age(tree) ? mark->value : NULL;
 }
 
-/* The nearest item at or after a key, or at or before it */
+/* The nearest item at or after a key */
 bool tree_ceiling(Tree *tree, DiskKey key, Item *item);
-bool tree_floor(Tree *tree, DiskKey key, Item *item);
 
-/* The same, among the items of the key's inode and kind */
+/* At or after it, or at or before it, among those of its inode and kind */
 bool tree_next(Tree *tree, DiskKey key, Item *item);
 bool tree_previous(Tree *tree, DiskKey key, Item *item);
 

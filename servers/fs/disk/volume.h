@@ -35,16 +35,6 @@ static inline int64_t disk_now(const Disk *disk)
     return disk->device.now(disk->device.context);
 }
 
-static inline uint32_t inode_type(const DiskInode *inode)
-{
-    return inode->mode & DISK_TYPE_MASK;
-}
-
-static inline bool inode_is_directory(const DiskInode *inode)
-{
-    return inode_type(inode) == DISK_TYPE_DIRECTORY;
-}
-
 static inline DiskKey inode_key(uint64_t number)
 {
     return key_make(number, DISK_ITEM_INODE, 0);

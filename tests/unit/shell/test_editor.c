@@ -124,6 +124,17 @@ static void tab_completes_commands(void **state)
     assert_typed("bin/sou\t\r./b\tsorr\t\r", "bin/sou\n./bin/sorry \n");
 }
 
+static void tab_searches_where_the_shell_does_without_a_path(void **state)
+{
+    Variables none = { 0 };
+    Completer completer = { .variables = &none };
+    Completion completion = complete(&completer, "busybo", strlen("busybo"));
+
+    /* The host's /bin has it, as the root image is made from there. */
+    assert_string_equal(text_string(&completion.addition), "x ");
+    completion_free(&completion);
+}
+
 static void tab_completes_paths_and_quotes_them(void **state)
 {
     assert_typed("x d\t\t~/\t>a\t.\t\r",
@@ -166,6 +177,7 @@ int main(void)
         cmocka_unit_test(pasted_lines_arrive_whole),
         cmocka_unit_test(history_skips_blanks_and_repeats),
         cmocka_unit_test(tab_completes_commands),
+        cmocka_unit_test(tab_searches_where_the_shell_does_without_a_path),
         cmocka_unit_test(tab_completes_paths_and_quotes_them),
         cmocka_unit_test(tab_lists_what_it_cannot_choose_from),
         cmocka_unit_test(a_long_line_is_redrawn_from_its_first_row),

@@ -22,7 +22,10 @@ Status accelerator_find(const char *name, PeKind kind, Placement *placement);
 
 #define DESCRIPTION_MAX_SIZE 8192
 
-/* One of your own needs no more than a name. */
+/*
+ * The name of a group of the board, and options for its logic. To make one
+ * without a file, clear it, set the name and use accelerator_add_option.
+ */
 typedef struct AcceleratorDescription {
     char name[2 * PE_NAME_SIZE];
     size_t options_size;
@@ -44,9 +47,8 @@ Status accelerator_add_option(AcceleratorDescription *description,
 /* In place of a descriptor */
 #define STREAM_CLOSED (-1) /* for the errors only */
 #define STREAM_LINKED (-2) /* see process_link */
-#define STREAM_ASSISTED                                  \
-    (-3) /* for both input and output; see AssistRequest \
-          */
+/* For both input and output; see AssistRequest */
+#define STREAM_ASSISTED (-3)
 
 /*
  * Gives a new VPE on a stream accelerator its options, and three of the

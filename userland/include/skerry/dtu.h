@@ -18,6 +18,10 @@
 /* The library relies on `timeout` being zero between commands. */
 #define DTU_PROGRAM_REGISTERS ((DtuRegisters *)LAYOUT_DTU_PROGRAM)
 
+/*
+ * READ, WRITE and CLEAR through a memory endpoint, at an offset in its region.
+ * Each is over on return, and its errors are the DTU's (docs/dtu.md).
+ */
 Status dtu_read(unsigned endpoint, uint64_t offset, void *data, size_t size);
 Status dtu_write(unsigned endpoint, uint64_t offset, const void *data,
                  size_t size);

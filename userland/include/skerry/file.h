@@ -28,6 +28,10 @@ enum {
 
 /* Descriptors */
 
+/*
+ * It fails only for a descriptor that is not open, as writes are never held
+ * back.
+ */
 Status file_close(int fd);
 
 /* Makes a second descriptor, the lowest free one from `lowest` on. */
@@ -36,6 +40,7 @@ Status file_duplicate(int fd, int lowest, bool close_on_exec, int *copy);
 /* Makes `copy` a second descriptor, closing it first, unless it is `fd`. */
 Status file_duplicate_to(int fd, int copy, bool close_on_exec);
 
+/* A child inherits such a descriptor only if its parent names it. */
 Status file_get_close_on_exec(int fd, bool *close_on_exec);
 Status file_set_close_on_exec(int fd, bool close_on_exec);
 
@@ -64,9 +69,16 @@ Status file_read_at(int fd, void *buffer, size_t size, int64_t offset,
 Status file_write_at(int fd, const void *data, size_t size, int64_t offset,
                      size_t *done);
 
-/* `position` may be NULL. */
+/*
+ * `position` takes the new offset, and may be NULL. A pipe or the terminal
+ * gives ERR_NOT_SEEKABLE.
+ */
 Status file_seek(int fd, int64_t offset, FileWhence whence, uint64_t *position);
 
+/*
+ * Cuts a regular file, or extends it with zeros. Any other, or one that is not
+ * open for writing, gives ERR_BAD_ARGUMENT.
+ */
 Status file_truncate(int fd, int64_t size);
 
 /*
@@ -77,6 +89,7 @@ Status file_list(int fd, void *buffer, size_t size, size_t *done);
 
 /* Attributes */
 
+/* As fstat; as fchmod, fchown and futimens at once; and as fstatfs */
 Status file_stat(int fd, FileInfo *info);
 Status file_change(int fd, const FileChange *change);
 Status file_space(int fd, FileSpace *space);
@@ -136,7 +149,10 @@ Status terminal_get_modes(int fd, TerminalModes *modes);
 /* Input that was typed and not read is kept, and follows the new modes. */
 Status terminal_set_modes(int fd, const TerminalModes *modes);
 
+/* In rows and columns */
 Status terminal_get_size(int fd, TerminalSize *size);
+
+/* Drops what was typed and not read. */
 Status terminal_discard_input(int fd);
 
 /*

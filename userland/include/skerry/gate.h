@@ -38,7 +38,9 @@ typedef struct MemoryGate {
     uint8_t endpoint;
 } MemoryGate;
 
-/* It keeps its slot, and `data` stays valid, until it is answered or dropped.
+/*
+ * A message that was received. It keeps its slot, and `data` stays valid, until
+ * it is answered or dropped.
  */
 typedef struct Message {
     void *data; /* aligned to 8 bytes */
@@ -75,7 +77,10 @@ Status message_reply(const Message *message, const void *data, size_t size);
 /* Frees the slot. The sender's credit stays spent. */
 void message_drop(const Message *message);
 
-/* `credits` may be DTU_UNLIMITED_CREDITS. */
+/*
+ * Makes a gate whose messages arrive with that label. Each takes a credit,
+ * which its reply gives back. `credits` may be DTU_UNLIMITED_CREDITS.
+ */
 Status send_gate_create(SendGate *gate, const ReceiveGate *receiver,
                         uint64_t label, unsigned credits);
 void send_gate_destroy(SendGate *gate);
@@ -94,12 +99,18 @@ Status send_gate_send(SendGate *gate, const void *data, size_t size);
 Status send_gate_call(SendGate *gate, const void *data, size_t size,
                       void *reply, size_t capacity, size_t *reply_size);
 
-/* Allocates DRAM, all zeros. */
+/* Allocates DRAM, all zeros. `rights` are RIGHT_READ and its like. */
 Status memory_gate_create(MemoryGate *gate, uint64_t size, unsigned rights);
+
+/* Makes a gate for a part of `whole`, with no more rights than that has. */
 Status memory_gate_derive(MemoryGate *gate, const MemoryGate *whole,
                           uint64_t offset, uint64_t size, unsigned rights);
 void memory_gate_destroy(MemoryGate *gate);
 
+/*
+ * These three are over on return. A range that leaves the memory gives
+ * ERR_OUT_OF_BOUNDS. To clear is to write zeros.
+ */
 Status memory_gate_read(MemoryGate *gate, uint64_t offset, void *data,
                         size_t size);
 Status memory_gate_write(MemoryGate *gate, uint64_t offset, const void *data,

@@ -94,6 +94,7 @@ typedef struct ProcessWait {
     ProcessReply reply;
 } ProcessWait;
 
+/* Starts to wait as process_wait does. The ProcessWait must not move then. */
 Status process_wait_begin(ProcessWait *wait, uint32_t id);
 
 /*

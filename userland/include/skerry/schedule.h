@@ -16,6 +16,7 @@
 #define PRIORITY_PROGRAM 16
 #define PRIORITY_SERVER 28
 
+/* A VPE's PE, priority, state and counts, as they are now */
 Status schedule_inspect(Selector vpe, ScheduleInfo *info);
 
 Status schedule_own_priority(unsigned *priority);
@@ -26,8 +27,7 @@ Status schedule_own_priority(unsigned *priority);
  */
 Status schedule_set_priority(Selector vpe, unsigned priority);
 
-/* Lets the others of the caller's priority run first, and none that is lower.
- */
+/* Lets others of the caller's priority run first, but none of a lower one. */
 void schedule_yield(void);
 
 /*

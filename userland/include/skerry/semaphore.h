@@ -51,6 +51,7 @@ Status semaphore_down(Semaphore *semaphore, uint64_t time_limit);
 /* Takes a unit if there is one, and else fails with ERR_WOULD_BLOCK. */
 Status semaphore_try_down(Semaphore *semaphore);
 
+/* Asks the kernel for its state. Others may change that at any time. */
 Status semaphore_inspect(const Semaphore *semaphore, SemaphoreInfo *info);
 
 #endif

@@ -99,6 +99,7 @@ typedef struct ServerRoom {
     size_t memory; /* of its own, that was free before `start` */
 } ServerRoom;
 
+/* It is less than the Server has asked for, if the PE is too small. */
 ServerRoom server_room(void);
 
 /*

@@ -58,6 +58,7 @@ typedef struct SyscallRefusal {
     const char *argument; /* NULL if no single one was at fault */
 } SyscallRefusal;
 
+/* Its status is ERR_NONE if no call was refused yet. */
 SyscallRefusal syscall_refusal(void);
 
 /*

@@ -25,19 +25,29 @@ typedef enum VfsFollow {
     VFS_NO_FOLLOW,
 } VfsFollow;
 
-/* Gives the lowest free descriptor. Unknown flags are ignored. */
+/*
+ * Gives the lowest free descriptor. `flags` are the OPEN ones of abi/file.h,
+ * and unknown ones are ignored. `mode`, less the umask, is for a new file.
+ */
 Status vfs_open(int directory, const char *path, unsigned flags, unsigned mode,
                 int *fd);
 
+/* As fstatat; as fchmodat, fchownat and utimensat at once; and as statfs */
 Status vfs_stat(int directory, const char *path, VfsFollow follow,
                 FileInfo *info);
 Status vfs_change(int directory, const char *path, VfsFollow follow,
                   const FileChange *change);
 Status vfs_space(int directory, const char *path, FileSpace *space);
 
+/* As mkdirat, rmdir and unlinkat */
 Status vfs_make_directory(int directory, const char *path, unsigned mode);
 Status vfs_remove_directory(int directory, const char *path);
 Status vfs_unlink(int directory, const char *path);
+
+/*
+ * Here and in a rename, paths on two volumes or in two mounts give
+ * ERR_CROSS_DEVICE.
+ */
 Status vfs_link(int from_directory, const char *from, VfsFollow follow,
                 int to_directory, const char *to);
 
@@ -52,10 +62,13 @@ Status vfs_rename(int from_directory, const char *from, int to_directory,
 Status vfs_create_draft(int directory, const char *path, unsigned mode,
                         int *fd);
 
-/* Gives it a name, in place of what had that. ERR_BAD_FILE if it is no draft.
+/*
+ * Names a draft, in place of what had that name. Any other file gives
+ * ERR_BAD_FILE.
  */
 Status vfs_publish(int fd, int directory, const char *path);
 
+/* Makes a link at `path`. Its target is any text, and need not exist. */
 Status vfs_symlink(const char *target, int directory, const char *path);
 
 /* Cuts the target to fit, and adds no zero. */
@@ -88,7 +101,10 @@ unsigned vfs_set_umask(unsigned mask);
  * out of its mount. A program that is granted "files" has it at "/".
  */
 
-/* The session is opened when it is first needed. */
+/*
+ * The session is opened when it is first needed. A path that is taken gives
+ * ERR_EXISTS, and more than VFS_MAX_MOUNTS give ERR_TOO_MANY_FILES.
+ */
 Status vfs_mount_service(const char *path, Selector service);
 
 /* Mounts a directory again, through a session that is limited to it. */

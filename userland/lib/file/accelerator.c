@@ -48,13 +48,9 @@ static Status give_session(Vpe *vpe, StreamSetup *setup, StreamPort port,
                            File *file)
 {
     FileClone request = { CLONE_NO_ROOT, .root = FILE_ROOT };
-    unsigned handle = file->identity.handle;
     Selector first;
 
-    if (handle >= FILE_MAX_HANDLES) {
-        return ERR_BAD_ANSWER;
-    }
-    request.handles[handle / 64] = UINT64_C(1) << handle % 64;
+    TRY(clone_add_file(&request, file));
     TRY(file_settle(file));
     TRY(vpe_allocate_selectors(vpe, PORT_SELECTORS, &first));
     TRY(connection_clone(file->connection, &request, vpe->selector, first));

@@ -49,18 +49,7 @@ void connection_release(Connection *connection)
 
 static Status open_at_service(Connection *connection)
 {
-    Selector first;
-
-    TRY(selector_allocate(SESSION_CAPS, &first));
-
-    Status status =
-        SYSCALL(open_session, .service = connection->service, .vpe = SEL_VPE,
-                .first = first, .count = SESSION_CAPS);
-    if (status != ERR_NONE) {
-        selector_free(first, SESSION_CAPS);
-        return status;
-    }
-    connection->session = session_at(first);
+    TRY(session_open_at(&connection->session, connection->service, NULL));
     connection->service = 0;
     return ERR_NONE;
 }
@@ -87,7 +76,7 @@ Status connection_catch_up(Connection *connection)
         session_obtain(&connection->session, SEL_VPE, SEL_FIRST_FREE, 0, NULL));
 }
 
-/* It has a user beside its files. */
+/* One user is `pipe_connection` itself, so any more are open pipes. */
 void pipes_catch_up(void)
 {
     if (pipe_connection && pipe_connection->users > 1) {

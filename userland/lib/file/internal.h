@@ -20,9 +20,6 @@
 #define MAX_CONNECTIONS 32
 #define STANDARD_FILES 3
 
-#define PIPES_SERVICE "pipes"
-#define TERMINAL_SERVICE "terminal"
-
 /* A session with a server of the file protocol */
 typedef struct Connection {
     Session session;
@@ -117,7 +114,7 @@ typedef struct File {
     bool has_read_much; /* the latest read was of more than PIPE_SHORT_SIZE */
 
     bool keeps_locks;      /* when it is closed */
-    uint16_t first_record; /* for inherit.c; it may be stale */
+    uint16_t first_record; /* for bequeath.c; it may be stale */
     uint32_t serial;       /* see FileTraits */
     unsigned users;        /* descriptors and the working directory */
     FileIdentity identity;
@@ -155,7 +152,9 @@ Status descriptor_find_free(int lowest, int *fd);
 /* Takes over one of the file's users, and closes what the descriptor was. */
 void descriptor_set(int fd, File *file, bool close_on_exec);
 
-/* The caller is its one user. There is one for each descriptor, and to spare.
+/*
+ * It cannot fail, as the table has a File for each descriptor and some to
+ * spare. The caller is its one user.
  */
 File *file_create(Connection *connection, FileIdentity identity);
 File *file_hold(File *file);
@@ -178,8 +177,7 @@ void descriptors_reset(void);
 
 /* lock.c */
 
-/* Closing any descriptor ends the locks on its file, even if that stays open.
- */
+/* Closing any descriptor ends the locks on its file, as POSIX has it. */
 void file_drop_locks(const File *file);
 
 /* multiplex.c */

@@ -16,6 +16,9 @@
 
 #pragma GCC visibility push(hidden)
 
+#define PIPES_SERVICE "pipes"
+#define TERMINAL_SERVICE "terminal"
+
 /* What is known of a descriptor without asking its server */
 typedef struct FileTraits {
     uint32_t serial; /* tells it from a later file with the same descriptor */
@@ -33,8 +36,7 @@ Status file_traits(int fd, FileTraits *traits);
 /* Reads all the bytes from a window that is open already, or else none. */
 bool file_read_at_once(int fd, void *buffer, size_t size);
 
-/* Likewise writes and commits them, to a regular file or a pipe. It never
- * waits. */
+/* Likewise writes to a regular file or a pipe, and commits. It never waits. */
 bool file_write_at_once(int fd, const void *data, size_t size);
 
 /* EVENT_READABLE and EVENT_WRITABLE. A write may have moved some bytes. */
@@ -65,8 +67,7 @@ bool file_is_contended(int fd);
 /* The bytes that a stream has ready */
 Status file_unread(int fd, uint64_t *size);
 
-/* Its bit in the FileChanged, or -1 unless it is a pipe of the present server
- */
+/* A pipe's bit in the FileChanged; -1 for other files, or a lost server's */
 int pipe_handle(int fd);
 
 /* EVENT_CHANGED, on any descriptor that has such a bit */
@@ -95,6 +96,9 @@ Status file_close_keeping_locks(int fd);
 Status file_allocate(int fd, int64_t offset, int64_t size);
 Status terminal_set_size(int fd, const TerminalSize *size);
 Status vfs_make_pipe(int directory, const char *path, unsigned mode);
+
+/* The mounts in turn; NULL after the last. The root's path is empty. */
+const char *vfs_mount_path(unsigned index, size_t *length);
 
 #pragma GCC visibility pop
 

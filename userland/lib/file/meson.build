@@ -1,5 +1,6 @@
 file_sources = files(
     'accelerator.c',
+    'bequeath.c',
     'connection.c',
     'control.c',
     'descriptor.c',

@@ -212,6 +212,15 @@ bool vfs_mount_has_working_directory(const char *path)
            mount == mount_at(&wanted);
 }
 
+const char *vfs_mount_path(unsigned index, size_t *length)
+{
+    if (index >= name_space.mount_count) {
+        return NULL;
+    }
+    *length = name_space.mounts[index].length;
+    return name_space.mounts[index].path;
+}
+
 Status vfs_sync(void)
 {
     FileRequest request = { FILE_SYNC, .handle = FILE_ROOT };

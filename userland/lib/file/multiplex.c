@@ -28,9 +28,8 @@ static unsigned next_victim;
 
 static unsigned slot_limit(void)
 {
-    const StartInfo *start = (const StartInfo *)LAYOUT_START_INFO;
     unsigned share =
-        (start->header.endpoints - EP_FIRST_FREE) / SHARE_OF_ENDPOINTS;
+        (START_INFO->header.endpoints - EP_FIRST_FREE) / SHARE_OF_ENDPOINTS;
 
     return min_u64(max_u64(share, 1), FILE_MAX_ENDPOINTS);
 }

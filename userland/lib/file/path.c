@@ -137,6 +137,9 @@ static Status open_node(const Route *route, unsigned flags, unsigned mode,
     FileReply reply;
 
     TRY(connection_exchange(route->connection, &request, &payload, &reply));
+    if (payload.result_size != sizeof(info)) {
+        return ERR_BAD_ANSWER;
+    }
 
     unsigned type = info.mode & MODE_TYPE_MASK;
     if (type == MODE_DEVICE && !(flags & OPEN_DIRECTORY)) {

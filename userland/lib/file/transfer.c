@@ -345,8 +345,7 @@ typedef struct Mode {
 #define TRY_READING ((Mode){ FILE_NEXT_IN, REQUEST_TRY })
 #define TRY_WRITING ((Mode){ FILE_NEXT_OUT, REQUEST_TRY })
 
-/* `offset` is NULL for the file's own. Inlined, it would slow file_read down.
- */
+/* `offset` is NULL for the file's own. Inlined, it would slow file_read. */
 __attribute__((noinline)) static Status move(int fd, Mode mode,
                                              const void *data, size_t size,
                                              uint64_t *offset, size_t *done)

@@ -39,8 +39,7 @@ static Status place_posix_layer(const LoadTarget *target, Executable *layer,
 /* The entry point of the executable that holds this code */
 void skerry_start(void);
 
-/* A layer that loads the next program in its own VPE need not look for itself.
- */
+/* For an exec, /lib/posix maps itself again and need not open its file. */
 static bool repeat_own_layer(const LoadTarget *target, uint64_t *entry)
 {
     uint64_t end = align_up(posix_layer_data.end, LAYOUT_PAGE_SIZE);

@@ -6,6 +6,7 @@
 
 #include "userland/lib/load/replace.h"
 
+#include "userland/lib/file/layer.h"
 #include "userland/posix/memory/space.h"
 
 static uint64_t staged_start(const Replacement *replacement)
@@ -92,7 +93,7 @@ void replacement_abandon(const Replacement *replacement)
 static void drop_terminal_grant(StartHeader *start)
 {
     for (unsigned index = 0; index < start->grant_count; index++) {
-        if (strcmp(start->grants[index].name, "terminal") == 0) {
+        if (strcmp(start->grants[index].name, TERMINAL_SERVICE) == 0) {
             start->grants[index] = start->grants[--start->grant_count];
             return;
         }

@@ -101,6 +101,9 @@ long linux_openat(int directory, const char *path, unsigned flags,
     if (!(flags & (O_NONBLOCK | O_PATH))) {
         TRY_NATIVE(await_other_end(fd));
     }
+    if (!(flags & (O_ACCMODE | O_PATH))) {
+        TRY_NATIVE(posix_complete_mount_list(path, fd));
+    }
     return fd;
 }
 

@@ -23,7 +23,6 @@ _Static_assert(EVENT_READABLE == POLLIN && EVENT_WRITABLE == POLLOUT &&
 #define POLL_ALWAYS (POLLERR | POLLHUP | POLLNVAL)
 
 #define WORD_BITS 64
-#define MICROSECONDS_PER_SECOND 1000000
 
 /* How long a call may wait, and with which signals blocked */
 typedef struct Patience {
@@ -330,10 +329,7 @@ long linux_select(int limit, uint64_t *reads, uint64_t *writes,
         limit, (uint64_t *[]){ reads, writes, exceptions }, &patience);
 
     if (time && posix_check_out(time, sizeof(*time)) == ERR_NONE) {
-        struct timespec left = posix_from_nanoseconds(patience_left(&patience));
-
-        *time =
-            (LinuxTimeval){ left.tv_sec, left.tv_nsec / (long)MICROSECONDS };
+        *time = posix_to_timeval(patience_left(&patience));
     }
     return result;
 }

@@ -89,8 +89,7 @@ Status posix_read_waiting(int fd, void *buffer, size_t size, size_t *done)
     return status;
 }
 
-/* Gives ERR_TIMED_OUT, or else at least one byte unless the pacing has ended.
- */
+/* Gives ERR_TIMED_OUT, or at least one byte unless the pacing has ended. */
 static Status read_more(int fd, uint8_t *buffer, size_t size, uint64_t patience,
                         size_t *done)
 {

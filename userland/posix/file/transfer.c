@@ -135,8 +135,7 @@ static Status check_pieces(const struct iovec *pieces, unsigned count,
     return ERR_NONE;
 }
 
-/* If the list was unmapped during a wait, this gives a piece that is refused.
- */
+/* If the list was unmapped during a wait, the piece will be refused. */
 static struct iovec piece_at(const struct iovec *pieces, unsigned index)
 {
     return posix_check_in(&pieces[index], sizeof(*pieces)) == ERR_NONE

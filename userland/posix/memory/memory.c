@@ -10,7 +10,6 @@
 
 #include <linux/mman.h>
 
-#include "abi/start.h"
 #include "skerry/file.h"
 #include "skerry/vfs.h"
 #include "userland/posix/internal.h"
@@ -68,11 +67,9 @@ static long mapping_result(Status status)
 
 void posix_memory_init(uint64_t program_end)
 {
-    const StartHeader *header = (const StartHeader *)LAYOUT_START_INFO;
-
     lowest_break = program_break = heap_end = whole_pages(program_end);
-    posix_space =
-        header->pager_endpoint ? &posix_paged_space : &posix_scratchpad_space;
+    posix_space = START_INFO->header.pager_endpoint ? &posix_paged_space
+                                                    : &posix_scratchpad_space;
     posix_space->init(lowest_break);
 }
 

@@ -14,7 +14,6 @@
 #include "userland/posix/memory/space.h"
 #include "util/macros.h"
 
-#define START_HEADER ((const StartHeader *)LAYOUT_START_INFO)
 #define BREAK_STEP 0x400000
 
 uint64_t posix_space_changes;
@@ -42,8 +41,8 @@ static void init(uint64_t program_end)
     if (posix_layer_data.end < LAYOUT_PROGRAM) {
         note(LAYOUT_POSIX, posix_layer_data.end, RIGHT_READ);
     }
-    for (unsigned i = 0; i < START_HEADER->range_count; i++) {
-        const StartRange *range = &START_HEADER->ranges[i];
+    for (unsigned i = 0; i < START_INFO->header.range_count; i++) {
+        const StartRange *range = &START_INFO->header.ranges[i];
 
         note(range->start, range->start + range->size, range->rights);
     }

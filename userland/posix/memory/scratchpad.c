@@ -106,7 +106,7 @@ static bool find_gap(uint64_t size, uint64_t *start, uint64_t *end)
     do {
         *end = search_down(*start, PAGE_FREE);
         *start = search_down(*end, PAGE_MAPPED);
-    } while (*end - *start<size && * start> space_start);
+    } while (*start > space_start && *end - *start < size);
     return *end - *start >= size;
 }
 

@@ -11,7 +11,6 @@
 #include "userland/posix/process/programs.h"
 #include "util/format.h"
 
-#define STANDARD_ERROR 2
 #define COMPLAINT_SIZE 512
 #define SUBJECT_SIZE 384
 
@@ -23,7 +22,7 @@ void posix_complain(const char *subject, const char *text)
     size_t size = format_text(line, sizeof(line), "%.*s: %s\n", SUBJECT_SIZE,
                               subject, text);
 
-    (void)file_write(STANDARD_ERROR, line, size, &size);
+    (void)file_write(FD_ERROR, line, size, &size);
 }
 
 /* Both count down the room, so that a huge list is refused quickly. */
@@ -60,16 +59,10 @@ static Status check_list(char *const list[], size_t *room)
 /* A program that runs itself again is named by its first argument. */
 static const char *name_of(const Invocation *invocation)
 {
-    const char *name = posix_names_executable(invocation->path)
-                           ? invocation->arguments[0] ?: invocation->path
-                           : invocation->path;
+    const char *path = invocation->path;
 
-    for (const char *at = name; *at; at++) {
-        if (*at == '/') {
-            name = at + 1;
-        }
-    }
-    return name;
+    return posix_last_name(
+        posix_names_executable(path) ? invocation->arguments[0] ?: path : path);
 }
 
 /* A signal that came for a handler which is now gone has its default effect. */

@@ -13,6 +13,7 @@
 
 #include <linux/sched.h>
 
+#include "userland/lib/file/layer.h"
 #include "userland/posix/internal.h"
 #include "userland/posix/memory/ranges.h"
 #include "userland/posix/process/programs.h"
@@ -130,7 +131,8 @@ void posix_release_parent(void)
 static bool is_passed_on(const Grant *grant)
 {
     static const char *const withheld[] = { PAGER_SERVICE, PAGER_SESSION_GRANT,
-                                            PROCESS_SESSION_GRANT, "terminal" };
+                                            PROCESS_SESSION_GRANT,
+                                            TERMINAL_SERVICE };
 
     for (size_t i = 0; i < LENGTH_OF(withheld); i++) {
         if (strcmp(grant->name, withheld[i]) == 0) {

@@ -7,6 +7,7 @@
  * SPDX-License-Identifier: MIT
  */
 
+#include "userland/posix/internal.h"
 #include "userland/posix/process/programs.h"
 
 #define LINK_PATH "/proc/self/exe"
@@ -51,12 +52,7 @@ void posix_remember_executable(void)
 /* The length up to its last name */
 static size_t directory_length(const char *path)
 {
-    size_t length = strlen(path);
-
-    while (length > 0 && path[length - 1] != '/') {
-        length--;
-    }
-    return length;
+    return posix_last_name(path) - path;
 }
 
 /* Goes on until the path's last name is no link. */

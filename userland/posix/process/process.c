@@ -1,7 +1,7 @@
 /*
  * What a program can learn about itself and its machine, and its end
  *
- * A process is one VPE, and its user is root.
+ * A process is one VPE.
  *
  * SPDX-License-Identifier: MIT
  */

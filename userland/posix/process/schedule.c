@@ -11,8 +11,7 @@
 
 #include "userland/posix/internal.h"
 
-/* Several values share the lowest priority, and each reads back as it was set.
- */
+/* Several values share the lowest priority, yet each must read back. */
 static int last_nice;
 
 static int clamp(int value, int lowest, int highest)

@@ -7,8 +7,6 @@
 #include "skerry/clock.h"
 #include "userland/posix/internal.h"
 
-#define MICROSECONDS_PER_SECOND (SECONDS / MICROSECONDS)
-
 StartAlarm posix_alarm;
 
 uint64_t posix_ring_alarm(uint64_t now)

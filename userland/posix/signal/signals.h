@@ -65,8 +65,7 @@ void posix_send_self(int signal, const SignalOrigin *origin);
 void posix_send_thread(struct Thread *thread, int signal,
                        const SignalOrigin *origin);
 
-/* Looks for other takers of the process's signals that the caller now blocks.
- */
+/* Offers other threads the process's signals that the caller now blocks. */
 void posix_pass_on_signals(void);
 
 /* To the calling thread, as from its own process */

@@ -45,14 +45,9 @@ static int former_id;
 
 void posix_threads_init(const char *path)
 {
-    const char *name = path;
+    const char *name = posix_last_name(path);
 
-    for (; *path; path++) {
-        if (*path == '/') {
-            name = path + 1;
-        }
-    }
-    memcpy(first_thread.name, name, min_u64(path - name, THREAD_NAME_SIZE - 1));
+    memcpy(first_thread.name, name, strnlen(name, THREAD_NAME_SIZE - 1));
     first_thread.id = (int)vpe_own_id();
     first_thread.frame = &posix_first_frame;
     posix_thread = &first_thread;

@@ -133,8 +133,7 @@ static void kill_job(Command *command, const char *operand, int signal)
     }
 }
 
-/* The only way to catch orphans that keep forking. That none is left is fine.
- */
+/* The only way to catch orphans that keep forking. There may be none. */
 static void kill_everyone(Shell *shell, int signal)
 {
     (void)process_kill(PROCESS_ANY, signal, PROCESS_EVERYONE);

@@ -27,20 +27,22 @@ static Status make_absolute(const char *name, char **path)
     return ERR_NONE;
 }
 
-/* A mount that does not answer would fail every later command. */
+/*
+ * A mount that does not answer would fail every later command. Only a server
+ * with a volume can say how much space that has.
+ */
 static Status mount_checked(const char *path, Selector service)
 {
-    int fd;
+    FileSpace space;
 
     TRY(vfs_mount_service(path, service));
 
-    Status status = vfs_open(VFS_CWD, path, OPEN_DIRECTORY, 0, &fd);
+    Status status = vfs_space(VFS_CWD, path, &space);
 
     if (status != ERR_NONE) {
         (void)vfs_unmount(path);
-        return status;
     }
-    return file_close(fd);
+    return status;
 }
 
 static const char *mount_refusal(Status status)
@@ -50,6 +52,13 @@ static const char *mount_refusal(Status status)
         return "something is mounted there already";
     case ERR_TOO_MANY_FILES:
         return "too many mounts or open files";
+    case ERR_NOT_SUPPORTED:     /* the pipe server and the terminal */
+    case ERR_MESSAGE_TOO_LARGE: /* a server with another protocol */
+    case ERR_MALFORMED:
+    case ERR_UNKNOWN_CALL:
+    case ERR_BAD_ANSWER:
+    case ERR_WRONG_TYPE: /* a grant that is no service */
+        return "that is no file server";
     default:
         return status_text(status);
     }

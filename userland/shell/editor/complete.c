@@ -133,8 +133,7 @@ static void add_entries(Strings *candidates, const char *directory,
 static void add_commands(const Completer *completer, const char *prefix,
                          Strings *candidates)
 {
-    const char *search = variables_get(completer->variables, "PATH");
-    char *directories = string_copy(search ? search : "");
+    char *directories = variables_search_path(completer->variables);
 
     for (char *rest = directories; rest;) {
         add_entries(candidates, strsep(&rest, ":"), prefix, WANT_PROGRAM);

@@ -10,7 +10,7 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-const char *skip_byte_order_mark(const char *text)
+static const char *skip_byte_order_mark(const char *text)
 {
     size_t length = strlen(BYTE_ORDER_MARK);
 

@@ -39,7 +39,4 @@ typedef struct StreamSource {
 /* Drops a byte-order mark, and a CR at the end of a line. */
 Source *stream_source_init(StreamSource *source, FILE *stream);
 
-/* The text after the byte-order mark, if it has one */
-const char *skip_byte_order_mark(const char *text);
-
 #endif
