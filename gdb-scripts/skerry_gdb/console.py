@@ -7,12 +7,13 @@
 import os
 import queue
 import select
-import signal
 import termios
 import threading
 import tty
 
 import gdb
+
+from .background import start_thread
 
 # Keys typed ahead of a `next` or a near breakpoint are meant for GDB.
 HANDOVER_SECONDS = 0.2
@@ -31,10 +32,7 @@ class GuestConsole:
         gdb.events.stop.connect(self._stop)
         gdb.events.exited.connect(self._stop)
         gdb.events.before_prompt.connect(self._stop)
-        # GDB's signals must reach its main thread.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        threading.Thread(target=self._serve, daemon=True).start()
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        start_thread(self._serve)
 
     def _serve(self) -> None:
         while self._resumes.get():

@@ -6,11 +6,11 @@ interrupts GDB's Python while that shuts down.
 """
 
 import os
-import signal
-import threading
 import time
 
 import gdb
+
+from .background import start_thread
 
 POLL_SECONDS = 0.05
 
@@ -24,10 +24,7 @@ class Dismissal:
         gdb.events.cont.connect(self._resumes.append)
         gdb.events.stop.connect(self._note)
         gdb.events.exited.connect(self._note)
-        # GDB's signals must reach its main thread.
-        mask = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-        threading.Thread(target=self._await, daemon=True).start()
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+        start_thread(self._await)
 
     @property
     def _is_running(self) -> bool:

@@ -76,6 +76,12 @@ def test_mount_names_a_service_that_is_no_file_server(run: Run) -> None:
     ]
 
 
+def test_a_real_terminal_is_not_mounted_though_it_can_be_opened(terminal) -> None:
+    session = terminal("run", "-c", "mount terminal /x")
+    session.expect("terminal at /x: that is no file server")
+    assert session.wait() == 1
+
+
 def test_df_and_mount_list_further_mounts(with_servers) -> None:
     line = """mount files.one /one; mount files.two '/t w\\o'; tail -n 3 /proc/mounts
         df -k /one | awk 'END { print $2, $NF }'; df | wc -l; mount | grep -c /one
