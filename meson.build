@@ -1,7 +1,6 @@
 project(
     'skerry',
-    'c',
-    version: '0.1.0',
+    version: files('VERSION'),
     license: 'GPL-2.0-or-later',
     meson_version: '>=1.5',
     default_options: [
@@ -12,8 +11,25 @@ project(
     ],
 )
 
+is_for_installing = get_option('destination') != 'checkout' and not get_option('fuzz')
+
+# `./skerry` installs the packages that are missing. Any other build names them.
+if is_for_installing
+    python = import('python').find_installation(pure: false)
+    check = run_command(
+        [python, '-IB', files('tools/skerry/__main__.py'), 'internal', 'check-packages'],
+        get_option('qemu') == '' ? ['qemu'] : [],
+        get_option('tests') ? ['tests'] : [],
+        check: false,
+    )
+    if check.returncode() != 0
+        error(check.stderr().strip())
+    endif
+endif
+
 # One compiler builds both host and guest code. A target says which it is by
 # depending on `host`, `sanitized`, `freestanding` or the native library.
+add_languages('c', native: false)
 cc = meson.get_compiler('c')
 add_project_arguments(
     '-Wshadow',
@@ -22,6 +38,24 @@ add_project_arguments(
     '-Wno-unused-parameter',
     language: 'c',
 )
+
+# An installation outlives the checkout. Its debug information puts the sources in
+# /usr/src/skerry, for which `skerry debug` substitutes the installed ones.
+if is_for_installing
+    up = import('fs').relative_to(meson.project_source_root(), meson.project_build_root())
+    foreach mapping : [
+        meson.project_source_root() + '=/usr/src/skerry',
+        meson.project_build_root() + '=/usr/src/skerry',
+        up + '=.',
+        up + '/=',
+    ]
+        add_project_arguments(
+            '-fdebug-prefix-map=' + mapping,
+            '-fmacro-prefix-map=' + mapping,
+            language: 'c',
+        )
+    endforeach
+endif
 
 host = declare_dependency(include_directories: include_directories('.'))
 
@@ -87,5 +121,16 @@ subdir('servers')
 subdir('images')
 subdir('sdk')
 subdir('tools')
-subdir('docs/examples')
-subdir('tests')
+if is_for_installing
+    subdir('tools/package')
+else
+    meson.add_install_script(
+        find_program('sh'),
+        '-c',
+        'echo "This build is tied to its checkout; docs/install.md has one to install." >&2; exit 1',
+    )
+endif
+if get_option('tests')
+    subdir('docs/examples')
+    subdir('tests')
+endif

@@ -13,7 +13,7 @@ PASSED_SIGNALS = "SIGUSR1 SIGUSR2 SIGPIPE SIGHUP SIGQUIT SIGCONT"
 
 SCRIPTS = Path(__file__).resolve().parent
 sys.path.insert(0, str(SCRIPTS))
-sys.pycache_prefix = str(SCRIPTS.parent / "build/pycache")
+sys.dont_write_bytecode = True
 
 
 class Run(gdb.Command):

@@ -69,6 +69,7 @@ configure_file(
         'layouts': layouts.full_path(),
         'posix_layer': root_files['lib/posix'].full_path(),
         'root_programs': '\n'.join(root_programs + ['bin/busybox', '/bin/busybox']),
+        'stack_definitions': stack_definitions.full_path(),
         'image_tool': image_tool.full_path(),
         'root_image': root_image.full_path(),
         'home_image': home_image.full_path(),

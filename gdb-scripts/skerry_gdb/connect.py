@@ -5,12 +5,15 @@ import contextlib
 
 import gdb
 
+from skerry.paths import ROOT
+
 from . import machine, unwinder
 
 SETTINGS = [
     # Without a connection, GDB would turn to the host's processes.
     "auto-connect-native-target off",
     "sysroot",  # the programs' files are the host's
+    f"substitute-path /usr/src/skerry {machine.quoted(str(ROOT))}",  # see meson.build
     "exec-file-mismatch off",
     "schedule-multiple on",  # the machine runs as a whole
     "breakpoint always-inserted on",  # a watchpoint stays with its VPE

@@ -42,6 +42,7 @@ e2e_tests = [
     'host_setup',
     'hostile',
     'inspect',
+    'install',
     'host_qemu_debug',
     'jobs',
     'leaks',

@@ -14,7 +14,7 @@ from pathlib import Path
 from . import requirements
 from .errors import SkerryError
 from .paths import BUILD, IS_INSTALLED, MESON_BUILD, ROOT, venv_dir
-from .steps import Stamp, locked, run_step
+from .steps import Stamp, locked, output_of, run_step
 
 
 class Products:
@@ -58,13 +58,15 @@ def forget_if_moved(directory: Path) -> None:
 def _configure(options: list[str]) -> None:
     from . import packages
 
-    needed = list(requirements.DEBIAN_BUILD)
+    needed = [*requirements.DEBIAN_BUILD, *requirements.DEBIAN_TESTS]
     if not os.environ.get("SKERRY_QEMU"):
         needed += requirements.DEBIAN_QEMU
     packages.install_debian(needed)
     meson = packages.install_python(requirements.PYTHON_BUILD) / "meson"
 
     forget_if_moved(MESON_BUILD)
+    # `setup` refuses an option that is newer than the directory, until this has run.
+    output_of([meson, "configure", *options, MESON_BUILD])
     run_step(
         "configuring Skerry",
         [meson, "setup", "--reconfigure", *options, MESON_BUILD, ROOT],
@@ -106,6 +108,7 @@ def update(*targets: str) -> Products:
         return Products(MESON_BUILD)
 
     options = [
+        "-Ddestination=checkout",
         _path_option("qemu", "SKERRY_QEMU"),
         _path_option("qemu_source", "SKERRY_QEMU_SOURCE"),
     ]
@@ -114,7 +117,7 @@ def update(*targets: str) -> Products:
         str(ROOT),
         sys.version_info[:2],
         options,
-        requirements.DEBIAN_BUILD,
+        requirements.DEBIAN_BUILD + requirements.DEBIAN_TESTS,
         requirements.PYTHON_BUILD,
     )
     found_no_work = _found_no_work(targets)

@@ -8,7 +8,19 @@ import os
 import signal
 from typing import NoReturn
 
-from . import sdk
+from . import packages, requirements, sdk
+
+USAGE = """\
+usage: skerry cc [--logic] [GCC's options] FILE...
+
+Compile and link a native program with GCC, the native library and musl:
+
+  skerry cc -O2 hello.c -o hello && skerry run --add hello -c ./hello
+
+options:
+  --logic  build the logic of an accelerator instead, as a shared object
+
+All else goes to GCC, which `gcc --help` describes."""
 
 STOPS_BEFORE_LINKING = {"-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"}
 
@@ -24,11 +36,15 @@ def _become(command: list[str]) -> NoReturn:
 
 
 def main(arguments: list[str]) -> int:
+    if arguments == ["--help"]:
+        print(USAGE)
+        return 0
     package = "skerry"
     if "--logic" in arguments:
         arguments.remove("--logic")
         package = "skerry-logic"
     directory = sdk.directory()
+    packages.require_program("gcc", requirements.DEBIAN_CC)
     # Ours come last, so that the user's headers and libraries are found first.
     # Backtraces and GDB need -g, which changes no code. A -g0 of the user's wins.
     command = ["gcc", "-g", *arguments, *sdk.flags(directory, package, "Cflags")]

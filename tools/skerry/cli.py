@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The command line: picks a command's module, and reports how it failed.
 
-Each module has a `main(arguments) -> status`, and is imported only when it is
-used, since Python's imports take about as long as Skerry's boot.
+Each module has a `main(arguments) -> status`, and a `parser()` if the shell is to
+complete its options. It is imported only when it is used, since Python's imports
+take about as long as Skerry's boot.
 """
 
 import importlib
@@ -12,6 +13,7 @@ from types import FrameType
 
 from . import build
 from .errors import EXIT_FAILURE, SkerryError, explain
+from .paths import IS_INSTALLED, ROOT
 from .steps import say
 
 # name: (module, what it does)
@@ -27,7 +29,9 @@ COMMANDS = {
     "as": ("stack.assemble", "assemble a program for the stack core"),
     "dis": ("stack.disassemble", "disassemble one"),
     "fs": ("fs", "make, list, extract and check disk files"),
+    "completion": ("completion", "print a script that completes these in your shell"),
 }
+CHECKOUT_ONLY = ("test", "fuzz", "bench", "internal")
 
 
 class _Signalled(BaseException):
@@ -42,14 +46,35 @@ def _raise_signalled(number: int, _frame: FrameType | None) -> None:
 
 
 def _usage() -> str:
-    lines = [f"  {name:8}{text}" for name, (_, text) in COMMANDS.items()]
+    def lines(need_checkout: bool) -> list[str]:
+        return [
+            f"  {name:12}{text}"
+            for name, (_, text) in COMMANDS.items()
+            if (name in CHECKOUT_ONLY) == need_checkout
+        ]
+
     return "\n".join(
         [
-            "usage: skerry COMMAND [ARGUMENT]...\n",
-            *lines,
-            "\n`skerry COMMAND --help` and docs/commands.md tell more.",
+            "usage: skerry COMMAND [ARGUMENT]...\n       skerry --version\n",
+            *lines(need_checkout=False),
+            "\nOnly as ./skerry, in a checkout of the sources:",
+            *lines(need_checkout=True),
+            "\n`skerry COMMAND --help` tells more. The manual is in",
+            f"{ROOT / 'docs'}",
         ]
     )
+
+
+def _help() -> str:
+    return f"""\
+Skerry is a QEMU machine with a data transfer unit beside every core and
+accelerator, and a microkernel that runs it. To begin:
+
+  skerry run                              a shell; try `help`, `ps` and `lspe`
+  skerry run -c 'echo Uryyb | rot13'      one line, through an accelerator
+  skerry cc hello.c -o hello && skerry run --add hello -c ./hello
+
+{_usage()}"""
 
 
 def _fill_standard_streams() -> None:
@@ -63,11 +88,23 @@ def _dispatch(arguments: list[str]) -> int:
     if not arguments:
         raise SkerryError(f"which command?\n{_usage()}")
     name = arguments[0]
+    if name == "help" and len(arguments) == 2 and arguments[1] in COMMANDS:
+        return _dispatch([arguments[1], "--help"])
     if name in ("-h", "--help", "help"):
-        print(_usage())
+        print(_help())
+        return 0
+    if name == "--version":
+        from . import version
+
+        print(version.describe())
         return 0
     if name not in COMMANDS and name != "internal":
         raise SkerryError(f'there is no command "{name}"\n{_usage()}')
+    if IS_INSTALLED and name in CHECKOUT_ONLY:
+        raise SkerryError(
+            f"`{name}` needs a checkout of Skerry's sources, and this is an "
+            f"installation; in a checkout, run `./skerry {name}`"
+        )
     if name == "run":
         build.look_ahead("system")
     module_name = COMMANDS[name][0] if name in COMMANDS else name

@@ -9,7 +9,6 @@ keys to it while the machine runs.
 import contextlib
 import os
 import re
-import shutil
 import signal
 import subprocess
 import termios
@@ -186,7 +185,7 @@ def _debug_host(
     return _finish(prepared, machine, console, gdb, cut_short, was_killed)
 
 
-def main(arguments: list[str]) -> int:
+def parser() -> Parser:
     parser = Parser(
         "skerry debug",
         "Start the machine under GDB, with the symbols of all that runs in it.",
@@ -204,12 +203,16 @@ def main(arguments: list[str]) -> int:
     parser.add_argument(
         "--host", action="store_true", help="debug QEMU itself, and not the guest"
     )
+    return parser
+
+
+def main(arguments: list[str]) -> int:
     end = arguments.index("--") if "--" in arguments else len(arguments)
     if any(word.partition("=")[0] == "--seeds" for word in arguments[:end]):
         raise SkerryError("--seeds is for `run`; debug the seed that fails with --seed")
-    options = parser.parse_args(arguments[:end])
+    options = parser().parse_args(arguments[:end])
     if options.attach is not None:
-        defaults = vars(parser.parse_args([])) | {"attach": options.attach}
+        defaults = vars(parser().parse_args([])) | {"attach": options.attach}
         if vars(options) != defaults:
             raise SkerryError(
                 "--attach: the machine runs already, and takes no options"
@@ -218,8 +221,7 @@ def main(arguments: list[str]) -> int:
         stub = ["-S", "-gdb", "unix:gdb.socket,server=on,wait=off"]
         launch.print_command(options, *([] if options.host else stub))
         return 0
-    if not shutil.which("gdb"):
-        packages.install_debian(requirements.DEBIAN_DEBUG)
+    packages.require_program("gdb", requirements.DEBIAN_DEBUG)
     if options.attach is not None:
         _attach(options.attach or None, arguments[end + 1 :])
     with launch.prepared(options) as prepared, terminal_restored():

@@ -9,7 +9,7 @@ from .options import Parser
 from .volumes import HOME, destination, guest_path, image_tool, is_in_home
 
 
-def _parser() -> Parser:
+def parser() -> Parser:
     parser = Parser("skerry fs", "Work with the files of `skerry run --disk`.")
     commands = parser.add_subparsers(dest="command", required=True)
 
@@ -29,7 +29,7 @@ def _parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = _parser().parse_args(arguments)
+    options = parser().parse_args(arguments)
     products = build.update("images/tool/skerry-image")
     rest = []
     if "guest" in options and not is_in_home(guest_path(options.guest)):

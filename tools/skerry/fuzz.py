@@ -43,7 +43,9 @@ class Target(NamedTuple):
 
 
 def _configure() -> dict[str, Target]:
-    needed = requirements.DEBIAN_BUILD + requirements.DEBIAN_FUZZ
+    needed = (
+        requirements.DEBIAN_BUILD + requirements.DEBIAN_TESTS + requirements.DEBIAN_FUZZ
+    )
     configured = Stamp(FUZZ_BUILD / "configured", str(ROOT), needed)
     if not configured.is_current():
         packages.install_debian(needed)
@@ -189,7 +191,7 @@ def _replay(target: Target, file: str) -> bool:
     return subprocess.call(command, env=environment) == 0
 
 
-def main(arguments: list[str]) -> int:
+def parser() -> Parser:
     parser = Parser("skerry fuzz", "Fuzz parts of Skerry on the host.")
     parser.add_argument("targets", metavar="TARGET", nargs="*", help="default: all")
     add = parser.add_mutually_exclusive_group().add_argument
@@ -203,9 +205,13 @@ def main(arguments: list[str]) -> int:
         type=whole_number(1, 2**31 - 1),
         help="a repeatable run, which neither uses nor extends the corpus",
     )
-    options = parser.parse_intermixed_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = parser().parse_intermixed_args(arguments)
     if options.replay is not None and len(options.targets) != 1:
-        parser.error("--replay needs one TARGET")
+        parser().error("--replay needs one TARGET")
 
     targets = _build(options.targets)
     if options.replay is not None:

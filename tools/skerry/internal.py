@@ -9,6 +9,14 @@ from . import packages, requirements
 from .paths import BUILD
 
 
+def _check_packages(*parts: str) -> None:
+    packages.check_debian(
+        requirements.DEBIAN_BUILD
+        + (requirements.DEBIAN_QEMU if "qemu" in parts else ())
+        + (requirements.DEBIAN_TESTS if "tests" in parts else ())
+    )
+
+
 def _qemu(output: str, depfile: str, source: str) -> None:
     from . import qemu_build
 
@@ -42,6 +50,18 @@ def _assemble(definitions: str, source: str, output: str) -> None:
     assembler.assemble_file(encoding.Encoding(Path(definitions)), source, output)
 
 
+def _qemu_notices(output: str, source: str) -> None:
+    from .distribution import notices
+
+    notices.collect_qemus(Path(output), Path(source) if source else None)
+
+
+def _package(output: str, destination: str, qemu_notices: str) -> None:
+    from .distribution import stage
+
+    stage.stage(Path(output), Path(qemu_notices), is_wheel=destination == "wheel")
+
+
 def _pytest(file: str) -> None:
     python = str(packages.install_python(requirements.PYTHON_TEST) / "python")
     # Without -E, PYTHONDONTWRITEBYTECODE would have pytest compiled for each file.
@@ -63,11 +83,14 @@ def _clang_tidy(*files: str) -> None:
 
 
 STEPS: dict[str, Callable[..., None]] = {
+    "check-packages": _check_packages,
     "qemu": _qemu,
     "root-image": _root_image,
     "layouts": _layouts,
     "sdk": _sdk,
     "assemble": _assemble,
+    "qemu-notices": _qemu_notices,
+    "package": _package,
     "pytest": _pytest,
     "install-linters": _install_linters,
     "clang-tidy": _clang_tidy,
@@ -75,5 +98,7 @@ STEPS: dict[str, Callable[..., None]] = {
 
 
 def main(arguments: list[str]) -> int:
+    # pip's isolation of a build would reach into our own Python environment.
+    os.environ.pop("PYTHONPATH", None)
     STEPS[arguments[0]](*arguments[1:])
     return 0

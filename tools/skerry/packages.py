@@ -1,5 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Installs what Skerry needs: Debian's packages, and PyPI's in a private venv."""
+"""Installs what Skerry needs: Debian's packages, and PyPI's in a private venv.
+
+Only a checkout installs anything. An installation says what is missing.
+"""
 
 import os
 import shutil
@@ -8,14 +11,37 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .errors import SkerryError
-from .paths import venv_dir
+from .paths import IS_INSTALLED, PACKAGE, venv_dir
 from .steps import Stamp, locked, output_of, run_step, say
+
+# Where `meson install` puts the Python libraries that pip would have fetched
+VENDOR = "vendor"
 
 
 def _missing(packages: Sequence[str]) -> list[str]:
     query = ["dpkg-query", "-W", "-f", "${Package} ${db:Status-Status}\n", *packages]
     states = output_of(query).splitlines()
     return [name for name in packages if f"{name} installed" not in states]
+
+
+def _lacking(what: str, packages: Sequence[str]) -> SkerryError:
+    return SkerryError(f"{what}; as root, run: apt-get install {' '.join(packages)}")
+
+
+def check_debian(packages: Sequence[str]) -> None:
+    if not shutil.which("dpkg-query"):
+        raise SkerryError("building the package needs Debian or a system based on it")
+    if missing := _missing(packages):
+        raise _lacking("the build needs more packages", missing)
+
+
+def require_program(program: str, packages: Sequence[str]) -> None:
+    """See to it that `program`, which comes with `packages`, can be run."""
+    if shutil.which(program):
+        return
+    if IS_INSTALLED:
+        raise _lacking(f"this needs {program}, which is not on the PATH", packages)
+    install_debian(packages)
 
 
 def install_debian(packages: Sequence[str]) -> None:
@@ -65,7 +91,11 @@ def install_python(requirements: Sequence[str]) -> Path:
 
 def make_importable(requirements: Sequence[str]) -> None:
     """Let this Python, which runs outside the venv, import `requirements`."""
-    version = "python{}.{}".format(*sys.version_info)
-    directory = install_python(requirements).parent / "lib" / version / "site-packages"
-    if str(directory) not in sys.path:
+    if IS_INSTALLED:
+        directory = PACKAGE / VENDOR
+    else:
+        version = "python{}.{}".format(*sys.version_info)
+        venv = install_python(requirements).parent
+        directory = venv / "lib" / version / "site-packages"
+    if str(directory) not in sys.path and directory.is_dir():
         sys.path.append(str(directory))

@@ -3,16 +3,18 @@
 
 DEBIAN_BUILD = (
     "busybox-static",
+    "ca-certificates",
     "gcc",
     "libc6-dev",
-    "libcmocka-dev",
     "libkissfft-dev",
     "musl-tools",
     "nettle-dev",
     "ninja-build",
+    "patchelf",
     "pkgconf",
     "python3-venv",
 )
+DEBIAN_TESTS = ("libcmocka-dev",)
 DEBIAN_QEMU = ("ccache", "libglib2.0-dev", "patch", "xz-utils", "zlib1g-dev")
 DEBIAN_BENCH = ("qemu-system-x86",)
 DEBIAN_WORKLOADS = (
@@ -23,12 +25,16 @@ DEBIAN_WORKLOADS = (
     "libsqlite3-dev",
 )
 DEBIAN_SOURCE = ("dpkg-dev",)
+DEBIAN_CC = ("gcc", "libc6-dev")
 DEBIAN_DEBUG = ("gdb",)
 DEBIAN_PERFETTO = ("nodejs",)
 DEBIAN_FUZZ = ("clang-14", "libclang-rt-14-dev", "llvm-14")
 DEBIAN_LINT = ("clang-format-14", "clang-tidy-14", "git")
 
 PYTHON_ELF = ("pyelftools==0.33",)
+PYTHON_COMPLETION = ("shtab==1.14.2",)
+# What an installation needs. pyproject.toml tells pip the same.
+PYTHON_INSTALLED = (*PYTHON_ELF, *PYTHON_COMPLETION)
 PYTHON_BUILD = ("meson==1.13.1", "pycotap==1.3.1", *PYTHON_ELF)
 PYTHON_NUMPY = ("numpy==2.2.6",)
 PYTHON_TEST = ("pytest==9.2.0", *PYTHON_NUMPY)

@@ -5,7 +5,7 @@ from . import call, launch
 from .options import Parser, add_machine_options, keywords_of, seed_range
 
 
-def main(arguments: list[str]) -> int:
+def parser() -> Parser:
     parser = Parser("skerry run", "Boot to the shell in /home, or run one line.")
     add_machine_options(parser)
     parser.add_argument(
@@ -14,7 +14,11 @@ def main(arguments: list[str]) -> int:
         type=seed_range,
         help="run the line with each of these seeds, until one fails",
     )
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = parser().parse_args(arguments)
     if options.seeds is not None:
         from . import seeds
 

@@ -26,7 +26,7 @@ from . import launch
 from .children import ChildSetup
 from .errors import EXIT_FAILURE, SkerryError
 from .foreground import run_to_end
-from .paths import BUILD, ROOT
+from .paths import BUILD, IS_INSTALLED, ROOT
 from .steps import say
 
 MOST_AT_ONCE = 16
@@ -331,6 +331,8 @@ def _with_seed(arguments: list[str], seed: int) -> Iterator[str]:
 def _replay(arguments: list[str], seed: int, source: _Input) -> str:
     """It names its input, since a terminal would make the run another one."""
     program = "./skerry" if Path.cwd() == ROOT else str(ROOT / "skerry")
+    if IS_INSTALLED:
+        program = "skerry"
     command = shlex.join([program, "run", *_with_seed(arguments, seed)])
     return f"{command} < {shlex.quote(source.keep())}"
 

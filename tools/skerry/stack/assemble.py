@@ -8,11 +8,15 @@ from .assembler import assemble_file
 from .encoding import Encoding
 
 
-def main(arguments: list[str]) -> int:
+def parser() -> Parser:
     parser = Parser("skerry as", "Assemble a program for the stack core.")
     parser.add_argument("source", metavar="FILE.stk")
     parser.add_argument("-o", dest="output", help="the executable; by default FILE")
-    options = parser.parse_args(arguments)
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    options = parser().parse_args(arguments)
     output = options.output or os.path.splitext(options.source)[0]
     assemble_file(Encoding.current(), options.source, output)
     return 0

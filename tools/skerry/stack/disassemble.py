@@ -91,10 +91,14 @@ def disassemble(encoding: Encoding, image: Image) -> Iterator[str]:
         yield f"    {text:{COMMENT_COLUMN}} ; {item.address:#x}"
 
 
-def main(arguments: list[str]) -> int:
+def parser() -> Parser:
     parser = Parser("skerry dis", "Disassemble a program for the stack core.")
     parser.add_argument("file", metavar="FILE")
-    file = parser.parse_args(arguments).file
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    file = parser().parse_args(arguments).file
     encoding = Encoding.current()
     print(*disassemble(encoding, encoding.read(file)), sep="\n")
     sys.stdout.flush()

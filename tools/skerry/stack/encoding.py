@@ -53,7 +53,7 @@ class Encoding:
 
     @classmethod
     def current(cls) -> "Encoding":
-        return cls(build.update(DEFINITIONS).directory / DEFINITIONS)
+        return cls(build.update(DEFINITIONS).path("stack_definitions"))
 
     def pack(self, image: Image) -> bytes:
         return HEADER.pack(self.magic, image.origin, len(image.content)) + image.content
