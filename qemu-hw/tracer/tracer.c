@@ -21,6 +21,7 @@
 #include "../element.h"
 #include "../observe.h"
 #include "../stack-core.h"
+#include "abi/note.h"
 #include "tracer.h"
 
 #define TYPE_SKERRY_TRACER "skerry-tracer"
@@ -275,6 +276,9 @@ static void observe_note(Notifier *notifier, void *data)
 
     write_totals();
     tracer_write(&record, note->words);
+    if (note->kind == NOTE_REGION_END) {
+        drain_buffer(); /* The reader may be waiting for its counts. */
+    }
 }
 
 static void observe_command(Notifier *notifier, void *data)

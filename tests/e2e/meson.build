@@ -63,6 +63,7 @@ e2e_tests = [
     'posix',
     'posix_files',
     'posix_reports',
+    'python',
     'spare_scratchpad',
     'stack_assembler',
     'stack_core',

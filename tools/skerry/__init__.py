@@ -11,12 +11,32 @@ TYPE_CHECKING = False  # which type checkers take for true, without `typing`
 if TYPE_CHECKING:
     from .errors import SkerryError
     from .foreground import call
+    from .machine import Machine
     from .options import Options
+    from .result import MachineError, Result, StatusError, TimedOutError
 
-__all__ = ["Options", "SkerryError", "call"]
+__all__ = [
+    "Machine",
+    "MachineError",
+    "Options",
+    "Result",
+    "SkerryError",
+    "StatusError",
+    "TimedOutError",
+    "call",
+]
 
 # Every command passes through here, so a module is imported only when it is used.
-_MODULES = {"Options": "options", "SkerryError": "errors", "call": "foreground"}
+_MODULES = {
+    "Machine": "machine",
+    "MachineError": "result",
+    "Options": "options",
+    "Result": "result",
+    "SkerryError": "errors",
+    "StatusError": "result",
+    "TimedOutError": "result",
+    "call": "foreground",
+}
 
 if not TYPE_CHECKING:
 

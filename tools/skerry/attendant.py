@@ -119,6 +119,14 @@ class Attendant:
 
         return CrashReporter(self.target)
 
+    def count_crashes_afresh(self) -> None:
+        vars(self).pop("_crashes", None)
+
+    def forget_programs(self) -> None:
+        """The launch has more of them now."""
+        if "target" in vars(self):
+            vars(self.target).pop("catalogue", None)
+
     def waits(self) -> list[str]:
         """Lines that say who waits for whom; none if the machine is not running."""
         from .debugger.probe import MachineEndedError

@@ -15,6 +15,7 @@ from .board import Board
 from .errors import EXIT_FAILURE, SkerryError
 from .groups import MIB, qemu_size, qemu_text
 from .paths import BUILD
+from .steps import messages_to
 from .volumes import Volumes, parse_add, parse_get
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Launch:
 
     An `exclusive` one has this process to itself, as the commands' machines do. Any
     other leaves the signals and the garbage collector alone, and does not fork.
+    A `remote` one has its shell serve requests (remote.py), and counts each line.
     `cleanup` gets what has to be undone once QEMU has ended.
     """
 
@@ -46,8 +48,10 @@ class Launch:
         scratch: Path,
         cleanup: contextlib.ExitStack,
         exclusive: bool = True,
+        remote: bool = False,
     ) -> None:
-        wants_recorder = _wants_recorder(options)
+        wants_recorder = _wants_recorder(options) or remote
+        self._is_remote = remote
         self.scratch, self.is_exclusive = scratch, exclusive
         self._seed: int | None = options.seed
         self._is_parallel: bool = options.parallel
@@ -56,19 +60,23 @@ class Launch:
         if not self._board.has_paged_cores:
             programs.drop_pager()
         line = [] if options.line is None else [b"-c", os.fsencode(options.line)]
+        if remote:
+            programs.require_shell()
+            line = [b"--remote"]
         (scratch / "manifest").write_bytes(programs.encode(line))
         adds = [copy for text in options.add for copy in parse_add(text)]
         gets = [copy for text in options.get for copy in parse_get(text)]
         self._board.require_vpes(["init", *(each.name for each in programs.programs)])
 
-        self.products = build.update("system")
+        with messages_to(None):  # A build is to show its progress.
+            self.products = build.update("system")
         self._modules = {
             "helper": self.products.path("helper"),
             "manifest": scratch / "manifest",
             **programs.modules(self.products.directory, stripped=True),
         }
         self._manifest = programs
-        self._adds = adds
+        self.added = [Path(copy.host) for copy in adds]
         self._accelerators = self._board.accelerator_options(
             self.products.path("logics")
         )
@@ -99,7 +107,9 @@ class Launch:
         packages.make_importable(requirements.PYTHON_ELF)
         from .tracing.recorder import Recorder
 
-        recorder = Recorder(options, self.products, self.executables(), self.scratch)
+        recorder = Recorder(
+            options, self.products, self.executables(), self.scratch, self._is_remote
+        )
         if self.is_exclusive:
             recorder.start_process()
         else:
@@ -114,9 +124,7 @@ class Launch:
             (name.removeprefix("program/"), file)
             for name, file in self._manifest.modules(self.products.directory).items()
         ]
-        added = [
-            each for copy in self._adds for each in executables_in(Path(copy.host))
-        ]
+        added = [each for host in self.added for each in executables_in(host)]
         pairs = self.products.arguments("root_programs")
         installed = [
             (Path(guest).name, self.products.directory / host)
@@ -171,10 +179,12 @@ class Launch:
 
 
 @contextlib.contextmanager
-def prepared(options: Namespace, exclusive: bool = True) -> Iterator[Launch]:
+def prepared(
+    options: Namespace, exclusive: bool = True, remote: bool = False
+) -> Iterator[Launch]:
     with contextlib.ExitStack() as cleanup:
         scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="skerry-"))
-        yield Launch(options, Path(scratch).absolute(), cleanup, exclusive)
+        yield Launch(options, Path(scratch).absolute(), cleanup, exclusive, remote)
 
 
 def print_command(options: Namespace, *extra: str) -> None:

@@ -125,7 +125,7 @@ def _host_file(table: Table) -> Path | None:
             raise table.error("file", f"{path} is larger than any scratchpad")
     except OSError as error:
         raise table.error("file", f"{path}: {error.strerror}") from error
-    return path
+    return path.absolute()
 
 
 class Program:
@@ -147,6 +147,7 @@ class Program:
 
         self._file = _host_file(table)
         self._builtin = table.text("builtin", name)
+        self.is_shell = not self._file and self._builtin == "shell"
         self._placement = _optional_name(table, "pe", PLACEMENT_SIZE)
         self._uses = table.texts("uses")
         self._host_gates = _bits(table, "host", HOST_GATES)
@@ -247,6 +248,12 @@ class Manifest:
                 servers[program.service] = program.name
         for program in self.programs:
             program.check_uses(list(servers))
+
+    def require_shell(self) -> None:
+        """For a caller that has lines to run."""
+        if not self.programs[-1].is_shell:
+            cause = "must be the shell for a Machine; skerry.call boots any manifest"
+            raise self._table.error("main", cause)
 
     def drop_pager(self) -> None:
         """Leave it out, for a board that has no use for one."""

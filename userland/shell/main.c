@@ -16,6 +16,7 @@
 #include "userland/shell/jobs.h"
 #include "userland/shell/prompt.h"
 #include "userland/shell/syntax/parser.h"
+#include "userland/shell/remote.h"
 
 #define USAGE "usage: shell [-c LINE [NAME] | FILE] [ARGUMENT]..."
 
@@ -108,6 +109,18 @@ static int run_stream(Shell *shell, FILE *stream)
     return shell->status;
 }
 
+static int run_text(Shell *shell, char *text)
+{
+    if (!*text) {
+        return STATUS_SUCCESS;
+    }
+    FILE *stream = fmemopen(text, strlen(text), "r");
+    int status = run_stream(shell, stream);
+
+    (void)fclose(stream);
+    return status;
+}
+
 /* Unbuffered, so that each command can read on from the end of its line */
 static int run_standard_input(Shell *shell)
 {
@@ -184,9 +197,10 @@ int main(int argc, char **argv)
     }
     if (is_option(*words, "-c") && words[1]) {
         set_parameters(&shell, words + 2);
-        return *words[1] ? run_stream(&shell,
-                                      fmemopen(words[1], strlen(words[1]), "r"))
-                         : STATUS_SUCCESS;
+        return run_text(&shell, words[1]);
+    }
+    if (is_option(*words, REMOTE_OPTION)) {
+        return remote_serve(&shell, run_text);
     }
     if (is_option(*words, "--")) {
         words++;

@@ -23,6 +23,7 @@ shell_sources = shell_portable_sources + files(
     'main.c',
     'prefix.c',
     'prompt.c',
+    'remote.c',
     'services.c',
     'shell.c',
     'timing.c',

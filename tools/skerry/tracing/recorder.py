@@ -12,13 +12,15 @@ import signal
 import threading
 from argparse import Namespace
 from pathlib import Path
-from typing import BinaryIO, NoReturn
+from queue import SimpleQueue
+from typing import Any, BinaryIO, NoReturn
 
 from ..build import Products
 from ..debugger.layouts import Layouts
 from ..errors import EXIT_FAILURE
 from ..steps import say, start_thread
 from . import origin
+from .lines import Lines
 from .output import open_outputs
 from .records import read_records
 from .stats import Stats
@@ -37,7 +39,10 @@ class Recorder:
         products: Products,
         executables: list[tuple[str, Path]],
         scratch: Path,
+        counts_lines: bool,
     ) -> None:
+        self._counts_lines = counts_lines
+        self._lines: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
         self._options, self._products = options, products
         self._executables = executables
         self._trace_file, self._stats_file = open_outputs(options)
@@ -76,9 +81,15 @@ class Recorder:
             "traps": everything or "trap" in kinds,
             "semaphores": everything or "semaphore" in kinds,
             "commands": "command" in kinds,
-            "counts": self._stats_file,
+            "counts": self._stats_file or self._counts_lines,
         }
         return "".join(f",{name}=on" for name, is_on in wanted.items() if is_on)
+
+    def next_line(self) -> dict[str, Any]:
+        """Wait for the statistics of a line that has ended; empty if there are none."""
+        if (stats := self._lines.get()) is None:
+            self._lines.put(None)
+        return stats or {}
 
     def finish(self) -> bool:
         """Wait for the files, once QEMU has ended. Tell whether they are whole."""
@@ -114,13 +125,15 @@ class Recorder:
             except Exception as error:
                 say(f"--trace and --stats end here: {type(error).__name__}: {error}")
                 self._close_outputs()
-                while stream.read(1 << 16):  # The machine is not to wait for ever.
-                    pass
+            self._lines.put(None)
+            while stream.read(1 << 16):  # The machine is not to wait for ever.
+                pass
 
     def _decode(self, stream: BinaryIO) -> None:
         options, products = self._options, self._products
         layouts = Layouts(products.path("layouts"))
         directory = Directory(layouts)
+        seeded = options.seed is not None
         trace = stats = None
         if self._trace_file:
             programs = Programs(layouts, self._executables)
@@ -129,11 +142,15 @@ class Recorder:
                 options, self._trace_file, layouts, directory, kernel, programs
             )
         if self._stats_file:
-            stats = Stats(layouts, directory, options.seed is not None)
+            stats = Stats(layouts, directory, seeded)
             files = (path for _, path in self._executables)
             heading = origin.describe(options, products, files)
 
-        consumers: list[Trace | Stats] = [each for each in (trace, stats) if each]
+        consumers: list[Trace | Stats | Lines] = [
+            each for each in (trace, stats) if each
+        ]
+        if self._counts_lines:
+            consumers.append(Lines(layouts, directory, seeded, self._lines.put))
         pe, note = layouts["RECORD_PE"], layouts["RECORD_NOTE"]
         for record in read_records(stream, layouts):
             if record.type == pe:

@@ -52,10 +52,17 @@ class Span:
 
 
 class Stats:
-    def __init__(self, layouts: Layouts, directory: Directory, seeded: bool) -> None:
+    def __init__(
+        self,
+        layouts: Layouts,
+        directory: Directory,
+        seeded: bool,
+        since: tuple[int, int] = (0, 0),
+    ) -> None:
+        """It counts `since` that time and idle time."""
         self._layouts, self._directory, self._seeded = layouts, directory, seeded
         self._counts = Numbers(layouts, "RecordCounts")
-        self._time = self._idle = 0
+        self._time, self._idle = since
         self._run = Span()
         self._regions: dict[str, Span] = {}
         self._open = {self._run}
