@@ -196,8 +196,7 @@ Status sys_activate(Call *call, const ActivateCall *arguments)
     TRY(decode_target(call, &arguments->target, &arguments->endpoint, &via,
                       &binding));
     TRY(decode_any_cap(call, &arguments->gate, &gate));
-    /* A buffer is a way into the VPE's memory, which an endpoint does not give.
-     */
+    /* A buffer reaches into the VPE's memory, so it takes the whole VPE. */
     if (gate->type == CAP_RECEIVE_GATE && via->type != CAP_VPE) {
         return refuse(call, &arguments->target, ERR_WRONG_TYPE);
     }

@@ -42,8 +42,7 @@ void binding_create(Binding *binding, Cap *gate, Cap *via,
     }
 }
 
-/* A send gate keeps the credits that it had, or one could be had for nothing.
- */
+/* A send gate keeps its count, or activating it again would refill it. */
 static Status unbind(Binding *binding, bool force)
 {
     Cap *gate = binding->gate;
@@ -88,8 +87,7 @@ void binding_release_step(Binding *binding)
                                in_receiver);
     }
     if (sender) {
-        /* The buffer that its credits were spent on goes away with its
-         * messages. */
+        /* The messages that its credits were spent on go with the buffer. */
         (void)unbind(sender->binding, true);
         sender->credits = sender->max_credits;
     } else {

@@ -19,8 +19,7 @@
 /* Whether send gates can be activated for it */
 bool receive_gate_is_ready(const ReceiveGate *gate);
 
-/* Sets up a free endpoint. `config` has everything but a send gate's credits.
- */
+/* Sets up a free endpoint. `config` has all but a send gate's credits. */
 void binding_create(Binding *binding, Cap *gate, Cap *via,
                     EndpointConfig *config);
 

@@ -52,7 +52,7 @@ Cap *cap_create(Vpe *holder, Selector selector, CapType type, unsigned rights,
 Cap *cap_create_unlisted(Vpe *holder, CapType type, unsigned rights,
                          Cap *parent);
 
-/* The same, for the capability that an object belongs to */
+/* As cap_create(), for the capability that an object belongs to */
 Cap *cap_create_root(Vpe *holder, Selector selector, CapType type,
                      unsigned rights, Cap *parent);
 
@@ -60,8 +60,7 @@ Cap *cap_copy(Cap *source, Vpe *holder, Selector selector, unsigned rights);
 void cap_copy_range(const Vpe *from, Selector source, Vpe *to,
                     Selector destination, unsigned count, unsigned rights);
 
-/* Deletes one that nothing depends on any more. A root takes its object along.
- */
+/* Deletes one that nothing depends on. A root takes its object along. */
 void cap_delete(Cap *cap);
 
 #endif

@@ -13,8 +13,8 @@
 #include "cap.h"
 #include "gang.h"
 #include "kernel.h"
-#include "memory.h"
 #include "loader.h"
+#include "memory.h"
 #include "pe.h"
 #include "pool.h"
 #include "quota.h"
@@ -81,7 +81,7 @@ static bool has_slot(const Cap *cap)
     return is_root_of(cap, CAP_SEMAPHORE) && cap->semaphore->is_in_unit;
 }
 
-static uint64_t pages_of(const Cap *root)
+static uint64_t dram_of(const Cap *root)
 {
     return align_up(root->memory.size, LAYOUT_PAGE_SIZE);
 }
@@ -127,9 +127,8 @@ static void check_dram_root(const Cap *root)
 {
     FOR_EACH_CAP (other) {
         if (other != root && is_root_of(other, CAP_MEMORY)) {
-            expect(other->memory.base >= root->memory.base + pages_of(root) ||
-                       root->memory.base >=
-                           other->memory.base + pages_of(other),
+            expect(other->memory.base >= root->memory.base + dram_of(root) ||
+                       root->memory.base >= other->memory.base + dram_of(other),
                    "no page of DRAM has two owners");
         }
     }
@@ -202,7 +201,7 @@ static void check_quota(const Quota *quota)
     FOR_EACH_CAP (cap) {
         if (cap->holder->quota == quota) {
             sum.objects++;
-            sum.memory += is_root_of(cap, CAP_MEMORY) ? pages_of(cap) : 0;
+            sum.memory += is_root_of(cap, CAP_MEMORY) ? dram_of(cap) : 0;
         }
         slots += has_slot(cap) && cap->semaphore->payer == quota;
         if (is_root_of(cap, CAP_QUOTA) && cap->quota->parent == quota) {
@@ -358,12 +357,11 @@ static void check_banks(const Pe *pe)
     }
 }
 
-static void check_turn(const Vpe *vpe)
+static void check_whereabouts(const Vpe *vpe)
 {
     const Turn *turn = &vpe->turn;
     const Pe *pe = pe_get(vpe->element);
     const Bank *bank = bank_at(vpe->element);
-    const Vpe *behind = LIST_ELEMENT(turn->in_queue.next, Vpe, turn.in_queue);
     unsigned claims = 0;
 
     FOR_EACH_PE_OF (other, vpe->group) {
@@ -382,10 +380,17 @@ static void check_turn(const Vpe *vpe)
                (turn->state == TURN_NEXT) == claims &&
                (turn->state == TURN_BLOCKED || !turn->timer.position),
            "a VPE is in the one place that its state says");
-    expect(!behind || behind->turn.ticket >= turn->ticket,
-           "equals wait in the order of their tickets");
     expect(vpe_is_alive(vpe) || pe || turn->state == TURN_BLOCKED,
            "a VPE that has ended waits for no PE");
+}
+
+static void check_turn(const Vpe *vpe)
+{
+    const Turn *turn = &vpe->turn;
+    const Vpe *behind = LIST_ELEMENT(turn->in_queue.next, Vpe, turn.in_queue);
+
+    expect(!behind || behind->turn.ticket >= turn->ticket,
+           "equals wait in the order of their tickets");
     expect(turn->priority == turn->own_priority ||
                (turn->priority > turn->own_priority &&
                 !list_is_empty(&vpe->accessors)),
@@ -409,6 +414,7 @@ static void check_vpe(Vpe *vpe)
                 !binding_find_any(vpe) && !cost_of_space(vpe).memory,
             "a dead VPE holds nothing");
     } else {
+        check_whereabouts(vpe);
         check_turn(vpe);
     }
     expect((vpe->info.state == VPE_DYING) ==
@@ -438,35 +444,27 @@ static void check_vpe(Vpe *vpe)
     }
 }
 
-const char *kernel_check_invariants(void)
+/* What the pools, the DRAM and the unit say is in use is what can be found. */
+static void check_totals(void)
 {
-    size_t roots[CAP_SEMAPHORE + 1] = {
-        [CAP_VPE] = 1, [CAP_QUOTA] = 1
-    }; /* init's */
+    /* Init and its quota have no roots. */
+    size_t roots[CAP_SEMAPHORE + 1] = { [CAP_VPE] = 1, [CAP_QUOTA] = 1 };
     size_t objects = 0;
     unsigned slots = 0;
     uint64_t dram = helper_text_size();
 
-    violation = NULL;
-    for (unsigned i = 0; pe_get(i); i++) {
-        check_banks(pe_get(i));
-    }
     FOR_EACH_VPE (vpe) {
-        check_vpe(vpe);
         objects += cost_of_space(vpe).objects;
         dram += cost_of_space(vpe).memory;
     }
     FOR_EACH_CAP (cap) {
         objects++;
         slots += has_slot(cap);
-        check_place_in_tree(cap);
         if (cap->is_root) {
             roots[cap->type]++;
-            dram += cap->type == CAP_MEMORY ? pages_of(cap) : 0;
-            check_object(cap);
+            dram += cap->type == CAP_MEMORY ? dram_of(cap) : 0;
         }
     }
-    check_quota(quota_pool.entries);
     expect(dram == memory_in_use(), "all DRAM in use has an owner");
     expect(slots == semaphore_slots_in_use() && slots <= semaphore_slot_count(),
            "every slot in use has a semaphore");
@@ -479,5 +477,24 @@ const char *kernel_check_invariants(void)
                roots[CAP_SESSION] == session_pool.in_use &&
                roots[CAP_QUOTA] == quota_pool.in_use,
            "every object has one root, and every capability a holder");
+}
+
+const char *kernel_check_invariants(void)
+{
+    violation = NULL;
+    for (unsigned i = 0; pe_get(i); i++) {
+        check_banks(pe_get(i));
+    }
+    FOR_EACH_VPE (vpe) {
+        check_vpe(vpe);
+    }
+    FOR_EACH_CAP (cap) {
+        check_place_in_tree(cap);
+        if (cap->is_root) {
+            check_object(cap);
+        }
+    }
+    check_quota(quota_pool.entries);
+    check_totals();
     return violation;
 }

@@ -19,8 +19,7 @@ uint64_t loader_helper_entry(void);
 void loader_write(const Vpe *vpe, uint64_t address, const void *data,
                   uint64_t size);
 
-/* Returns the entry point. On a paged core, init is mapped like a scratchpad.
- */
+/* Returns the entry point. On a paged core, init gets flat memory. */
 uint64_t loader_install_init(Vpe *vpe, const BootModule *init);
 
 #endif

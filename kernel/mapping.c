@@ -33,8 +33,7 @@ static Cap *cap_of(const Link *link)
     return LIST_ELEMENT(link, Cap, in_table);
 }
 
-/* The last mapping that begins below the address. It looks from the near end.
- */
+/* The last mapping that begins below the address, sought from the near end */
 static Cap *last_below(const Table *table, uint64_t address)
 {
     Cap *first = cap_of(table->mappings.first);
@@ -98,7 +97,7 @@ static void cut(Table *table, Cap *cap, uint64_t start, uint64_t end)
     }
 }
 
-/* The highest mapping that overlaps the range, or NULL. The table may be. */
+/* The highest mapping that overlaps the range, or NULL, as for no table */
 static Cap *last_within(const Table *table, uint64_t start, uint64_t end)
 {
     Cap *cap = table ? last_below(table, end) : NULL;

@@ -282,8 +282,7 @@ struct Vpe {
     Binding bindings[DTU_MAX_ENDPOINTS];
 };
 
-/* A register bank. The major one's VPE is that of the PE, and not noted here.
- */
+/* A register bank. The selected one's VPE is noted in the Pe, and not here. */
 typedef struct Bank {
     Vpe *vpe;
     uint64_t left_at; /* in selections of its PE; zero if it is empty */
@@ -301,8 +300,8 @@ struct Pe {
     unsigned pinned_count;
 
     /* With register banks */
-    unsigned major;
-    Link in_due; /* while it is vacating */
+    unsigned major; /* the bank that is selected */
+    Link in_due;    /* while it is vacating */
     uint64_t selections;
     uint64_t spills;
     Bank banks[DTU_MAX_BANKS];

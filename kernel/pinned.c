@@ -16,8 +16,7 @@
 #define HELPER_PAGES ((LAYOUT_REPLIES - LAYOUT_HELPER_DATA) / PAGE)
 #define SHARED_PAGES ((LAYOUT_START_INFO - LAYOUT_REPLIES) / PAGE)
 
-_Static_assert((uint64_t)DTU_MAX_HEADERS *DTU_MAX_SLOT_SIZE <=
-                   LAYOUT_BUFFER_SIZE,
+_Static_assert(DTU_MAX_HEADERS <= LAYOUT_BUFFER_SIZE / DTU_MAX_SLOT_SIZE,
                "any receive buffer fits its place");
 
 /* The directory of grants comes last in these frames, and is not mapped. */

@@ -17,8 +17,7 @@
 #include "switcher.h"
 #include "timers.h"
 
-/* A switch that moves a core's scratchpad takes so much longer, and so do
- * slices. */
+/* A switch that moves a scratchpad is slow, so slices are this much longer. */
 #define SCRATCHPAD_SLICES 32
 
 /*

@@ -142,7 +142,7 @@ Table *space_find_table(const Vpe *vpe, uint64_t address)
     return *link_to(vpe, 0, index_at(address, 0));
 }
 
-Table *space_need_table(Vpe *vpe, uint64_t address)
+static Table *need_table(Vpe *vpe, uint64_t address)
 {
     Table *table = space_find_table(vpe, address);
     uint64_t above = vpe->space.root;
@@ -188,7 +188,7 @@ static void write_pages(Vpe *vpe, uint64_t address, uint64_t pages,
         for (uint64_t i = 0; i < count; i++, entry += step) {
             entries[i] = entry;
         }
-        write_entries(space_need_table(vpe, address)->frame, index, entries,
+        write_entries(need_table(vpe, address)->frame, index, entries,
                       sizeof(*entries), count);
         address += count * PAGE;
         pages -= count;
@@ -202,8 +202,7 @@ static uint64_t page_flags(unsigned rights)
            (rights & SPACE_HELPER_ONLY ? 0 : X86_PAGE_USER);
 }
 
-/* The core runs meanwhile, and never finds a page whose frame is not granted.
- */
+/* The core runs meanwhile, so a frame is granted before its page appears. */
 void space_map(Vpe *vpe, uint64_t address, Frames frames, unsigned rights)
 {
     count_grants(vpe, frames, rights, 1);

@@ -29,9 +29,8 @@ void spaces_init(void);
 /* The most that the tables can cost for mapping so many contiguous pages */
 Resources space_table_cost(uint64_t pages);
 
-/* The table that covers an address; the first gives NULL if there is none. */
+/* The table that covers an address, or NULL */
 Table *space_find_table(const Vpe *vpe, uint64_t address);
-Table *space_need_table(Vpe *vpe, uint64_t address);
 
 /* Maps and grants frames, at addresses where nothing is mapped. */
 void space_map(Vpe *vpe, uint64_t address, Frames frames, unsigned rights);
@@ -45,8 +44,10 @@ void space_unmap(Vpe *vpe, uint64_t address, uint64_t pages);
 void space_withdraw(Vpe *vpe, Frames frames, unsigned rights);
 void space_flush(const Vpe *vpe);
 
-/* Makes the root table, with the DTU's registers in it, and the grants. */
+/* The size of the directory of grants, which the caller provides */
 uint64_t space_grants_pages(void);
+
+/* Makes the root table, and maps the DTU's registers. */
 void space_create(Vpe *vpe, uint64_t grants_frame);
 
 /* Frees a table without mappings, of a VPE that has ended. */

@@ -8,9 +8,8 @@
 #include "panic.h"
 #include "pe.h"
 #include "switcher.h"
+#include "util/bitmap.h"
 #include "vpe.h"
-
-#define WORD_BITS 64
 
 List switcher_due;
 
@@ -19,22 +18,12 @@ void switcher_init(void)
     switcher_due = (List){ 0 };
 }
 
-static void flip_place(PeGroup *group, unsigned place)
-{
-    group->places_taken[place / WORD_BITS] ^= 1ULL << place % WORD_BITS;
-}
-
 /* The group has fewer VPEs than its capacity. */
 static unsigned take_place(PeGroup *group)
 {
-    unsigned word = 0;
-    unsigned place;
+    unsigned place = bitmap_find(group->places_taken, 0, DTU_CONTEXTS, false);
 
-    while (group->places_taken[word] == UINT64_MAX) {
-        word++;
-    }
-    place = word * WORD_BITS + __builtin_ctzll(~group->places_taken[word]);
-    flip_place(group, place);
+    bitmap_flip(group->places_taken, place, 1);
     return place;
 }
 
@@ -92,7 +81,7 @@ Pe *switcher_dismiss(Vpe *vpe)
         leave(pe);
     }
     banks_release(vpe->element);
-    flip_place(vpe->group, vpe->swap_place);
+    bitmap_flip(vpe->group->places_taken, vpe->swap_place, 1);
     vpe->group->vpe_count--;
     vpe->element = DTU_NO_ELEMENT;
     return pe;

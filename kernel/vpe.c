@@ -220,7 +220,7 @@ Vpe *vpe_create(const VpePlan *plan, Quota *quota, const void *name,
         vpe->bindings[i].vpe = vpe;
         vpe->bindings[i].endpoint = i;
     }
-    dtu_note_vpe(&vpe->info, DTU_FIRST_CONTEXT + index_of(vpe));
+    dtu_note_vpe(&vpe->info, vpe_context(vpe));
     switcher_admit(vpe, plan->pe);
     schedule_admit(vpe, plan->priority, plan->is_pinned ? plan->pe : NULL);
     equip(vpe, plan);

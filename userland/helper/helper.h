@@ -80,8 +80,7 @@ _Noreturn void helper_report_fault(uint64_t vector, uint64_t error_code,
 /* Runs one of the helper's own DTU commands, answering misses meanwhile. */
 Status helper_run(DtuOpcode opcode, unsigned endpoint);
 
-/* Carries out the HelperPage's `restart`. The frame is then the new program's.
- */
+/* Carries out HelperPage.restart. The frame is then the new program's. */
 void helper_restart(ExceptionFrame *frame);
 
 /* Returns the status of the reply. The request must be in pinned memory. */
