@@ -11,7 +11,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "servers/pager/pager.h"
+#include "abi/helper.h"
+#include "abi/layout.h"
+#include "servers/pager/account.h"
 
 /*
  * A space leaves free an eighth of what it has, and four times what it has or a

@@ -4,7 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "servers/pager/pager.h"
+#include "servers/pager/clone.h"
+#include "servers/pager/fault.h"
 
 /* Up to this size, copying a run costs less than its faults would. */
 #define SMALL_RUN (192 * PAGE)

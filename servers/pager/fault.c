@@ -9,7 +9,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "servers/pager/pager.h"
+#include "servers/pager/fault.h"
+#include "skerry/syscall.h"
 
 /* How many bytes get new frames at once. Both are powers of two. */
 typedef struct Appetite {

@@ -13,7 +13,8 @@
 
 #include "abi/file.h"
 #include "abi/manifest.h"
-#include "servers/pager/pager.h"
+#include "servers/pager/file.h"
+#include "skerry/capability.h"
 #include "skerry/session.h"
 
 /* One more takes the place of the oldest, whose pages then fault again. */

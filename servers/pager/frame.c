@@ -14,17 +14,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "servers/pager/pager.h"
+#include "servers/pager/frame.h"
+#include "skerry/syscall.h"
 #include "util/bitmap.h"
 
 /* Of the quota, for the pager's own gates */
 #define KEPT_BACK (UINT64_C(1) << 20)
 
 /*
- * What is noted of each frame may take this part of the pager's free memory.
- * Its entry in a space's table takes as much again.
+ * The FrameUses of all frames may take this part of the pager's free memory.
+ * Their entries in the spaces' tables take as much again.
  */
-#define COUNTS_FRACTION 2
+#define USES_FRACTION 2
 
 #define MIN_POOL_FRAMES 256
 
@@ -56,8 +57,6 @@ typedef union FrameUse {
 } FrameUse;
 
 static FrameUse *uses;
-#define COUNTS_SIZE sizeof(FrameUse)
-
 static uint64_t *taken; /* a bit for each frame that has holders */
 
 static Frame frames_end;
@@ -75,7 +74,7 @@ static Status largest_pool(uint64_t *frames)
 
     uint64_t unused = quota.limit.memory - quota.used.memory;
     *frames = min_u64((unused - min_u64(unused, KEPT_BACK)) / PAGE,
-                      server_room().memory / COUNTS_FRACTION / COUNTS_SIZE);
+                      server_room().memory / USES_FRACTION / sizeof(FrameUse));
     return ERR_NONE;
 }
 
@@ -94,7 +93,7 @@ Status frames_start(void)
             frame_stock.total = (frames - 1) * PAGE;
             uses = calloc(frames, sizeof(*uses));
             taken = calloc(BITMAP_WORDS(frames), sizeof(*taken));
-            accounts_start(server_room().memory - frames * COUNTS_SIZE -
+            accounts_start(server_room().memory - frames * sizeof(FrameUse) -
                            BITMAP_WORDS(frames) * sizeof(*taken));
             return uses && taken ? ERR_NONE : ERR_NO_MEMORY;
         }

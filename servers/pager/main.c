@@ -1,8 +1,11 @@
 /*
- * The pager's sessions and requests (abi/pager.h)
+ * The pager (thesis 5.9.4): its sessions, and the requests of abi/pager.h
  *
- * It uses the service "files". It never touches a client's memory, and waits
- * only for the kernel and for that server.
+ * A session has a Space. Its Regions say what is mapped where, and its Table
+ * which Frame holds each private page. An Account is charged with all of that.
+ *
+ * It never touches a client's memory, and waits only for the kernel and for the
+ * file servers that it was granted.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -12,8 +15,11 @@
 #include <string.h>
 
 #include "abi/protocol.h"
-#include "servers/pager/pager.h"
+#include "servers/pager/clone.h"
+#include "servers/pager/fault.h"
+#include "skerry/capability.h"
 #include "skerry/server.h"
+#include "skerry/syscall.h"
 
 #define MAX_CLIENTS 500
 

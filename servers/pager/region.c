@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "servers/pager/pager.h"
+#include "servers/pager/region.h"
 
 static Status shared_memory_create(Account *account, SharedMemory **memory)
 {

@@ -4,7 +4,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "servers/pager/pager.h"
+#include "servers/pager/fault.h"
+#include "servers/pager/space.h"
+#include "skerry/capability.h"
+#include "skerry/syscall.h"
 
 /* With fewer, a space that starts afresh might never get anywhere. */
 #define MIN_MAPS_TO_RECYCLE 64

@@ -1,13 +1,12 @@
 /*
- * Tables from addresses to frames: a tree for the span, and an index
- * within it
+ * Tables from addresses to frames: a tree of spans, each an array of frames
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include <assert.h>
 
-#include "servers/pager/pager.h"
+#include "servers/pager/table.h"
 
 Span *table_first(const Table *table, uint64_t start, uint64_t end)
 {

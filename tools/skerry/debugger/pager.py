@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A program's memory as it would find it, with the pages that only the pager knows.
 
-Page tables are a cache of the pager's tables (servers/pager/pager.h). After a fork,
+Page tables are a cache of the pager's tables (servers/pager/table.h). After a fork,
 for one, neither parent nor child has any of its data mapped.
 """
 
