@@ -1,6 +1,5 @@
 /*
- * init: starts the manifest's programs, watches and restarts them, and ends the
- * machine
+ * init: starts, watches and restarts the manifest's programs; ends the machine
  *
  * The kernel gives init all authority and keeps no names (unlike thesis 4.2.1).
  * So init creates every service, and hands it to its server and its clients.

@@ -25,8 +25,7 @@ Status port_grant(Vpe *vpe, uint32_t gates, PortGrant *grant);
 /* For a program that has ended, so that its successor can have the same */
 void port_withdraw(PortGrant *grant);
 
-/* Has the server loop call the handler when the host asks the machine to end.
- */
+/* The server loop calls the handler when the host asks the machine to end. */
 Status port_await_button(void (*handler)(unsigned signal));
 
 /* Writes a line to the host's standard error, past the terminal server. */

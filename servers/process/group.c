@@ -38,8 +38,7 @@ uint32_t group_named(const Keeper *keeper, uint32_t id)
     return id == 0 && keeper->process ? keeper->process->group : id;
 }
 
-/* A shell that has died may have left the foreground to a group that is gone.
- */
+/* A shell that died may have left the foreground to a group that is gone. */
 uint32_t group_in_foreground(const Process *process)
 {
     const Family *family = process->family;

@@ -120,15 +120,40 @@ static Status decode_receivers(const Keeper *keeper,
     return may_signal(keeper, receivers->root) ? ERR_NONE : ERR_NOT_PERMITTED;
 }
 
+static Status send_if_permitted(const Keeper *keeper, Process *process,
+                                unsigned signal)
+{
+    uint32_t sender = keeper->process ? keeper->process->info.id : 0;
+
+    return may_signal(keeper, process) ? deliver(process, signal, sender)
+                                       : ERR_NOT_PERMITTED;
+}
+
 /*
  * As in Linux, it succeeds if it does for any one of the receivers. The
  * youngest goes first, or a pipe's reader could take the signal for the end of
  * its input.
  */
+static Status send_to_each(const Keeper *keeper, const Receivers *receivers,
+                           unsigned signal)
+{
+    Status status = ERR_NO_PROCESS;
+
+    for (Link *link = processes.last; link; link = link->previous) {
+        Process *process = LIST_ELEMENT(link, Process, link);
+
+        if (is_among(process, receivers) && table_is_visible(process, keeper)) {
+            Status result = send_if_permitted(keeper, process, signal);
+
+            status = status == ERR_NONE ? status : result;
+        }
+    }
+    return status;
+}
+
 Status signal_send(const Keeper *keeper, const ProcessRequest *request,
                    uint32_t *survives)
 {
-    uint32_t sender = keeper->process ? keeper->process->info.id : 0;
     Status status = ERR_NO_PROCESS;
     Receivers receivers;
 
@@ -137,19 +162,10 @@ Status signal_send(const Keeper *keeper, const ProcessRequest *request,
     }
     TRY(decode_receivers(keeper, request, &receivers));
 
-    bool is_for_one = receivers.root && !receivers.with_descendants;
-    for (Link *link = is_for_one ? &receivers.root->link : processes.last; link;
-         link = is_for_one ? NULL : link->previous) {
-        Process *process = LIST_ELEMENT(link, Process, link);
-
-        if (is_among(process, &receivers) &&
-            table_is_visible(process, keeper)) {
-            Status result = may_signal(keeper, process)
-                                ? deliver(process, request->value, sender)
-                                : ERR_NOT_PERMITTED;
-
-            status = status == ERR_NONE ? status : result;
-        }
+    if (!receivers.root || receivers.with_descendants) {
+        status = send_to_each(keeper, &receivers, request->value);
+    } else if (is_among(receivers.root, &receivers)) {
+        status = send_if_permitted(keeper, receivers.root, request->value);
     }
     *survives = receivers.root && !has_ended(receivers.root);
     return status;

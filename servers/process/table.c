@@ -57,16 +57,12 @@ bool table_is_visible(const Process *process, const Keeper *keeper)
     return process && (!job || job_is_within(process->job, job));
 }
 
-bool table_is_child(const Process *process, const Keeper *keeper)
-{
-    return process->keeper == keeper && !process->adopted;
-}
-
 Status table_find_child(const Keeper *keeper, uint32_t id, Process **process)
 {
     *process = table_find(id);
-    return *process && table_is_child(*process, keeper) ? ERR_NONE
-                                                        : ERR_NO_PROCESS;
+    return *process && (*process)->keeper == keeper && !(*process)->adopted
+               ? ERR_NONE
+               : ERR_NO_PROCESS;
 }
 
 uint32_t table_line_below(const Process *process, const Keeper *keeper)

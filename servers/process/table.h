@@ -59,8 +59,7 @@ typedef struct Signals {
     uint64_t handled;
     uint64_t kept;
     uint32_t senders[PROCESS_MAX_SIGNAL];
-    VpeExit
-        child_exit; /* if a child's end has caused the SIGCHLD that is kept */
+    VpeExit child_exit; /* if that has caused the SIGCHLD that is kept */
 } Signals;
 
 typedef struct Counting {
@@ -113,14 +112,10 @@ Process *table_find(uint32_t id);
 /* Whether the session may learn that it exists. The process may be NULL. */
 bool table_is_visible(const Process *process, const Keeper *keeper);
 
-/* Whether this very session created it */
-bool table_is_child(const Process *process, const Keeper *keeper);
-
-/* Fails with ERR_NO_PROCESS. */
+/* One that this very session created. Fails with ERR_NO_PROCESS. */
 Status table_find_child(const Keeper *keeper, uint32_t id, Process **process);
 
-/* The line by which a process descends from a session, or zero if it does not
- */
+/* The id of the session's child that a process is or descends from, or zero */
 uint32_t table_line_below(const Process *process, const Keeper *keeper);
 
 Status table_start(Process *process, uint64_t entry, bool is_counted);
@@ -162,8 +157,7 @@ ProcessSignal signal_take(Process *process, uint64_t handled);
 /* The group that a request with PROCESS_GROUP means; zero, if there is none */
 uint32_t group_named(const Keeper *keeper, uint32_t id);
 
-/* The group that gets a Ctrl-C for a process, or zero for all that it started
- */
+/* The group that gets a Ctrl-C for a process; zero for all that it started */
 uint32_t group_in_foreground(const Process *process);
 
 Status group_describe(const Keeper *keeper, uint32_t id,
