@@ -291,6 +291,19 @@ Status table_start(Process *process, uint64_t entry, bool is_counted)
     return ERR_NONE;
 }
 
+/* As in Linux, a wait finds the oldest child first. Most end in that order. */
+static void file_record(Process *process)
+{
+    List *records = &process->keeper->records;
+    Link *older = records->last;
+
+    while (older && CONTAINER_OF(older, Process, in_keeper)->info.id >
+                        process->info.id) {
+        older = older->previous;
+    }
+    list_insert_after(records, older, &process->in_keeper);
+}
+
 void table_bury(Process *process, const VpeExit *exit)
 {
     ScheduleInfo schedule;
@@ -308,10 +321,10 @@ void table_bury(Process *process, const VpeExit *exit)
             process->killed = true;
             signal_kill_job(process->job);
         }
-    }
-    link_remove(&process->in_keeper);
-    if (!process->adopted) {
-        list_append(&process->keeper->records, &process->in_keeper);
+        link_remove(&process->in_keeper);
+        if (!process->adopted) {
+            file_record(process);
+        }
     }
     process->info.state = VPE_DEAD;
     process->info.exit = *exit;

@@ -43,7 +43,7 @@ typedef struct Keeper {
 
     /* Its processes, each in one of these */
     List children; /* that have not ended */
-    List records;  /* of those that have */
+    List records;  /* of those that have, by rising id */
     List orphans;
 
     Message wait; /* its id is zero unless a WAIT is open */

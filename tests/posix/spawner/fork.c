@@ -207,8 +207,29 @@ static void check_the_dead_are_no_readers(void)
     FAILS(open("held", O_WRONLY | O_NONBLOCK), ENXIO);
 }
 
+static void pause_for_ever(void)
+{
+    for (;;) {
+        pause();
+    }
+}
+
+static void check_oldest_is_reaped_first(void)
+{
+    pid_t children[] = { start_child(pause_for_ever),
+                         start_child(pause_for_ever) };
+    siginfo_t info;
+
+    for (int i = 1; i >= 0; i--) {
+        CHECK(kill(children[i], SIGKILL) == 0);
+        CHECK(waitid(P_PID, children[i], &info, WEXITED | WNOWAIT) == 0);
+    }
+    CHECK(wait(NULL) == children[0] && wait(NULL) == children[1]);
+}
+
 void check_fork(void)
 {
+    check_oldest_is_reaped_first();
     check_the_dead_are_no_readers(); /* while this holds no other pipe */
     check_memory();
     check_parent_writes();
