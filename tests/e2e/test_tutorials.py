@@ -22,6 +22,11 @@ def test_the_readme(tmp_path):
     follow("README.md", tmp_path)
 
 
+@pytest.mark.thorough
+def test_the_tour(tmp_path):
+    follow("docs/tour.md", tmp_path)
+
+
 @pytest.mark.long
 @pytest.mark.parametrize("section", ["A crash", "A deadlock", "A system call"])
 def test_debugging(section, tmp_path):
