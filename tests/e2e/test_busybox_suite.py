@@ -84,8 +84,8 @@ def test_what_passes_on_the_host_passes_in_the_guest(
     figure = f"{len(cases) - len(failed)} of {len(cases)} pass in the guest"
     (logs / "summary").write_text("\n".join([figure, *failed, ""]))
 
-    page = (ROOT / "docs/workloads.md").read_text()
+    page = (ROOT / "docs/testing.md").read_text()
     unexplained = [name for name in failed if f"`{name}`" not in page]
     assert cases
-    assert not unexplained, f"{figure}; docs/workloads.md lacks these. See {logs}"
+    assert not unexplained, f"{figure}; docs/testing.md lacks these. See {logs}"
     assert chosen or len(failed) <= (1 - REQUIRED_SHARE) * len(cases), figure

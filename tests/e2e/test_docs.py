@@ -5,6 +5,7 @@ SKERRY_UPDATE_DOCS=1 ./skerry test docs    writes them anew.
 """
 
 import ast
+import functools
 import os
 import re
 import subprocess
@@ -12,6 +13,8 @@ import subprocess
 import pytest
 
 from conftest import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 ERROR_ROW = '(name, number, text) (number, "`ERR_" #name "`", text)'
 
@@ -69,10 +72,10 @@ TABLES = [
     ),
     (
         "posix",
-        "Number | Call | Differences from Linux",
+        "Calls | Differences from Linux",
         "userland/posix/calls.h",
         "POSIX_CALLS",
-        '(name, parameters, remark) (__NR_##name, "`" #name "`", remark)',
+        '(name, parameters, remark) ("`" #name "`", remark)',
     ),
     (
         "syscalls",
@@ -104,7 +107,6 @@ TABLES = [
 
 def expand(header, rows, row):
     source = f"""
-        #include <asm/unistd.h>
         #include "{header}"
         #define WORD(word) #word ", "
         #define ROW{row},
@@ -115,7 +117,17 @@ def expand(header, rows, row):
     return ast.literal_eval(expanded.rpartition("@")[2].strip())
 
 
+def merge_alike(rows):
+    """One row for all the names that have the same remark."""
+    names = {}
+    for name, remark in sorted(rows):
+        names.setdefault(remark or "None", []).append(name)
+    return [(", ".join(alike), remark) for remark, alike in names.items()]
+
+
 def markdown(heading, rows):
+    if heading.startswith("Calls |"):
+        rows = merge_alike(rows)
     if isinstance(rows[0][0], int):
         rows = sorted(rows)
     lines = [f"| {heading} |", "|---" * len(rows[0]) + "|"]
@@ -141,8 +153,22 @@ def test_a_table_is_that_of_the_code(table):
         assert text == current, "run the test with SKERRY_UPDATE_DOCS=1"
 
 
-def test_every_link_leads_to_a_file():
-    for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
-        text = page.read_text(encoding="utf-8")
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", text):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text(encoding="utf-8"))
+
+
+@functools.cache
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in PAGES:
+        links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+        for file, anchor in links:
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert not broken

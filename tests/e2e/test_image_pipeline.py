@@ -179,7 +179,7 @@ def test_each_margin_covers_its_kernel(run, tmp_path):
 
 @pytest.mark.long
 def test_the_lines_of_the_manual_work(run, tmp_path):
-    page = (ROOT / "docs/images.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/accelerators.md").read_text(encoding="utf-8")
     lines = re.findall(r"^    (pgm-split .*) > \S+$", page, re.MULTILINE)
     image = noise(60, 50)
     files = {"photo.pgm": encode(image)}

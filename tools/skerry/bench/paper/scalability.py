@@ -116,7 +116,7 @@ EXPERIMENT = Experiment(
     section="8.3",
     title="One kernel, 1 to 8 file servers and 1 to 32 applications",
     method="""
-        The real [workloads](workloads.md) run side by side, with a paged core for each
+        The real [workloads](testing.md#workloads) run side by side, with a paged core for each
         program and each server. The archives have 4 MiB and the pipelines' text 256
         KiB, a quarter of the thesis's. A pipeline counts as two applications. The
         instances are dealt out to [independent file
@@ -247,7 +247,7 @@ EXPERIMENT = Experiment(
             "Its load is over 100%, and over each server's",
             _sqlite_meets_the_kernel,
             "An open file is a handle here, not a session, so opening and closing "
-            "[need no system call](files.md#departures-from-the-thesis). The file "
+            "[need no system call](thesis.md#chapter-4-operating-system-services). The file "
             "servers remain the limit.",
         ),
         Trend(
