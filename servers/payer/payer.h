@@ -7,7 +7,7 @@
  * so the largest is refused first and a newcomer still finds some.
  *
  * A shared quota within another is a payer within another. What it holds counts
- * for both, and its quota's limits bound each stock. See docs/limits.md.
+ * for both, and its quota's limits bound each stock. See docs/containment.md.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
