@@ -37,7 +37,8 @@ from gdb_driver import Gdb
 PROMPT = r"(?:\$|\(gdb\)|skerry:\S*\$) "
 BLOCK = re.compile(r"(?:\bas\s`([^`\s]+)`:\n\n)?^```(\w*)\n(.*?)^```", re.S | re.M)
 TYPED = re.compile(rf"^({PROMPT})((?:.*\\\n)*.*)\n((?:(?!{PROMPT}).*\n)*)", re.M)
-CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r")
+# Escape sequences, and the row of blanks with which the shell finds a line's start
+CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]| *\r")
 CTRL_C = "^C\n"
 
 
