@@ -6,17 +6,11 @@ from contextlib import contextmanager, suppress
 
 import gdb
 
-from skerry.debugger import (
-    capabilities,
-    channels,
-    counters,
-    objects,
-    overview,
-    page_walk,
-    waits,
-)
+from skerry.debugger.guest import objects
+from skerry.debugger.guest.system import System, Vpe
 from skerry.debugger.probe import AccessError
-from skerry.debugger.system import System, Vpe
+from skerry.debugger.views import capabilities, channels, counters, overview, page_walk
+from skerry.debugger.waits.graph import describe_waits
 
 from . import machine, payload
 from .vpe import complete_vpe
@@ -135,7 +129,7 @@ class InfoWaits(Info):
 
     def report(self, system: System, argument: str) -> list[str]:
         name = machine.declarations().operation
-        return waits.describe_waits(system, name, machine.program_of)
+        return describe_waits(system, name, machine.program_of)
 
 
 class InfoPthreads(Info):

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import gdb
 
-from skerry.debugger.channels import Declarations
+from skerry.debugger.guest.declarations import Declarations
+from skerry.debugger.guest.system import System, Vpe
 from skerry.debugger.layouts import Layouts
 from skerry.debugger.probe import Message, Probe
-from skerry.debugger.system import System, Vpe
 
 KERNEL = "kernel"
 KERNEL_PROCESS = 1
@@ -42,7 +42,7 @@ def plain_errors() -> Iterator[None]:
 
 
 def ask(request: Message) -> Message:
-    """A request to the stub (tools/skerry/debugger/stub.py), or through it."""
+    """A request to the stub (tools/skerry/debugger/remote/stub.py), or through it."""
     connection = next((each.connection for each in gdb.inferiors() if each.pid), None)
     if not isinstance(connection, gdb.RemoteTargetConnection):
         raise gdb.GdbError("The machine is not running.")

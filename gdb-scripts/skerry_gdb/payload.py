@@ -12,7 +12,7 @@ from pathlib import Path
 
 import gdb
 
-from skerry.debugger.channels import Declaration
+from skerry.debugger.guest.declarations import Declaration
 
 TYPE_NAME = re.compile(r"([\w ]+)(?:\[([1-9]\d*)\])?")
 AGGREGATES = (gdb.TYPE_CODE_STRUCT, gdb.TYPE_CODE_UNION)
@@ -88,7 +88,7 @@ def _format(value: gdb.Value) -> str:
 
 
 def decode(declaration: Declaration, name: str, payload: bytes) -> tuple[str, int]:
-    """A Decoder of skerry.debugger.channels."""
+    """A Decoder of skerry.debugger.views.channels."""
     kind = _find_type(declaration, name)
     if kind is None or not kind.sizeof:
         return "", 0

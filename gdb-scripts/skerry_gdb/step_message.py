@@ -5,8 +5,8 @@ from typing import Any
 
 import gdb
 
+from skerry.debugger.guest.system import KERNEL_ELEMENT, System, Vpe
 from skerry.debugger.probe import Message
-from skerry.debugger.system import KERNEL_ELEMENT, System, Vpe
 
 from . import machine
 from .syscall import kernel_calls

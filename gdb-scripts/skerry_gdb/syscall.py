@@ -5,7 +5,7 @@ import contextlib
 
 import gdb
 
-from skerry.debugger.system import Vpe
+from skerry.debugger.guest.system import Vpe
 
 from . import machine
 from .vpe import complete_vpe, name_or_id

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import gdb
 import gdb.unwinder
 
-from skerry.debugger.frames import IN_CONTEXT, WORD, Shape
+from skerry.debugger.backtraces.frames import IN_CONTEXT, WORD, Shape
 
 from . import machine
 
 if TYPE_CHECKING:
-    from skerry.debugger.elf_code import Code
+    from skerry.debugger.backtraces.elf_code import Code
 
 
 class FrameId(NamedTuple):
@@ -31,7 +31,7 @@ def _code(process: int) -> "Code | None":
     # It takes a while to load pyelftools, and many sessions never get here.
     if files["packages"] not in sys.path:
         sys.path.append(files["packages"])
-    from skerry.debugger.elf_code import Code
+    from skerry.debugger.backtraces.elf_code import Code
 
     return Code(Path(program["path"]), program["bias"])
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import gdb
 
-from skerry.debugger.accelerators import describe_accelerator
+from skerry.debugger.guest.system import System, Vpe
 from skerry.debugger.probe import AccessError
-from skerry.debugger.stack_cores import describe_stack_vpe
-from skerry.debugger.system import System, Vpe
-from skerry.debugger.waits import describe_wait
+from skerry.debugger.views.accelerators import describe_accelerator
+from skerry.debugger.views.stack_cores import describe_stack_vpe
+from skerry.debugger.waits.graph import describe_wait
 
 from . import machine
 

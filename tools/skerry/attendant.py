@@ -20,8 +20,8 @@ from .launch import Launch
 from .steps import report, start_thread
 
 if TYPE_CHECKING:
-    from .debugger.crashes import CrashReporter
-    from .debugger.stub import Stub
+    from .debugger.backtraces.crashes import CrashReporter
+    from .debugger.remote.stub import Stub
     from .debugger.target import Target
 
 # NOTE_FAULT, NOTE_ABORT and NOTE_PANIC hold the machine.
@@ -115,7 +115,7 @@ class Attendant:
 
     @cached_property
     def _crashes(self) -> "CrashReporter":
-        from .debugger.crashes import CrashReporter
+        from .debugger.backtraces.crashes import CrashReporter
 
         return CrashReporter(self.target)
 
@@ -255,7 +255,7 @@ class Attendant:
         with socket.socket(fileno=os.dup(self._listener.fileno())) as listener:
             connection, _ = listener.accept()
         target = self.target
-        from .debugger.stub import Stub
+        from .debugger.remote.stub import Stub
 
         self.was_attached = True
         self._stub = Stub(target, connection, self._kill)

@@ -118,7 +118,7 @@ class Launch:
 
     def executables(self) -> list[tuple[str, Path]]:
         """The names and host files of what may run in the machine, init first."""
-        from .debugger.programs import executables_in
+        from .debugger.guest.programs import executables_in
 
         booted = [
             (name.removeprefix("program/"), file)

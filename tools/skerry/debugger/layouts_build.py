@@ -11,7 +11,7 @@ from elftools.dwarf.die import DIE
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
-from .programs import read_program
+from .guest.programs import read_program
 
 SIGNED_ENCODINGS = (5, 6)  # DW_ATE_signed and DW_ATE_signed_char
 NAMING_TAGS = ("DW_TAG_typedef", "DW_TAG_variable")

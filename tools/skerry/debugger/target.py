@@ -6,12 +6,12 @@ from functools import cached_property
 from pathlib import Path
 
 from ..build import Products
-from .channels import Declarations
+from .guest.declarations import Declarations
+from .guest.programs import Catalogue
+from .guest.system import System, Vpe
 from .layouts import Layouts
 from .probe import Link
-from .programs import Catalogue
-from .system import System, Vpe
-from .waits import describe_waits
+from .waits.graph import describe_waits
 
 
 class Target:

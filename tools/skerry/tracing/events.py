@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from ..debugger.guest.protocols import Operation, Protocol, Protocols
 from ..debugger.layouts import Layouts
-from ..debugger.protocols import Operation, Protocol, Protocols
 from ..debugger.wording import word
 from .records import NOTE_WORDS, Numbers, Record, text_of
 from .vpes import Directory, Party

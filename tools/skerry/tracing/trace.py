@@ -6,9 +6,9 @@ from argparse import Namespace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
+from ..debugger.guest.programs import Catalogue
+from ..debugger.guest.protocols import Protocols
 from ..debugger.layouts import Layouts
-from ..debugger.programs import Catalogue
-from ..debugger.protocols import Protocols
 from ..steps import say
 from .events import Event, Interpreter
 from .output import Output

@@ -6,9 +6,9 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
+from ..debugger.guest.protocols import Operation, Protocol
+from ..debugger.guest.system import KERNEL_ELEMENT
 from ..debugger.layouts import Layouts
-from ..debugger.protocols import Operation, Protocol
-from ..debugger.system import KERNEL_ELEMENT
 from .records import NOTE_WORDS, Record, text_of
 
 
