@@ -27,7 +27,7 @@ from pathlib import Path
 
 import pytest
 
-from machines import Machine, is_long, is_thorough, machines_for
+from machines import TIME_LIMIT, Machine, is_long, is_thorough, machines_for
 
 pytest_plugins = "gdb_driver"
 
@@ -35,9 +35,6 @@ ROOT = Path(__file__).resolve().parents[2]
 SKERRY = ROOT / "skerry"
 PROMPT = re.compile(rb"skerry:[^\r\n]*\$ ")
 BACKTRACE = re.compile(r"skerry: backtrace of (.*):\n((?:  .*\n)+)")
-
-# Reached only by a hang, however loaded the host is.
-TIME_LIMIT = 120
 
 Argument = str | Path
 
@@ -193,9 +190,9 @@ def launcher(machine: Machine, tmp_path: Path) -> Launcher:
 
 
 @pytest.fixture
-def skerry(launcher: Launcher, tmp_path: Path) -> Skerry:
+def skerry(launcher: Launcher, machine: Machine, tmp_path: Path) -> Skerry:
     def command(*arguments: Argument, stdin: bytes = b"") -> Result:
-        return execute(launcher(*arguments), tmp_path, stdin)
+        return execute(launcher(*machine.with_seed(arguments)), tmp_path, stdin)
 
     return command
 
@@ -223,6 +220,7 @@ def terminal(launcher: Launcher, tmp_path: Path) -> Iterator[OpenTerminal]:
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--cores", type=int, help="as for `./skerry test`")
     parser.addoption("--set", action="append", default=[], help="likewise")
+    parser.addoption("--seed", type=int, help="likewise")
     parser.addoption("--parallel", action="store_true", help="likewise")
 
 
@@ -232,6 +230,12 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
 
 
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
+    if os.environ.pop("SKERRY_SLOW_FILE", None) == "true":
+        for item in items:
+            if not {"thorough", "long"} & {mark.name for mark in item.iter_markers()}:
+                raise pytest.UsageError(
+                    f"{item.name} is quick: take its file out of Meson's slow_tests"
+                )
     for mark, is_wanted in [("thorough", is_thorough()), ("long", is_long())]:
         if not is_wanted:
             items[:] = [item for item in items if not item.get_closest_marker(mark)]

@@ -18,6 +18,9 @@ from skerry.board import Board
 
 FEW_CORES = (1, 2)
 
+# Reached only by a hang, however loaded the host is.
+TIME_LIMIT = 120
+
 
 def is_long() -> bool:
     return os.environ.get("SKERRY_LONG") == "1"
@@ -33,9 +36,25 @@ class Machine:
     is_per_group: bool
     settings: Sequence[str]
     is_parallel: bool
+    seed: int | None
 
     def __str__(self) -> str:
         return f"cores-{self.cores or 'all'}"
+
+    def with_seed(self, arguments: Sequence[str | Path]) -> list[str]:
+        """For a command whose input is all there, since a seeded machine awaits it.
+
+        One that is meant to time out keeps the host's clock: a seed skips sleeps.
+        """
+        words = [*map(str, arguments)]
+        has_clock = any(
+            word.startswith(("--seed", "--parallel", "--attach", "--timeout"))
+            and word != f"--timeout={TIME_LIMIT}"
+            for word in words
+        )
+        if self.seed is None or has_clock or words[:1] not in (["run"], ["debug"]):
+            return words
+        return [words[0], f"--seed={self.seed}", *words[1:]]
 
     def apply(self, arguments: Sequence[str | Path], directory: Path) -> list[str]:
         """Make the arguments of `./skerry`, run in a directory, boot this."""
@@ -83,4 +102,7 @@ def machines_for(test: pytest.Item) -> list[Machine]:
     is_per_group = bool(mark("needs_groups"))
     settings = test.config.getoption("set")
     is_parallel = test.config.getoption("parallel")
-    return [Machine(count, is_per_group, settings, is_parallel) for count in counts]
+    seed = None if mark("no_seed") else test.config.getoption("seed")
+    return [
+        Machine(count, is_per_group, settings, is_parallel, seed) for count in counts
+    ]

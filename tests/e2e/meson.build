@@ -64,6 +64,7 @@ e2e_tests = [
     'posix_files',
     'posix_reports',
     'python',
+    'python_manual',
     'spare_scratchpad',
     'stack_assembler',
     'stack_core',
@@ -72,6 +73,27 @@ e2e_tests = [
     'tracing',
     'tutorials',
     'workloads',
+]
+
+# These have no quick case, so the quick suite need not start pytest for them.
+# conftest.py sees to it that this stays true.
+slow_tests = [
+    'busybox_suite',
+    'disk_failures',
+    'file_servers',
+    'gdb_conditions',
+    'gdb_hits',
+    'gdb_posix',
+    'gdb_sessions',
+    'host_safety',
+    'hostile',
+    'leaks',
+    'mixed',
+    'python_manual',
+    'scale',
+    'seeds',
+    'semaphores',
+    'spare_scratchpad',
 ]
 
 e2e_programs = [inspect_scene, inspect_accelerated] + debug_programs
@@ -92,9 +114,13 @@ foreach name : e2e_tests
         skerry,
         args: ['internal', 'pytest', files(f'test_@name@.py')],
         # The guest's memory must stay untouched until it is used.
-        env: {'SKERRY_BUILD': meson.project_build_root(), 'MALLOC_PERTURB_': '0'},
+        env: {
+            'MALLOC_PERTURB_': '0',
+            'SKERRY_BUILD': meson.project_build_root(),
+            'SKERRY_SLOW_FILE': (name in slow_tests).to_string(),
+        },
         depends: system + [sdk] + bench_programs + e2e_programs,
-        suite: 'e2e',
+        suite: name in slow_tests ? ['e2e', 'slow'] : 'e2e',
         timeout: 600,
     )
 endforeach

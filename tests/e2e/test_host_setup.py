@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -123,7 +124,7 @@ def test_every_test_file_is_known_to_meson(build_dir: Path) -> None:
     assert {file.name for file in Path(__file__).parent.glob("test_*.py")} <= listed
 
 
-@pytest.mark.long
+@pytest.mark.thorough
 def test_the_suite_counts_cases_and_says_how_to_repeat_a_failure(
     skerry: Skerry, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
 ) -> None:
@@ -145,5 +146,23 @@ def test_the_suite_counts_cases_and_says_how_to_repeat_a_failure(
     assert "not ok 2 - d\nagain: ./skerry test bad\n" in result.out
     assert "again: ./skerry test crash\n" in result.out
     assert result.out.endswith("\n3 passed, 2 failed\n")
+
+    result = skerry("test", "--seed", "7", "--junit", "out dir/all.xml")
+    assert "again: ./skerry test --seed=7 bad\n" in result.out
+    root = ElementTree.parse(tmp_path / "out dir/all.xml").getroot()
+    assert [root.get(each) for each in ("tests", "failures", "errors")] == [
+        "5",
+        "1",
+        "1",
+    ]
+    assert "--seed=7 bad" in root.find(".//testcase[@name='d']/failure").text
+    names = []
+    for part in ("1/2", "2/2"):
+        skerry("test", "--slice", part, "--junit", "part.xml")
+        cases = ElementTree.parse(tmp_path / "part.xml").iter("testcase")
+        names.append([case.get("name") for case in cases])
+    assert all(names)
+    assert sorted(names[0] + names[1]) == ["a", "b", "c", "crash", "d"]
+    assert "3 programs make no 4 slices" in skerry("test", "--slice=1/4").err
     assert skerry("test", "goo").check() == "2 passed, 0 failed\n"
     assert 'no test matches "x"; there are bad, crash, good' in skerry("test", "x").err

@@ -205,6 +205,7 @@ def test_the_same_seed_gives_the_same_bytes(apart, record):
     assert again.stats == apart.stats
 
 
+@pytest.mark.no_seed(reason="it checks what is left out without one")
 def test_a_narrow_trace_and_the_shells_regions(run, tmp_path):
     line = (
         "region end a; region begin a; region begin a; region end a; region end a; "

@@ -8,6 +8,17 @@ from pathlib import Path
 from . import packages, requirements
 from .paths import BUILD
 
+# It starts once for each file, and would spend a third of that time looking for
+# garbage among its own modules.
+START_PYTEST = """
+import gc
+gc.disable()
+import pytest
+gc.freeze()
+gc.enable()
+raise SystemExit(pytest.main())
+"""
+
 
 def _check_packages(*parts: str) -> None:
     packages.check_debian(
@@ -65,9 +76,22 @@ def _package(output: str, destination: str, qemu_notices: str) -> None:
 def _pytest(file: str) -> None:
     python = str(packages.install_python(requirements.PYTHON_TEST) / "python")
     # Without -E, PYTHONDONTWRITEBYTECODE would have pytest compiled for each file.
-    command = [python, "-E", "-X", f"pycache_prefix={BUILD}/pycache", "-m", "pytest"]
+    command = [
+        python,
+        "-E",
+        "-X",
+        f"pycache_prefix={BUILD}/pycache",
+        "-c",
+        START_PYTEST,
+    ]
+    if directory := os.environ.pop("SKERRY_JUNIT", None):
+        name = Path(file).stem.removeprefix("test_")
+        command.append(f"--junitxml={directory}/{name}.xml")
     # suite.py counts the lines that -r asks for.
-    os.execv(python, [*command, "-q", "-rpfE", "--tb=short", file])
+    os.execv(
+        python,
+        [*command, "--disable-plugin-autoload", "-q", "-rpfE", "--tb=short", file],
+    )
 
 
 def _install_linters() -> None:

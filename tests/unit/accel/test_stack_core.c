@@ -5,6 +5,7 @@
  */
 
 #include "machine.h"
+#include "tests/unit/seed.h"
 
 #define TRAP_PC 0x3000
 #define LOWER 0x8000
@@ -277,6 +278,7 @@ static void random_code_reaches_only_its_own_pe(void **state)
 
     create();
     beyond = core->dtu->state.cu + sizeof(StackState);
+    rig.random = seed_or(rig.random);
     for (unsigned round = 0; round < 100000; round++) {
         scramble();
         assert_in_range(stack_core_run(core, 50), 1, 51);

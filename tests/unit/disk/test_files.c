@@ -9,6 +9,7 @@
 #include "servers/fs/disk/format.h"
 #include "servers/fs/disk/node.h"
 #include "tests/unit/disk/fixture.h"
+#include "tests/unit/seed.h"
 
 #define SAMPLE_BLOCKS 64
 
@@ -322,7 +323,7 @@ static void whatever_passes_the_check_is_safe_to_use(void **state)
     unsigned tries = rounds(1000, 200000);
     unsigned passed = 0;
 
-    random_seed(1);
+    random_seed(seed_or(1));
     for (unsigned round = 0; round < tries; round++) {
         Saved saved = sample_load();
 

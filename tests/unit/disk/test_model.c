@@ -2,12 +2,13 @@
  * Seeded random calls, compared with a model of arrays
  *
  * The volume is small, so it is often full, and names and targets are long, so
- * the tree grows and shrinks by levels. SKERRY_SEED=N runs one seed.
+ * the tree grows and shrinks by levels. `--seed N` runs one seed.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include "tests/unit/disk/fixture.h"
+#include "tests/unit/seed.h"
 
 enum {
     NODES = 400,
@@ -37,7 +38,7 @@ typedef struct Spot {
 
 static Node nodes[NODES];
 static char names[NAMES][DISK_MAX_NAME + 1];
-static unsigned seed;
+static uint64_t seed;
 static bool finished;
 
 static Node *pick(uint32_t type)
@@ -397,9 +398,8 @@ static void run_seed(void)
 
 static void random_calls_agree_with_the_model(void **state)
 {
-    const char *chosen = getenv("SKERRY_SEED");
-    unsigned first = chosen ? strtoul(chosen, NULL, 10) : 0;
-    unsigned count = chosen ? 1 : rounds(4, 200);
+    uint64_t first = seed_or(0);
+    unsigned count = seed_is_chosen() ? 1 : rounds(4, 200);
 
     for (unsigned index = 0; index < NAMES; index++) {
         snprintf(names[index], sizeof(names[index]), "%0*u",
@@ -414,8 +414,7 @@ static void random_calls_agree_with_the_model(void **state)
 static int name_failed_seed(void **state)
 {
     if (!finished) {
-        print_error("to repeat: SKERRY_SEED=%u ./skerry test disk-model\n",
-                    seed);
+        print_error("again: ./skerry test --seed=%lu disk-model\n", seed);
     }
     return volume_end(state);
 }

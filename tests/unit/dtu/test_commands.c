@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "fixture.h"
+#include "tests/unit/seed.h"
 
 static Status access_at(DtuOpcode opcode, uint64_t offset, uint64_t size)
 {
@@ -390,7 +391,7 @@ static void random_commands_never_gain_credits_or_memory(void **state)
 {
     static const char zeros[WINDOW_BASE];
 
-    for (unsigned seed = 1; seed <= 100; seed++) {
+    for (uint64_t seed = seed_or(1); seed <= seed_or(100); seed++) {
         set_up(state);
         memset(rig_at(client, DATA), 0xff, WINDOW_SIZE);
         rig.noisy = true;
@@ -401,7 +402,7 @@ static void random_commands_never_gain_credits_or_memory(void **state)
             ring_at_random(rig_random(2) ? client : server);
             rig_tick();
             if (sender->config.send.credits + sender->replies_due > CREDITS) {
-                fail_msg("seed %u has made a credit", seed);
+                fail_msg("seed %lu has made a credit", seed);
             }
         }
         assert_memory_equal(rig_at(dram, 0), zeros, WINDOW_BASE);

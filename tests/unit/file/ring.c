@@ -12,6 +12,7 @@
 #include <cmocka.h>
 
 #include "servers/pipe/ring.h"
+#include "tests/unit/seed.h"
 
 /* Each side keeps its span while the other moves, as clients do. */
 typedef struct Side {
@@ -22,12 +23,13 @@ typedef struct Side {
 /* For each byte of the buffer, its position in the stream */
 static uint64_t marks[RING_SIZE];
 
+static uint64_t random_state;
+
 static uint64_t random_up_to(uint64_t limit)
 {
-    static uint64_t state = 1;
-
-    state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-    return 1 + (state >> 33) % limit;
+    random_state =
+        random_state * 6364136223846793005ULL + 1442695040888963407ULL;
+    return 1 + (random_state >> 33) % limit;
 }
 
 static void side_advance(Side *side, uint64_t size)
@@ -80,6 +82,7 @@ static void bytes_come_out_in_order_and_room_is_never_wasted(void **state)
     Side reader = { 0 };
     Side writer = { 0 };
 
+    random_state = seed_or(1);
     for (unsigned step = 0; step < 20000; step++) {
         /* The ring is mostly full and mostly empty in turn. */
         if (random_up_to(4) <= (step / 500 % 2 ? 1 : 3)) {

@@ -2,7 +2,7 @@
  * Random system calls from all VPEs at once, each sequence from a seed
  *
  * Arguments are mostly sensible, going by their names, and otherwise hostile.
- * SKERRY_SEED=N runs one sequence; SKERRY_LONG=1 runs many more.
+ * `./skerry test --seed N` runs one sequence, and --long many more.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -16,6 +16,7 @@
 #include "kernel/pool.h"
 #include "kernel/revoke.h"
 #include "machine.h"
+#include "tests/unit/seed.h"
 
 #define MAX_ARGUMENTS 6
 #define SELECTORS 40
@@ -286,10 +287,8 @@ static void play(uint64_t seed)
 
 static void random_calls_keep_the_invariants_and_leak_nothing(void **state)
 {
-    const char *chosen = getenv("SKERRY_SEED");
-
-    if (chosen) {
-        play(strtoull(chosen, NULL, 0));
+    if (seed_is_chosen()) {
+        play(seed_or(0));
         return;
     }
     for (uint64_t seed = 1; seed <= (getenv("SKERRY_LONG") ? 2000 : 25);
@@ -311,8 +310,7 @@ int main(void)
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
     if (current_seed) {
-        printf("Again: SKERRY_SEED=%lu ./skerry test kernel-random\n",
-               current_seed);
+        printf("again: ./skerry test --seed=%lu kernel-random\n", current_seed);
     }
     return failures;
 }

@@ -15,6 +15,7 @@
 #include "kernel/pe.h"
 #include "kernel/vpe.h"
 #include "machine.h"
+#include "tests/unit/seed.h"
 
 #define PLAYERS 18
 #define CALLS_EACH 6
@@ -282,10 +283,8 @@ static void play(uint64_t seed)
 
 static void every_call_arrives_once_and_everybody_gets_on(void **state)
 {
-    const char *chosen = getenv("SKERRY_SEED");
-
-    if (chosen) {
-        play(strtoull(chosen, NULL, 0));
+    if (seed_is_chosen()) {
+        play(seed_or(0));
         return;
     }
     for (uint64_t seed = 1; seed <= (getenv("SKERRY_LONG") ? 300 : 10);
@@ -302,7 +301,7 @@ int main(void)
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
     if (current_seed) {
-        printf("Again: SKERRY_SEED=%lu ./skerry test kernel-switching\n",
+        printf("again: ./skerry test --seed=%lu kernel-switching\n",
                current_seed);
     }
     return failures;

@@ -16,6 +16,7 @@
 #include "skerry/pager.h"
 #include "userland/posix/memory/ranges.h"
 #include "util/macros.h"
+#include "tests/unit/seed.h"
 
 #define PAGES 48
 #define STEPS 20000
@@ -145,5 +146,6 @@ int main(void)
         cmocka_unit_test(a_table_that_cannot_grow_refuses_and_stays),
     };
 
+    srandom(seed_or(1));
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "tests/unit/shell/support.h"
+#include "tests/unit/seed.h"
 
 /* Quoted parts are written in single quotes, and parameters in braces. */
 static void describe_word(Text *text, const char *role, const Word *word)
@@ -256,7 +257,7 @@ static void any_text_parses_or_is_refused(void **state)
         "a", "x=", " ", " ", "\n", "\\", "'", "\"",    "$",     "{", "}", "|",
         "&", ";",  "<", ">", "2",  "#",  "@", "with ", "time ", "!", "(", "\r",
     };
-    uint32_t random = 1;
+    uint32_t random = seed_or(1);
 
     for (int round = 0; round < 3000; round++) {
         Text line = { 0 };
