@@ -74,3 +74,18 @@ kernel_elf = executable(
     link_args: ['-T', kernel_script.full_path(), '-Wl,--build-id=none'],
     link_depends: kernel_script,
 )
+
+# For the SDK: util/ for any kernel, high or low in its address space. Meson's own
+# archive is a thin one, which only names its objects.
+kernel_util = static_library(
+    'kernel-util',
+    util_format + util_intervals + util_string,
+    c_args: kernel_args + '-fno-builtin',
+    dependencies: freestanding,
+    pic: false,
+)
+kernel_util_archive = custom_target(
+    input: kernel_util.extract_all_objects(recursive: true),
+    output: 'libskerry-util.a',
+    command: [find_program('ar'), 'rcsD', '@OUTPUT@', '@INPUT@'],
+)

@@ -14,8 +14,11 @@
 #include "exec/translation-block.h"
 #include "hw/boards.h"
 #include "qapi/error.h"
+#include "qemu/error-report.h"
 #include "qemu/main-loop.h"
+#include "system/runstate.h"
 
+#include "abi/host.h"
 #include "abi/layout.h"
 #include "core-bank.h"
 #include "core.h"
@@ -296,6 +299,14 @@ static void core_halted(X86CPU *cpu, bool by_triple_fault)
         skerry_guest_error(dtu, "triple fault");
     }
     dtu_cu_halted(dtu, by_triple_fault);
+
+    /* Nobody supervises the kernel, so the machine would hang without a word. */
+    if (by_triple_fault && dtu->element == 0) {
+        error_report("the kernel has crashed: a triple fault at 0x%" PRIx64,
+                     (uint64_t)cpu->env.eip);
+        qemu_system_shutdown_request_with_code(SHUTDOWN_CAUSE_GUEST_PANIC,
+                                               HOST_EXIT_FAILURE);
+    }
 }
 
 static void core_map_command_set(SkerryCore *core, DtuSet set)

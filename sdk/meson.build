@@ -61,7 +61,7 @@ sdk_contents = [
     [native_object, 'lib/skerry-native.o'],
     [files('libskerry.ld'), 'lib/libskerry.a'],
     [files('../userland/lib/native.ld'), 'lib/native.ld'],
-    [util_archive, 'lib/libskerry-util.a'],
+    [kernel_util_archive, 'lib/libskerry-util.a'],
     [kernel_script, 'lib/kernel.ld'],
     [meson.current_source_dir() / 'templates/**/*', 'templates'],
     [sdk_root / 'kernel/**/*.[chS]', 'templates/kernel/kernel'],

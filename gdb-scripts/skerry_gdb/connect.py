@@ -75,5 +75,7 @@ def connect(address: str) -> None:
     machine.select(None)
     _expect_stops()
     unwinder.register()
+    if (system := machine.system()).layouts.kernel_lacks:
+        print(system.why_no_vpes, "GDB sees only PE 0.")
     gdb.events.exited.connect(_on_exit)
     gdb.execute(f"define hook-quit\npython {__name__}.disconnect()\nend")

@@ -59,6 +59,7 @@ def lab(skerry: Skerry, tmp_path: Path):
     return build
 
 
+@pytest.mark.thorough
 def test_the_tutorial_works_as_written(tmp_path: Path) -> None:
     follow("docs/own-accelerator.md", tmp_path)
 

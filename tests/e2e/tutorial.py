@@ -4,7 +4,7 @@
     follow("docs/tour.md", tmp_path)
     follow("docs/debugging.md", tmp_path, section="A crash")
 
-The reader works in the given directory, with `skerry` on the PATH.
+The reader works in the given directory, with `skerry` and `meson` on the PATH.
 
     as `dir/a.c`:    before a code block of any language, saves the block
     ```console       is a transcript. Other blocks, such as ```sh, are not run.
@@ -33,6 +33,7 @@ from pathlib import Path
 
 from conftest import ROOT, SKERRY, TIME_LIMIT, Terminal, execute
 from gdb_driver import Gdb
+from projects import MESON
 
 PROMPT = r"(?:\$|\(gdb\)|skerry:\S*\$) "
 BLOCK = re.compile(r"(?:\bas\s`([^`\s]+)`:\n\n)?^```(\w*)\n(.*?)^```", re.S | re.M)
@@ -75,6 +76,7 @@ class Reader:
         self.status = 0
         private = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         (private / "skerry").symlink_to(command)
+        (private / "meson").symlink_to(MESON)
         (private / "state").write_text(f'PATH={shlex.quote(str(private))}:"$PATH"')
         self.state = shlex.quote(str(private / "state"))
 

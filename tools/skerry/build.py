@@ -36,6 +36,10 @@ class Products:
     def arguments(self, name: str) -> list[str]:
         return self._values[name].split("\n")
 
+    def debugger_layouts(self) -> Path:
+        """The file "layouts", with the types and symbols of the kernel that runs."""
+        return self.path("layouts")
+
 
 def _path_option(option: str, variable: str) -> str:
     value = os.environ.get(variable)

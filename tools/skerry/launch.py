@@ -70,6 +70,11 @@ class Launch:
 
         with messages_to(None):  # A build is to show its progress.
             self.products = build.update("system")
+        if options.kernel is not None:
+            from .own_kernel import OwnKernel
+
+            memory = self._board.kernel.memory
+            self.products = OwnKernel(self.products, options.kernel, memory, scratch)
         self._modules = {
             "helper": self.products.path("helper"),
             "manifest": scratch / "manifest",

@@ -13,6 +13,7 @@ from pathlib import Path
 from . import sdk
 from .errors import SkerryError
 from .options import Parser
+from .paths import IS_INSTALLED, ROOT
 
 KINDS = {
     "program": "a native program",
@@ -89,8 +90,12 @@ def _write(directory: Path, files: dict[Path, bytes]) -> None:
 def _next_commands(directory: Path) -> list[str]:
     commands = []
     if not shutil.which("skerry"):
-        place = os.path.dirname(os.path.abspath(sys.argv[0]))
-        commands.append(f'export PATH={shlex.quote(place)}:"$PATH"')
+        script = Path(sys.argv[0]).absolute() if IS_INSTALLED else ROOT / "skerry"
+        commands.append(
+            f'export PATH={shlex.quote(str(script.parent))}:"$PATH"'
+            if script.name == "skerry"
+            else "# First put the directory of the skerry command on your PATH."
+        )
     if not (shutil.which("meson") and shutil.which("ninja")):
         commands.append("sudo apt install meson")
     if not directory.samefile("."):

@@ -44,6 +44,7 @@ class Options(TypedDict, total=False):
     settings: Mapping[str, str | int | bool] | Sequence[str]
     cores: int | None
     manifest: HostPath | None
+    kernel: HostPath | None
     seed: int | None
     parallel: bool
     timeout: float | None
@@ -161,6 +162,7 @@ def add_machine_options(parser: Parser) -> None:
         help="the number of x86 user cores, which programs share if need be",
     )
     add("--manifest", metavar="FILE.toml", default="default", help="what init starts")
+    add("--kernel", metavar="FILE", help="boot this kernel in place of Skerry's")
     execution = parser.add_mutually_exclusive_group().add_argument
     execution(
         "--seed", metavar="N", type=whole_number(0, MAX_SEED), help="a repeatable run"

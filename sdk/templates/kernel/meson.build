@@ -4,7 +4,7 @@ skerry = find_program('skerry')
 flags = dependency('skerry-kernel', fallback: 'skerry', native: true)
 
 # After you add a file, run `meson setup --reconfigure build`.
-sources = run_command('find', 'kernel', '-name', '*.[cS]', check: true)
+sources = run_command('sh', '-c', 'find kernel -name "*.[cS]" | sort', check: true)
 
 kernel = executable(
     'kernel.elf',

@@ -33,6 +33,8 @@ class Layouts:
         }
         self._layer = content.get("posix_layer")
         self.build_id = content.get("build_id")  # a server's program's
+        # What keeps the debugger from finding the VPEs of a user's own kernel
+        self.kernel_lacks: str | None = content.get("kernel_lacks")
         self._linux_calls: dict[str, str] = content.get("linux_calls", {})
         self._types: dict[str, Type] = content["types"]
         self._names: dict[str, int] = content["names"]
@@ -125,7 +127,7 @@ class Struct:
 
     def __getattr__(self, name: str) -> Any:
         if name not in self._kind["fields"]:
-            raise AttributeError(name)
+            raise AttributeError(f'a structure lacks the member "{name}"')
         offset, key = self._kind["fields"][name]
         return self._layouts.value(key, self._read, self._address + offset)
 

@@ -7,6 +7,7 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
+from elftools.dwarf.compileunit import CompileUnit
 from elftools.dwarf.die import DIE
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
@@ -27,27 +28,27 @@ def _get(die: DIE, attribute: str, default: Any = None) -> Any:
     return value.decode() if isinstance(value, bytes) else value
 
 
-def _target(die: DIE) -> int | None:
-    """A type is known by the offset of its entry."""
+def _target(die: DIE, base: int) -> int | None:
+    """A type is known by the offset of its entry, plus `base`."""
     while "DW_AT_type" in die.attributes:
         die = die.get_DIE_from_attribute("DW_AT_type")
         if die.tag not in ("DW_TAG_typedef", "DW_TAG_const_type"):
-            return int(die.offset)
+            return base + int(die.offset)
     return None
 
 
-def _fields(die: DIE, start: int = 0) -> dict[str, tuple[int, int | None]]:
+def _fields(die: DIE, base: int, start: int = 0) -> dict[str, tuple[int, int | None]]:
     fields: dict[str, tuple[int, int | None]] = {}
     for member in die.iter_children():
         offset = start + _get(member, "data_member_location", 0)
         if name := _get(member, "name"):
-            fields[name] = (offset, _target(member))
+            fields[name] = (offset, _target(member, base))
         else:
-            fields |= _fields(member.get_DIE_from_attribute("DW_AT_type"), offset)
+            fields |= _fields(member.get_DIE_from_attribute("DW_AT_type"), base, offset)
     return fields
 
 
-def _describe(die: DIE) -> dict[str, Any] | None:
+def _describe(die: DIE, base: int) -> dict[str, Any] | None:
     size = _get(die, "byte_size", 0)
     match die.tag:
         case "DW_TAG_base_type":
@@ -60,42 +61,73 @@ def _describe(die: DIE) -> dict[str, Any] | None:
             }
             return {"kind": "integer", "size": size, "signed": False, "values": values}
         case "DW_TAG_pointer_type":
-            return {"kind": "pointer", "size": size, "to": _target(die)}
+            return {"kind": "pointer", "size": size, "to": _target(die, base)}
         case "DW_TAG_structure_type" | "DW_TAG_union_type":
-            return {"kind": "struct", "size": size, "fields": _fields(die)}
+            return {"kind": "struct", "size": size, "fields": _fields(die, base)}
         case "DW_TAG_array_type":
             counts = [_get(r, "upper_bound", -1) + 1 for r in die.iter_children()]
-            return {"kind": "array", "counts": counts, "of": _target(die)}
+            return {"kind": "array", "counts": counts, "of": _target(die, base)}
     return None
 
 
-def _symbols(path: Path) -> dict[str, tuple[int, int]]:
+def symbols_of(path: Path) -> dict[str, tuple[int, int]]:
     with path.open("rb") as file:
         table = ELFFile(file).get_section_by_name(".symtab")
-        assert isinstance(table, SymbolTableSection)
+        if not isinstance(table, SymbolTableSection):
+            return {}
         return {s.name: (s["st_value"], s["st_size"]) for s in table.iter_symbols()}
+
+
+def types_of_unit(
+    unit: CompileUnit, base: int = 0
+) -> tuple[dict[int, Any], dict[str, Any]]:
+    """The types by their keys, which start at `base`, and the keys by name."""
+    types, names = {}, {}
+    for die in unit.get_top_DIE().iter_children():
+        if die.tag in NAMING_TAGS and _get(die, "name"):
+            names[_get(die, "name")] = _target(die, base)
+        elif description := _describe(die, base):
+            types[base + die.offset] = description
+    return types, names
 
 
 def _types(path: Path, sources: Collection[str] = ()) -> dict[str, Any]:
     """Of a whole program, or of those of its source files that have these names."""
-    types, names = {}, {}
+    content: dict[str, Any] = {"types": {}, "names": {}}
     with path.open("rb") as file:
         for unit in ELFFile(file).get_dwarf_info().iter_CUs():
-            top = unit.get_top_DIE()
-            if sources and Path(_get(top, "name", "")).name not in sources:
-                continue
-            for die in top.iter_children():
-                if die.tag in NAMING_TAGS and _get(die, "name"):
-                    names[_get(die, "name")] = _target(die)
-                elif description := _describe(die):
-                    types[die.offset] = description
-    return {"types": types, "names": names}
+            if (
+                not sources
+                or Path(_get(unit.get_top_DIE(), "name", "")).name in sources
+            ):
+                types, names = types_of_unit(unit)
+                content["types"] |= types
+                content["names"] |= names
+    return content
+
+
+def _kernel_types(path: Path) -> list[str]:
+    """The names of those that a header in kernel/ declares."""
+    with path.open("rb") as file:
+        dwarf = ELFFile(file).get_dwarf_info()
+        (unit,) = dwarf.iter_CUs()
+        lines = dwarf.line_program_for_CU(unit)
+        assert lines
+        directories = [
+            lines["include_directory"][each.dir_index] for each in lines["file_entry"]
+        ]
+        return [
+            _get(die, "name")
+            for die in unit.get_top_DIE().iter_children()
+            if die.tag == "DW_TAG_typedef"
+            and directories[_get(die, "decl_file")].endswith(b"/kernel")
+        ]
 
 
 def _state(path: Path, sources: Collection[str]) -> dict[str, Any]:
     program, content = read_program(path.name, path), _types(path, sources)
     assert program
-    variables = {n: s for n, s in _symbols(path).items() if n in content["names"]}
+    variables = {n: s for n, s in symbols_of(path).items() if n in content["names"]}
     _, build_id = program.identity
     return content | {"build_id": build_id, "symbols": {"program": variables}}
 
@@ -115,8 +147,9 @@ def build(
     *servers: Path,
 ) -> None:
     content = _types(types_file)
+    content["kernel_types"] = _kernel_types(types_file)
     content["linux_calls"] = _linux_calls(linux_numbers)
-    content["symbols"] = {"kernel": _symbols(kernel), "helper": _symbols(helper)}
+    content["symbols"] = {"kernel": symbols_of(kernel), "helper": symbols_of(helper)}
     content["servers"] = {path.name: _state(path, SERVER_SOURCES) for path in servers}
     content["posix_layer"] = _state(posix_layer, LAYER_SOURCES)
     output.write_text(json.dumps(content))

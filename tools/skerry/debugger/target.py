@@ -25,7 +25,7 @@ class Target:
         self.kernel = products.path("kernel")
         self.helper = products.path("helper")
         self.posix_layer = products.path("posix_layer")
-        self.layouts_file = products.path("layouts")
+        self.layouts_file = products.debugger_layouts()
         self.layouts = Layouts(self.layouts_file)
         self._executables = executables
 

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 
 from .layouts import Layouts
 
-NO_VPES = "The kernel has not started a VPE yet."
 MOST_LISTED = 6
 RIGHTS = ("read", "write", "execute", "serve", "open", "inspect")
 

@@ -116,6 +116,7 @@ def open_outputs(options: Namespace) -> tuple[Output | None, Output | None]:
             if output:
                 opened.callback(output.close)
                 output.require_apart_from("--disk", options.disk)
+                output.require_apart_from("--kernel", options.kernel)
         trace, stats = outputs
         if stats:
             stats.require_apart_from("--trace", options.trace)

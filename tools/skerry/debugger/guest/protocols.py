@@ -5,6 +5,8 @@ import struct
 from dataclasses import dataclass, field
 from pathlib import Path
 
+KERNEL_PROTOCOLS = ("syscall", "host", "file", "assist", "job", "service", "watch")
+
 SECTION = b".skerry.protocols\0"
 
 # Of an ELF64 file: where its section headers are, and what one of them says
@@ -110,7 +112,9 @@ class Protocols:
     """Those of one machine. The kernel's file has those that no program serves."""
 
     def __init__(self, kernel: Path) -> None:
-        own = {each.name: each for each in declared_in(kernel)}
+        # A user's kernel need not declare them. Operations then go by their numbers.
+        own = {name: Protocol(name, number_at=slice(0, 4)) for name in KERNEL_PROTOCOLS}
+        own |= {each.name: each for each in declared_in(kernel)}
         self.syscall, self.host = own["syscall"], own["host"]
         self.file, self.assist, self.job = own["file"], own["assist"], own["job"]
         self._service, self._watch = own["service"], own["watch"]

@@ -173,13 +173,23 @@ class System:
     @cached_property
     def pes(self) -> list[Any]:
         """The kernel's struct Pe for each; none before it has booted."""
+        if self.layouts.kernel_lacks:
+            return []
         (count,) = self.kernel_array("pe_count", "uint32_t", 1)
         return self.kernel_array("pes", "Pe", min(count, self.dram))
 
     @cached_property
     def vpes(self) -> dict[int, Vpe]:
         """By rising id, also those that have ended and are not yet revoked."""
+        if self.layouts.kernel_lacks:
+            return {}
         (pool,) = self.kernel_array("vpe_pool", "Pool", 1)
         records = self._array(pool.entries, "Vpe", min(pool.touched, pool.capacity))
         found = [Vpe(self, each, i) for i, each in enumerate(records) if each.info.id]
         return {vpe.id: vpe for vpe in sorted(found, key=lambda vpe: vpe.id)}
+
+    @property
+    def why_no_vpes(self) -> str:
+        if lacking := self.layouts.kernel_lacks:
+            return f"The VPEs of this kernel cannot be found: it lacks {lacking}."
+        return "The kernel has not started a VPE yet."

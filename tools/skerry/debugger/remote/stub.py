@@ -286,6 +286,8 @@ class Stub:
         return bytes(ElementTree.tostring(target))
 
     def _thread_list(self) -> bytes:
+        if not self.has_machine:
+            raise MachineEndedError
         root = ElementTree.Element("threads")
         threads = self._processes.threads(self._control.system)
         for thread, (name, remark) in threads.items():

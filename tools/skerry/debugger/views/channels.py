@@ -29,8 +29,11 @@ def _name(vpe: Vpe | None) -> str:
 
 def _send(system: System, endpoint: Any) -> str:
     config, receiver = endpoint.config.send, system.vpes.get(endpoint.config.vpe)
+    where = _name(receiver)
+    if system.layouts.kernel_lacks:
+        where = f"element {endpoint.config.element}"
     parts = [
-        f"to endpoint {config.endpoint} of {_name(receiver)}",
+        f"to endpoint {config.endpoint} of {where}",
         f"label {config.label:#x}",
         describe_credits(system, config.credits, config.max_credits),
     ]

@@ -8,7 +8,7 @@ from ..guest import objects
 from ..guest.memory import cached
 from ..guest.stalls import is_blocked, is_stalled
 from ..guest.system import KERNEL_ELEMENT, System, Vpe
-from ..wording import NO_VPES, size, table, word
+from ..wording import size, table, word
 from .stack_cores import describe_state
 
 
@@ -103,4 +103,4 @@ def describe_vpes(system: System, selected: int | None = None) -> list[str]:
         "PRIORITY",
         "SWITCHES",
     )
-    return table(heading, rows) if rows else [NO_VPES]
+    return table(heading, rows) if rows else [system.why_no_vpes]

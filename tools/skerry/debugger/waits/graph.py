@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from ..guest.stalls import is_blocked, is_stalled
 from ..guest.system import KERNEL_ELEMENT, System, Vpe
 from ..probe import AccessError
-from ..wording import NO_VPES, listing, printable
+from ..wording import listing, printable
 from .accelerators import accelerator_waits
 from .causes import Finder, Namer, Scene, Stall, waits_of
 from .wait import KERNEL, Wait
@@ -185,7 +185,7 @@ def describe_wait(system: System, vpe: Vpe, name: Namer) -> list[str]:
 def describe_waits(system: System, name: Namer, file_of: Finder) -> list[str]:
     """Lines: one for each VPE, with a star if it is in a cycle, then the cycles."""
     if not system.vpes:
-        return [NO_VPES]
+        return [system.why_no_vpes]
     parties = _parties(Scene(system, name, file_of))
     graph = {n: sorted(party.awaited & parties.keys()) for n, party in parties.items()}
     cycles = _cycle_lines(parties, graph)
