@@ -14,7 +14,7 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from conftest import ROOT, SKERRY, execute
-from skerry import packages, requirements
+from skerry import packages, paths, requirements
 from skerry.cli import CHECKOUT_ONLY, COMMANDS
 from skerry.distribution import stage
 from skerry.errors import SkerryError
@@ -22,6 +22,13 @@ from skerry.errors import SkerryError
 BUILD_TIME_LIMIT = 1800
 TOOLS = Path(sys.executable).parent
 HELLO = '#include <stdio.h>\nint main(void)\n{\n    puts("hello");\n}\n'
+USERS_TEST = """
+import skerry
+
+def test_it(skerry_machine):
+    assert "my prefix" in skerry.__file__
+    assert skerry_machine.run("echo hello").stdout == b"hello\\n"
+"""
 
 
 @dataclass
@@ -50,11 +57,17 @@ def pip_install(top, *arguments):
 
 
 def from_wheel(top, qemu):
-    settings = [f"setup-args=-Dqemu={qemu}", f"build-dir={top / 'my build'}"]
-    options = [f"--config-settings={each}" for each in settings]
-    # Optimising would be half of this test's time. The long ones do it.
-    pip = ["env", "CFLAGS=-O0", TOOLS / "pip"]
-    succeed([*pip, "wheel", "--no-deps", *options, ROOT], top)
+    """It saves what the long tests spend: on optimising, isolation and unpacking."""
+    pip = [TOOLS / "pip", "install", "--no-deps", "--no-compile", "--target=backend"]
+    succeed([*pip, *requirements.PYTHON_WHEEL], top)
+    options = [f"-Dqemu={qemu}", "-Doptimization=0"]
+    source = Path(os.environ.get("SKERRY_QEMU_SOURCE") or paths.qemu_dir() / "src")
+    if source.exists():
+        options.append(f"-Dqemu_source={source.absolute()}")
+    settings = {"setup-args": options, "build-dir": str(top / "my build")}
+    script = f"import mesonpy; mesonpy.build_wheel({str(top)!r}, {settings!r})"
+    environment = ["env", f"PYTHONPATH={top}/backend", f"MESON={TOOLS}/meson"]
+    succeed([*environment, sys.executable, "-c", script], ROOT)
     assert not (top / "my build/tests").exists()
     (wheel,) = top.glob("*.whl")
     assert wheel.name.endswith("-abi3-linux_x86_64.whl")
@@ -213,6 +226,17 @@ def test_bash_completes_commands_options_and_files(installed):
         done
     """)
     assert result.check() == "debug\n--board\nmy.disk\nextract\nmy.disk\n\n"
+
+
+def test_pytest_finds_the_fixture(installed, installation):
+    (installed.home / "test_it.py").write_text(USERS_TEST)
+    is_from_pip = (installation.prefix / "pyvenv.cfg").exists()
+    result = installed(f"""
+        export PYTHONPATH='{installation.package.parent}'
+        '{sys.executable}' -B -m pytest -q \
+            {"" if is_from_pip else "-p skerry.pytest_plugin"}
+    """)
+    assert "1 passed" in result.check()
 
 
 def test_the_host_needs_only_its_c_library(installation):

@@ -1,6 +1,14 @@
 # All that is installed is one Python package, which tools/skerry/distribution/ puts
 # together. A wheel gets its command and its Python libraries from pip.
 
+fs = import('fs')
+foreach option : ['qemu', 'qemu_source']
+    path = get_option(option)
+    if path != '' and not (fs.is_absolute(path) and fs.exists(path))
+        error(f'-D@option@=@path@: this has to be the absolute path of a file that exists')
+    endif
+endforeach
+
 qemu_notices = custom_target(
     output: 'qemu-notices',
     command: [skerry, 'internal', 'qemu-notices', '@OUTPUT@', get_option('qemu_source')],
@@ -22,7 +30,7 @@ if get_option('destination') == 'prefix'
         input: 'skerry.in',
         output: 'skerry.sh',
         configuration: {
-            'PACKAGE': import('fs').relative_to(
+            'PACKAGE': fs.relative_to(
                 get_option('prefix') / python.get_install_dir() / 'skerry',
                 get_option('prefix') / get_option('bindir'),
             ),
