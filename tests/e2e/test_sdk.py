@@ -107,6 +107,7 @@ def test_exec_passes_arguments_as_they_are(tmp_path):
         ("a\nb", "one line"),
         (os.fsdecode(b"caf\xe9"), "UTF-8"),
         ("full", "not empty"),
+        ("absent/../full", "not empty"),
         ("full/.mine", "not a directory"),
         ("dangling", "not a directory"),
     ],

@@ -120,11 +120,13 @@ def parser() -> Parser:
 
 def main(arguments: list[str]) -> int:
     options = parser().parse_args(arguments)
-    name, directory = _name_of(options.directory), Path(options.directory)
+    name = _name_of(options.directory)
+    # Or "absent/../full" would pass for a new directory.
+    directory = Path(os.path.normpath(options.directory))
     _require_room(directory)
     _write(directory, _files(options.kind, name))
 
-    lines = [f"Made {KINDS[options.kind]} in {directory}. Build and test it with:", ""]
+    lines = [f'Made {KINDS[options.kind]} in "{directory}". Build and test it:', ""]
     lines += [f"    {command}" for command in _next_commands(directory)]
     with open(1, "wb", closefd=False) as output:
         output.write(os.fsencode("\n".join(lines) + "\n"))
