@@ -25,6 +25,7 @@ from .kinds import (
     Count,
     Pair,
     Row,
+    Sweep,
     compare,
     count,
     count_table,
@@ -34,14 +35,10 @@ from .kinds import (
 )
 from .paper.command import evaluate
 from .scale import scale_counts
-from .semaphores import SEMAPHORE_TABLE, Semaphores, semaphore_table
+from .semaphores import Semaphores, semaphore_table
 from .stack import stack_costs, stack_table
 from .streams import stream_pairs
 from .workloads import Workloads
-
-CHAIN_TABLE = "accel chains"
-STACK_TABLE = "stack core"
-BANK_TABLE = "bank costs"
 
 T = TypeVar("T", Row, Count, Pair)
 
@@ -55,6 +52,30 @@ def _counts(programs: Path, chains: Chains) -> list[Count]:
         *counter_costs(programs),
         *scale_counts(programs),
     ]
+
+
+def _sweeps(programs: Path, chains: Chains, semaphores: Semaphores) -> list[Sweep]:
+    return [
+        Sweep("accel chains", "chains", chains.sweep, chain_table),
+        Sweep("stack core", "stack_core", partial(stack_costs, programs), stack_table),
+        Sweep(
+            "semaphore costs",
+            "semaphores",
+            lambda: semaphores.costs,
+            semaphore_table,
+            nothing={},
+            is_announced=False,
+        ),
+        Sweep("bank costs", "banks", partial(bank_sweep, programs), bank_table),
+    ]
+
+
+def _take(sweep: Sweep, chosen: list[str]) -> object:
+    if sweep.name not in chosen:
+        return sweep.nothing
+    if sweep.is_announced:
+        say(f"measuring: {sweep.name}")
+    return sweep.take()
 
 
 def _choose(wanted: list[str], names: list[str]) -> list[str]:
@@ -99,31 +120,19 @@ def main(arguments: list[str]) -> int:
     counts, pairs = _counts(programs, chains), [*board_pairs(programs), *stream_pairs()]
     semaphores = Semaphores(programs)
     counts += semaphores.counts()
+    sweeps = _sweeps(programs, chains, semaphores)
     with (
         Baseline(programs) as baseline,
         Workloads(programs, lambda: baseline.linux) as workloads,
     ):
         rows = rows_beside_linux(baseline, programs) + workloads.rows()
-        items: list[Row | Count | Pair] = [*rows, *counts, *pairs]
-        tables = [CHAIN_TABLE, STACK_TABLE, SEMAPHORE_TABLE, BANK_TABLE]
-        chosen = _choose(options.rows, [*(item.name for item in items), *tables])
+        items: list[Row | Count | Pair | Sweep] = [*rows, *counts, *pairs, *sweeps]
+        chosen = _choose(options.rows, [item.name for item in items])
         measured = [measure(row) for row in _announced(rows, chosen)]
         beside = baseline.linux.describe() if measured else None
     counted = [count(each) for each in _announced(counts, chosen)]
     compared = [compare(pair) for pair in _announced(pairs, chosen)]
-    chained = []
-    if CHAIN_TABLE in chosen:
-        say(f"measuring: {CHAIN_TABLE}")
-        chained = chains.sweep()
-    stacked = []
-    if STACK_TABLE in chosen:
-        say(f"measuring: {STACK_TABLE}")
-        stacked = stack_costs(programs)
-    semaphore_costs = semaphores.costs if SEMAPHORE_TABLE in chosen else {}
-    banked = []
-    if BANK_TABLE in chosen:
-        say(f"measuring: {BANK_TABLE}")
-        banked = bank_sweep(programs)
+    swept = {sweep.key: _take(sweep, chosen) for sweep in sweeps}
 
     if options.json:
         report = {
@@ -131,10 +140,7 @@ def main(arguments: list[str]) -> int:
             "rows": measured,
             "counts": counted,
             "pairs": compared,
-            "chains": chained,
-            "stack_core": stacked,
-            "semaphores": semaphore_costs,
-            "banks": banked,
+            **swept,
         }
         print(json.dumps(report, default=vars, indent=2))
         return 0
@@ -145,13 +151,6 @@ def main(arguments: list[str]) -> int:
         parts.append(count_table(counted))
     if compared:
         parts.append(pair_table(compared))
-    if chained:
-        parts.append(chain_table(chained))
-    if stacked:
-        parts.append(stack_table(stacked))
-    if semaphore_costs:
-        parts.append(semaphore_table(semaphore_costs))
-    if banked:
-        parts.append(bank_table(banked))
+    parts += [each.table(swept[each.key]) for each in sweeps if each.name in chosen]
     print("\n\n".join(parts))
     return 0

@@ -2,13 +2,16 @@
 """The kinds of benchmark: how each is sampled, judged and printed.
 
 A `Row` is timed on Skerry and on Linux, a `Pair` in two ways on Skerry, and a
-`Count` is exact.
+`Count` is exact. A `Sweep` has no target, and prints a table of its own.
 """
 
 import math
 import statistics
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
+
+from ..debugger import wording
 
 RUNS = 5
 
@@ -110,6 +113,16 @@ class PairOutcome:
     met: bool
 
 
+@dataclass(frozen=True)
+class Sweep:
+    name: str
+    key: str  # in the JSON report
+    take: Callable[[], Any]
+    table: Callable[[Any], str]  # of what `take` returns
+    nothing: object = ()  # in the report, if it is not chosen
+    is_announced: bool = True
+
+
 def _figures(costs: list[float], unit: str) -> Figures:
     convert = UNITS[unit]
     return Figures(
@@ -209,8 +222,7 @@ def _cells(outcome: Outcome) -> list[str]:
 
 
 def columns(lines: list[list[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
+    return "\n".join(wording.table(lines[0], lines[1:]))
 
 
 def table(outcomes: list[Outcome]) -> str:

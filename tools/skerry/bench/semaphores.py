@@ -7,7 +7,6 @@ from pathlib import Path
 from .kinds import Count, columns
 from .probes import output, skerry_run
 
-SEMAPHORE_TABLE = "semaphore costs"
 SLOTS = {"software": 0, "unit": 256}
 
 # For each way, a figure for each name that count-semaphores prints

@@ -47,7 +47,7 @@ class Layouts:
 
     @cached_property
     def posix_layer(self) -> "Layouts":
-        """Those of its threads."""
+        """The layouts of the POSIX layer's records of its threads."""
         return Layouts(self._layer or {})
 
     def __getitem__(self, name: str) -> int:

@@ -95,11 +95,16 @@ class Interpreter:
         who = self._directory.party(record.vpe, record.pe)
         return Event(record.time, kind, name, who, record.pe, details)
 
-    def _packet(self, record: Record, kind: str, name: str) -> Event:
-        event = self._local(record, kind, name, {"bytes": record.size})
-        event.peer = self._directory.party(record.peer_vpe, record.peer_pe)
+    def _by_dtu(self, record: Record, kind: str, name: str, details: Details) -> Event:
+        """What a DTU does, which goes on while its VPE is suspended."""
+        event = self._local(record, kind, name, details)
         if record.flags & self._layouts["RECORD_FROM_CONTEXT"]:
             event.pe = None
+        return event
+
+    def _packet(self, record: Record, kind: str, name: str) -> Event:
+        event = self._by_dtu(record, kind, name, {"bytes": record.size})
+        event.peer = self._directory.party(record.peer_vpe, record.peer_pe)
         if not record.flags & self._layouts["RECORD_TO_CONTEXT"]:
             is_pe = record.peer_pe < len(self._directory.pes)
             event.peer_pe = record.peer_pe if is_pe else None
@@ -116,9 +121,7 @@ class Interpreter:
         return event
 
     def _semaphore(self, record: Record, name: str) -> Event:
-        event = self._local(record, "semaphore", name, {"slot": record.detail})
-        if record.flags & self._layouts["RECORD_FROM_CONTEXT"]:
-            event.pe = None
+        event = self._by_dtu(record, "semaphore", name, {"slot": record.detail})
         if record.peer_vpe:
             event.peer = self._directory.party(record.peer_vpe, record.peer_pe)
         if record.status:
@@ -128,9 +131,7 @@ class Interpreter:
     def _command(self, record: Record) -> Event:
         endpoint, opcode = divmod(record.detail, 256)
         name = self._opcodes.get(opcode, str(opcode)).removeprefix("DTU_")
-        event = self._local(record, "command", f"dtu.{name}", {"endpoint": endpoint})
-        if record.flags & self._layouts["RECORD_FROM_CONTEXT"]:
-            event.pe = None
+        event = self._by_dtu(record, "command", f"dtu.{name}", {"endpoint": endpoint})
         if record.flags & self._layouts["RECORD_FROM_HELPER"]:
             event.details["set"] = "helper"
         if record.status:

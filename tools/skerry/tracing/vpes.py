@@ -9,6 +9,7 @@ from typing import Any
 from ..debugger.guest.protocols import Operation, Protocol
 from ..debugger.guest.system import KERNEL_ELEMENT
 from ..debugger.layouts import Layouts
+from ..debugger.wording import word
 from .records import NOTE_WORDS, Record, text_of
 
 
@@ -55,14 +56,8 @@ class Directory:
 
     def add_pe(self, record: Record) -> None:
         description = self._layouts.unpack("PeDescription", record.data)
-        kind = self._layouts.enumerators("PeKind")[description.kind]
-        self.pes.append(
-            {
-                "pe": record.pe,
-                "group": description.name,
-                "kind": kind.removeprefix("PE_").lower().replace("_", "-"),
-            }
-        )
+        kind = word(self._layouts, "PeKind", description.kind, "PE_")
+        self.pes.append({"pe": record.pe, "group": description.name, "kind": kind})
 
     def party(self, vpe: int, pe: int) -> Party:
         if vpe:

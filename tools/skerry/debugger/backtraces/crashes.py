@@ -8,6 +8,7 @@ A parent that makes its child with the library may expect it to crash.
 import os
 import time
 
+from ..guest.objects import start_header
 from ..guest.registers import Registers
 from ..guest.system import System, Vpe
 from ..probe import AccessError, MachineEndedError, Message
@@ -72,7 +73,7 @@ class CrashReporter:
         if not vpe.record.info.parent or _is_forked_or_orphaned(system, vpe):
             return True
         # The kernel knows who has created it, which may be the process server.
-        start = vpe.value("StartHeader", self._layouts["LAYOUT_START_INFO"])
+        start = start_header(system, vpe)
         try:
             parent = system.vpes.get(start.parent)
         except AccessError:

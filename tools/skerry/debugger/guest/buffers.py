@@ -13,7 +13,7 @@ from .system import KERNEL_ELEMENT, System, Vpe
 
 @dataclass
 class Slot:
-    """One that is not free. A `receiver` of None is the kernel."""
+    """A slot in use. A `receiver` of None is the kernel."""
 
     system: System
     receiver: Vpe | None

@@ -45,7 +45,7 @@ class Place(NamedTuple):
 
 
 class AddressSpace:
-    """As it is, one in which nothing is mapped."""
+    """Nothing is mapped in this one. Each subclass has its own `locate`."""
 
     def __init__(self, probe: Probe) -> None:
         self._probe = probe

@@ -64,6 +64,7 @@ def _member(data: bytes, place: slice) -> int | None:
 
 
 def _read_section(path: Path) -> bytes:
+    """Without pyelftools, as GDB's own Python imports this file."""
     with path.open("rb") as file:
 
         def read(offset: int, size: int) -> bytes:

@@ -50,7 +50,7 @@ def sizes(description: str) -> dict[str, int]:
 
 
 class Registers:
-    """`values` has them by name."""
+    """A VPE's, or the kernel's for None. `values` has them by name."""
 
     def __init__(
         self, system: System, vpe: Vpe | None, in_helper: bool = False
@@ -146,7 +146,7 @@ class Registers:
         if self.is_in_program or self._core is None or not vpe.record.group.banks:
             return
         data = self._system.probe.bank_window(element)
-        window = self._layouts.value("BankWindow", lambda at, n: data[at : at + n], 0)
+        window = self._layouts.unpack("BankWindow", data)
         if window.shows_program:
             self._is_in_window = True
             self.values |= zip(GENERAL, window.general, strict=True)

@@ -197,6 +197,7 @@ class Control:
         return self._request
 
     def _judge(self, event: Message) -> Stop | None:
+        """By the method that is named for the event, like `_on_break`."""
         thread = self._processes.thread_of(self.system, event["vpe"])
         handler = getattr(self, "_on_" + event["event"].replace("-", "_"))
         stop: Stop | None = handler(thread, event)

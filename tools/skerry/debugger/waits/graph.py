@@ -177,7 +177,7 @@ def _needed(parties: dict[int, Party], starts: set[int]) -> set[int]:
 
 
 def describe_wait(system: System, vpe: Vpe, name: Namer) -> list[str]:
-    """The lines of one accelerator."""
+    """What one accelerator waits for. It has no program, and so no file."""
     scene = Scene(system, name, lambda _: None)
     return [printable(line) for line in _party(scene, vpe).lines()]
 
