@@ -97,7 +97,7 @@ class Gdb(Dialogue):
     def __init__(self, command, directory, separator=("--",)):
         options = [*separator, "-nx", *(f"-iex=set {each}" for each in SETTINGS)]
         super().__init__([*command, *options], directory)
-        self.greeting = self.answer()
+        self.answer()
 
     def answer(self):
         return self.expect(r"\(gdb\) ")

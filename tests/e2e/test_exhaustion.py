@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from conftest import Argument, OpenTerminal, Run
-from test_jobs import begin, commands
-from test_shell import CTRL_C, enter
+from prompt import CTRL_C, begin, commands, enter
 
 CTRL_BRACKET = "\x1d"
 

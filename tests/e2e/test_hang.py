@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from conftest import PROMPT, Launcher, OpenTerminal, Run, Skerry, Terminal
+from prompt import QUIT_KEY
 
-QUIT_KEY = "\x1c"
 HANG = "tail -f /dev/null | cat"
 PIPE_WAIT = re.compile(rb"cat \(VPE \d+\) waits for data in pipe \d+, which tail")
 

@@ -8,7 +8,7 @@ import pytest
 
 from conftest import without_backtraces
 from guest import run_guest_tests
-from test_switching import with_stage
+from stages import with_stage
 
 pytestmark = [
     pytest.mark.thorough,

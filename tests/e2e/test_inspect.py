@@ -6,12 +6,11 @@ One session for each machine gives all the commands, and the tests read its outp
 
 import re
 import subprocess
-from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
 
 from conftest import SKERRY, execute
+from gdb_batch import Session, read_answers, run_gdb, write_script
 from machines import is_long
 
 LOOKS = ["info pes", "info vpes", "info waits", "info messages", "info endpoints"]
@@ -51,74 +50,6 @@ MACHINES = [
     pytest.param(["--board=spm", "--cores=2"], id="spm", marks=pytest.mark.long),
 ]
 
-# An error would end a script, and is wanted in the output like any other answer.
-SCRIPT_START = """python
-def show(stop, command):
-    try:
-        text = gdb.execute(command, to_string=True)
-    except gdb.error as error:
-        text = f"error: {error}\\n"
-    with open("answers", "a", encoding="utf-8") as file:
-        file.write(f"\\f{stop}\\t{command}\\t{text}")
-end
-"""
-
-
-@dataclass
-class Session:
-    options: list
-    directory: Path
-    output: str
-    answers: dict
-
-    def __call__(self, command, stop="tbreak settled"):
-        """The answer, with no ids after the names: they depend on the machine."""
-        return re.sub(r" \(VPE \d+\)", "", self.answers[stop, command])
-
-    def rows(self, command, stop="tbreak settled"):
-        heading, *lines = self(command, stop).splitlines()
-        columns = list(re.finditer(r"\S+ *", heading))
-        ends = [column.start() for column in columns[1:]] + [None]
-        return [
-            {
-                column[0].strip(): line[column.start() : end].strip()
-                for column, end in zip(columns, ends, strict=True)
-            }
-            for line in lines
-        ]
-
-    def waits(self, name):
-        found = re.search(
-            rf"^[ *] {re.escape(name)} (.*(?:\n {{6}}.*)*)", self("info waits"), re.M
-        )
-        assert found, self("info waits")
-        return re.sub(r"\n +", " | ", found[1])
-
-    def need(self, kind):
-        if self.rows("info pes")[1]["KIND"] != kind:
-            pytest.skip(f"it is about cores of the kind {kind}")
-
-
-def write_script(directory, stops, end="continue"):
-    lines = [SCRIPT_START]
-    for stop, commands in stops.items():
-        lines += [stop, "continue"] if stop.startswith("tbreak") else []
-        lines += [f"python show({stop!r}, {command!r})" for command in commands]
-    (directory / "script").write_text("\n".join([*lines, end]))
-    return ["--", "-nx", "-batch", "-x", "script"]
-
-
-def read_answers(directory):
-    parts = (directory / "answers").read_text().split("\f")[1:]
-    return {(s, c): text for s, c, text in (part.split("\t", 2) for part in parts)}
-
-
-def debug(directory, options, stops, end="continue"):
-    gdb_options = write_script(directory, stops, end)
-    result = execute([SKERRY, "debug", *options, *gdb_options], directory)
-    assert result.status == 0, result.out + result.err
-    return Session(options, directory, result.out, read_answers(directory))
-
 
 @pytest.fixture(scope="session")
 def scene(build_dir):
@@ -129,7 +60,7 @@ def scene(build_dir):
 def gdb(request, scene, tmp_path_factory):
     options = [*request.param, "--seed=1", f"--add={scene}", "-c", LINE]
     end = "continue" if is_long() else "kill"
-    return debug(tmp_path_factory.mktemp("inspect"), options, STOPS, end)
+    return run_gdb(tmp_path_factory.mktemp("inspect"), options, STOPS, end)
 
 
 @pytest.mark.long
@@ -242,7 +173,7 @@ def test_a_kernel_that_is_stopped_in_mid_change_is_shown_as_it_is(tmp_path):
     places = ["space_create", "cap_create_root", "binding_create", "dtu_evict"]
     places += ["dtu_swap", "cap_delete", "send_notice", "vpe_destroy"]
     stops = {f"tbreak {place}": looks for place in places}
-    gdb = debug(tmp_path, ["--seed=1", "--cores=1", "-c", "ls | cat"], stops, "kill")
+    gdb = run_gdb(tmp_path, ["--seed=1", "--cores=1", "-c", "ls | cat"], stops, "kill")
     assert len(re.findall("hit Temporary breakpoint", gdb.output)) == len(places)
     assert (
         gdb("info page 0x400000 in 1", "tbreak space_create") == "init has no memory.\n"
@@ -273,7 +204,7 @@ def test_a_server_that_is_not_the_builds_own_gets_a_plain_line(
     manifest = 'extends = "default"\n[program.pipe]\nfile = "other-pipe"\n'
     (tmp_path / "other.toml").write_text(manifest)
     options = ["--seed=1", "--manifest=other.toml", f"--add={scene}", "-c", "./scene"]
-    gdb = debug(tmp_path, options, {"tbreak settled": ["info waits"]}, "kill")
+    gdb = run_gdb(tmp_path, options, {"tbreak settled": ["info waits"]}, "kill")
     assert gdb.waits("left") == (
         "waits for an answer from pipe, which has fetched and kept its file.NEXT_IN"
     )
@@ -283,7 +214,7 @@ def test_a_server_that_is_not_the_builds_own_gets_a_plain_line(
 @pytest.mark.long
 def test_a_deadlock_of_256_vpes_is_found(scene, tmp_path):
     options = ["--seed=1", f"--add={scene}", "-c", "./scene 256"]
-    gdb = debug(tmp_path, options, {"tbreak settled": LOOKS}, "kill")
+    gdb = run_gdb(tmp_path, options, {"tbreak settled": LOOKS}, "kill")
     ring = " -> ".join(f"ring-{number % 256}" for number in range(257))
     assert gdb("info waits").splitlines()[-1] == f"Deadlock: {ring}"
     assert gdb("info messages").count(ORDER) == 256
@@ -431,7 +362,7 @@ def test_without_debug_information_a_message_is_named_and_shown_as_bytes(
 ):
     subprocess.run(["strip", "-g", "-o", tmp_path / "scene", scene], check=True)
     options = ["--seed=1", "--add=scene", "-c", "./scene 2"]
-    gdb = debug(tmp_path, options, {"tbreak settled": LOOKS}, "kill")
+    gdb = run_gdb(tmp_path, options, {"tbreak settled": LOOKS}, "kill")
     (text,) = message(gdb, "shop.BUY from ring-0 to ring-1: unread")
     assert text.startswith("32 bytes: 07 00 00 00 01 00 00 00 fd ff 41")
 
@@ -483,7 +414,7 @@ def test_a_frame_that_is_mapped_but_not_granted_is_told(scene, tmp_path):
             "info page $sp",
         ]
     }
-    gdb = debug(tmp_path, options, stops, "kill")
+    gdb = run_gdb(tmp_path, options, stops, "kill")
     assert "read+write.\nThe frame is not granted.\n" in gdb("info page $sp")
 
 

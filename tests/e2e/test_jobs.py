@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from conftest import OpenTerminal, Run, Terminal, execute
-from test_shell import CTRL_C, enter
+from prompt import CTRL_C, begin, commands, enter
 
 SH_PROMPT = re.compile(rb"[\r\n]sh> ")
 SH_BOMB = (
@@ -26,17 +26,6 @@ def shell(terminal: OpenTerminal, jobs: Path) -> Terminal:
     session = terminal("run", "--add", jobs)
     session.expect()
     return session
-
-
-def begin(session: Terminal, line: str, sign: str = "waiting") -> None:
-    session.send(line + "\r")
-    session.expect(f"{sign}\r\n")
-
-
-def commands(session: Terminal) -> list[str]:
-    """The names of what runs, from the shell on and without the `ps` itself."""
-    names = [row.split()[4] for row in enter(session, "ps")]
-    return names[names.index("shell") + 1 : -1]
 
 
 def test_waiting_and_groups_behave_as_on_linux(

@@ -9,7 +9,7 @@ import pytest
 from conftest import Run
 from guest import run_guest_tests
 from skerry.bench.semaphores import Semaphores
-from test_switching import board_of, sweep, timing_of, with_stage
+from stages import board_of, sweep, timing_of, with_stage
 
 pytestmark = pytest.mark.own_cores(reason="each test chooses how crowded its PEs are")
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from conftest import OpenTerminal, Run, Terminal, execute, without_backtraces
+from conftest import OpenTerminal, Run, execute, without_backtraces
+from prompt import CTRL_A, CTRL_C, CTRL_D, enter
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 UP, LEFT = "\x1b[A", "\x1b[D"
-CTRL_A, CTRL_C, CTRL_D = "\x01", "\x03", "\x04"
 
 
 def rows_by_name(ps: str) -> dict[str, list[str]]:
@@ -330,13 +330,6 @@ def test_a_job_that_is_stuck_is_named(run: Run, home: Path) -> None:
     assert result.status == 137
     report = r"actor \(VPE \d+, PE 1\): stuck: it did not give up its PE in time\n"
     assert re.fullmatch(report, result.err)
-
-
-def enter(session: Terminal, keys: str) -> list[str]:
-    """Type a line, and return the lines that appear before the next prompt."""
-    session.send(keys + "\r")
-    session.expect("\n")
-    return [row.rpartition("\r")[2] for row in session.expect().split("\r\n")[:-1]]
 
 
 def test_lines_are_edited_recalled_and_completed(

@@ -7,49 +7,14 @@ import pytest
 
 from conftest import Run
 from guest import run_guest_tests
+from stages import board_of, sweep, timing_of, with_stage
 
 pytestmark = pytest.mark.own_cores(reason="each test chooses how crowded its PEs are")
 
 ANYWHERE = ["contexts", "sharing"]
 ON_A_STAGE = [*ANYWHERE, "placement", "gangs"]
 
-SLICES = ["10us", "13us", "37us", "200us"]
-IDLE_DELAYS = ["20us", "1ns", "3us"]
 BANKS = [0, 2, 8]
-
-
-def with_stage(kind: str, banks: int = 0) -> list[str]:
-    """A core for each server and the test, and two more for what it starts."""
-    settings = [
-        "pe.core.count=8",
-        "pe.large.count=0",
-        f"pe.stage.kind={kind}",
-        "pe.stage.count=2",
-        f"pe.stage.banks={banks}",
-        "pe.core.memory=8MiB",  # so that a clone fits the stage
-        "pe.stage.memory=8MiB",
-        "pe.small.count=0" if kind == "paged" else "kernel.swap=256MiB",
-    ]
-    return [*board_of(kind), *(f"--set={setting}" for setting in settings)]
-
-
-def board_of(kind: str) -> list[str]:
-    return ["--board", "default" if kind == "paged" else kind]
-
-
-def timing_of(seed: int | None) -> list[str]:
-    if seed is None:
-        return []
-    return [
-        f"--seed={seed}",
-        f"--set=kernel.slice={SLICES[seed % len(SLICES)]}",
-        f"--set=kernel.idle_delay={IDLE_DELAYS[seed % len(IDLE_DELAYS)]}",
-    ]
-
-
-def sweep(**seeds: int) -> list[tuple[str, int | None]]:
-    """So many seeds for each kind of core, and one run in the host's time."""
-    return [(kind, seed) for kind in seeds for seed in (None, *range(seeds[kind]))]
 
 
 def play(run: Run, build_dir: Path, names: list[str], *options: str) -> None:

@@ -11,11 +11,12 @@ from pathlib import Path
 import pytest
 
 from conftest import Argument, OpenTerminal, Run, Terminal, execute
+from prompt import CTRL_C, CTRL_D
 from skerry import workloads
 from skerry.workloads import BUSYBOX, KIB, SOURCES, WORKLOADS, Workload, program
 
 SH_PROMPT = "~ # "
-CTRL_C, CTRL_D, ESCAPE, UP = "\x03", "\x04", "\x1b", "\x1b[A"
+ESCAPE, UP = "\x1b", "\x1b[A"
 
 # More than LevelDB's write buffer holds, so that its second thread writes tables
 MANY_ENTRIES = 12_000

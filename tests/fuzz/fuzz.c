@@ -45,16 +45,6 @@ void fuzz_add_seed(const void *bytes, size_t size)
     REQUIRE(file && fwrite(bytes, 1, size, file) == size && !fclose(file));
 }
 
-void fuzz_add_seed_file(const char *path)
-{
-    static uint8_t bytes[1 << 20];
-    FILE *file = fopen(path, "rb");
-
-    REQUIRE(file);
-    fuzz_add_seed(bytes, fread(bytes, 1, sizeof(bytes), file));
-    fclose(file);
-}
-
 void fuzz_add_random_seeds(unsigned count, size_t size)
 {
     unsigned short state[3] = { 0 };

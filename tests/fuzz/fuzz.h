@@ -26,7 +26,6 @@ void fuzz_run(Input *input);
 
 /* For fuzz_set_up: gives the fuzzer an input to start from. */
 void fuzz_add_seed(const void *bytes, size_t size);
-void fuzz_add_seed_file(const char *path);
 void fuzz_add_random_seeds(unsigned count, size_t size);
 
 /* Fails the input unless the condition holds. So do CMocka's assertions. */

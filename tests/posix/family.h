@@ -14,9 +14,6 @@ bool is_skerry(void);
 /* Forks a child that exits with what the function returns. */
 pid_t start(int (*function)(void));
 
-/* Waits for the child, and returns the whole status word. */
-int status_of(pid_t child);
-
 int sleep_for_ever(void);
 
 /* Its two ends, until the next call */

@@ -13,14 +13,6 @@
 
 #include "family.h"
 
-void *volatile bad_pointer = (void *)8;
-
-void probe_fail(const char *file, int line, const char *text)
-{
-    fprintf(stderr, "%s:%d: failed: %s (errno %d)\n", file, line, text, errno);
-    exit(1);
-}
-
 bool is_skerry(void)
 {
     struct utsname names;
@@ -37,14 +29,6 @@ pid_t start(int (*function)(void))
         _exit(function());
     }
     return child;
-}
-
-int status_of(pid_t child)
-{
-    int status;
-
-    CHECK(waitpid(child, &status, 0) == child);
-    return status;
 }
 
 int sleep_for_ever(void)

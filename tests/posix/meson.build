@@ -13,6 +13,7 @@ probe_sources = files(
     'signals.c',
     'skerry.c',
     'streams.c',
+    'support.c',
     'terminal.c',
     'threads.c',
 )
@@ -48,6 +49,7 @@ executable(
     'jobs',
     'family.c',
     'jobs.c',
+    'support.c',
     c_args: probe_args,
     link_args: '-static',
 )

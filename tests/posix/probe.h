@@ -12,6 +12,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -40,6 +41,12 @@ bool file_holds(const char *path, const char *bytes, size_t size);
 bool all_bytes_are(const void *bytes, int value, size_t size);
 
 #define HOLDS(path, text) CHECK(file_holds(path, text, sizeof(text) - 1))
+
+/* Waits for the child, and returns the whole status word. */
+int status_of(pid_t child);
+
+/* Waits for the thread, and returns its result. */
+long join(pthread_t thread);
 
 /* Each runs in an empty working directory. */
 void probe_copies(void);

@@ -56,14 +56,6 @@ static pid_t start(void (*function)(void))
     return child;
 }
 
-static int finish(pid_t child)
-{
-    int status;
-
-    CHECK(waitpid(child, &status, 0) == child);
-    return status;
-}
-
 static void spin_until_signalled(void)
 {
     while (calls == 0) {
@@ -79,7 +71,7 @@ static void a_signal_reaches_a_child_that_computes(void)
         pid_t child = start(spin_until_signalled);
 
         CHECK(delay == 0 || usleep(delay) == 0);
-        CHECK(kill(child, SIGUSR1) == 0 && finish(child) == 0);
+        CHECK(kill(child, SIGUSR1) == 0 && status_of(child) == 0);
     }
 }
 
@@ -103,7 +95,7 @@ static void a_signal_that_was_once_blocked_ends_a_read(void)
 
         CHECK(read(ends[0], &byte, 1) == 1);
         CHECK(delay == 0 || usleep(delay) == 0);
-        CHECK(kill(child, SIGTERM) == 0 && finish(child) == SIGTERM);
+        CHECK(kill(child, SIGTERM) == 0 && status_of(child) == SIGTERM);
     }
     CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
 }
@@ -121,7 +113,7 @@ static void a_parent_hears_of_a_childs_end(void)
     while (calls == 0) {
     }
     CHECK(last_info.si_pid == child && last_info.si_code == CLD_EXITED);
-    CHECK(last_info.si_status == 3 && finish(child) == 3 << 8);
+    CHECK(last_info.si_status == 3 && status_of(child) == 3 << 8);
     CHECK(signal(SIGCHLD, SIG_DFL) != SIG_ERR);
 }
 
@@ -156,7 +148,7 @@ static void no_signal_is_lost_to_and_fro(void)
         CHECK(kill(child, SIGUSR1) == 0);
         await_signal(round);
     }
-    CHECK(finish(child) == 0 && close(ends[0]) == 0 && close(ends[1]) == 0);
+    CHECK(status_of(child) == 0 && close(ends[0]) == 0 && close(ends[1]) == 0);
     change_mask(SIG_UNBLOCK, SIGUSR1);
 }
 
@@ -175,7 +167,7 @@ static void write_and_signal(void)
 
 static void *await_child(void *child)
 {
-    return (void *)(long)finish((pid_t)(long)child);
+    return (void *)(long)status_of((pid_t)(long)child);
 }
 
 static void a_stream_is_whole_in_a_storm_while_a_thread_waits(void)
@@ -219,7 +211,7 @@ static void a_semaphore_works_in_shared_memory(void)
     pid_t child = start(answer_semaphore);
 
     CHECK(sem_post(&semaphores[0]) == 0 && sem_wait(&semaphores[1]) == 0);
-    CHECK(finish(child) == 0);
+    CHECK(status_of(child) == 0);
 }
 
 void probe_sending(void)

@@ -442,14 +442,6 @@ static pthread_t begin(void *(*transfer)(void *), int descriptor)
     return thread;
 }
 
-static long outcome(pthread_t thread)
-{
-    void *result;
-
-    CHECK(pthread_join(thread, &result) == 0);
-    return (long)result;
-}
-
 static void each_waiting_thread_hears_of_its_own_pipe(void)
 {
     static uint8_t got[MIB / 4];
@@ -467,17 +459,16 @@ static void each_waiting_thread_hears_of_its_own_pipe(void)
     for (int i = 0; i < 3; i++) {
         crowd[i] = begin(read_byte, ends[4][0]);
     }
-    CHECK(write(ends[0][1], "f", 1) == 1 && outcome(first) == 'f');
+    CHECK(write(ends[0][1], "f", 1) == 1 && join(first) == 'f');
     CHECK(write(ends[4][1], "cc", 2) == 2 && usleep(100) == 0);
     CHECK(close(ends[4][1]) == 0);
-    CHECK(outcome(crowd[0]) + outcome(crowd[1]) + outcome(crowd[2]) ==
-          2L * 'c');
-    CHECK(close(ends[1][1]) == 0 && outcome(ended) == 0);
+    CHECK(join(crowd[0]) + join(crowd[1]) + join(crowd[2]) == 2L * 'c');
+    CHECK(close(ends[1][1]) == 0 && join(ended) == 0);
     for (ssize_t done = 0, size; done < (ssize_t)MIB / 4; done += size) {
         CHECK((size = read(ends[2][0], got + done, MIB / 4 - done)) > 0);
     }
-    CHECK(outcome(writer) == MIB / 4 && memcmp(got, large, MIB / 4) == 0);
-    CHECK(write(ends[3][1], "l", 1) == 1 && outcome(last) == 'l');
+    CHECK(join(writer) == MIB / 4 && memcmp(got, large, MIB / 4) == 0);
+    CHECK(write(ends[3][1], "l", 1) == 1 && join(last) == 'l');
     CHECK(close(ends[1][0]) == 0 && close(ends[4][0]) == 0);
     close_both(ends[0]);
     close_both(ends[2]);

@@ -41,14 +41,6 @@ static pthread_t start(void *(*function)(void *), long argument)
     return thread;
 }
 
-static long join(pthread_t thread)
-{
-    void *result;
-
-    CHECK(pthread_join(thread, &result) == 0);
-    return (long)result;
-}
-
 static void run_all(void *(*function)(void *), long count)
 {
     pthread_t threads[THREADS];

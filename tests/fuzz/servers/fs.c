@@ -217,6 +217,7 @@ static Move *const moves[] = {
 };
 
 const Subject subject = {
+    .set_up = volumes_set_up,
     .start = start,
     .equip = equip,
     .moves = moves,
@@ -226,9 +227,3 @@ const Subject subject = {
     .clean_up = clean_up,
     .check_new = leave_traces,
 };
-
-void fuzz_set_up(void)
-{
-    harness_set_up();
-    volumes_set_up();
-}

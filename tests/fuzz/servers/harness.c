@@ -19,10 +19,13 @@ typedef struct Census {
     Holdings servers;
 } Census;
 
-void harness_set_up(void)
+void fuzz_set_up(void)
 {
     programs_set_up();
     fuzz_add_random_seeds(SEEDS, SEED_SIZE);
+    if (subject.set_up) {
+        subject.set_up();
+    }
 }
 
 Resources take_quota(Input *input, uint64_t memory)

@@ -17,6 +17,9 @@
 typedef void Move(const Client *client, Input *input);
 
 typedef struct Subject {
+    /* Optional: called once, before any input. */
+    void (*set_up)(void);
+
     /* Starts the server at SEL_SERVICE, and gives the witness what it uses. */
     void (*start)(Input *input);
 
@@ -42,9 +45,6 @@ typedef struct Subject {
 
 /* Each target defines it. */
 extern const Subject subject;
-
-/* For fuzz_set_up */
-void harness_set_up(void);
 
 /* A server's quota, ample or tight. It needs `memory` whatever it is asked. */
 Resources take_quota(Input *input, uint64_t memory);

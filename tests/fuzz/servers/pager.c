@@ -349,6 +349,7 @@ static Move *const moves[] = {
 };
 
 const Subject subject = {
+    .set_up = volumes_set_up,
     .start = start,
     .equip = equip,
     .moves = moves,
@@ -357,9 +358,3 @@ const Subject subject = {
     .check_old = check_old,
     .check_new = check_new,
 };
-
-void fuzz_set_up(void)
-{
-    harness_set_up();
-    volumes_set_up();
-}

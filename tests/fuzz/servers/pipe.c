@@ -96,8 +96,3 @@ const Subject subject = {
     .check_old = check_old,
     .check_new = check_new,
 };
-
-void fuzz_set_up(void)
-{
-    harness_set_up();
-}

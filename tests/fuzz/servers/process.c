@@ -291,8 +291,3 @@ const Subject subject = {
     .clean_up = end_orphans,
     .check_new = check_new,
 };
-
-void fuzz_set_up(void)
-{
-    harness_set_up();
-}

@@ -11,7 +11,7 @@
 #ifndef TESTS_GUEST_ESCAPE_ESCAPE_H
 #define TESTS_GUEST_ESCAPE_ESCAPE_H
 
-#include "tests/guest/file/support.h"
+#include "tests/guest/file/raw.h"
 
 /* The quota that it is given */
 #define MEMORY_LIMIT (8 * KIB * KIB)

@@ -4,7 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/guest/file/support.h"
+#include "tests/guest/file/raw.h"
 
 FILE_TEST(a_write_is_visible_to_another_open_at_once)
 {

@@ -4,7 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/guest/file/support.h"
+#include "tests/guest/file/raw.h"
 
 Status raw_delegate(Raw *raw, Selector capability, uint32_t number)
 {

@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "tests/guest/file/raw.h"
 #include "tests/guest/pager/support.h"
 
 #define OWN PAGER_OWN_SPACE

@@ -13,6 +13,7 @@
 #define WINDOW ((volatile BankWindow *)BANK_WINDOW)
 #define MARK 0xba2c0ffee
 #define ROUNDS 4
+#define PAUSE (100 * MICROSECONDS)
 
 static PeInfo first_pe(void)
 {
@@ -23,27 +24,19 @@ static PeInfo first_pe(void)
     return info;
 }
 
-static void keep_yielding(uintptr_t unused)
-{
-    for (;;) {
-        progress();
-        take_turns();
-    }
-}
-
 SCENE(vpes_are_spilled_only_if_they_outnumber_the_banks)
 {
-    Actor *first = actor_start(0, MIDDLE, keep_yielding, 0);
+    Actor *first = actor_start(0, MIDDLE, yielder, 0);
     uint64_t spills = first_pe().spills;
 
     for (unsigned i = 1; i < stage.banks; i++) {
-        await_progress(actor_start(0, MIDDLE, keep_yielding, 0), ROUNDS);
+        await_progress(actor_start(0, MIDDLE, yielder, 0), ROUNDS);
     }
     CHECK(schedule_of(first).switches >= ROUNDS - 1);
     CHECK_EQUAL(first_pe().banks_in_use, stage.banks);
     CHECK_EQUAL(first_pe().spills, spills);
 
-    await_progress(actor_start(0, MIDDLE, keep_yielding, 0), ROUNDS);
+    await_progress(actor_start(0, MIDDLE, yielder, 0), ROUNDS);
     CHECK(first_pe().spills > spills);
 }
 
@@ -172,17 +165,9 @@ static void reach_for_banks(uintptr_t unused)
     }
 }
 
-static void hold_registers(uintptr_t unused)
-{
-    for (;;) {
-        core_hold_sleeping(100 * MICROSECONDS);
-        progress();
-    }
-}
-
 SCENE(ring_0_can_neither_select_nor_spill_nor_fill)
 {
-    Actor *bystander = actor_start(0, MIDDLE, hold_registers, 0);
+    Actor *bystander = actor_start(0, MIDDLE, core_holder, PAUSE);
 
     await_progress(bystander, 1);
     actor_finish(actor_start(0, MIDDLE, reach_for_banks, 0));
@@ -204,7 +189,7 @@ static void return_with_wrecked_window(uintptr_t unused)
 
 SCENE(a_vpe_that_wrecks_its_window_harms_only_itself)
 {
-    Actor *bystander = actor_start(0, MIDDLE, hold_registers, 0);
+    Actor *bystander = actor_start(0, MIDDLE, core_holder, PAUSE);
     Actor *villain = actor_start(0, MIDDLE, return_with_wrecked_window, 0);
 
     villain->may_die = true;

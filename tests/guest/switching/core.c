@@ -162,6 +162,14 @@ void core_hold_sleeping(uint64_t nanoseconds)
     check_state();
 }
 
+void core_holder(uintptr_t pause)
+{
+    for (;;) {
+        core_hold_sleeping(pause);
+        progress();
+    }
+}
+
 /* A VPE can write to its own helper's data through its DTU. */
 static void set_gate(unsigned vector, void (*handler)(void), uint64_t flags)
 {

@@ -45,6 +45,9 @@ typedef struct CoreState {
 void core_hold_spinning(uint64_t turns);
 void core_hold_sleeping(uint64_t nanoseconds);
 
+/* A role that advances after each such sleep */
+_Noreturn void core_holder(uintptr_t pause);
+
 /* An entry point that fills in core_found, and goes on at core_next_entry */
 void core_record_entry(void);
 extern CoreState core_found;

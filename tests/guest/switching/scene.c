@@ -310,6 +310,14 @@ void napper(uintptr_t pause)
     }
 }
 
+void yielder(uintptr_t unused)
+{
+    for (;;) {
+        progress();
+        take_turns();
+    }
+}
+
 Actor *start_spinner(uint64_t place, unsigned priority)
 {
     Actor *actor = actor_start(place, priority, spinner, 0);

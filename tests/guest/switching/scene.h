@@ -92,6 +92,9 @@ bool is_cut(void);
 _Noreturn void spinner(uintptr_t unused);
 _Noreturn void napper(uintptr_t pause);
 
+/* One that takes turns with the others after each step */
+_Noreturn void yielder(uintptr_t unused);
+
 /* Starts a spinner, and waits until it needs its pager no more. */
 Actor *start_spinner(uint64_t place, unsigned priority);
 

@@ -9,6 +9,8 @@
 #include "tests/guest/switching/core.h"
 #include "tests/guest/switching/scene.h"
 
+#define PAUSE MILLISECONDS
+
 /* With a seed, its time limit is in instructions. These cost QEMU least. */
 __attribute__((naked)) static void spin_masked(void)
 {
@@ -46,14 +48,6 @@ static void divert_the_interrupt(uintptr_t handler)
     spinner(0);
 }
 
-static void hold_registers(uintptr_t unused)
-{
-    for (;;) {
-        core_hold_sleeping(MILLISECONDS);
-        progress();
-    }
-}
-
 static ExitCause end_of(Actor *villain, const Actor *bystander)
 {
     ExitCause cause;
@@ -70,7 +64,7 @@ static ExitCause end_of(Actor *villain, const Actor *bystander)
 /* The bystander is suspended meanwhile, and wants the PE back. */
 static ExitCause fate_of(Role *role, void (*function)(void))
 {
-    Actor *bystander = actor_start(0, MIDDLE, hold_registers, 0);
+    Actor *bystander = actor_start(0, MIDDLE, core_holder, PAUSE);
 
     await_progress(bystander, 1);
     return end_of(actor_start(0, MIDDLE, role, (uintptr_t)function), bystander);
@@ -78,7 +72,7 @@ static ExitCause fate_of(Role *role, void (*function)(void))
 
 static void check_switched_regardless(Role *role, void (*function)(void))
 {
-    Actor *bystander = actor_start(0, MIDDLE, hold_registers, 0);
+    Actor *bystander = actor_start(0, MIDDLE, core_holder, PAUSE);
     Actor *villain = actor_start(0, MIDDLE, role, (uintptr_t)function);
 
     await_progress(bystander, 20);
@@ -125,7 +119,7 @@ SCENE(a_vpe_whose_helper_never_returns_from_the_interrupt_loses_its_pe)
         return;
     }
     /* A switch raises no interrupt, but a miss of its DTU may. */
-    bystander = actor_start(0, MIDDLE, hold_registers, 0);
+    bystander = actor_start(0, MIDDLE, core_holder, PAUSE);
     actor_start(0, MIDDLE, divert_the_interrupt, (uintptr_t)halt_masked)
         ->may_die = true;
     await_progress(bystander, 20);
@@ -154,7 +148,7 @@ __attribute__((naked)) static void vacate_unsaved(void)
 
 SCENE(a_vpe_that_vacates_without_saving_harms_only_itself)
 {
-    Actor *bystander = actor_start(0, MIDDLE, hold_registers, 0);
+    Actor *bystander = actor_start(0, MIDDLE, core_holder, PAUSE);
     Actor *villain =
         actor_start(0, MIDDLE, misbehave, (uintptr_t)vacate_unsaved);
 
@@ -165,7 +159,7 @@ SCENE(a_vpe_that_vacates_without_saving_harms_only_itself)
 SCENE(a_vpe_whose_saved_state_is_wiped_harms_only_itself)
 {
     Actor *victim = start_spinner(0, LOW);
-    Actor *bystander = actor_start(0, MIDDLE, hold_registers, 0);
+    Actor *bystander = actor_start(0, MIDDLE, core_holder, PAUSE);
     Actor *hog = start_spinner(0, MIDDLE);
     ExitCause cause;
 

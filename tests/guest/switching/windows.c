@@ -274,20 +274,12 @@ static void pause_at_random(void)
     CHECK_OK(clock_sleep(1 + random_below(50 * MICROSECONDS)));
 }
 
-static void progress_and_yield(uintptr_t unused)
-{
-    for (;;) {
-        progress();
-        take_turns();
-    }
-}
-
 SCENE(a_vpe_is_destroyed_at_any_step_of_a_switch)
 {
-    Actor *bystander = actor_start(0, MIDDLE, progress_and_yield, 0);
+    Actor *bystander = actor_start(0, MIDDLE, yielder, 0);
 
     for (unsigned round = 0; round < DEATHS; round++) {
-        Actor *victim = actor_start(0, MIDDLE, progress_and_yield, 0);
+        Actor *victim = actor_start(0, MIDDLE, yielder, 0);
 
         /* Otherwise it is still starting, and waits for its pager. */
         if (round % 3) {

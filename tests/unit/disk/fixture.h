@@ -5,8 +5,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#ifndef TESTS_DISK_FIXTURE_H
-#define TESTS_DISK_FIXTURE_H
+#ifndef TESTS_UNIT_DISK_FIXTURE_H
+#define TESTS_UNIT_DISK_FIXTURE_H
 
 #include "servers/fs/disk/check.h"
 #include "servers/fs/disk/disk.h"

@@ -4,8 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#ifndef TESTS_SHELL_SUPPORT_H
-#define TESTS_SHELL_SUPPORT_H
+#ifndef TESTS_UNIT_SHELL_SUPPORT_H
+#define TESTS_UNIT_SHELL_SUPPORT_H
 
 #include <setjmp.h>
 #include <stdarg.h>

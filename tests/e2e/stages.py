@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""Boards and timings for the scenes of tests/guest/switching/scene.h."""
+
+SLICES = ["10us", "13us", "37us", "200us"]
+IDLE_DELAYS = ["20us", "1ns", "3us"]
+
+
+def with_stage(kind: str, banks: int = 0) -> list[str]:
+    """A core for each server and the test, and two more for what it starts."""
+    settings = [
+        "pe.core.count=8",
+        "pe.large.count=0",
+        f"pe.stage.kind={kind}",
+        "pe.stage.count=2",
+        f"pe.stage.banks={banks}",
+        "pe.core.memory=8MiB",  # so that a clone fits the stage
+        "pe.stage.memory=8MiB",
+        "pe.small.count=0" if kind == "paged" else "kernel.swap=256MiB",
+    ]
+    return [*board_of(kind), *(f"--set={setting}" for setting in settings)]
+
+
+def board_of(kind: str) -> list[str]:
+    return ["--board", "default" if kind == "paged" else kind]
+
+
+def timing_of(seed: int | None) -> list[str]:
+    if seed is None:
+        return []
+    return [
+        f"--seed={seed}",
+        f"--set=kernel.slice={SLICES[seed % len(SLICES)]}",
+        f"--set=kernel.idle_delay={IDLE_DELAYS[seed % len(IDLE_DELAYS)]}",
+    ]
+
+
+def sweep(**seeds: int) -> list[tuple[str, int | None]]:
+    """So many seeds for each kind of core, and one run in the host's time."""
+    return [(kind, seed) for kind in seeds for seed in (None, *range(seeds[kind]))]
