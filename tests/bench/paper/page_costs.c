@@ -95,8 +95,10 @@ static void read_by_dtu(const char *region, uint64_t start, bool is_scattered)
 }
 
 /* The second pass is the first without its misses. */
-static void miss(const char *cold, const char *warm, bool is_scattered)
+static void miss(const char *name, bool is_scattered)
 {
+    /* One buffer for both names: a mark's cost depends on its alignment. */
+    char region[32];
     Selector vpe = is_type_b ? accelerator.vpe.selector : SEL_VPE;
     uint64_t start = fresh_addresses();
 
@@ -105,8 +107,10 @@ static void miss(const char *cold, const char *warm, bool is_scattered)
                             (page << is_scattered) * PAGE, PAGE, RIGHT_READ),
                     "mapping a frame");
     }
-    read_by_dtu(cold, start, is_scattered);
-    read_by_dtu(warm, start, is_scattered);
+    snprintf(region, sizeof(region), "%s cold", name);
+    read_by_dtu(region, start, is_scattered);
+    snprintf(region, sizeof(region), "%s warm", name);
+    read_by_dtu(region, start, is_scattered);
 }
 
 /* Page faults */
@@ -178,9 +182,9 @@ int main(int argc, char **argv)
     }
     make_data();
 
-    miss("warm-up", "warm-up", true);
-    miss("scattered cold", "scattered warm", true);
-    miss("contiguous cold", "contiguous warm", false);
+    miss("warm-up", true);
+    miss("scattered", true);
+    miss("contiguous", false);
 
     fault("warm-up", false, 1);
     fault("warm-up", true, 1);
