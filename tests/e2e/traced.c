@@ -181,10 +181,15 @@ int main(int argc, char **argv)
     measure("copy", copy);
     measure("touch", touch);
     measure("lack", lack);
+
+    /* A mark's cost depends on where its name lies, so both have one place. */
+    char spin_name[] = "spin-1";
+
     rounds = 1000;
-    measure("spin-1", spin);
+    measure(spin_name, spin);
     rounds = 2001000;
-    measure("spin-2", spin);
+    spin_name[sizeof(spin_name) - 2] = '2';
+    measure(spin_name, spin);
 
     check(vpe_create(&child, "a \"b\",\n\xff\xc3\xa9", SEL_QUOTA, NULL));
     check(vpe_run(&child, crash, NULL));
