@@ -7,7 +7,7 @@ from typing import Unpack
 
 from . import launch
 from .emulator import GRACE, Emulator, terminal_restored
-from .errors import EXIT_FAILURE
+from .errors import EXIT_FAILURE, os_errors_explained
 from .options import Options, from_keywords
 from .steps import say
 
@@ -22,7 +22,7 @@ def call(
     blocked afterwards.
     """
     checked = from_keywords(options, line)
-    with launch.prepared(checked, exclusive) as prepared:
+    with os_errors_explained(), launch.prepared(checked, exclusive) as prepared:
         return run_to_end(prepared, checked.timeout)
 
 
