@@ -72,12 +72,12 @@ EXPERIMENT = Experiment(
     section="6.7.2",
     title="Batch sizes of request accelerators",
     method="""
-        [`offload --batch`](accelerators.md#the-batch-size) runs each logic on mapped files,
-        after one run to warm up. A job has about a thousand steps, and the model gives
-        each 1 µs. The times are from the trace: for a message until its answer, and for
-        the job from its first message to its last answer, page faults included. The
-        instructions are those of all x86 cores for the whole command. Each output must
-        be NumPy's. How soon the gain levels off depends on that assumed 1 µs.
+        [`offload --batch`](accelerators.md#the-batch-size) runs each logic on mapped
+        files, after one run to warm up. A job has about a thousand steps, and the model
+        gives each 1 µs. The times are from the trace: for a message until its answer,
+        and for the job from its first message to its last answer, page faults included.
+        The instructions are those of all x86 cores for the whole command. Each output
+        must be NumPy's. How soon the gain levels off depends on that assumed 1 µs.
     """,
     columns={
         "workload": "Workload",

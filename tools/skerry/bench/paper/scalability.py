@@ -116,10 +116,10 @@ EXPERIMENT = Experiment(
     section="8.3",
     title="One kernel, 1 to 8 file servers and 1 to 32 applications",
     method="""
-        The real [workloads](testing.md#workloads) run side by side, with a paged core for each
-        program and each server. The archives have 4 MiB and the pipelines' text 256
-        KiB, a quarter of the thesis's. A pipeline counts as two applications. The
-        instances are dealt out to [independent file
+        The real [workloads](testing.md#workloads) run side by side, with a paged core
+        for each program and each server. The archives have 4 MiB and the pipelines'
+        text 256 KiB, a quarter of the thesis's. A pipeline counts as two applications.
+        The instances are dealt out to [independent file
         servers](files.md#several-file-servers), each with a copy of the inputs. Every
         point is a run of its own, and the data say how many instances were still
         running when the last had started. A short link delay, which costs no
@@ -247,8 +247,8 @@ EXPERIMENT = Experiment(
             "Its load is over 100%, and over each server's",
             _sqlite_meets_the_kernel,
             "An open file is a handle here, not a session, so opening and closing "
-            "[need no system call](thesis.md#chapter-4-operating-system-services). The file "
-            "servers remain the limit.",
+            "[need no system call](thesis.md#chapter-4-operating-system-services). "
+            "The file servers remain the limit.",
         ),
         Trend(
             "32 of LevelDB reach 87% with 8 servers.",
