@@ -30,6 +30,7 @@ typedef enum HostChannel {
     HOST_POWER,
     HOST_DISK0,
     HOST_DISK1,
+    HOST_SNAPSHOTS,
     HOST_CHANNELS,
 } HostChannel;
 
@@ -58,7 +59,11 @@ typedef enum HostChannel {
       "DISK: makes it `value` bytes long and replaces the old one with it.") \
     X(CANCEL_READS, 9, \
       "STDIN, and never waits: ends the READs that wait with ERR_CANCELLED, " \
-      "so that a reader which has died takes no more input.")
+      "so that a reader which has died takes no more input.") \
+    X(SNAPSHOT, 10, \
+      "SNAPSHOTS: asks the host to save the machine, where the host likes. " \
+      "A machine that is resumed gets the same answer as the one that was " \
+      "saved.")
 /* clang-format on */
 
 #define HOST_OPERATION_ENUMERATOR(NAME, number, text) HOST_##NAME = (number),
@@ -81,6 +86,7 @@ _Static_assert(sizeof(HostRequest) == 16, "HostRequest has no padding");
 
 #define HOST_ATTACHED 1U
 #define HOST_IS_TERMINAL 2U
+#define HOST_IS_STALE 4U /* a disk that wants a save, changes or not */
 
 /* The data of a READ follows. */
 typedef struct HostReply {

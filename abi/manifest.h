@@ -19,12 +19,16 @@
 #define MANIFEST_MAX_ARGUMENTS 256 /* of one program, with its name */
 #define MANIFEST_MAX_SIZE 0x100000
 
+/* With a colon, so that it takes no name from a service */
+#define GRANT_SNAPSHOTS "host:snapshots"
+
 /* Send gates to the host port. X(grant's name, channels, credits) */
-#define MANIFEST_HOST_GATES(X)        \
-    X("stdin", 1U << HOST_STDIN, 2)   \
-    X("stdout", 1U << HOST_STDOUT, 2) \
-    X("stderr", 1U << HOST_STDERR, 2) \
-    X("disks", 1U << HOST_DISK0 | 1U << HOST_DISK1, 1)
+#define MANIFEST_HOST_GATES(X)                         \
+    X("stdin", 1U << HOST_STDIN, 2)                    \
+    X("stdout", 1U << HOST_STDOUT, 2)                  \
+    X("stderr", 1U << HOST_STDERR, 2)                  \
+    X("disks", 1U << HOST_DISK0 | 1U << HOST_DISK1, 1) \
+    X(GRANT_SNAPSHOTS, 1U << HOST_SNAPSHOTS, 1)
 
 /* Boot modules that can be granted. X(name of the module and of the grant) */
 #define MANIFEST_MODULES(X) X("root") X("home")

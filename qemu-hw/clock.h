@@ -10,6 +10,7 @@
 /* With a seed, time is counted in instructions, at one nanosecond each. */
 void skerry_clock_init(bool seeded, uint64_t seed);
 bool skerry_is_seeded(void);
+uint64_t skerry_seed(void);
 
 /* Nanoseconds since boot, and the time of boot since 1970 */
 uint64_t skerry_now(void);

@@ -70,3 +70,61 @@ bool skerry_context_has_vpe(unsigned element)
 
     return context && context->dtu.state.vpe != VPE_ID_NONE;
 }
+
+static const VMStateField context_state_fields[] = {
+    VMSTATE_STRUCT(dtu, Context, 0, skerry_dtu_state, Dtu),
+    VMSTATE_SPARSE(registers, Context),
+    VMSTATE_END_OF_LIST(),
+};
+
+static const VMStateDescription context_state = {
+    .name = "skerry-context",
+    .fields = context_state_fields,
+};
+
+/* Those that were ever named, each after its element. No context is PE 0. */
+static int store_put(QEMUFile *file, void *unused, size_t size,
+                     const VMStateField *field, JSONWriter *description)
+{
+    for (unsigned i = 0; i < ARRAY_SIZE(contexts); i++) {
+        if (contexts[i]) {
+            qemu_put_be32(file, DTU_FIRST_CONTEXT + i);
+            vmstate_save_state(file, &context_state, contexts[i], NULL);
+        }
+    }
+    qemu_put_be32(file, 0);
+    return 0;
+}
+
+static int store_get(QEMUFile *file, void *unused, size_t size,
+                     const VMStateField *field)
+{
+    unsigned element;
+
+    while ((element = qemu_get_be32(file)) != 0) {
+        Dtu *dtu = skerry_context(element);
+
+        if (!dtu || vmstate_load_state(file, &context_state,
+                                       container_of(dtu, Context, dtu), 0)) {
+            return -EINVAL;
+        }
+    }
+    return 0;
+}
+
+static const VMStateInfo store_info = { "contexts", store_get, store_put };
+
+static const VMStateField store_state_fields[] = {
+    VMSTATE_COMPUTED("contexts", store_info),
+    VMSTATE_END_OF_LIST(),
+};
+
+static const VMStateDescription store_state = {
+    .name = "skerry-contexts",
+    .fields = store_state_fields,
+};
+
+void skerry_contexts_init(void)
+{
+    vmstate_register(NULL, 0, &store_state, NULL);
+}

@@ -9,6 +9,9 @@
 
 #include "element.h"
 
+/* Makes it a part of the migration stream. */
+void skerry_contexts_init(void);
+
 /* Empties it. A context's memory is the DRAM. */
 void skerry_contexts_reset(SkerryElement *dram);
 

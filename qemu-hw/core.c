@@ -396,11 +396,62 @@ static void core_realize(DeviceState *device, Error **errp)
     core_create_cpu(core, errp);
 }
 
+/*
+ * QEMU's own section for the CPU, which is loaded before this, lacks what only
+ * TCG has, such as the rest of an exception that is about to be delivered. A
+ * bank has it all.
+ */
+static int cpu_put(QEMUFile *file, void *opaque, size_t size,
+                   const VMStateField *field, JSONWriter *description)
+{
+    SkerryCore *core = opaque;
+    CPUState *cpu = core->runner.cpu;
+    g_autofree CoreBank *bank = g_new0(CoreBank, 1);
+
+    /* A command is held back only while its target executes. */
+    assert(!core->held_back.doorbell);
+
+    core_bank_save(core, bank);
+    vmstate_info_sparse.put(file, bank, sizeof(*bank), field, NULL);
+    qemu_put_byte(file, (cpu->tcg_cflags & CF_COUNT_INSNS) != 0);
+
+    /* Where a block ends decides when an interrupt is taken. */
+    qemu_put_be32(file, skerry_is_seeded() ? cpu->cflags_next_tb : -1);
+    return 0;
+}
+
+static int cpu_get(QEMUFile *file, void *opaque, size_t size,
+                   const VMStateField *field)
+{
+    SkerryCore *core = opaque;
+    g_autofree CoreBank *bank = g_new0(CoreBank, 1);
+
+    vmstate_info_sparse.get(file, bank, sizeof(*bank), field);
+    core_bank_load(core, bank);
+    core_count_instructions(&core->parent_obj, qemu_get_byte(file));
+    core->runner.cpu->cflags_next_tb = qemu_get_be32(file);
+    return 0;
+}
+
+static const VMStateInfo cpu_info = { "cpu", cpu_get, cpu_put };
+
+static const VMStateField core_state_fields[] = {
+    VMSTATE_ELEMENT(SkerryCore),          VMSTATE_COMPUTED("cpu", cpu_info),
+    VMSTATE_SPARSE(executed, SkerryCore), VMSTATE_BOOL(started, SkerryCore),
+    VMSTATE_RUNNER(runner, SkerryCore),   VMSTATE_END_OF_LIST(),
+};
+
+static const VMStateDescription core_state = {
+    .name = TYPE_SKERRY_CORE,
+    .fields = core_state_fields,
+};
+
 static void core_class_init(ObjectClass *class, void *data)
 {
     SkerryElementClass *element_class = SKERRY_ELEMENT_CLASS(class);
 
     DEVICE_CLASS(class)->realize = core_realize;
+    DEVICE_CLASS(class)->vmsd = &core_state;
     element_class->start = core_start;
     element_class->stop = core_stop;
     element_class->keep = core_keep;

@@ -10,7 +10,6 @@
 
 #include "qemu/osdep.h"
 #include "hw/boards.h"
-#include "migration/vmstate.h"
 #include "qapi/error.h"
 #include "qemu/log.h"
 #include "system/reset.h"
@@ -392,12 +391,17 @@ static void element_reset_hold(Object *object, ResetType type)
     }
 }
 
+/* A context's shape is that of the PE which its VPE was on last. */
 static const VMStateField dtu_state_fields[] = {
-    VMSTATE_BUFFER_UNSAFE(state, Dtu, 0, sizeof(DtuState)),
+    VMSTATE_UINT32(element, Dtu), VMSTATE_UINT32(endpoints, Dtu),
+    VMSTATE_UINT32(headers, Dtu), VMSTATE_UINT64(memory_size, Dtu),
+    VMSTATE_BOOL(is_paged, Dtu),  VMSTATE_BOOL(has_mmu, Dtu),
+    VMSTATE_UINT32(cu_type, Dtu), VMSTATE_UINT32(cu_size, Dtu),
+    VMSTATE_UINT64(base, Dtu),    VMSTATE_SPARSE(state, Dtu),
     VMSTATE_END_OF_LIST(),
 };
 
-static const VMStateDescription dtu_state = {
+const VMStateDescription skerry_dtu_state = {
     .name = "skerry-dtu",
     .version_id = DTU_STATE_VERSION,
     .minimum_version_id = DTU_STATE_VERSION,
@@ -405,14 +409,15 @@ static const VMStateDescription dtu_state = {
 };
 
 static const VMStateField element_state_fields[] = {
-    VMSTATE_STRUCT_POINTER(dtu, SkerryElement, dtu_state, Dtu),
+    VMSTATE_STRUCT_POINTER(dtu, SkerryElement, skerry_dtu_state, Dtu),
+    VMSTATE_SPARSE(registers, SkerryElement),
+    VMSTATE_ALARM(alarm, SkerryElement),
+    VMSTATE_COMPUTED("memory", skerry_memory_info),
     VMSTATE_END_OF_LIST(),
 };
 
-static const VMStateDescription element_state = {
+const VMStateDescription skerry_element_state = {
     .name = TYPE_SKERRY_ELEMENT,
-    .version_id = DTU_STATE_VERSION,
-    .minimum_version_id = DTU_STATE_VERSION,
     .fields = element_state_fields,
 };
 
@@ -421,7 +426,7 @@ static void element_class_init(ObjectClass *class, void *data)
     DeviceClass *device_class = DEVICE_CLASS(class);
 
     device_class->realize = element_realize;
-    device_class->vmsd = &element_state;
+    device_class->vmsd = &skerry_element_state;
     device_class->bus_type = TYPE_SKERRY_BUS;
     device_class->user_creatable = false;
     device_class->hotpluggable = false;

@@ -83,4 +83,10 @@ const char *skerry_command_name(DtuOpcode opcode);
 /* That of a PE, of the DRAM or of a context; NULL for any other number */
 Dtu *skerry_dtu_at(unsigned number);
 
+extern const VMStateDescription skerry_dtu_state, skerry_element_state;
+
+/* The first field of a subclass's state */
+#define VMSTATE_ELEMENT(Type) \
+    VMSTATE_STRUCT(parent_obj, Type, 0, skerry_element_state, SkerryElement)
+
 #endif

@@ -15,14 +15,15 @@
 #include "qapi/visitor.h"
 #include "qemu/accel.h"
 #include "qemu/error-report.h"
-#include "qemu/guest-random.h"
 #include "qemu/units.h"
 #include "system/cpu-timers.h"
 #include "system/reset.h"
+#include "system/runstate.h"
 #include "system/system.h"
 #include "system/tcg.h"
 
 #include "boot.h"
+#include "contexts.h"
 #include "core.h"
 #include "interconnect.h"
 
@@ -80,15 +81,12 @@ static void skerry_init(MachineState *state)
                 icount_enabled() != ICOUNT_ADAPTATIVE,
             "-M skerry,seed=N and -icount shift=0 go together");
 
-    if (machine->seeded) {
-        g_autofree char *seed = g_strdup_printf("%" PRIu64, machine->seed);
-
-        qemu_guest_random_seed_main(seed, &error_abort);
-    }
+    skerry_migration_init();
     skerry_clock_init(machine->seeded, machine->seed);
     scheduler_init(qemu_tcg_mttcg_enabled());
     skerry_interconnect_create(OBJECT(machine));
     machine_create_dram(machine);
+    skerry_contexts_init();
 
     /* Each commit rebuilds the view of every core that there is by then. */
     memory_region_transaction_begin();
@@ -99,7 +97,9 @@ static void skerry_init(MachineState *state)
 static void machine_reset(MachineState *state, ResetType type)
 {
     qemu_devices_reset(type);
-    skerry_boot(state, SKERRY_MACHINE(state)->dram, &error_fatal);
+    if (!runstate_check(RUN_STATE_INMIGRATE)) {
+        skerry_boot(state, SKERRY_MACHINE(state)->dram, &error_fatal);
+    }
 }
 
 static void machine_set_seed(Object *object, Visitor *visitor, const char *name,
@@ -115,10 +115,13 @@ static void machine_set_counters(Object *object, bool value, Error **errp)
     skerry_has_counters = value;
 }
 
-/* TCG provides for threads before the devices say how many cores there are. */
 static void machine_instance_init(Object *object)
 {
+    /* TCG provides for threads before the devices say how many there are. */
     MACHINE(object)->smp.max_cpus = BOOT_MAX_PES;
+
+    /* A snapshot has no description of its fields, so no stream has. */
+    MACHINE(object)->suppress_vmdesc = true;
 }
 
 static void machine_class_init(ObjectClass *class, void *data)

@@ -13,7 +13,6 @@
 #include "qemu/osdep.h"
 #include "exec/exec-all.h"
 #include "exec/ram_addr.h"
-#include "migration/vmstate.h"
 #include "qemu/bitmap.h"
 #include "qemu/cutils.h"
 #include "qemu/madvise.h"
@@ -167,7 +166,7 @@ bool skerry_element_create_memory(SkerryElement *element, const char *name,
                                                 RAM_NORESERVE, errp)) {
         return false;
     }
-    vmstate_register_ram_global(&element->memory);
+    qemu_ram_set_idstr(element->memory.ram_block, name, NULL);
     element->bytes = memory_region_get_ram_ptr(&element->memory);
     element->ram_address = memory_region_get_ram_addr(&element->memory);
     element->stored = bitmap_new((long)DIV_ROUND_UP(size, PAGE));

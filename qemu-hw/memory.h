@@ -33,4 +33,7 @@ void skerry_element_move(SkerryElement *to, uint64_t to_address,
                          SkerryElement *from, uint64_t from_address,
                          uint64_t size);
 
+/* For VMSTATE_COMPUTED, of an element (memory-state.c) */
+extern const VMStateInfo skerry_memory_info;
+
 #endif

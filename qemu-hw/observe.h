@@ -54,4 +54,10 @@ extern NotifierList skerry_doorbell_observers;
 /* With a seed only: the Runner that is about to execute instructions */
 extern NotifierList skerry_turn_observers;
 
+/*
+ * The guest asks for a snapshot. They get the Status that it will be told,
+ * which one that holds the machine may change until it lets go.
+ */
+extern NotifierList skerry_snapshot_observers;
+
 #endif

@@ -13,6 +13,7 @@
 #include "qemu/notify.h"
 
 #include "clock.h"
+#include "migration.h"
 #include "util/list.h"
 
 /* Cores take turns on one host thread, or have one each. */
@@ -21,6 +22,14 @@ void scheduler_init(bool is_parallel);
 /* Nothing runs and no time passes, while a seeded machine waits for the host.
  */
 void scheduler_freeze(bool frozen);
+
+/* Where a runner of a seeded machine stands, as a snapshot has it */
+typedef struct RunnerPlace {
+    bool is_current;
+    bool is_favourite;
+    bool is_woken;
+    uint8_t ahead; /* how many there are, in its queue */
+} RunnerPlace;
 
 typedef struct Runner {
     /* A core has the first. An accelerator has the second, which is brief. */
@@ -35,6 +44,7 @@ typedef struct Runner {
 
     bool is_metered;
     uint64_t time_run;
+    RunnerPlace place;
 
     /* Of a core with a thread of its own */
     bool is_in_thread; /* it is executing, and may be looked at by no other */
@@ -87,8 +97,16 @@ struct Alarm {
     void (*ring)(Alarm *alarm);
     uint64_t when;
     QTAILQ_ENTRY(Alarm) entry;
+    uint32_t place; /* among those with the same time, as a snapshot has it */
 };
 
 void alarm_set(Alarm *alarm, uint64_t when);
+
+extern const VMStateDescription runner_state, alarm_state;
+
+#define VMSTATE_RUNNER(member, Type) \
+    VMSTATE_STRUCT(member, Type, 0, runner_state, Runner)
+#define VMSTATE_ALARM(member, Type) \
+    VMSTATE_STRUCT(member, Type, 0, alarm_state, Alarm)
 
 #endif

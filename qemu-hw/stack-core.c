@@ -65,9 +65,22 @@ static void stack_pe_realize(DeviceState *device, Error **errp)
     }
 }
 
+static const VMStateField stack_pe_state_fields[] = {
+    VMSTATE_STRUCT(parent_obj, SkerryStackCore, 0, skerry_stepper_state,
+                   SkerryStepper),
+    VMSTATE_SPARSE(executed, SkerryStackCore),
+    VMSTATE_END_OF_LIST(),
+};
+
+static const VMStateDescription stack_pe_state = {
+    .name = TYPE_SKERRY_STACK_CORE,
+    .fields = stack_pe_state_fields,
+};
+
 static void stack_pe_class_init(ObjectClass *class, void *data)
 {
     DEVICE_CLASS(class)->realize = stack_pe_realize;
+    DEVICE_CLASS(class)->vmsd = &stack_pe_state;
     SKERRY_ELEMENT_CLASS(class)->count_instructions =
         stack_pe_count_instructions;
     SKERRY_ELEMENT_CLASS(class)->take_instructions = stack_pe_take_instructions;

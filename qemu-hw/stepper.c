@@ -91,10 +91,25 @@ static void stepper_init(Object *object)
     stepper->alarm.ring = stepper_alarm_rings;
 }
 
+static const VMStateField stepper_state_fields[] = {
+    VMSTATE_ELEMENT(SkerryStepper),
+    VMSTATE_RUNNER(runner, SkerryStepper),
+    VMSTATE_ALARM(alarm, SkerryStepper),
+    VMSTATE_UINT64(busy_until, SkerryStepper),
+    VMSTATE_END_OF_LIST(),
+};
+
+/* The CU's own registers are in its DTU's state. */
+const VMStateDescription skerry_stepper_state = {
+    .name = TYPE_SKERRY_STEPPER,
+    .fields = stepper_state_fields,
+};
+
 static void stepper_class_init(ObjectClass *class, void *data)
 {
     SkerryElementClass *element_class = SKERRY_ELEMENT_CLASS(class);
 
+    DEVICE_CLASS(class)->vmsd = &skerry_stepper_state;
     element_class->start = stepper_start;
     element_class->stop = stepper_stop;
     element_class->stall = stepper_stall;

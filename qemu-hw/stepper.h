@@ -34,4 +34,6 @@ struct SkerryStepperClass {
     void (*step)(SkerryStepper *stepper, ObservedWork *work);
 };
 
+extern const VMStateDescription skerry_stepper_state;
+
 #endif

@@ -110,6 +110,7 @@ Status host_disk_commit(HostDisk *disk, uint64_t size)
     if (disk->saved >= 0) {
         close(disk->saved);
     }
+    disk->is_stale = false;
     disk->saved = disk->draft;
     disk->draft = -1;
     return ERR_NONE;

@@ -16,8 +16,9 @@
 typedef struct HostDisk {
     char *path; /* NULL if nothing is attached */
     char *draft_path;
-    int draft; /* -1 unless a save is under way */
-    int saved; /* kept open for its lock */
+    int draft;     /* -1 unless a save is under way */
+    int saved;     /* kept open for its lock */
+    bool is_stale; /* the guest comes from a snapshot, and not from this file */
 } HostDisk;
 
 void host_disk_init(HostDisk *disk);

@@ -15,22 +15,16 @@
 #include "qemu/osdep.h"
 #include "hw/qdev-properties.h"
 #include "migration/misc.h"
-#include "migration/vmstate.h"
 #include "qapi/error.h"
 #include "qemu/timer.h"
 #include "system/runstate.h"
 #include "system/system.h"
 
-#include "../element.h"
 #include "../memory.h"
-#include "abi/host.h"
+#include "../observe.h"
 #include "console.h"
-#include "disk.h"
 #include "keys.h"
-#include "stream.h"
-
-#define TYPE_SKERRY_HOST_PORT "skerry-host-port"
-OBJECT_DECLARE_SIMPLE_TYPE(SkerryHostPort, SKERRY_HOST_PORT)
+#include "port.h"
 
 /* Replies are put together in the port's memory, after the part on offer. */
 #define REPLY_ADDRESS HOST_PORT_MEMORY
@@ -39,42 +33,7 @@ OBJECT_DECLARE_SIMPLE_TYPE(SkerryHostPort, SKERRY_HOST_PORT)
  */
 #define KEY_PATIENCE_MS 200
 
-typedef struct Request {
-    Link link;
-    MessageId message;
-    HostRequest head;
-    bool is_cancelled;
-    size_t done;
-    size_t size;
-    uint8_t data[]; /* what is to be written, or has been read */
-} Request;
-
-typedef struct Channel {
-    SkerryHostPort *port;
-    List requests;
-    HostStream stream; /* of the first three */
-    HostDisk disk;     /* of the last two */
-} Channel;
-
-struct SkerryHostPort {
-    SkerryElement parent_obj;
-
-    int32_t status_fd;
-    int32_t watcher; /* the process for which Ctrl-\ is meant, or zero */
-    bool ends_with_parent;
-    Channel channels[HOST_CHANNELS];
-    bool is_terminal;
-    int button; /* the signal that pressed it */
-    bool powered_off;
-
-    bool has_mail;
-    Alarm work;
-    Alarm key;
-    QEMUTimer *key_patience;
-    bool key_is_due;
-    Notifier exit;
-    Notifier powerdown;
-};
+NotifierList skerry_snapshot_observers;
 
 static Status port_command(SkerryHostPort *port, DtuOpcode opcode,
                            unsigned endpoint)
@@ -126,6 +85,8 @@ static bool channel_offers(unsigned channel, unsigned operation)
         return channel == HOST_BUTTON;
     case HOST_POWER_OFF:
         return channel == HOST_POWER;
+    case HOST_SNAPSHOT:
+        return channel == HOST_SNAPSHOTS;
     case HOST_SAVE_BEGIN:
     case HOST_SAVE_WRITE:
     case HOST_SAVE_COMMIT:
@@ -161,8 +122,10 @@ static Status decode_request(const uint8_t *slot, HostRequest *head,
 static void port_describe(const SkerryHostPort *port, unsigned channel,
                           HostReply *reply)
 {
-    if (!is_disk(channel) || port->channels[channel].disk.path) {
-        reply->value = HOST_ATTACHED;
+    const HostDisk *disk = &port->channels[channel].disk;
+
+    if (!is_disk(channel) || disk->path) {
+        reply->value = HOST_ATTACHED | (disk->is_stale ? HOST_IS_STALE : 0);
     }
     if (channel <= HOST_STDERR && port->is_terminal &&
         (channel == HOST_STDIN || isatty(port->channels[channel].stream.fd))) {
@@ -234,7 +197,7 @@ static void port_fetch_all(SkerryHostPort *port)
 
 static bool counts_keys(const SkerryHostPort *port)
 {
-    return port->is_terminal && skerry_is_seeded();
+    return port->has_terminal && skerry_is_seeded();
 }
 
 static Status serve_key(Channel *channel, Request *request)
@@ -249,10 +212,15 @@ static Status serve_key(Channel *channel, Request *request)
         }
         port->key_is_due = false;
         alarm_set(&port->key, ALARM_WHEN_IDLE);
-        timer_mod(port->key_patience,
-                  qemu_clock_get_ms(QEMU_CLOCK_REALTIME) + KEY_PATIENCE_MS);
+        timer_del(port->key_patience);
     }
-    return port->key_is_due ? ERR_NONE : ERR_WOULD_BLOCK;
+    if (port->key_is_due) {
+        return ERR_NONE;
+    }
+    timer_mod_anticipate(port->key_patience,
+                         qemu_clock_get_ms(QEMU_CLOCK_REALTIME) +
+                             KEY_PATIENCE_MS);
+    return ERR_WOULD_BLOCK;
 }
 
 static Status serve_read(Channel *channel, Request *request)
@@ -319,9 +287,27 @@ static Status serve_power_off(SkerryHostPort *port, uint8_t exit_status)
     return ERR_WOULD_BLOCK;
 }
 
+/* An observer holds the machine, so it has done when the port next works. */
+static Status serve_snapshot(SkerryHostPort *port)
+{
+    if (port->has_asked_for_snapshot) {
+        port->has_asked_for_snapshot = false;
+        return port->snapshot_outcome;
+    }
+    port->has_asked_for_snapshot = true;
+    port->snapshot_outcome = ERR_NOT_SUPPORTED;
+    notifier_list_notify(&skerry_snapshot_observers, &port->snapshot_outcome);
+    alarm_set(&port->work, ALARM_AT_ONCE);
+    return ERR_WOULD_BLOCK;
+}
+
 /* Returns ERR_WOULD_BLOCK for a request that has to be served again later. */
 static Status serve_request(Channel *channel, Request *request)
 {
+    /* The guest may have found a disk just before a snapshot, and lost it. */
+    if (channel->disk.is_stale && !channel->disk.path) {
+        return ERR_NONE;
+    }
     switch (request->head.operation) {
     case HOST_READ:
         return serve_read(channel, request);
@@ -331,6 +317,8 @@ static Status serve_request(Channel *channel, Request *request)
         return channel->port->button ? ERR_NONE : ERR_WOULD_BLOCK;
     case HOST_POWER_OFF:
         return serve_power_off(channel->port, request->head.value);
+    case HOST_SNAPSHOT:
+        return serve_snapshot(channel->port);
     case HOST_SAVE_BEGIN:
         return host_disk_begin(&channel->disk);
     case HOST_SAVE_WRITE:
@@ -413,7 +401,7 @@ static void port_work(Alarm *alarm)
     scheduler_freeze(port->powered_off || must_wait);
 }
 
-static void port_request_work(SkerryHostPort *port)
+void port_request_work(SkerryHostPort *port)
 {
     alarm_set(&port->work, ALARM_AT_ONCE);
     scheduler_freeze(false);
@@ -496,6 +484,7 @@ static void port_stop(SkerryElement *element)
             channel_drop_first(&port->channels[i]);
         }
     }
+    port->has_asked_for_snapshot = false;
     port_discard_drafts(&port->exit, NULL);
     port_interrupt(element, true);
 }
@@ -514,6 +503,19 @@ static void port_init_channels(SkerryHostPort *port)
         } else if (is_disk(i)) {
             host_disk_init(&channel->disk);
         }
+    }
+}
+
+void port_connect_console(SkerryHostPort *port, bool may_be_terminal,
+                          Error **errp)
+{
+    if (port->is_terminal || !may_be_terminal || !host_console_claim()) {
+        return;
+    }
+    port->is_terminal = port->has_terminal = true;
+    if (port->watcher > 0) {
+        port->channels[HOST_STDIN].stream.fd =
+            host_keys_filter(port->watcher, errp);
     }
 }
 
@@ -554,12 +556,8 @@ static void port_realize(DeviceState *device, Error **errp)
     qemu_add_exit_notifier(&port->exit);
     port->powerdown.notify = port_powerdown;
     qemu_register_powerdown_notifier(&port->powerdown);
-    port->is_terminal = host_console_claim();
     host_console_watch_signals(port_signalled, port, port->watcher > 0);
-    if (port->is_terminal && port->watcher > 0) {
-        port->channels[HOST_STDIN].stream.fd =
-            host_keys_filter(port->watcher, errp);
-    }
+    port_connect_console(port, !runstate_check(RUN_STATE_INMIGRATE), errp);
 }
 
 static void port_reset_exit(Object *object, ResetType type)
@@ -577,12 +575,6 @@ static const Property port_properties[] = {
     DEFINE_PROP_INT32("watcher", SkerryHostPort, watcher, 0),
     DEFINE_PROP_BOOL("ends-with-parent", SkerryHostPort, ends_with_parent,
                      false),
-};
-
-/* Half-done reads and writes of the host's files are in no state that moves. */
-static const VMStateDescription port_state = {
-    .name = TYPE_SKERRY_HOST_PORT,
-    .unmigratable = true,
 };
 
 static void port_class_init(ObjectClass *class, void *data)

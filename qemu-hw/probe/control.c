@@ -12,8 +12,10 @@
 
 #include "qemu/osdep.h"
 #include "exec/cpu-common.h"
+#include "qapi/error.h"
 #include "system/cpu-timers.h"
 
+#include "../host/port.h"
 #include "../observe.h"
 #include "probe.h"
 
@@ -57,6 +59,10 @@ static struct {
     GHashTable *noted;     /* VPEs; each can hold the machine only once */
     uint64_t wanted_kinds; /* but any number of times with these */
     Notifier notes;
+
+    bool takes_snapshots;
+    Notifier snapshots;
+    Status *snapshot_outcome; /* NULL unless the guest has asked for one */
 } control;
 
 static const SchedulerDebugger debugger;
@@ -290,6 +296,43 @@ static void observe_note(Notifier *notifier, void *data)
     probe_send(event);
 }
 
+static void observe_snapshot(Notifier *notifier, void *outcome)
+{
+    if (control.takes_snapshots) {
+        control.snapshot_outcome = outcome;
+        probe_send(hold_for("snapshot", VPE_ID_NONE));
+    }
+}
+
+const char *probe_save(const QDict *request, QDict *reply)
+{
+    const char *file = qdict_get_try_str(request, "file");
+    Error *error = NULL;
+
+    if (!file || !control.is_held) {
+        return "it needs a file, and a machine that is held";
+    }
+    if (host_port_obstacle()) {
+        return host_port_obstacle();
+    }
+    if (!skerry_migration_save(file, &error)) {
+        qdict_put_str(reply, "error", error_get_pretty(error));
+        error_free(error);
+    }
+    return NULL;
+}
+
+const char *probe_saved(const QDict *request, QDict *reply)
+{
+    if (!control.snapshot_outcome) {
+        return "the guest has asked for no snapshot";
+    }
+    *control.snapshot_outcome =
+        probe_number(request, "failed") ? ERR_IO : ERR_NONE;
+    control.snapshot_outcome = NULL;
+    return NULL;
+}
+
 const char *probe_hold(const QDict *request, QDict *reply)
 {
     hold();
@@ -358,6 +401,7 @@ void probe_let_go(void)
         g_array_set_size(control.points, 0);
         control.version++;
     }
+    control.takes_snapshots = false;
     control.note_kinds = 0;
     control.wanted_kinds = 0;
     control.step = (Step){ .vpe = NOBODY };
@@ -376,6 +420,9 @@ void probe_control_init(uint64_t note_kinds, bool is_held)
     control.note_kinds = note_kinds;
     control.notes.notify = observe_note;
     notifier_list_add(&skerry_note_observers, &control.notes);
+    control.takes_snapshots = true;
+    control.snapshots.notify = observe_snapshot;
+    notifier_list_add(&skerry_snapshot_observers, &control.snapshots);
     if (is_held) {
         hold();
     }

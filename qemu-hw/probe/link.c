@@ -75,6 +75,8 @@ static const char *dispatch(const QDict *request, QDict *reply)
         { "go", probe_go },
         { "points", probe_points },
         { "tag", probe_tag },
+        { "save", probe_save },
+        { "saved", probe_saved },
         { "semaphores", probe_semaphores },
         { "bank-window", probe_bank_window },
     };

@@ -32,7 +32,8 @@ ProbeHandler probe_describe, probe_read, probe_write, probe_dtu,
     probe_semaphores, probe_cpu, probe_set_cpu, probe_bank_window;
 
 /* control.c */
-ProbeHandler probe_hold, probe_go, probe_points, probe_tag;
+ProbeHandler probe_hold, probe_go, probe_points, probe_tag, probe_save,
+    probe_saved;
 
 void probe_control_init(uint64_t note_kinds, bool is_held);
 

@@ -30,6 +30,10 @@ typedef struct Execution {
 extern const Execution execution_in_turns;
 extern const Execution execution_in_threads;
 
+/* For a seeded machine's snapshot: these write and read `place`. */
+void turns_note_place(Runner *runner);
+void turns_take_place(Runner *runner);
+
 typedef struct Scheduler {
     const Execution *execution;
     const SchedulerDebugger *debugger;

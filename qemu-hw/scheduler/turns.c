@@ -32,7 +32,7 @@
 #define MIN_SLICE_ORDER 8
 #define MAX_SLICE_ORDER 19
 
-static struct {
+typedef struct Turns {
     TCGScheduler hooks;
     bool seeded;
 
@@ -49,7 +49,9 @@ static struct {
     uint64_t slice_end; /* with a seed */
     QEMUTimer *slice_timer;
     QEMUTimer *alarm_timer;
-} turns;
+} Turns;
+
+static Turns turns;
 
 NotifierList skerry_turn_observers;
 
@@ -389,10 +391,56 @@ static bool turns_ran(TCGScheduler *hooks, bool trapped)
            scheduler.debugger->trapped(turns.entered);
 }
 
+void turns_note_place(Runner *runner)
+{
+    runner->place = (RunnerPlace){
+        .is_current = runner == turns.current,
+        .is_favourite = runner == turns.favourite,
+        .is_woken = runner->link.list == &turns.woken,
+    };
+    for (const Link *link = runner->link.previous; link;
+         link = link->previous) {
+        runner->place.ahead++;
+    }
+}
+
+void turns_take_place(Runner *runner)
+{
+    List *queue = runner->place.is_woken ? &turns.woken : &turns.waiting;
+    Link *previous = NULL;
+
+    if (runner->place.is_favourite) {
+        turns.favourite = runner;
+    }
+    if (runner->place.is_current) {
+        turns.current = runner;
+    } else if (runner->awake) {
+        LIST_FOR_EACH (other, queue, Runner, link) {
+            if (other->place.ahead < runner->place.ahead) {
+                previous = &other->link;
+            }
+        }
+        list_insert_after(queue, previous, &runner->link);
+    }
+}
+
+static const VMStateField turns_state_fields[] = {
+    VMSTATE_UINT64(slice_end, Turns),
+    VMSTATE_BOOL(may_overrun, Turns),
+    VMSTATE_END_OF_LIST(),
+};
+
+static const VMStateDescription turns_state = {
+    .name = "skerry-turns",
+    .fields = turns_state_fields,
+};
+
 static void turns_init(void)
 {
     turns.seeded = skerry_is_seeded();
-    if (!turns.seeded) {
+    if (turns.seeded) {
+        vmstate_register(NULL, 0, &turns_state, &turns);
+    } else {
         turns.slice_over = true;
         turns.slice_timer =
             timer_new_ns(QEMU_CLOCK_VIRTUAL, slice_timer_rings, NULL);

@@ -6,7 +6,6 @@
 
 #include "qemu/osdep.h"
 #include "hw/qdev-properties.h"
-#include "migration/vmstate.h"
 #include "qapi/error.h"
 #include "system/reset.h"
 
@@ -59,8 +58,7 @@ static void semaphores_reset_hold(Object *object, ResetType type)
 }
 
 static const VMStateField semaphores_state_fields[] = {
-    VMSTATE_BUFFER_UNSAFE(unit.state, SkerrySemaphores, 0,
-                          sizeof(SemaphoreUnitState)),
+    VMSTATE_SPARSE(unit.state, SkerrySemaphores),
     VMSTATE_END_OF_LIST(),
 };
 

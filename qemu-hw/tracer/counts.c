@@ -141,6 +141,11 @@ void counts_flush(void)
     g_hash_table_foreach_remove(tallies, write_tally, NULL);
 }
 
+void counts_begin(void)
+{
+    charged_until = skerry_is_seeded() ? icount_get_raw() : 0;
+}
+
 void counts_init(void)
 {
     static Notifier turns = { .notify = observe_turn };

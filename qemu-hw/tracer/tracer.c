@@ -14,7 +14,7 @@
 #include "qemu/error-report.h"
 #include "qemu/timer.h"
 #include "qemu/units.h"
-#include "system/reset.h"
+#include "system/runstate.h"
 #include "system/system.h"
 
 #include "../contexts.h"
@@ -329,11 +329,14 @@ static void tracer_timer_rings(void *unused)
               qemu_clock_get_ms(QEMU_CLOCK_REALTIME) + FLUSH_INTERVAL_MS);
 }
 
-/* When the board is complete. Its last element is the DRAM. */
-static void tracer_start(void *unused)
+/*
+ * When the machine first runs, from power-on or from a snapshot. Its last
+ * element is the DRAM.
+ */
+static void tracer_start(void *unused, bool is_running, RunState state)
 {
-    if (timer_pending(tracer->timer)) {
-        return; /* a later reset */
+    if (!is_running || timer_pending(tracer->timer)) {
+        return;
     }
     for (unsigned pe = 0; pe + 1 < skerry_element_count(); pe++) {
         tracer_write(&(Record){ .type = RECORD_PE,
@@ -341,6 +344,12 @@ static void tracer_start(void *unused)
                                 .data_size = sizeof(PeDescription) },
                      &skerry_element(pe)->description);
     }
+    for (unsigned pe = 0; pe + 1 < skerry_element_count(); pe++) {
+        tracer->occupants[pe] = skerry_element(pe)->dtu->state.vpe;
+        write_move(RECORD_ARRIVAL, pe, tracer->occupants[pe], EXTERNAL_RESTORE);
+    }
+    counts_begin();
+    write_totals();
     timer_mod(tracer->timer, 0);
 }
 
@@ -374,7 +383,7 @@ static void tracer_realize(DeviceState *device, Error **errp)
     }
     tracer->exit.notify = tracer_exits;
     qemu_add_exit_notifier(&tracer->exit);
-    qemu_register_reset(tracer_start, NULL);
+    qemu_add_vm_change_state_handler(tracer_start, NULL);
 }
 
 static const Property tracer_properties[] = {

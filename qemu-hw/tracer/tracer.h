@@ -13,6 +13,9 @@
 void tracer_write(Record *record, const void *data);
 
 void counts_init(void);
+
+/* The instructions so far, those before a snapshot, are nobody's. */
+void counts_begin(void);
 void counts_add_packet(const Record *packet);
 void counts_add_save(unsigned pe, uint32_t vpe);
 

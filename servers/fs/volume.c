@@ -172,11 +172,9 @@ static Status volume_save(Volume *volume)
     HostReply reply;
     uint64_t length;
 
-    if (!volume->is_changed) {
-        return ERR_NONE;
-    }
     TRY(host_ask(volume, HOST_DESCRIBE, 0, &reply));
-    if (reply.value & HOST_ATTACHED) {
+    if ((reply.value & HOST_ATTACHED) &&
+        (volume->is_changed || (reply.value & HOST_IS_STALE))) {
         TRY(host_ask(volume, HOST_SAVE_BEGIN, 0, &reply));
         TRY(disk_save(volume->disk, save_piece, volume, &length));
         TRY(host_ask(volume, HOST_SAVE_COMMIT, length, &reply));

@@ -9,7 +9,7 @@
 
 #include "skerry/vpe.h"
 
-#define PORT_GATE_KINDS 4
+#define PORT_GATE_KINDS 5
 
 /* What one program was granted, in the order of MANIFEST_HOST_GATES */
 typedef struct PortGrant {

@@ -62,6 +62,8 @@ e2e_tests = [
     'scale',
     'semaphores',
     'shell',
+    'snapshot_state',
+    'snapshots',
     'posix',
     'posix_files',
     'posix_reports',
@@ -96,6 +98,8 @@ slow_tests = [
     'seeds',
     'semaphores',
     'spare_scratchpad',
+    'snapshot_state',
+    'snapshots',
 ]
 
 e2e_programs = [inspect_scene, inspect_accelerated] + debug_programs

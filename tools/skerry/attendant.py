@@ -111,7 +111,7 @@ class Attendant:
         if self._launch.is_exclusive:
             gc.enable()
         link = Link(os.dup(self._probe.fileno()))
-        return Target(link, self._launch.products, self._launch.executables)
+        return Target(link, self._launch)
 
     @cached_property
     def _crashes(self) -> "CrashReporter":
@@ -229,6 +229,8 @@ class Attendant:
             while link.events:
                 if (event := link.events.popleft())["event"] == "note":
                     report(self._crashes.describe(event))
+                elif event["event"] == "snapshot":
+                    self.target.saver.serve_guest()
             link.ask("go")
             # The next event can come with that answer, and then nothing wakes us.
             if not link.events:

@@ -7,6 +7,7 @@ The limits are those of abi/; tests/e2e/test_board.py holds the two together.
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from . import config
 from .config import Table, format_size
@@ -62,6 +63,16 @@ PLACES_RATIO = 16
 MIN_TRANSLATION_CACHE, MAX_TRANSLATION_CACHE = 32 * MIB, 2 << 30
 DEFAULT_TRANSLATION_CACHE = 128 * MIB
 TRANSLATION_CACHE_PER_CORE = 4 * MIB
+
+
+class Hardware(NamedTuple):
+    """All that a run needs of its board."""
+
+    cores: list[str]  # QEMU's options before the host port
+    accelerators: list[str]  # and after it
+    translation_cache: int
+    home_room: int
+    root_room: int
 
 
 def _kernel(table: Table) -> Group:
@@ -308,6 +319,15 @@ class Board:
                 raise self._unknown_logic(group.name, group.logic, shipped_logics)
             options += ["-device", group.device(shipped_logics)]
         return options
+
+    def hardware(self, shipped_logics: Path) -> Hardware:
+        return Hardware(
+            self.qemu_options(),
+            self.accelerator_options(shipped_logics),
+            self.translation_cache,
+            self.home_room,
+            self.root_room,
+        )
 
     def own_logics(self) -> list[Path]:
         """Those that do not come with Skerry."""

@@ -5,6 +5,7 @@ import contextlib
 import os
 import shutil
 import tempfile
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,6 +34,21 @@ def _wants_recorder(options: Namespace) -> bool:
     return options.trace is not None or options.stats is not None
 
 
+def _snapshot_place(options: Namespace) -> Path | None:
+    if options.snapshot is None:
+        return None
+    from .snapshots.archive import checked_place
+
+    try:
+        place = checked_place(options.snapshot)
+    except SkerryError as error:
+        raise SkerryError(f"--snapshot: {error}") from None
+    for name in ("disk", "trace", "stats"):
+        if (other := getattr(options, name)) and os.path.realpath(other) == str(place):
+            raise SkerryError(f"--snapshot: {other}: is also the file of --{name}")
+    return place
+
+
 class Launch:
     """A machine that is ready to start. Mistakes in the options come up first.
 
@@ -51,16 +67,29 @@ class Launch:
         remote: bool = False,
     ) -> None:
         wants_recorder = _wants_recorder(options) or remote
-        self._is_remote = remote
+        self.is_remote = remote
         self.scratch, self.is_exclusive = scratch, exclusive
-        self._seed: int | None = options.seed
-        self._is_parallel: bool = options.parallel
+        if remote and (options.snapshot or options.resume):
+            raise SkerryError("snapshot and resume are for call(), not for a Machine")
+        self.options = options
+        self.snapshot_place = _snapshot_place(options)
+        self.earlier_vpes: list[tuple[int, int, str, tuple[int, int] | None]] = []
+        self._prepare(cleanup)
+        self.prepared_at = time.time_ns()
+        self._seed: int | None = self.options.seed
+        self.recorder = self._start_recorder(self.options) if wants_recorder else None
+        if self.recorder:
+            cleanup.callback(self.recorder.finish)
+
+    def _prepare(self, cleanup: contextlib.ExitStack) -> None:
+        """Find the `products`, the `hardware`, its `own_logics` and the `volumes`."""
+        options, scratch = self.options, self.scratch
         self._board = Board(options.board, options.settings, options.cores)
         programs = manifest.load(options.manifest)
         if not self._board.has_paged_cores:
             programs.drop_pager()
         line = [] if options.line is None else [b"-c", os.fsencode(options.line)]
-        if remote:
+        if self.is_remote:
             programs.require_shell()
             line = [b"--remote"]
         (scratch / "manifest").write_bytes(programs.encode(line))
@@ -82,9 +111,6 @@ class Launch:
         }
         self._manifest = programs
         self.added = [Path(copy.host) for copy in adds]
-        self._accelerators = self._board.accelerator_options(
-            self.products.path("logics")
-        )
         self.own_logics = self._board.own_logics()
         self.volumes = Volumes(self.products, self._board)
         files = list(self._modules.values())
@@ -97,11 +123,9 @@ class Launch:
             ),
             1 + len(programs.programs),
         )
+        self.hardware = self._board.hardware(self.products.path("logics"))
         cleanup.callback(self.volumes.close)
         self.volumes.prepare(options.disk, adds, gets, scratch)
-        self.recorder = self._start_recorder(options) if wants_recorder else None
-        if self.recorder:
-            cleanup.callback(self.recorder.finish)
 
     def set_seed(self, seed: int) -> None:
         self._seed = seed
@@ -113,7 +137,12 @@ class Launch:
         from .tracing.recorder import Recorder
 
         recorder = Recorder(
-            options, self.products, self.executables(), self.scratch, self._is_remote
+            options,
+            self.products,
+            self.executables(),
+            self.earlier_vpes,
+            self.scratch,
+            self.is_remote,
         )
         if self.is_exclusive:
             recorder.start_process()
@@ -148,13 +177,13 @@ class Launch:
             command += ["-M", "skerry"]
         else:
             command += ["-M", f"skerry,seed={self._seed}", "-icount", "shift=0"]
-        tcg = f"tcg,tb-size={self._board.translation_cache // MIB}"
-        if self._is_parallel:
+        tcg = f"tcg,tb-size={self.hardware.translation_cache // MIB}"
+        if self.options.parallel:
             tcg += ",thread=multi"
         command += ["-accel", tcg]
         command += ["-nodefaults", "-display", "none"]
         command += ["-kernel", str(self.products.path("kernel"))]
-        command += self._board.qemu_options()
+        command += self.hardware.cores
 
         port = "skerry-host-port"
         for number, volume in enumerate(self.volumes.both):
@@ -164,11 +193,15 @@ class Launch:
             port += f",status-fd={status_fd},ends-with-parent=on"
             port += f",watcher={os.getpid()}" if self.is_exclusive else ""
         command += ["-device", port]
-        command += self._accelerators
+        command += self.hardware.accelerators
         if self.recorder:
             tracer = f"skerry-tracer,file={qemu_text(self.recorder.pipe)}"
             command += ["-device", tracer + self.recorder.device_options()]
+        return command + self._contents()
 
+    def _contents(self) -> list[str]:
+        """QEMU's options for what is in the memory at the start."""
+        command = []
         for name, file in self._modules.items():
             command += _module(name, file)
         for volume in self.volumes.both:
@@ -183,13 +216,23 @@ class Launch:
         return status if complete or status != 0 else EXIT_FAILURE
 
 
+def _kind_of(options: Namespace) -> type[Launch]:
+    if options.resume is None:
+        return Launch
+    from .snapshots.resume import Resumed
+
+    return Resumed
+
+
 @contextlib.contextmanager
 def prepared(
     options: Namespace, exclusive: bool = True, remote: bool = False
 ) -> Iterator[Launch]:
     with contextlib.ExitStack() as cleanup:
         scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="skerry-"))
-        yield Launch(options, Path(scratch).absolute(), cleanup, exclusive, remote)
+        yield _kind_of(options)(
+            options, Path(scratch).absolute(), cleanup, exclusive, remote
+        )
 
 
 def print_command(options: Namespace, *extra: str) -> None:
@@ -203,7 +246,7 @@ def print_command(options: Namespace, *extra: str) -> None:
     scratch = Path(tempfile.mkdtemp(prefix="", dir=kept))
     try:
         with contextlib.ExitStack() as cleanup:
-            command = Launch(options, scratch, cleanup).command()
+            command = _kind_of(options)(options, scratch, cleanup).command()
     except BaseException:
         shutil.rmtree(scratch)
         raise

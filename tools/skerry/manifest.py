@@ -150,7 +150,7 @@ class Program:
         self.is_shell = not self._file and self._builtin == "shell"
         self._placement = _optional_name(table, "pe", PLACEMENT_SIZE)
         self._uses = table.texts("uses")
-        self._host_gates = _bits(table, "host", HOST_GATES)
+        self._host_gates = _bits(table, "host", (*HOST_GATES, "snapshots"))
         self._modules = _bits(table, "modules", MODULES)
         self._quota = _quota(table)
         self._priority = table.integer("priority", 0, HIGHEST_PRIORITY, 0)

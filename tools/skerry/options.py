@@ -52,6 +52,8 @@ class Options(TypedDict, total=False):
     trace_kind: Sequence[str]
     trace_vpe: Sequence[str | int]
     stats: HostPath | None
+    snapshot: HostPath | None
+    resume: HostPath | None
 
 
 class Parser(argparse.ArgumentParser):
@@ -169,6 +171,12 @@ def add_machine_options(parser: Parser) -> None:
     )
     execution("--parallel", action="store_true", help="a host thread for each core")
     add("--timeout", metavar="S", type=_seconds, help="end after S seconds, with 124")
+    add(
+        "--snapshot",
+        metavar="FILE|DIRECTORY",
+        help="where the shell's command `snapshot` saves the machine",
+    )
+    add("--resume", metavar="FILE", help="go on from a snapshot, instead of booting")
     _add_trace_options(parser)
     add(
         "--print-command",

@@ -43,6 +43,8 @@ CLASHES = {
     "get": ONE_RESULT,
     "trace": ONE_RESULT,
     "stats": ONE_RESULT,
+    "snapshot": ONE_RESULT,
+    "resume": "a snapshot keeps the seed that it has",
     "print_command": "a command has one seed; use --seed",
 }
 

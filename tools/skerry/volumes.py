@@ -18,7 +18,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from .board import Board
+from .board import Board, Hardware
 from .build import Products
 from .errors import SkerryError
 from .groups import PAGE_SIZE
@@ -290,7 +290,7 @@ def _lock_disk(path: Path, name: str) -> int:
 class Volumes:
     """/home and the root volume, in the order of the host port's disks."""
 
-    def __init__(self, products: Products, board: Board) -> None:
+    def __init__(self, products: Products, board: Board | Hardware) -> None:
         system = products.path("root_image").stat().st_size
         self.home = Volume(products, "home", HOME, volume_size(board.home_room))
         self.root = Volume(products, "root", "/", volume_size(board.root_room + system))

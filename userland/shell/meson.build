@@ -31,6 +31,7 @@ shell_sources = shell_portable_sources + files(
     'builtins/control.c',
     'builtins/directory.c',
     'builtins/mount.c',
+    'builtins/snapshot.c',
 )
 
 shell = executable(

@@ -1,11 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A running machine, with the host's files that belong to it."""
 
-from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ..build import Products
+from ..launch import Launch
 from .guest.declarations import Declarations
 from .guest.programs import Catalogue
 from .guest.system import System, Vpe
@@ -13,25 +13,30 @@ from .layouts import Layouts
 from .probe import Link
 from .waits.graph import describe_waits
 
+if TYPE_CHECKING:
+    from ..snapshots.save import Saver
+
 
 class Target:
-    def __init__(
-        self,
-        link: Link,
-        products: Products,
-        executables: Callable[[], list[tuple[str, Path]]],
-    ) -> None:
+    def __init__(self, link: Link, launch: Launch) -> None:
+        products = launch.products
         self.link = link
         self.kernel = products.path("kernel")
         self.helper = products.path("helper")
         self.posix_layer = products.path("posix_layer")
         self.layouts_file = products.debugger_layouts()
         self.layouts = Layouts(self.layouts_file)
-        self._executables = executables
+        self._launch = launch
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.layouts, self._executables())
+        return Catalogue(self.layouts, self._launch.executables())
+
+    @cached_property
+    def saver(self) -> "Saver":
+        from ..snapshots.save import Saver
+
+        return Saver(self._launch, self)
 
     def system(self) -> System:
         return System(self.link, self.layouts)

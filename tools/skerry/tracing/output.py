@@ -117,6 +117,7 @@ def open_outputs(options: Namespace) -> tuple[Output | None, Output | None]:
                 opened.callback(output.close)
                 output.require_apart_from("--disk", options.disk)
                 output.require_apart_from("--kernel", options.kernel)
+                output.require_apart_from("--resume", options.resume)
         trace, stats = outputs
         if stats:
             stats.require_apart_from("--trace", options.trace)

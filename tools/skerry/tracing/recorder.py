@@ -38,13 +38,14 @@ class Recorder:
         options: Namespace,
         products: Products,
         executables: list[tuple[str, Path]],
+        earlier_vpes: list[tuple[int, int, str, tuple[int, int] | None]],
         scratch: Path,
         counts_lines: bool,
     ) -> None:
         self._counts_lines = counts_lines
         self._lines: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
         self._options, self._products = options, products
-        self._executables = executables
+        self._executables, self._earlier_vpes = executables, earlier_vpes
         self._trace_file, self._stats_file = open_outputs(options)
 
         # A named pipe reaches QEMU whatever starts it, a debugger included.
@@ -151,6 +152,10 @@ class Recorder:
         ]
         if self._counts_lines:
             consumers.append(Lines(layouts, directory, seeded, self._lines.put))
+        for earlier in self._earlier_vpes:
+            party = directory.add_vpe(*earlier)
+            for consumer in consumers:
+                consumer.add_vpe(party)
         pe, note = layouts["RECORD_PE"], layouts["RECORD_NOTE"]
         for record in read_records(stream, layouts):
             if record.type == pe:

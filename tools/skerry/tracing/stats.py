@@ -57,12 +57,12 @@ class Stats:
         layouts: Layouts,
         directory: Directory,
         seeded: bool,
-        since: tuple[int, int] = (0, 0),
+        since: tuple[int, int] | None = None,
     ) -> None:
-        """It counts `since` that time and idle time."""
+        """It counts `since` that time and idle time, or else the first it is told."""
         self._layouts, self._directory, self._seeded = layouts, directory, seeded
         self._counts = Numbers(layouts, "RecordCounts")
-        self._time, self._idle = since
+        self._clock = since
         self._run = Span()
         self._regions: dict[str, Span] = {}
         self._open = {self._run}
@@ -90,10 +90,11 @@ class Stats:
             counts = self._counts.of(record.data).items()
             self._count(record, {MEANINGS.get(name, name): n for name, n in counts})
         elif record.type == self._layouts["RECORD_CLOCK"]:
+            now = (record.time, record.detail)
+            (time, idle), self._clock = self._clock or now, now
             for span in self._open:
-                span.time += record.time - self._time
-                span.idle += record.detail - self._idle
-            self._time, self._idle = record.time, record.detail
+                span.time += record.time - time
+                span.idle += record.detail - idle
         elif record.type == self._layouts["RECORD_NOTE"]:
             self._take_note(record)
 

@@ -59,6 +59,14 @@ class Directory:
         kind = word(self._layouts, "PeKind", description.kind, "PE_")
         self.pes.append({"pe": record.pe, "group": description.name, "kind": kind})
 
+    def add_vpe(
+        self, vpe: int, context: int, name: str, identity: tuple[int, int] | None = None
+    ) -> Party:
+        self._vpes.pop(self._id_in_context.get(context, 0), None)
+        self._id_in_context[context] = vpe
+        self._vpes[vpe] = Party(name, vpe, identity)
+        return self._vpes[vpe]
+
     def party(self, vpe: int, pe: int) -> Party:
         if vpe:
             return self._vpes.get(vpe) or Party("?", vpe)
@@ -82,10 +90,7 @@ class Directory:
         elif note.detail == layouts["NOTE_VPE_NAME"] and is_kernels:
             self._next_name = text_of(note.data)
         elif note.detail == layouts["NOTE_VPE"] and is_kernels:
-            self._vpes.pop(self._id_in_context.get(second, 0), None)
-            self._id_in_context[second] = vpe
-            self._vpes[vpe] = Party(self._next_name, vpe)
-            return self._vpes[vpe]
+            return self.add_vpe(vpe, second, self._next_name)
         elif note.detail == layouts["NOTE_RENAME"] and is_kernels and vpe in self._vpes:
             self._vpes[vpe].rename(self._next_name)
             return self._vpes[vpe]

@@ -203,6 +203,8 @@ static const Builtin builtins[] = {
     { "mount", builtin_mount, "SERVICE PATH",
       "show a further file server there", false },
     { "umount", builtin_umount, "PATH", "take it away again", false },
+    { "snapshot", builtin_snapshot, "", "save the machine, for --resume",
+      true },
     { "help", builtin_help, "", "print this page", false },
     { ":", builtin_nothing, "", "do nothing", false },
     { "exit", builtin_exit, "[STATUS]", "leave the shell; so does Ctrl-D",

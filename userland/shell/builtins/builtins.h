@@ -41,6 +41,9 @@ int builtin_pwd(Command *command);
 int builtin_mount(Command *command);
 int builtin_umount(Command *command);
 
+/* snapshot.c */
+int builtin_snapshot(Command *command);
+
 /* control.c */
 int builtin_jobs(Command *command);
 int builtin_kill(Command *command);

@@ -17,7 +17,7 @@ class Vpe:
 
     def __init__(self, system: "System", record: Any, index: int) -> None:
         self._system = system
-        self._context = system.layouts["DTU_FIRST_CONTEXT"] + index
+        self.context = system.layouts["DTU_FIRST_CONTEXT"] + index
         self.record = record
         self.id: int = record.info.id
         self.name: str = record.info.name
@@ -75,7 +75,7 @@ class Vpe:
     def element(self) -> int | None:
         """Its PE, bank or context, by the DTUs: the kernel may be in mid-switch."""
         system = self._system
-        likely = [self.record.info.pe, self._context]
+        likely = [self.record.info.pe, self.context]
         if self.record.element in self._banks:
             likely.append(self.record.element)
         for element in (*likely, *range(system.dram), *self._banks):
@@ -85,7 +85,7 @@ class Vpe:
 
     @property
     def is_suspended(self) -> bool:
-        return self.element == self._context or self.bank is not None
+        return self.element == self.context or self.bank is not None
 
     @property
     def bank(self) -> tuple[int, int] | None:

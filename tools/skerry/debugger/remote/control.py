@@ -338,6 +338,9 @@ class Control:
             self._processes.thread_of(self.system, event["sender"]), SIGNAL_NONE
         )
 
+    def _on_snapshot(self, _thread: Thread, _event: Message) -> None:
+        self._target.saver.serve_guest()
+
     def _on_restart(self, old: Thread) -> Stop | None:
         """Of its watchpoints, only those on the same program's variables last."""
         self._processes.forget(old.vpe_id)

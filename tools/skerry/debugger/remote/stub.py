@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import elftools
 
+from ...errors import SkerryError
 from ..backtraces.stacks import Stacks
 from ..guest.memory import AddressSpace, pieces
 from ..guest.objects import start_header
@@ -308,12 +309,20 @@ class Stub:
             reply = {"process": thread.process}
         elif request["do"] == "pthreads":
             reply = self._describe_threads(request["vpe"])
+        elif request["do"] == "snapshot":
+            reply = self._save(request["file"])
         elif request["do"] == "follow":
             reply = {"delivery": self._control.delivery}
             self._control.followed, self._control.delivery = request["vpe"], None
         else:
             reply = self._describe_files()
         return b"=" + json.dumps(reply).encode().hex().encode()
+
+    def _save(self, name: str) -> Message:
+        try:
+            return {"file": str(self._target.saver.save(name))}
+        except SkerryError as error:
+            return {"error": str(error)}
 
     def _describe_threads(self, vpe_id: int) -> Message:
         system = self._control.system
