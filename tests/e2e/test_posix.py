@@ -96,6 +96,7 @@ def test_busybox_tools_print_what_they_do_on_the_host(
     assert run(f"shell {name} 2>&1", "--add", script).check() == expected
 
 
+@pytest.mark.no_seed(reason="it compares the date with the host's")
 def test_busybox_describes_the_machine(run: Run) -> None:
     line = (
         "id; uname -sm; nproc; date +%s; df /home | awk 'END { print $NF }';"
