@@ -424,8 +424,12 @@ static void port_signalled(void *opaque, int signal)
 {
     port_button_pressed(opaque, signal);
 
-    /* A machine that the monitor has stopped could not save its files. */
-    if (runstate_check(RUN_STATE_PAUSED) && !migration_is_running()) {
+    /* A guest that stands still cannot answer the button. */
+    if (runstate_check(RUN_STATE_SHUTDOWN)) {
+        qemu_system_killed(signal, 0);
+    } else if ((runstate_check(RUN_STATE_PAUSED) ||
+                runstate_check(RUN_STATE_PRELAUNCH)) &&
+               !migration_is_running()) {
         vm_start();
     }
 }

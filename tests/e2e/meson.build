@@ -35,6 +35,7 @@ e2e_tests = [
     'gdb_posix',
     'gdb_sessions',
     'docs',
+    'guest_errors',
     'hang',
     'host',
     'host_debug',
@@ -51,6 +52,7 @@ e2e_tests = [
     'manifest',
     'memory',
     'mixed',
+    'monitor',
     'offload',
     'own_accelerator',
     'own_kernel',
@@ -103,7 +105,7 @@ slow_tests = [
 ]
 
 e2e_programs = [inspect_scene, inspect_accelerated] + debug_programs
-foreach name : ['gangs', 'traced', 'unruly']
+foreach name : ['gangs', 'misuse', 'traced', 'unruly']
     e2e_programs += executable(name, name + '.c', dependencies: native)
 endforeach
 

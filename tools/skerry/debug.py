@@ -19,7 +19,7 @@ from . import attach, debug_host, launch, packages, requirements
 from .children import ChildSetup
 from .emulator import GRACE, Emulator, terminal_restored
 from .errors import EXIT_FAILURE, SkerryError
-from .options import Parser, add_machine_options, whole_number
+from .options import Parser, add_machine_options, split_at_dashes, whole_number
 from .paths import ROOT
 from .steps import say
 
@@ -207,10 +207,10 @@ def parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    end = arguments.index("--") if "--" in arguments else len(arguments)
-    if any(word.partition("=")[0] == "--seeds" for word in arguments[:end]):
+    own, for_gdb = split_at_dashes(arguments)
+    if any(word.partition("=")[0] == "--seeds" for word in own):
         raise SkerryError("--seeds is for `run`; debug the seed that fails with --seed")
-    options = parser().parse_args(arguments[:end])
+    options = parser().parse_args(own)
     if options.attach is not None:
         defaults = vars(parser().parse_args([])) | {"attach": options.attach}
         if vars(options) != defaults:
@@ -223,7 +223,7 @@ def main(arguments: list[str]) -> int:
         return 0
     packages.require_program("gdb", requirements.DEBIAN_DEBUG)
     if options.attach is not None:
-        _attach(options.attach or None, arguments[end + 1 :])
+        _attach(options.attach or None, for_gdb)
     with launch.prepared(options) as prepared, terminal_restored():
         debug = _debug_host if options.host else _debug
-        return debug(prepared, options.timeout, arguments[end + 1 :])
+        return debug(prepared, options.timeout, for_gdb)

@@ -197,7 +197,7 @@ class Launch:
         if self.recorder:
             tracer = f"skerry-tracer,file={qemu_text(self.recorder.pipe)}"
             command += ["-device", tracer + self.recorder.device_options()]
-        return command + self._contents()
+        return [*command, *self._contents(), *self.options.qemu]
 
     def _contents(self) -> list[str]:
         """QEMU's options for what is in the memory at the start."""

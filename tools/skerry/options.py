@@ -54,6 +54,7 @@ class Options(TypedDict, total=False):
     stats: HostPath | None
     snapshot: HostPath | None
     resume: HostPath | None
+    qemu: Sequence[HostPath]
 
 
 class Parser(argparse.ArgumentParser):
@@ -178,11 +179,18 @@ def add_machine_options(parser: Parser) -> None:
     )
     add("--resume", metavar="FILE", help="go on from a snapshot, instead of booting")
     _add_trace_options(parser)
+    parser.set_defaults(qemu=())
     add(
         "--print-command",
         action="store_true",
         help="print QEMU's command line, and do not run it",
     )
+
+
+def split_at_dashes(arguments: list[str]) -> tuple[list[str], list[str]]:
+    """Our own arguments, and those after `--`, which are another program's."""
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return arguments[:end], arguments[end + 1 :]
 
 
 def keywords_of(options: argparse.Namespace) -> Options:
@@ -251,6 +259,7 @@ _CHECKS: dict[str, tuple[Callable[[Any], object], object]] = {
     "parallel": (bool, False),
     "timeout": (checked_seconds, None),
     "trace_kind": (lambda kinds: [*chain(*_each(_trace_kinds)(kinds))], ()),
+    "qemu": (_each(checked_text), ()),
     "trace_vpe": (_each(lambda value: _vpe_name(str(value))), ()),
 }
 _KEYWORDS = Options.__annotations__

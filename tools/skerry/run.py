@@ -2,11 +2,21 @@
 """`skerry run`: boots to the shell, or runs one line."""
 
 from . import call, launch
-from .options import Parser, add_machine_options, keywords_of, seed_range
+from .options import (
+    Parser,
+    add_machine_options,
+    keywords_of,
+    seed_range,
+    split_at_dashes,
+)
 
 
 def parser() -> Parser:
-    parser = Parser("skerry run", "Boot to the shell in /home, or run one line.")
+    parser = Parser(
+        "skerry run",
+        "Boot to the shell in /home, or run one line.",
+        "%(prog)s [OPTION]... [-- QEMU's options]",
+    )
     add_machine_options(parser)
     parser.add_argument(
         "--seeds",
@@ -18,7 +28,9 @@ def parser() -> Parser:
 
 
 def main(arguments: list[str]) -> int:
-    options = parser().parse_args(arguments)
+    own, for_qemu = split_at_dashes(arguments)
+    options = parser().parse_args(own)
+    options.qemu = for_qemu
     if options.seeds is not None:
         from . import seeds
 
