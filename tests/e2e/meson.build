@@ -25,6 +25,7 @@ e2e_tests = [
     'disk_failures',
     'disk_file',
     'exhaustion',
+    'extending',
     'file_servers',
     'files',
     'fork_exec',
