@@ -49,6 +49,11 @@ bool module_begin(Accelerator *accelerator, char *options, size_t size,
 
 /* sasm.c */
 
+static inline Sasm *sasm_of(const Accelerator *accelerator)
+{
+    return &state_of(accelerator)->sasm;
+}
+
 uint64_t sasm_advance(Accelerator *accelerator);
 void sasm_take_result(Accelerator *accelerator, DtuOpcode command,
                       Status status);

@@ -10,11 +10,6 @@
 
 #include "module.h"
 
-static Sasm *sasm_of(const Accelerator *accelerator)
-{
-    return &state_of(accelerator)->sasm;
-}
-
 static SasmPort *port_of(const Accelerator *accelerator, StreamPort number)
 {
     return &sasm_of(accelerator)->ports[number];
@@ -30,8 +25,7 @@ static uint64_t input_room(const Accelerator *accelerator)
     return accelerator->logic->stream.max_input - sasm_of(accelerator)->filled;
 }
 
-/* A neighbour that has failed has said why, and one that was killed is known.
- */
+/* A neighbour that has failed has said why; one that was killed is known. */
 static void port_fail(Accelerator *accelerator, StreamPort number,
                       Status status)
 {

@@ -19,11 +19,6 @@
 #define LOAD_SETUP(accelerator, member, into) \
     dtu_load((accelerator)->dtu, SETUP_AT(member), &(into), sizeof(into))
 
-static Sasm *sasm_of(const Accelerator *accelerator)
-{
-    return &state_of(accelerator)->sasm;
-}
-
 static bool is_assisted(const Sasm *sasm)
 {
     return sasm->ports[PORT_INPUT].mode == PORT_ASSISTED;

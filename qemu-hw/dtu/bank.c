@@ -25,16 +25,11 @@ static Dtu *find_bank(Dtu *dtu, unsigned bank)
     return dtu->ops->context(dtu, dtu_bank_element(dtu->element, bank));
 }
 
-static bool holds_vpe(const Dtu *dtu)
-{
-    return dtu->state.vpe != VPE_ID_NONE;
-}
-
 /* NULL for the bank that the core's VPE is in */
 static Dtu *find_minor_bank(Dtu *dtu, unsigned bank)
 {
-    return bank == dtu->state.bank && holds_vpe(dtu) ? NULL
-                                                     : find_bank(dtu, bank);
+    return bank == dtu->state.bank && dtu_holds_vpe(dtu) ? NULL
+                                                         : find_bank(dtu, bank);
 }
 
 /* The CU stops between two instructions, and goes on waiting if it was. */
@@ -61,18 +56,18 @@ Status external_select(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
     Dtu *major = find_bank(dtu, dtu->state.bank);
     Dtu *chosen = find_minor_bank(dtu, banking->bank);
 
-    if (!chosen || (holds_vpe(chosen) && !dtu_is_like(dtu, chosen)) ||
-        !(holds_vpe(dtu) || dtu_is_vacant(dtu))) {
+    if (!chosen || (dtu_holds_vpe(chosen) && !dtu_is_like(dtu, chosen)) ||
+        !(dtu_holds_vpe(dtu) || dtu_is_vacant(dtu))) {
         return ERR_BAD_EXTERNAL;
     }
     *packet->report = (DtuReport){ 0 };
-    if (holds_vpe(dtu)) {
+    if (dtu_holds_vpe(dtu)) {
         TRY(dtu_claim(major, dtu, banking->address));
         deselect(dtu, major);
         dtu_fill_report(major, packet->report);
     }
     dtu->state.bank = banking->bank;
-    if (holds_vpe(chosen)) {
+    if (dtu_holds_vpe(chosen)) {
         dtu_resume(dtu, chosen);
         dtu_set_limits(dtu, banking->limits);
     }
@@ -82,7 +77,7 @@ Status external_select(Dtu *dtu, const DtuExternal *request, DtuPacket *packet)
 /* A scratchpad stays where it is in the DRAM. */
 static Status move_suspended(const Dtu *core, Dtu *to, Dtu *from)
 {
-    if (!to || !from || !holds_vpe(from) || !dtu_is_like(core, from)) {
+    if (!to || !from || !dtu_holds_vpe(from) || !dtu_is_like(core, from)) {
         return ERR_BAD_EXTERNAL;
     }
     TRY(dtu_claim(to, from, from->base));

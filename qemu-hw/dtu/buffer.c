@@ -81,8 +81,7 @@ Status dtu_buffer_store(Dtu *dtu, const DtuPacket *packet, uint32_t flags)
     DtuEndpoint *receiver;
     uint64_t address;
 
-    if (dtu_check_endpoint(dtu, packet->endpoint, ENDPOINT_RECEIVE,
-                           ERR_RECEIVER_CLOSED) != ERR_NONE) {
+    if (!dtu_receives_at(dtu, packet->endpoint)) {
         return ERR_RECEIVER_CLOSED;
     }
     receiver = &dtu->state.endpoints[packet->endpoint];
@@ -129,8 +128,7 @@ DtuHeader *dtu_buffer_find(Dtu *dtu, MessageId message, DtuHeaderState state)
     const DtuEndpoint *receiver;
     DtuHeader *header;
 
-    if (dtu_check_endpoint(dtu, endpoint, ENDPOINT_RECEIVE, ERR_BAD_MESSAGE) !=
-        ERR_NONE) {
+    if (!dtu_receives_at(dtu, endpoint)) {
         return NULL;
     }
     receiver = &dtu->state.endpoints[endpoint];

@@ -189,8 +189,7 @@ void dtu_rush(Dtu *dtu, DtuCommand *command)
     }
 }
 
-/* The alarm does the rest, so that one DTU's step never runs inside another's.
- */
+/* The alarm does the rest, so that no DTU's step runs inside another's. */
 void dtu_receive_resume(Dtu *dtu, const DtuPacket *packet)
 {
     for (unsigned set = 0; set < DTU_SETS; set++) {

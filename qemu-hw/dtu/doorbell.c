@@ -240,8 +240,7 @@ bool dtu_ring(Dtu *dtu, DtuSet set, uint64_t word)
         return false;
     }
 
-    /* A command that has raised the interrupt leaves the core free to take it.
-     */
+    /* A command that raises the interrupt leaves the core free to take it. */
     if (dtu->state.commands[target].phase != PHASE_IDLE &&
         !(word & DTU_NO_STALL) && !(dtu->state.causes & ~causes_before)) {
         dtu_stall_core(dtu, target);

@@ -32,12 +32,23 @@ static inline Status dtu_check_endpoint(const Dtu *dtu, unsigned endpoint,
                                                               : otherwise;
 }
 
+static inline bool dtu_receives_at(const Dtu *dtu, unsigned endpoint)
+{
+    return endpoint < dtu->endpoints &&
+           dtu->state.endpoints[endpoint].config.type == ENDPOINT_RECEIVE;
+}
+
+static inline bool dtu_holds_vpe(const Dtu *dtu)
+{
+    return dtu->state.vpe != VPE_ID_NONE;
+}
+
 /*
  * A command that crosses the interconnect. `begin` checks it and takes what it
  * costs, or changes nothing. `step` sends one packet and lowers the command's
  * size; the transfer is over when none remains. It returns ERR_BUSY to wait for
- * a translation. `undo` gives back what `begin`
- * took, after a refusal. `abandon` settles it after an abort.
+ * a translation. `undo` gives back what `begin` took, after a refusal.
+ * `abandon` settles it after an abort.
  */
 typedef struct DtuTransfer {
     Status (*begin)(Dtu *dtu, DtuCommand *command);
@@ -60,6 +71,12 @@ static inline DtuRegisters *dtu_registers_of(const Dtu *dtu,
                                              const DtuCommand *command)
 {
     return dtu->registers[dtu_set_of(dtu, command)];
+}
+
+/* Its number has been checked. */
+static inline EndpointConfig *dtu_config_of(Dtu *dtu, const DtuCommand *command)
+{
+    return &dtu->state.endpoints[command->endpoint].config;
 }
 
 /* The number under which packets reach it */
@@ -188,6 +205,11 @@ typedef struct DtuSpan {
 static inline uint64_t miss_request(uint64_t address, unsigned flags)
 {
     return align_down(address, LAYOUT_PAGE_SIZE) | flags | MISS_VALID;
+}
+
+static inline unsigned miss_right(uint64_t request)
+{
+    return request & MISS_WRITE ? RIGHT_WRITE : RIGHT_READ;
 }
 
 static inline unsigned miss_flags(bool is_write, bool no_fault)

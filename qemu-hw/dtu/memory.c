@@ -12,8 +12,8 @@ static Status memory_begin(Dtu *dtu, DtuCommand *command)
 
     TRY(dtu_check_endpoint(dtu, command->endpoint, ENDPOINT_MEMORY,
                            ERR_NO_MEMORY_ENDPOINT));
-    config = &dtu->state.endpoints[command->endpoint].config.memory;
-    command->peer = dtu->state.endpoints[command->endpoint].config.element;
+    config = &dtu_config_of(dtu, command)->memory;
+    command->peer = dtu_config_of(dtu, command)->element;
     if (command->opcode == DTU_READ && !(config->rights & RIGHT_READ)) {
         return ERR_NOT_READABLE;
     }
@@ -46,8 +46,7 @@ static Status transmit_access(Dtu *dtu, DtuCommand *command, DtuPacket *packet)
 
 static Status memory_step(Dtu *dtu, DtuCommand *command)
 {
-    const EndpointConfig *config =
-        &dtu->state.endpoints[command->endpoint].config;
+    const EndpointConfig *config = dtu_config_of(dtu, command);
     DtuSpan local = { command->address,
                       dtu->ops->packet_size(dtu, command->size) };
     DtuPacket packet = {

@@ -25,8 +25,8 @@ static Status send_begin(Dtu *dtu, DtuCommand *command)
 
     TRY(dtu_check_endpoint(dtu, command->endpoint, ENDPOINT_SEND,
                            ERR_NO_SEND_ENDPOINT));
-    config = &dtu->state.endpoints[command->endpoint].config.send;
-    command->peer = dtu->state.endpoints[command->endpoint].config.element;
+    config = &dtu_config_of(dtu, command)->send;
+    command->peer = dtu_config_of(dtu, command)->element;
     if (command->size > config->max_size) {
         return ERR_MESSAGE_TOO_LARGE;
     }
@@ -34,8 +34,7 @@ static Status send_begin(Dtu *dtu, DtuCommand *command)
         return ERR_BAD_LOCAL_ADDRESS;
     }
     if (command->reply_endpoint != DTU_NO_ENDPOINT &&
-        dtu_check_endpoint(dtu, command->reply_endpoint, ENDPOINT_RECEIVE,
-                           ERR_NO_REPLY_ENDPOINT) != ERR_NONE) {
+        !dtu_receives_at(dtu, command->reply_endpoint)) {
         return ERR_NO_REPLY_ENDPOINT;
     }
     if (counts_credits(config)) {
@@ -116,7 +115,7 @@ static Status send_step(Dtu *dtu, DtuCommand *command)
 
 static void send_undo(Dtu *dtu, DtuCommand *command)
 {
-    return_credit(&dtu->state.endpoints[command->endpoint].config.send);
+    return_credit(&dtu_config_of(dtu, command)->send);
 }
 
 /* An aborted send keeps its credit spent, so there is nothing to settle. */

@@ -77,7 +77,7 @@ static void call_pager(Dtu *dtu, DtuSlot *slot)
     slot->phase = MISS_ACCEPTED;
     dtu->state.mmu.fault = (PageFault){
         .operation = PAGER_OPERATION_FAULT,
-        .access = slot->request & MISS_WRITE ? RIGHT_WRITE : RIGHT_READ,
+        .access = miss_right(slot->request),
         .address = align_down(slot->request, PAGE),
     };
     registers->data_size = sizeof(PageFault);

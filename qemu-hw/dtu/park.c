@@ -55,7 +55,7 @@ static bool is_access(const DtuCommand *command)
 /* The endpoint follows a target that has migrated, but never into a context. */
 static void learn_route(Dtu *dtu, const DtuCommand *command, unsigned element)
 {
-    EndpointConfig *config = &dtu->state.endpoints[command->endpoint].config;
+    EndpointConfig *config = dtu_config_of(dtu, command);
 
     if (element < DTU_FIRST_CONTEXT && config->type != ENDPOINT_RECEIVE) {
         config->element = element;

@@ -15,8 +15,7 @@ static Status serve_packet(Dtu *dtu, DtuPacket *packet)
         dtu_receive_resume(dtu, packet);
         return ERR_NONE;
     }
-    /* A channel leads to a VPE, and not to whoever has its PE (thesis 7.4.1).
-     */
+    /* A channel leads to a VPE, not to whoever has its PE (thesis 7.4.1). */
     if (packet->vpe != dtu->state.vpe) {
         return ERR_WRONG_VPE;
     }

@@ -11,14 +11,13 @@
 
 #include "internal.h"
 
-static DtuPacket packet_of(const Dtu *dtu, const DtuCommand *command,
+static DtuPacket packet_of(Dtu *dtu, const DtuCommand *command,
                            DtuPacketType type)
 {
     return (DtuPacket){
         .type = type,
         .element = SEMAPHORE_UNIT_ELEMENT,
-        .address =
-            dtu->state.endpoints[command->endpoint].config.semaphore.slot,
+        .address = dtu_config_of(dtu, command)->semaphore.slot,
         .set = dtu_set_of(dtu, command),
         .no_wait = command->no_wait,
         .sender = { .vpe = dtu->state.vpe, .element = dtu_own_element(dtu) },
@@ -31,8 +30,7 @@ static Status semaphore_begin(Dtu *dtu, DtuCommand *command)
 
     TRY(dtu_check_endpoint(dtu, command->endpoint, ENDPOINT_SEMAPHORE,
                            ERR_NO_SEMAPHORE_ENDPOINT));
-    if (!(dtu->state.endpoints[command->endpoint].config.semaphore.rights &
-          right)) {
+    if (!(dtu_config_of(dtu, command)->semaphore.rights & right)) {
         return ERR_NO_RIGHT;
     }
     command->peer = SEMAPHORE_UNIT_ELEMENT;

@@ -61,7 +61,7 @@ Dtu *dtu_find_context(Dtu *dtu, unsigned element)
 
 Status dtu_claim(Dtu *context, const Dtu *model, uint64_t swap_address)
 {
-    if (context->state.vpe != VPE_ID_NONE ||
+    if (dtu_holds_vpe(context) ||
         (!model->is_paged &&
          (swap_address % LAYOUT_PAGE_SIZE != 0 ||
           !range_fits(swap_address, model->memory_size, context->dram_size)))) {
@@ -168,8 +168,7 @@ static void park_remote_misses(Dtu *dtu)
 
         if (command_is_held_up(command) && !command->parked_for &&
             command->missed_at != dtu->element) {
-            dtu_park(dtu, command,
-                     dtu->state.endpoints[command->endpoint].config.vpe);
+            dtu_park(dtu, command, dtu_config_of(dtu, command)->vpe);
         }
     }
 }
@@ -205,7 +204,7 @@ bool dtu_is_like(const Dtu *one, const Dtu *other)
 
 bool dtu_is_vacant(const Dtu *dtu)
 {
-    return dtu->state.vpe == VPE_ID_NONE && !dtu->state.started &&
+    return !dtu_holds_vpe(dtu) && !dtu->state.started &&
            !dtu->state.supervision.is_on;
 }
 

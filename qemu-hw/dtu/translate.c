@@ -47,11 +47,6 @@ unsigned dtu_granted_rights(Dtu *dtu, uint64_t frame)
     return (grant.readers ? RIGHT_READ : 0) | (grant.writers ? RIGHT_WRITE : 0);
 }
 
-static unsigned right_needed(uint64_t request)
-{
-    return request & MISS_WRITE ? RIGHT_WRITE : RIGHT_READ;
-}
-
 DtuSlot *dtu_find_slot(DtuMmu *mmu, DtuSlotPhase phase)
 {
     for (unsigned i = 0; i < DTU_TRANSFER_SLOTS; i++) {
@@ -175,7 +170,7 @@ Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter)
         span->address = dtu->is_paged ? 0 : span->address;
         return ERR_NONE;
     }
-    first = look_up_or_walk(dtu, page, right_needed(flags));
+    first = look_up_or_walk(dtu, page, miss_right(flags));
     if (!first) {
         if (!mmu->grants || (dtu->has_mmu && (flags & MISS_NO_FAULT))) {
             return ERR_BAD_LOCAL_ADDRESS;
@@ -185,7 +180,7 @@ Status dtu_translate(Dtu *dtu, DtuSpan *span, unsigned flags, unsigned waiter)
     }
     first = mark_used(mmu, first);
     for (uint64_t i = 1; reach < span->size; i++, reach += PAGE) {
-        next = look_up(mmu, page + i, right_needed(flags));
+        next = look_up(mmu, page + i, miss_right(flags));
         if (!next || next->frame != first->frame + i) {
             span->size = reach;
         }
@@ -272,7 +267,7 @@ void dtu_answer_miss(Dtu *dtu)
         slot->phase = MISS_FREE;
         fill_tlb(dtu, slot->request / PAGE, answer, registers->miss_pages);
         dtu_resume_waiters(
-            dtu, answer & right_needed(slot->request) ? 0 : slot->request);
+            dtu, answer & miss_right(slot->request) ? 0 : slot->request);
     }
     post_next_miss(dtu);
 }
