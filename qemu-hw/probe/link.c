@@ -3,8 +3,8 @@
  *
  * It reads memories, DTUs and cores without their help, and holds the machine
  * at breakpoints that follow a VPE's id. It knows nothing of the kernel or of
- * programs: tools/skerry/probe.py is the other end, and docs/machine.md has the
- * protocol. Each request, reply and event is one line of JSON.
+ * programs: tools/skerry/debugger/probe.py is the other end, and the protocol
+ * is in docs/machine.md. Each request, reply and event is one line of JSON.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

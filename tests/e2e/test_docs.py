@@ -16,6 +16,9 @@ from conftest import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
+# Of a function, a macro or a type in C
+DEFINITION = r"^(\w.*[ *]{0}\(|#define {0}\b|}} {0};)"
+
 ERROR_ROW = '(name, number, text) (number, "`ERR_" #name "`", text)'
 
 # page, heading of the table, header, list, a macro that makes a row a tuple
@@ -172,3 +175,39 @@ def test_every_link_leads_to_a_file_and_a_heading():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {file}#{anchor}")
     assert not broken
+
+
+def test_every_source_file_that_a_page_names_exists():
+    folders = "|".join(each.name for each in ROOT.glob("*/") if each.name != "build")
+    missing = [
+        f"{page.name}: {path}"
+        for page in PAGES
+        for path in re.findall(rf"`((?:{folders})/[a-z0-9_./-]*S?)`", prose(page))
+        if not (ROOT / path).exists()
+    ]
+    assert not missing
+
+
+def test_every_function_that_the_thesis_table_names_is_defined_in_its_file():
+    """It has them as `file`: `name`, `name`."""
+    table = re.findall(r"`(\S+)`: ((?:`\w+`(?:, )?)+)", prose(ROOT / "docs/thesis.md"))
+    missing = [
+        f"{path}: {name}"
+        for path, names in table
+        for name in re.findall(r"\w+", names)
+        if not re.search(DEFINITION.format(name), (ROOT / path).read_text(), re.M)
+    ]
+    assert table
+    assert not missing
+
+
+def test_every_page_that_the_code_names_exists():
+    sources = [each for each in ROOT.glob("[a-z]*/") if each.name != "build"]
+    command = ["grep", "-rohIE", r"docs/[a-z-]+\.md", *sources]
+    named = set(subprocess.check_output(command, text=True).split())
+    assert not [page for page in named if not (ROOT / page).exists()]
+
+
+def test_the_readme_leads_to_every_page():
+    listed = set(re.findall(r"\((docs/[\w-]+\.md)", prose(ROOT / "README.md")))
+    assert listed == {f"docs/{page.name}" for page in PAGES[1:]}

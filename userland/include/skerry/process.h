@@ -26,9 +26,9 @@ Status process_create(Vpe *vpe, const char *name, uint32_t job,
 
 /*
  * The same, with limits for the process and all that it creates, together. They
- * bind in the kernel and in each of the system's servers (docs/limits.md), and
- * so do the job's. UINT64_MAX is no limit of its own. Limits can lie three deep
- * within each other (ERR_QUOTA_TOO_DEEP).
+ * bind in the kernel and in each of the system's servers (docs/containment.md),
+ * and so do the job's. UINT64_MAX is no limit of its own. Limits can lie three
+ * deep within each other (ERR_QUOTA_TOO_DEEP).
  */
 Status process_create_limited(Vpe *vpe, const char *name, uint32_t job,
                               const Placement *placement,
