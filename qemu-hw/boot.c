@@ -30,6 +30,11 @@ struct SkerryModule {
 static SkerryModule *modules[BOOT_MAX_MODULES];
 static unsigned module_count;
 
+bool skerry_has_modules(void)
+{
+    return module_count > 0;
+}
+
 static void module_realize(DeviceState *device, Error **errp)
 {
     SkerryModule *module = SKERRY_MODULE(device);

@@ -15,4 +15,6 @@
 void skerry_boot(const MachineState *machine, SkerryElement *dram,
                  Error **errp);
 
+bool skerry_has_modules(void);
+
 #endif

@@ -35,6 +35,7 @@ struct SkerryMachine {
 
     bool seeded;
     uint64_t seed;
+    bool is_resumed;
     Notifier devices_created;
     SkerryElement *dram;
 };
@@ -96,9 +97,16 @@ static void skerry_init(MachineState *state)
 
 static void machine_reset(MachineState *state, ResetType type)
 {
+    SkerryMachine *machine = SKERRY_MACHINE(state);
+
+    if (machine->is_resumed && !skerry_has_modules()) {
+        error_report("not reset: a resumed machine has no modules to boot");
+        return;
+    }
     qemu_devices_reset(type);
-    if (!runstate_check(RUN_STATE_INMIGRATE)) {
-        skerry_boot(state, SKERRY_MACHINE(state)->dram, &error_fatal);
+    machine->is_resumed = runstate_check(RUN_STATE_INMIGRATE);
+    if (!machine->is_resumed) {
+        skerry_boot(state, machine->dram, &error_fatal);
     }
 }
 

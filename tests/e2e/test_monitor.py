@@ -97,7 +97,8 @@ def start(launcher, tmp_path):
 
         def command(line, *options, qemu=()):
             limit = f"--timeout={TIME_LIMIT}"
-            words = launcher("run", limit, *options, "-c", line, "--", *qemu)
+            options += ("-c", line) if line else ()
+            words = launcher("run", limit, *options, "--", *qemu)
             machine = Monitored(words, tmp_path, stack)
             if "-S" not in qemu:
                 machine.await_ready()
@@ -265,6 +266,15 @@ def test_system_reset_boots_anew_from_the_middle_of_a_pipeline(start, mode, core
         machine.await_ready()
     machine.qmp("system_powerdown")
     assert machine.finish() == (128 + signal.SIGTERM, "", "")
+
+
+def test_a_resumed_machine_refuses_a_reset_and_goes_on(start, skerry):
+    assert skerry("run", "--snapshot=saved", "-c", f"snapshot; {IDLE}").status == 0
+    machine = start(None, "--resume=saved")
+    machine.qmp("system_reset")
+    assert "not reset: a resumed machine" in machine.process.stderr.readline()
+    assert machine.dtus()[1]["endpoints"]
+    assert machine.finish("on\n") == (0, "on\n", "")
 
 
 def test_a_trace_goes_on_after_a_reset(start, tmp_path):
