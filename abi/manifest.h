@@ -1,7 +1,7 @@
 /*
  * The boot module "manifest": what init starts, and what it gives each program
  *
- * tools/skerry/manifest.py writes it. A Manifest is followed by the programs'
+ * tools/skerry/description/manifest.py writes it. A Manifest is followed by the programs'
  * arguments, each with a zero. The executable of program NAME is the module
  * "program/NAME".
  *

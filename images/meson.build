@@ -16,7 +16,7 @@ endforeach
 root_image = custom_target(
     output: 'root.disk',
     command: root_command,
-    depend_files: files('../tools/skerry/root_image.py'),
+    depend_files: files('../tools/skerry/building/root_image.py'),
     build_by_default: true,
 )
 

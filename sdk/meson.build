@@ -72,7 +72,7 @@ sdk = custom_target(
     output: 'contents.txt',
     depfile: 'contents.d',
     command: [skerry, 'internal', 'sdk', '@OUTPUT@', '@DEPFILE@', sdk_contents],
-    depend_files: files('../tools/skerry/sdk_build.py'),
+    depend_files: files('../tools/skerry/building/sdk_build.py'),
     build_by_default: true,
 )
 alias_target('sdk-files', sdk)

@@ -1,4 +1,4 @@
-# Tells tools/skerry/manifest.py where the built-in programs are. What goes into
+# Tells tools/skerry/description/manifest.py where the built-in programs are. What goes into
 # the machine is a copy of each in this directory, without debug information.
 boot_program_paths = {}
 boot_modules = []

@@ -24,7 +24,7 @@
 #define KEPT_MODE_BITS 0777
 
 /*
- * The nanoseconds of every link that we make. By them tools/skerry/volumes.py
+ * The nanoseconds of every link that we make. By them tools/skerry/running/volumes.py
  * tells it from the user's own, should a later copy be aimed through it.
  */
 #define GUEST_LINK_MARK 534537791

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from skerry.board import Board
+from skerry.description.board import Board
 
 FEW_CORES = (1, 2)
 

@@ -13,8 +13,8 @@ from types import SimpleNamespace
 import pytest
 
 from conftest import ROOT, TIME_LIMIT, execute
-from skerry.attendant import Attendant
-from skerry.build import Products
+from skerry.building.build import Products
+from skerry.running.attendant import Attendant
 
 ODD_NAME = 'a"b,\\n\\x1b[2J\\xff€'  # unruly.c's, as it is shown
 PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -91,7 +91,7 @@ def test_an_ordinary_run_imports_nothing_of_the_debugger(tmp_path):
     main = ROOT / "tools/skerry/__main__.py"
     result = execute([*python, main, "run", "-c", "true"], tmp_path)
     modules = set(re.findall(r"\| +([\w.]+)$", result.err, re.M))
-    assert (result.status, "skerry.attendant" in modules) == (0, True)
+    assert (result.status, "skerry.running.attendant" in modules) == (0, True)
     assert not modules & {"socket", "skerry.debugger", "skerry.tracing", "elftools"}
 
 

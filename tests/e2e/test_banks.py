@@ -8,7 +8,7 @@ import pytest
 from conftest import BACKTRACE
 from gdb_driver import functions
 from skerry.bench.banks import bank_saving
-from skerry.board import Board
+from skerry.description.board import Board
 from skerry.errors import SkerryError
 
 pytestmark = pytest.mark.own_cores(reason="banks are for VPEs that share a core")

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from skerry import workloads
 from skerry.bench import bare, beside_linux, counts, kinds, probes, scale
 from skerry.bench import command as bench
 from skerry.bench.counters import counter_costs
+from skerry.checking import workloads
 from skerry.errors import SkerryError
 
 

@@ -8,13 +8,13 @@ from types import SimpleNamespace
 import pytest
 
 from conftest import ROOT
-from skerry import packages, requirements
 from skerry.bench import command as bench
 from skerry.bench.paper import command
 from skerry.bench.paper.catalogue import EXPERIMENTS
 from skerry.bench.paper.experiment import Experiment, Finding, Panel, Table, Trend
 from skerry.bench.paper.lab import Lab
 from skerry.bench.paper.page import PAGE, page
+from skerry.building import packages, requirements
 from skerry.errors import SkerryError
 
 PNG = b"\x89PNG"

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from conftest import ROOT, Run
-from skerry import board, groups
-from skerry.board import Board
+from skerry.description import board, groups
+from skerry.description.board import Board
 from skerry.errors import SkerryError
 
 LAB = """\

@@ -17,8 +17,8 @@ import pytest
 from busybox_suites import Applets, Shell, Verdicts
 from conftest import ROOT, Launcher, execute
 from machines import Machine
+from skerry.checking.workloads import BUSYBOX
 from skerry.paths import LOGS
-from skerry.workloads import BUSYBOX
 
 REQUIRED_SHARE = 0.95
 BOOTS = 4

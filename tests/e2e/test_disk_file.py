@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from conftest import TIME_LIMIT, Launcher, OpenTerminal, Run, Skerry, Terminal
-from skerry.emulator import GRACE
+from skerry.running.emulator import GRACE
 
 
 def write_note(terminal: OpenTerminal, *options: str) -> Terminal:

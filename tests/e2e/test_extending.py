@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from conftest import ROOT, execute
-from skerry.build import Products
+from skerry.building.build import Products
 from skerry.paths import venv_dir
 from skerry.steps import Stamp
 from test_tutorials import PLACES

@@ -16,7 +16,7 @@ from conftest import (
     execute,
 )
 from skerry.errors import SkerryError
-from skerry.volumes import Copy, parse_add, parse_get
+from skerry.running.volumes import Copy, parse_add, parse_get
 
 
 def test_streams_pass_apart_and_byte_for_byte(run: Run) -> None:

@@ -11,7 +11,8 @@ from xml.etree import ElementTree
 import pytest
 
 from conftest import ROOT, Run, Skerry, execute
-from skerry import qemu_build, qemu_source, steps
+from skerry import steps
+from skerry.building import qemu_build, qemu_source
 from skerry.errors import SkerryError
 
 PATCH = "--- a/file\n+++ b/file\n@@ -1 +1 @@\n-{}\n+{}\n"

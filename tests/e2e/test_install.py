@@ -14,7 +14,8 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from conftest import ROOT, SKERRY, execute
-from skerry import packages, paths, requirements
+from skerry import paths
+from skerry.building import packages, requirements
 from skerry.cli import CHECKOUT_ONLY, COMMANDS
 from skerry.distribution import stage
 from skerry.errors import SkerryError

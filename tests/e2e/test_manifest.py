@@ -14,7 +14,7 @@ from conftest import ROOT, Result, Run, Skerry, without_backtraces
 
 sys.path.insert(0, str(ROOT / "tools"))
 
-from skerry import manifest
+from skerry.description import manifest
 from skerry.errors import SkerryError
 
 Boot = Callable[[str], Result]

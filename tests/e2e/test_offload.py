@@ -10,7 +10,15 @@ import pytest
 
 from conftest import Result, Run
 from guest import run_guest_tests
-from skerry.offload_jobs import Job, fft1d, indices, md_knn, reals, spmv, stencil
+from skerry.checking.offload_jobs import (
+    Job,
+    fft1d,
+    indices,
+    md_knn,
+    reals,
+    spmv,
+    stencil,
+)
 
 SLICES = ["10us", "13us", "37us", "200us"]
 

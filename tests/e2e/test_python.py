@@ -16,7 +16,7 @@ import pytest
 
 import skerry
 from conftest import ROOT, TIME_LIMIT, execute
-from skerry.remote import ANSWER, ANSWER_PIECE, _Output
+from skerry.running.remote import ANSWER, ANSWER_PIECE, _Output
 
 thorough = pytest.mark.thorough
 EVERY_BYTE = bytes(range(256))

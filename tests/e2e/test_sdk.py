@@ -11,7 +11,7 @@ import pytest
 
 from conftest import ROOT, SKERRY, execute
 from projects import MESON, meson, new_project
-from skerry import new
+from skerry.commands import new
 from skerry.errors import SkerryError
 from tutorial import follow
 

@@ -9,7 +9,7 @@ import pytest
 
 from conftest import ROOT
 from skerry.bench.stack import stack_costs, stack_table
-from skerry.board import Board
+from skerry.description.board import Board
 from skerry.stack.assembler import assemble
 from skerry.stack.encoding import DEFINITIONS, Encoding
 from streams import ROT13, digest, noise, outcomes, timing_of

@@ -14,7 +14,7 @@ import pytest
 
 from conftest import ROOT, SKERRY, execute
 from recordings import Recording, events_of, lines_of
-from skerry import packages, requirements
+from skerry.building import packages, requirements
 
 pytestmark = pytest.mark.own_cores(reason="the counts depend on who shares a core")
 

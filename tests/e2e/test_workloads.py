@@ -12,8 +12,15 @@ import pytest
 
 from conftest import Argument, OpenTerminal, Run, Terminal, execute
 from prompt import CTRL_C, CTRL_D
-from skerry import workloads
-from skerry.workloads import BUSYBOX, KIB, SOURCES, WORKLOADS, Workload, program
+from skerry.checking import workloads
+from skerry.checking.workloads import (
+    BUSYBOX,
+    KIB,
+    SOURCES,
+    WORKLOADS,
+    Workload,
+    program,
+)
 
 SH_PROMPT = "~ # "
 ESCAPE, UP = "\x1b", "\x1b[A"

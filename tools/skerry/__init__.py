@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Skerry from Python: docs/python.md describes the names in `__all__`.
 
-The modules are the code behind the command, and may change. cli.py is the place to
-start reading them.
+The modules and folders are the code behind the command, and may change. cli.py is the
+place to start reading them.
 """
 
 import importlib
@@ -10,10 +10,10 @@ import importlib
 TYPE_CHECKING = False  # which type checkers take for true, without `typing`
 if TYPE_CHECKING:
     from .errors import SkerryError
-    from .foreground import call
     from .machine import Machine
     from .options import Options
     from .result import MachineError, Result, StatusError, TimedOutError
+    from .running.foreground import call
 
 __all__ = [
     "Machine",
@@ -35,7 +35,7 @@ _MODULES = {
     "SkerryError": "errors",
     "StatusError": "result",
     "TimedOutError": "result",
-    "call": "foreground",
+    "call": "running.foreground",
 }
 
 if not TYPE_CHECKING:

@@ -11,25 +11,28 @@ import os
 import signal
 from types import FrameType
 
-from . import build
+from .building import build
 from .errors import EXIT_FAILURE, SkerryError, explain
 from .paths import IS_INSTALLED, ROOT
 from .steps import say
 
 # name: (module, what it does)
 COMMANDS = {
-    "run": ("run", "boot to the shell, or run one line with -c"),
-    "debug": ("debug", "the same machine under GDB"),
-    "test": ("suite", "run the regression suite"),
-    "fuzz": ("fuzz", "fuzz parts of Skerry on the host"),
+    "run": ("commands.run", "boot to the shell, or run one line with -c"),
+    "debug": ("commands.debug", "the same machine under GDB"),
+    "test": ("checking.suite", "run the regression suite"),
+    "fuzz": ("checking.fuzz", "fuzz parts of Skerry on the host"),
     "bench": ("bench.command", "measure Skerry beside Linux under QEMU"),
-    "cc": ("cc", "GCC, set up for native programs"),
-    "new": ("new", "make a project: a program, server, accelerator or kernel"),
-    "sdk": ("sdk", "tell where the headers, libraries and cross file are"),
+    "cc": ("commands.cc", "GCC, set up for native programs"),
+    "new": ("commands.new", "make a project: a program, server, accelerator or kernel"),
+    "sdk": ("commands.sdk", "tell where the headers, libraries and cross file are"),
     "as": ("stack.assemble", "assemble a program for the stack core"),
     "dis": ("stack.disassemble", "disassemble one"),
-    "fs": ("fs", "make, list, extract and check disk files"),
-    "completion": ("completion", "print a script that completes these in your shell"),
+    "fs": ("commands.fs", "make, list, extract and check disk files"),
+    "completion": (
+        "commands.completion",
+        "print a script that completes these in your shell",
+    ),
 }
 CHECKOUT_ONLY = ("test", "fuzz", "bench", "internal")
 
@@ -107,7 +110,7 @@ def _dispatch(arguments: list[str]) -> int:
         )
     if name == "run":
         build.look_ahead("system")
-    module_name = COMMANDS[name][0] if name in COMMANDS else name
+    module_name = COMMANDS[name][0] if name in COMMANDS else "commands.internal"
     module = importlib.import_module(f".{module_name}", __package__)
     status: int = module.main(arguments[1:])
     return status

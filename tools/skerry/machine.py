@@ -18,10 +18,10 @@ from .options import (
     checked_text,
     from_keywords,
 )
-from .remote import Operation
 from .result import Result
-from .session import Session
-from .volumes import guest_path, parse_add
+from .running.remote import Operation
+from .running.session import Session
+from .running.volumes import guest_path, parse_add
 
 MAX_LINE = 256 << 10  # the shell's COMMAND_LIMIT
 MAX_PATH = 4095

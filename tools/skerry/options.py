@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import chain
 from typing import Any, NoReturn, TypedDict, cast
 
+from .description.groups import MAX_USER_PES
 from .errors import SkerryError
-from .groups import MAX_USER_PES
 
 MAX_SEED = 2**63 - 1
 MAX_TIMEOUT = 10**9

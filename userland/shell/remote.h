@@ -1,6 +1,6 @@
 /*
  * The shell under the control of a program on the host, which is Python's
- * skerry.Machine. tools/skerry/remote.py is the other end.
+ * skerry.Machine. tools/skerry/running/remote.py is the other end.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

@@ -3,7 +3,7 @@
 
 from pathlib import Path
 
-from .. import build
+from ..building import build
 from .probes import seconds_per_unit
 
 

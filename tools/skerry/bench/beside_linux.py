@@ -8,8 +8,8 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 
+from ..checking.workloads import BUSYBOX
 from ..steps import Command
-from ..workloads import BUSYBOX
 from .bare import bare_round_trip
 from .kinds import Limit, Row
 from .linux import MEMORY_TO_WORK, Linux

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from .. import build
+from ..building import build
 from ..errors import SkerryError
 from ..options import Parser
 from ..steps import say

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from .. import packages, requirements
+from ..building import packages, requirements
 from ..errors import SkerryError
 from ..paths import cache_dir
 from ..steps import Command, locked, output_of, run_step

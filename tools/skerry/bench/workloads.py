@@ -14,10 +14,10 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 
-from .. import workloads
+from ..checking import workloads
+from ..checking.workloads import BUSYBOX, WORKLOADS, Workload
 from ..errors import SkerryError
 from ..steps import Command
-from ..workloads import BUSYBOX, WORKLOADS, Workload
 from .kinds import Row
 from .linux import MEMORY_TO_WORK, Linux
 from .probes import Shell, output, shell, skerry_run

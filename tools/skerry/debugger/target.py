@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..launch import Launch
+from ..running.launch import Launch
 from .guest.declarations import Declarations
 from .guest.programs import Catalogue
 from .guest.system import System, Vpe

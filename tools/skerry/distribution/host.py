@@ -10,7 +10,7 @@ import re
 import shutil
 from pathlib import Path
 
-from ..build import Products
+from ..building.build import Products
 from ..steps import output_of, run_step
 
 GLIBC = re.compile(r"lib(c|dl|m|pthread|rt)\.so\.\d+")

@@ -11,7 +11,8 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from .. import qemu_source, version
+from .. import version
+from ..building import qemu_source
 from ..errors import SkerryError
 from ..paths import ROOT
 from ..steps import output_of, run_step

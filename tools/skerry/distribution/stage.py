@@ -20,8 +20,9 @@ import shutil
 import sys
 from pathlib import Path
 
-from .. import packages, requirements, version
-from ..build import Products
+from .. import version
+from ..building import packages, requirements
+from ..building.build import Products
 from ..paths import PACKAGE, ROOT
 from . import host, notices
 

@@ -8,13 +8,13 @@ import zipfile
 from argparse import Namespace
 from pathlib import Path
 
-from .. import build
-from ..board import MAX_DRAM, Board, Hardware
+from ..building import build
+from ..description.board import MAX_DRAM, Board, Hardware
+from ..description.groups import qemu_text
 from ..errors import SkerryError
-from ..groups import qemu_text
-from ..launch import Launch
+from ..running.launch import Launch
+from ..running.volumes import Volumes, parse_get
 from ..steps import messages_to, say
-from ..volumes import Volumes, parse_get
 from . import archive
 
 # All that a board's description makes of QEMU's options
@@ -110,7 +110,7 @@ class Resumed(Launch):
             self._check_disk(saved)
 
     def _take_kernel(self, file: zipfile.ZipFile) -> None:
-        from ..own_kernel import OwnKernel
+        from ..running.own_kernel import OwnKernel
 
         kernel = archive.extract(file, archive.OWN_KERNEL, self.scratch / "kernel.elf")
         self.options = Namespace(**vars(self.options) | {"kernel": str(kernel)})

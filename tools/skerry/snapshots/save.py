@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..debugger.probe import AccessError
+from ..description.groups import qemu_text
 from ..errors import SkerryError
-from ..groups import qemu_text
-from ..launch import Launch
+from ..running.launch import Launch
 from ..steps import report
 from . import archive
 

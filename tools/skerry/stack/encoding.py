@@ -9,7 +9,7 @@ import struct
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import build
+from ..building import build
 from ..errors import SkerryError
 
 DEFINITIONS = "userland/stack/definitions.json"

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import version
-from ..build import Products
+from ..building.build import Products
 
 
 def _text(argument: str) -> str:

@@ -15,7 +15,7 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO, NoReturn
 
-from ..build import Products
+from ..building.build import Products
 from ..debugger.layouts import Layouts
 from ..errors import EXIT_FAILURE
 from ..steps import say, start_thread

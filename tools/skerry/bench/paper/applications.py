@@ -16,9 +16,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ... import manifest, workloads
+from ...checking import workloads
+from ...checking.workloads import BUSYBOX, WORKLOADS
+from ...description import manifest
 from ...errors import SkerryError
-from ...workloads import BUSYBOX, WORKLOADS
 from ..probes import output
 from .lab import Lab, count
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from ... import build, packages, requirements
+from ...building import build, packages, requirements
 from ...errors import EXIT_FAILURE, SkerryError
 from ...paths import BUILD
 from ...steps import say

@@ -11,7 +11,7 @@ from ...errors import SkerryError
 from .lab import Lab, Outcome
 
 if TYPE_CHECKING:
-    from ...offload_jobs import Job
+    from ...checking.offload_jobs import Job
 
 WORKLOADS = ("stencil", "md-knn", "fft1d", "spmv")
 
@@ -35,7 +35,7 @@ class Offloads(NamedTuple):
 
 def _job(name: str) -> "Job":
     """Each has about a thousand steps. NumPy is there only once the command runs."""
-    from ... import offload_jobs
+    from ...checking import offload_jobs
 
     makers: dict[str, Callable[[], Job]] = {
         "stencil": lambda: offload_jobs.stencil(32, 32, 32),

@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0-or-later
+"""`skerry sdk`: tells a build system where the SDK is, and what its flags are."""
+
+import argparse
+import os
+import shlex
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..building import build
+from ..options import Parser
+
+PACKAGES = ("skerry", "skerry-logic", "skerry-bare", "skerry-kernel")
+
+
+def directory() -> Path:
+    return build.update("sdk-files").path("sdk")
+
+
+def flags(sdk: Path, package: str, field: str) -> list[str]:
+    """The "Cflags" or "Libs" of a package, for which nobody needs pkg-config."""
+    lines = (sdk / "pkgconfig" / f"{package}.pc").read_text().splitlines()
+    (line,) = (each for each in lines if each.startswith(f"{field}:"))
+    return [word.replace("${prefix}", str(sdk)) for word in line.split()[1:]]
+
+
+def _print(lines: Iterable[str | Path]) -> None:
+    with open(1, "wb", closefd=False) as output:
+        output.writelines(os.fsencode(line) + b"\n" for line in lines)
+
+
+def _execute(program: str, *arguments: str) -> int:
+    from . import run
+
+    line = shlex.join([f"./{os.path.basename(program)}", *arguments])
+    return run.main([f"--add={program}", "-c", line])
+
+
+def parser() -> Parser:
+    parser = Parser("skerry sdk", "Print the directory of the SDK, or a part of it.")
+    add = parser.add_mutually_exclusive_group().add_argument
+    for option, part, what in [
+        ("--cross-file", "cross/skerry.ini", "Meson's cross file"),
+        ("--pkg-config-path", "pkgconfig", "the directory for PKG_CONFIG_PATH"),
+    ]:
+        add(option, dest="part", action="store_const", const=part, help=what)
+    for option, tool in [("--cflags", "compiler"), ("--libs", "linker")]:
+        add(
+            option,
+            metavar="PACKAGE",
+            choices=PACKAGES,
+            help=f"the {tool}'s flags, one to a line, for one of %(choices)s",
+        )
+    add(
+        "--exec",
+        nargs=argparse.REMAINDER,
+        help="run a program of the host's in a machine, with the arguments after it",
+    )
+    return parser
+
+
+def main(arguments: list[str]) -> int:
+    # All after --exec is the program's, even a `--`.
+    if arguments[:1] == ["--exec"] and arguments[1:]:
+        return _execute(*arguments[1:])
+    options = parser().parse_args(arguments)
+    if options.exec is not None:
+        parser().error("--exec needs a program")
+
+    sdk = directory()
+    if options.cflags:
+        _print(flags(sdk, options.cflags, "Cflags"))
+    elif options.libs:
+        _print(flags(sdk, options.libs, "Libs"))
+    else:
+        _print([sdk / (options.part or "")])
+    return 0
