@@ -39,7 +39,7 @@ class Installation:
 
     @property
     def package(self):
-        (products,) = self.prefix.glob("**/skerry/products")
+        (products,) = self.prefix.glob("**/skerry/system")
         return products.parent
 
     def state(self):
@@ -149,6 +149,14 @@ def test_it_compiles_and_keeps_disks(installed):
     assert result.check() == "hello\n"
 
 
+def test_it_resumes_a_snapshot(installed):
+    result = installed("""
+        skerry run --snapshot saved -c 'snapshot; echo later' > /dev/null
+        skerry run --resume saved
+    """)
+    assert (result.status, result.out) == (0, "later\n"), result.err
+
+
 def test_it_assembles_and_disassembles(installed):
     shutil.copy(ROOT / "userland/stack/upper.stk", installed.home)
     installed("""
@@ -179,6 +187,8 @@ def test_gdb_shows_the_source_of_the_kernel_and_of_a_server(installed, installat
     kernel, server = map(Path, re.findall(r"Located in (.*)", result.out))
     assert kernel.is_relative_to(installation.package / "source/kernel")
     assert server == installation.package / "source/servers/pager/main.c"
+    program = installation.package / "system/kernel/kernel.elf"
+    assert kernel.stat().st_mtime <= program.stat().st_mtime, "GDB would warn"
     assert len(re.findall(r"Contains \d+ lines", result.out)) == 2
 
 
@@ -241,7 +251,7 @@ def test_pytest_finds_the_fixture(installed, installation):
 
 
 def test_the_host_needs_only_its_c_library(installation):
-    products = installation.package / "products"
+    products = installation.package / "system"
     binaries = [*products.glob("host/*"), *products.glob("accel/logic/*")]
     listing = execute(["ldd", *binaries], products).out
     assert "libglib" in listing

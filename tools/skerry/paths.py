@@ -21,12 +21,12 @@ def cache_dir() -> Path:
 
 
 PACKAGE = Path(__file__).resolve().parent
-IS_INSTALLED = (PACKAGE / "products").is_dir()
+IS_INSTALLED = (PACKAGE / "system").is_dir()
 
 ROOT = PACKAGE / "source" if IS_INSTALLED else PACKAGE.parents[1]
 BUILD = cache_dir() if IS_INSTALLED else ROOT / "build"
 LOGS = BUILD / "logs"
-MESON_BUILD = PACKAGE / "products" if IS_INSTALLED else BUILD / "meson"
+MESON_BUILD = PACKAGE / "system" if IS_INSTALLED else BUILD / "meson"
 
 
 def _is_plain(path: Path) -> bool:

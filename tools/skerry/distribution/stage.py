@@ -2,13 +2,14 @@
 """Puts the package together in one directory, which works wherever it is copied.
 
     skerry/             this Python package
-        products/       what products.json names, laid out as in the build directory
-            host/       QEMU, and the libraries that it and the logics need
         source/         the sources and the manual, laid out as in a checkout
+        system/         what products.json names, laid out as in the build directory
+            host/       QEMU, and the libraries that it and the logics need
         licences/
         vendor/         Python libraries, where there is no pip to fetch them
 
-Meson runs this in the build directory.
+pip writes them in the alphabet's order, and GDB warns of a source that is newer than
+its program: hence these two names. Meson runs this in the build directory.
 """
 
 import compileall
@@ -101,8 +102,8 @@ def stage(package: Path, qemu_notices: Path, is_wheel: bool) -> None:
         _copy(ROOT / name, package / "source" / name)
     (package / version.COMMIT_FILE).write_text(version.commit() or "")
 
-    _copy_products(Products(Path.cwd()), package / "products")
-    products = Products(package.absolute() / "products")
+    _copy_products(Products(Path.cwd()), package / "system")
+    products = Products(package.absolute() / "system")
     libraries = host.make_portable(products)
     notices.write(package / "licences", products.path("qemu"), qemu_notices, libraries)
 
