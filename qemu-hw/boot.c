@@ -12,7 +12,7 @@
 
 #include "abi/layout.h"
 #include "boot.h"
-#include "memory.h"
+#include "memory/memory.h"
 #include "semaphores/device.h"
 #include "util/elf.h"
 

@@ -1,5 +1,5 @@
 /*
- * The boot loader
+ * The boot loader, which stands in for firmware at each reset
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

@@ -1,6 +1,8 @@
 /*
  * The store of DTU contexts, and the cores' banks
  *
+ * It holds the DTU state of each VPE that is not on a PE.
+ *
  * It is a memory that only DTUs can use, as a VMCS is to an x86 core. A context
  * is wired like the DRAM's DTU, which has no CU either. One that was never
  * named costs the host nothing. A bank that is not selected is wired alike.
@@ -82,7 +84,7 @@ static const VMStateDescription context_state = {
     .fields = context_state_fields,
 };
 
-/* Those that were ever named, each after its element. No context is PE 0. */
+/* Each that was ever named, after its number. Zero, a PE's, ends the list. */
 static int store_put(QEMUFile *file, void *unused, size_t size,
                      const VMStateField *field, JSONWriter *description)
 {

@@ -18,7 +18,7 @@
 #include "element.h"
 #include "guest-errors.h"
 #include "interconnect.h"
-#include "memory.h"
+#include "memory/memory.h"
 #include "observe.h"
 #include "semaphores/device.h"
 #include "trace.h"

@@ -14,7 +14,7 @@
 
 #include "abi/boot.h"
 #include "dtu/dtu.h"
-#include "scheduler.h"
+#include "scheduler/scheduler.h"
 
 #define TYPE_SKERRY_ELEMENT "skerry-element"
 OBJECT_DECLARE_TYPE(SkerryElement, SkerryElementClass, SKERRY_ELEMENT)

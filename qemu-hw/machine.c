@@ -24,7 +24,7 @@
 
 #include "boot.h"
 #include "contexts.h"
-#include "core.h"
+#include "pe/core.h"
 #include "interconnect.h"
 
 #define TYPE_SKERRY_MACHINE MACHINE_TYPE_NAME("skerry")
@@ -128,7 +128,7 @@ static void machine_instance_init(Object *object)
     /* TCG provides for threads before the devices say how many there are. */
     MACHINE(object)->smp.max_cpus = BOOT_MAX_PES;
 
-    /* A snapshot has no description of its fields, so no stream has. */
+    /* skerry_migration_save() writes no description, so `migrate` must not. */
     MACHINE(object)->suppress_vmdesc = true;
 }
 

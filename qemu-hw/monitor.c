@@ -15,7 +15,7 @@
 #include "qobject/qstring.h"
 
 #include "contexts.h"
-#include "core.h"
+#include "pe/core.h"
 #include "monitor.h"
 
 /* Above this, a number is an address or a label more often than not. */

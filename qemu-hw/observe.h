@@ -1,7 +1,7 @@
 /*
  * What can be seen of the machine from outside
  *
- * An observer is called on the vCPU thread, inside a DTU's step, and must not
+ * An observer is called with the BQL held, inside a DTU's step, and must not
  * call back into a DTU. With none, all this costs one test for each packet.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later

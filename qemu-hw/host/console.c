@@ -120,8 +120,7 @@ void host_console_watch_signals(void (*pressed)(void *opaque, int signal),
     /* QEMU installs its own handlers after it has created the devices. */
     aio_bh_schedule_oneshot(qemu_get_aio_context(), button_take_signals, NULL);
 
-    /* A launcher has these blocked, so that it misses none, and QEMU inherits
-     * that. */
+    /* A launcher blocks these so as to miss none, and QEMU inherits that. */
     sigemptyset(&signals);
     sigaddset(&signals, SIGHUP);
     sigaddset(&signals, SIGINT);

@@ -29,7 +29,7 @@ typedef struct Channel {
     SkerryHostPort *port;
     List requests;
     HostStream stream; /* of the first three */
-    HostDisk disk;     /* of the last two */
+    HostDisk disk;     /* of the disks */
 } Channel;
 
 struct SkerryHostPort {
@@ -56,7 +56,17 @@ struct SkerryHostPort {
     Notifier powerdown;
 };
 
+static inline bool channel_is_disk(unsigned channel)
+{
+    return channel == HOST_DISK0 || channel == HOST_DISK1;
+}
+
 /* port.c */
+
+/* A reply is parked while its receiver is away, and the port waits with it. */
+bool port_is_stalled(const SkerryHostPort *port);
+void port_reply(SkerryHostPort *port, MessageId message, const HostReply *reply,
+                const void *data, size_t size);
 
 /* Has the port look at its messages and its requests, soon. */
 void port_request_work(SkerryHostPort *port);
@@ -64,6 +74,17 @@ void port_request_work(SkerryHostPort *port);
 /* Takes the host's terminal, if there is one and the guest can use it. */
 void port_connect_console(SkerryHostPort *port, bool may_be_terminal,
                           Error **errp);
+
+/* requests.c */
+
+bool channel_offers(unsigned channel, unsigned operation);
+
+/* Answers the message in `slot`, or puts it at the end of its channel. */
+void port_accept(SkerryHostPort *port, MessageId message, const uint8_t *slot);
+
+/* Returns whether it has stopped at a channel that waits for the host. */
+bool port_serve_channels(SkerryHostPort *port);
+void port_drop_requests(SkerryHostPort *port);
 
 /* state.c */
 extern const VMStateDescription port_state;

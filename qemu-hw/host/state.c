@@ -57,6 +57,7 @@ static int requests_get(QEMUFile *file, void *opaque, size_t unused,
 
         if (vmstate_load_state(file, &request_state, &saved, 0) != 0 ||
             saved.head.channel >= HOST_CHANNELS ||
+            !channel_offers(saved.head.channel, saved.head.operation) ||
             saved.size > HOST_MAX_WRITE || saved.done > saved.size) {
             return -EINVAL;
         }

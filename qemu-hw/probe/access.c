@@ -9,8 +9,8 @@
 #include "qemu/units.h"
 
 #include "../contexts.h"
-#include "../core-bank.h"
-#include "../memory.h"
+#include "../pe/core-bank.h"
+#include "../memory/memory.h"
 #include "../semaphores/device.h"
 #include "probe.h"
 

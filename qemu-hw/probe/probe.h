@@ -10,7 +10,7 @@
 #include "qobject/qdict.h"
 #include "qobject/qlist.h"
 
-#include "../core.h"
+#include "../pe/core.h"
 
 /* A handler puts its results into the reply, or returns why it cannot. */
 typedef const char *ProbeHandler(const QDict *request, QDict *reply);
@@ -24,7 +24,7 @@ void probe_put_number(QDict *message, const char *key, uint64_t number);
 /* Takes the message over. */
 void probe_send(QDict *message);
 
-/* Answers the requests that have come in. On the vCPU thread only. */
+/* Answers the requests that have come in. Only while no core executes. */
 void probe_serve(void);
 
 /* access.c */

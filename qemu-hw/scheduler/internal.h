@@ -1,5 +1,5 @@
 /*
- * What the two ways of running a machine have in common
+ * What turns.c and threads.c, the two ways of running a machine, have in common
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -9,7 +9,7 @@
 
 #include "system/cpus.h"
 
-#include "../scheduler.h"
+#include "scheduler.h"
 
 typedef struct Execution {
     void (*init)(void);

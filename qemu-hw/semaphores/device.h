@@ -1,11 +1,11 @@
 /*
- * -device skerry-semaphores
+ * -device skerry-semaphores: where the board finds its semaphore unit
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#ifndef SEMAPHORES_DEVICE_H
-#define SEMAPHORES_DEVICE_H
+#ifndef SKERRY_SEMAPHORES_DEVICE_H
+#define SKERRY_SEMAPHORES_DEVICE_H
 
 #include "unit.h"
 

@@ -9,7 +9,7 @@
 #include "qemu/osdep.h"
 #include "system/cpu-timers.h"
 
-#include "../core.h"
+#include "../pe/core.h"
 #include "../observe.h"
 #include "tracer.h"
 

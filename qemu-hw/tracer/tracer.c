@@ -20,7 +20,7 @@
 #include "../contexts.h"
 #include "../element.h"
 #include "../observe.h"
-#include "../stack-core.h"
+#include "../pe/stack-core.h"
 #include "abi/note.h"
 #include "tracer.h"
 
@@ -229,8 +229,7 @@ static void observe_packet(Notifier *notifier, void *data)
     if (seen->packet->element == SEMAPHORE_UNIT_ELEMENT && tracer->semaphores) {
         observe_semaphore(seen);
     }
-    /* Such a packet has had no effect, and is sent again if it is to have one.
-     */
+    /* Such a packet has had no effect, and may be sent again. */
     if (!seen->to || seen->status == ERR_BUSY ||
         seen->status == ERR_WRONG_VPE) {
         return;

@@ -4,8 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#ifndef TRACER_TRACER_H
-#define TRACER_TRACER_H
+#ifndef SKERRY_TRACER_TRACER_H
+#define SKERRY_TRACER_TRACER_H
 
 #include "record.h"
 

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A board's groups of PEs: their keys, and the QEMU device of each.
 
-The limits are those of abi/ and qemu-hw/pe-group.c.
+The limits are those of abi/ and qemu-hw/pe/group.c.
 """
 
 import re

@@ -22,9 +22,9 @@
 #include "abi/layout.h"
 #include "core-bank.h"
 #include "core.h"
-#include "guest-errors.h"
-#include "memory.h"
-#include "observe.h"
+#include "../guest-errors.h"
+#include "../memory/memory.h"
+#include "../observe.h"
 
 NotifierList skerry_doorbell_observers;
 
@@ -300,7 +300,8 @@ static void core_halted(X86CPU *cpu, bool by_triple_fault)
     }
     dtu_cu_halted(dtu, by_triple_fault);
 
-    /* Nobody supervises the kernel, so the machine would hang without a word. */
+    /* Nobody supervises the kernel, so the machine would hang without a word.
+     */
     if (by_triple_fault && dtu->element == 0) {
         error_report("the kernel has crashed: a triple fault at 0x%" PRIx64,
                      (uint64_t)cpu->env.eip);

@@ -7,14 +7,14 @@
 #ifndef SKERRY_DRAM_WINDOW_H
 #define SKERRY_DRAM_WINDOW_H
 
-#include "element.h"
+#include "../element.h"
 
 typedef struct DramWindow {
     IOMMUMemoryRegion region;
     Dtu *dtu;
 } DramWindow;
 
-/* Puts the window on the core's bus, and makes the DTU work on the DRAM too. */
+/* Puts the window on the core's bus. The PE uses the DRAM already. */
 void dram_window_init(DramWindow *window, SkerryElement *pe, MemoryRegion *bus);
 
 #endif

@@ -13,7 +13,7 @@
 
 #include "abi/layout.h"
 #include "dram-window.h"
-#include "guest-errors.h"
+#include "../guest-errors.h"
 
 #define TYPE_SKERRY_DRAM_WINDOW "skerry-dram-window"
 

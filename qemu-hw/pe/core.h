@@ -11,7 +11,7 @@
 #include "exec/insn-count.h"
 
 #include "dram-window.h"
-#include "element.h"
+#include "../element.h"
 
 #define TYPE_SKERRY_CORE "skerry-core"
 OBJECT_DECLARE_SIMPLE_TYPE(SkerryCore, SKERRY_CORE)
@@ -50,8 +50,7 @@ struct SkerryCore {
     uint32_t probed_vpe;
     uint64_t probed_version;
 
-    /* The machine-check registers at power-on, which a reset does not restore
-     */
+    /* The machine-check registers at power-on: a reset leaves them alone. */
     uint64_t mcg_ctl;
     uint64_t mce_banks[MCE_BANKS_DEF * 4];
 };

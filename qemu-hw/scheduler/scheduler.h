@@ -13,14 +13,13 @@
 #include "qemu/notify.h"
 
 #include "clock.h"
-#include "migration.h"
+#include "../migration.h"
 #include "util/list.h"
 
 /* Cores take turns on one host thread, or have one each. */
 void scheduler_init(bool is_parallel);
 
-/* Nothing runs and no time passes, while a seeded machine waits for the host.
- */
+/* Nothing runs and no time passes while a seeded machine awaits the host. */
 void scheduler_freeze(bool frozen);
 
 /* Where a runner of a seeded machine stands, as a snapshot has it */
@@ -71,7 +70,7 @@ void runner_hurry(Runner *runner);
  */
 uint64_t runner_take_time(Runner *runner);
 
-/* While `poll` is called no core executes, and for the others not that one. */
+/* No core executes during `poll`, and a hook's own runner never does. */
 typedef struct SchedulerDebugger {
     /* Returns whether the machine is held: nothing runs, and no time passes. */
     bool (*poll)(void);

@@ -7,7 +7,7 @@
 #ifndef SKERRY_MEMORY_H
 #define SKERRY_MEMORY_H
 
-#include "element.h"
+#include "../element.h"
 
 bool skerry_element_create_memory(SkerryElement *element, const char *name,
                                   uint64_t size, Error **errp);
@@ -33,7 +33,7 @@ void skerry_element_move(SkerryElement *to, uint64_t to_address,
                          SkerryElement *from, uint64_t from_address,
                          uint64_t size);
 
-/* For VMSTATE_COMPUTED, of an element (memory-state.c) */
+/* For VMSTATE_COMPUTED, of an element (state.c) */
 extern const VMStateInfo skerry_memory_info;
 
 #endif

@@ -10,8 +10,7 @@
 #include "abi/bank.h"
 #include "core.h"
 
-/* What a reset clears of CPUX86State lies around AMX's tiles, which TCG lacks.
- */
+/* The part of CPUX86State that a reset clears, without AMX's unused tiles */
 #define CORE_BANK_LOW_SIZE offsetof(CPUX86State, xtilecfg)
 #define CORE_BANK_HIGH_START offsetof(CPUX86State, sysenter_cs)
 #define CORE_BANK_HIGH_SIZE \

@@ -14,7 +14,7 @@
 #include "abi/layout.h"
 #include "accelerator.h"
 #include "core.h"
-#include "interconnect.h"
+#include "../interconnect.h"
 #include "stack-core.h"
 
 #define TYPE_SKERRY_PE_GROUP "skerry-pes"

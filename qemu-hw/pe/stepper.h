@@ -7,8 +7,8 @@
 #ifndef SKERRY_STEPPER_H
 #define SKERRY_STEPPER_H
 
-#include "element.h"
-#include "observe.h"
+#include "../element.h"
+#include "../observe.h"
 
 #define TYPE_SKERRY_STEPPER "skerry-stepper"
 OBJECT_DECLARE_TYPE(SkerryStepper, SkerryStepperClass, SKERRY_STEPPER)

@@ -10,7 +10,7 @@
 #include "tcg/gate-hooks.h"
 
 #include "core-bank.h"
-#include "memory.h"
+#include "../memory/memory.h"
 
 QEMU_BUILD_BUG_ON(sizeof(CoreBank) > DTU_MAX_CU_STATE);
 
