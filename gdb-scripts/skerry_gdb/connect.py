@@ -29,7 +29,8 @@ def _add_symbols(inferior: gdb.Inferior) -> None:
     program = files["programs"].get(str(inferior.pid))
     # GDB asks for the layout of the registers only for the first inferior.
     commands = ["unset tdesc filename"]
-    if program and program["bias"]:
+    # No quoting keeps a line feed from beginning another command.
+    if program and program["bias"] and "\n" not in program["path"]:
         commands.append(
             f"symbol-file -o {program['bias']} {machine.quoted(program['path'])}"
         )

@@ -4,9 +4,11 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import termios
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -201,14 +203,78 @@ def test_another_build_is_refused(skerry, warm, tmp_path):
     assert refusal(skerry("run", "--resume=s")).endswith(cause)
 
 
-def test_an_own_logic_has_to_be_the_same(run, skerry, build_dir, tmp_path):
+def test_an_own_logic_is_loaded_only_if_the_user_names_it(
+    run, skerry, build_dir, tmp_path
+):
     logic = tmp_path / "my, own.so"
     shutil.copy(build_dir / "accel/logic/rot13.so", logic)
     line = "snapshot; echo Uryyb | rot13"
     run(line, "--snapshot=s", f"--set=pe.rot13.logic=./{logic.name}")
-    assert skerry("run", "--resume=s").check() == "Hello\n"
-    shutil.copy(build_dir / "accel/logic/sha256.so", logic)
-    assert f"{logic}, which has changed" in refusal(skerry("run", "--resume=s"))
+    assert f"needs the logic {logic}," in refusal(skerry("run", "--resume=s"))
+
+    moved = logic.rename(tmp_path / "möved.so")
+    resume = ["run", "--resume=s", f"--set=pe.rot13.logic=./{moved.name}"]
+    assert skerry(*resume).check() == "Hello\n"
+    shutil.copy(build_dir / "accel/logic/sha256.so", moved)
+    assert "pe.rot13.logic is a file with SHA-256" in refusal(skerry(*resume))
+
+
+def edit(source, target, change):
+    with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
+        description = json.loads(old.read(DESCRIPTION))
+        change(description)
+        new.writestr(DESCRIPTION, json.dumps(description))
+        new.writestr("machine", old.read("machine"))
+        new.writestr("programs/0", b"\x7fELF")
+
+
+@pytest.mark.parametrize(
+    "device",
+    [
+        "skerry-pes,driver=skerry-tracer,file={}/notes",
+        "skerry-pes,name=x,kind=stream,count=1,memory=64K,logic={}/notes,cost=1",
+        "skerry-pes,name=x,kind=stream,count=1,memory=64K,logic=../../../../..{}/notes,cost=1",
+        "skerry-pes,name=x,kind=stream,count=1,memory=64K,logic=fft.so,logic={}/notes,cost=1",
+    ],
+)
+def test_a_description_gives_qemu_no_file(skerry, warm, tmp_path, device):
+    (tmp_path / "notes").write_text("mine")
+    words = ["-device", device.format(tmp_path)]
+    edit(warm, tmp_path / "s", lambda d: d["hardware"]["accelerators"].extend(words))
+    result = skerry("run", "--resume=s")
+    assert (tmp_path / "notes").read_text() == "mine"
+    assert "--resume: s: is damaged" in refusal(result)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda description: description["programs"].append(["ls", "/bin/ls"]),
+        lambda description: description["build"].pop("qemu"),
+        lambda description: description["hardware"].update(home_room="much"),
+    ],
+    ids=["a file of the host's", "no build", "no number"],
+)
+def test_a_description_that_no_run_writes_is_refused(skerry, warm, tmp_path, change):
+    edit(warm, tmp_path / "s", change)
+    assert "--resume: s: is damaged" in refusal(skerry("run", "--resume=s"))
+
+
+def test_no_name_of_a_program_breaks_a_line_of_gdb(skerry, warm, tmp_path):
+    edit(warm, tmp_path / "s", lambda d: d["programs"].append(["a\nb", 0]))
+    printed = skerry("run", "--resume=s", "--print-command").check()
+    scratch = Path(shlex.split(printed)[-1].removeprefix("file:")).parent
+    names = os.listdir(scratch / "programs/0")
+    shutil.rmtree(scratch)
+    assert names == ["a_b"]
+
+
+@pytest.mark.parametrize("option", ["--trace=s", "--stats=s", "--get=f:s"])
+def test_no_result_overwrites_the_snapshot(skerry, warm, tmp_path, option):
+    shutil.copy(warm, tmp_path / "s")
+    result = skerry("run", "--resume=s", option)
+    assert (tmp_path / "s").read_bytes() == warm.read_bytes()
+    assert "is also the file of" in refusal(result)
 
 
 def test_an_own_kernel_goes_along(run, skerry, build_dir, tmp_path):

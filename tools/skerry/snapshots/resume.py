@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""`--resume`: a machine that goes on from a snapshot, if that suits this build."""
+"""`--resume`: a machine that goes on from a snapshot, if that suits this build.
+
+Users pass snapshots to each other. So no file that one names is written, or loaded
+as code: only the command line can name those.
+"""
 
 import contextlib
 import os
@@ -13,14 +17,20 @@ from ..description.board import MAX_DRAM, Board, Hardware
 from ..description.groups import qemu_text
 from ..errors import SkerryError
 from ..running.launch import Launch
-from ..running.volumes import Volumes, parse_get
+from ..running.volumes import Copy, Volumes, parse_get
 from ..steps import messages_to, say
 from . import archive
 
 # All that a board's description makes of QEMU's options
 BOARD_OPTION = re.compile(
-    r"-append [\w= ]+|-m \w+|-M counters=off|-device skerry-(pes|semaphores),.*", re.S
+    r"""-append\ [\w=\ ]+ | -m\ \w+ | -M\ counters=off
+    | -device\ skerry-semaphores,slots=\d+
+    | -device\ skerry-pes,name=[\w-]+,kind=\w+,count=\d+ (,memory=\w+)?
+        (,logic=([\w-]+\.so | /([^,]|,,)+),cost=\d+)?
+        (,(endpoints|headers|banks|link-delay)=\d+)*""",
+    re.VERBOSE,
 )
+OWN_LOGIC = re.compile(r",logic=(/(?:[^,]|,,)+)")
 PROPERTY = re.compile(r"([\w-]+)=((?:[^,]|,,)*)")
 MOST_DIFFERENCES = 4
 
@@ -53,6 +63,41 @@ def _keys_of(hardware: Hardware) -> dict[str, str]:
                 {"dram and swap": value} if option == "-m" else {"counters": "false"}
             )
     return groups | others
+
+
+def _own_logics(hardware: Hardware) -> list[str]:
+    """Of a snapshot's hardware, in which Skerry's logics have bare names."""
+    found = (OWN_LOGIC.search(value) for _, value in _pairs(hardware))
+    return [each[1].replace(",,", ",") for each in found if each]
+
+
+def _by_contents(keys: dict[str, str], digests: dict[str, str]) -> dict[str, str]:
+    """Where a user keeps a logic makes no difference to the machine."""
+    names = {
+        qemu_text(path): f"a file with SHA-256 {digest}"
+        for path, digest in digests.items()
+    }
+    return {key: names.get(value, value) for key, value in keys.items()}
+
+
+def _saved_hardware(saved: archive.Description) -> Hardware:
+    hardware = Hardware(**saved.hardware)
+    for option, value in _pairs(hardware):
+        if " " in option or not BOARD_OPTION.fullmatch(f"{option} {value}"):
+            raise ValueError(f"no board has {option!r} {value!r}")
+    if not set(_own_logics(hardware)) <= set(saved.own_logics):
+        raise ValueError("a logic has no digest")
+    sizes = hardware.translation_cache, hardware.home_room, hardware.root_room
+    if not all(isinstance(size, int) for size in sizes):
+        raise ValueError("a size is no number")
+    return hardware
+
+
+def _require_apart(options: Namespace, gets: list[Copy]) -> None:
+    results = [("--trace", options.trace), ("--stats", options.stats)]
+    for option, path in results + [("--get", copy.host) for copy in gets]:
+        if path and os.path.exists(path) and os.path.samefile(path, options.resume):
+            raise SkerryError(f"is also the file of {option}")
 
 
 def _listed(items: list[str], separator: str) -> str:
@@ -90,6 +135,7 @@ class Resumed(Launch):
             self.products = build.update("system")
         try:
             with archive.opened(Path(given.resume)) as file:
+                _require_apart(given, gets)
                 saved = archive.describe(file)
                 if archive.OWN_KERNEL in file.namelist():
                     self._take_kernel(file)
@@ -118,6 +164,8 @@ class Resumed(Launch):
 
     def _check_build(self, saved: archive.Description) -> None:
         products = self.products
+        if not {"qemu", "kernel"} <= set(saved.build):
+            raise ValueError("it does not say which build it is from")
         changed = [
             Path(name).name
             for name, digest in dict(saved.build).items()
@@ -131,14 +179,10 @@ class Resumed(Launch):
         if changed:
             cause = f"these have changed: {_listed(changed, ', ')}"
             raise SkerryError(f"is from another build of Skerry; {cause}")
-        for name, digest in dict(saved.own_logics).items():
-            if not _is_as_saved(Path(name), digest):
-                state = "has changed since" if os.path.exists(name) else "is gone"
-                raise SkerryError(f"needs the logic {name}, which {state}")
 
     def _take_hardware(self, saved: archive.Description) -> None:
         given, logics = self.options, self.products.path("logics")
-        hardware = Hardware(**saved.hardware)
+        hardware = _saved_hardware(saved)
         accelerators = [
             re.sub(
                 ",logic=(?!/)", lambda _: f",logic={qemu_text(logics)}/", each, count=1
@@ -146,16 +190,22 @@ class Resumed(Launch):
             for each in hardware.accelerators
         ]
         self.hardware = hardware._replace(accelerators=accelerators)
-        self.own_logics = [Path(name) for name in saved.own_logics]
-        for pair in _pairs(self.hardware):
-            if not BOARD_OPTION.fullmatch(" ".join(pair)):
-                raise ValueError(f"no board has {' '.join(pair)!r}")
+        self.own_logics = []
         if given.board != "default" or given.settings or given.cores:
-            self._check_board(Board(given.board, given.settings, given.cores))
+            self._take_board(Board(given.board, given.settings, given.cores), saved)
+        elif needed := _own_logics(hardware):
+            raise SkerryError(
+                f"needs the logic {needed[0]}, which would run on the host; name it "
+                "yourself, with the --board and --set that describe the saved machine"
+            )
 
-    def _check_board(self, board: Board) -> None:
-        there = _keys_of(self.hardware)
-        here = _keys_of(board.hardware(self.products.path("logics")))
+    def _take_board(self, board: Board, saved: archive.Description) -> None:
+        """The user's own board takes the place of the saved one, if they are alike."""
+        there = _by_contents(_keys_of(self.hardware), dict(saved.own_logics))
+        self.hardware = board.hardware(self.products.path("logics"))
+        self.own_logics = board.own_logics()
+        digests = {str(file): archive.digest(file) for file in self.own_logics}
+        here = _by_contents(_keys_of(self.hardware), digests)
         differences = [
             f"{key} is {there.get(key, 'absent')} in it, "
             f"but {here.get(key, 'absent')} here"
@@ -187,11 +237,12 @@ class Resumed(Launch):
         for name, source in saved.programs:
             if isinstance(source, int):
                 member = archive.program_member(source)
-                path = archive.extract(
-                    file, member, self.scratch / member / Path(name).name
-                )
-            else:
+                plain = re.sub(r"[\x00-\x1f]", "_", Path(name).name)
+                path = archive.extract(file, member, self.scratch / member / plain)
+            elif source in saved.build:
                 path = self.products.directory / source
+            else:
+                raise ValueError(f"{source!r} is no part of its build")
             self._programs.append((name, path))
 
     def _check_disk(self, saved: archive.Description) -> None:
