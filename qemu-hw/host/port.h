@@ -48,10 +48,10 @@ struct SkerryHostPort {
     Status snapshot_outcome;
 
     bool has_mail;
+    bool key_is_due;
     Alarm work;
     Alarm key;
     QEMUTimer *key_patience;
-    bool key_is_due;
     Notifier exit;
     Notifier powerdown;
 };
