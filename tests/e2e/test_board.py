@@ -133,7 +133,11 @@ def test_a_mistake_names_file_key_and_cause(text: str, message: str) -> None:
     [
         ("dram", '--set: "dram" is not KEY=VALUE'),
         ("pe.core.count=many", '--set: pe.core.count: is "many", but must be a whole'),
-        ("pe.cores.count=3", "--set: pe.cores.kind: is missing"),
+        (
+            "pe.cores.count=3",
+            "--set: pe.cores.kind: is missing, and a new group needs one; "
+            "the other groups are core, ",
+        ),
         ("pe.core.size=3", "--set: pe.core.size: unknown key"),
     ],
 )

@@ -97,6 +97,7 @@ def test_an_answer_is_found_however_the_bytes_arrive():
         ({"seed": 1, "parallel": True}, "parallel does not go with seed"),
         ({"timeout": float("nan")}, "timeout: nan is not a number of seconds"),
         ({"add": "file"}, r"add: give a list, like \['file'\]"),
+        ({"qemu": "-d guest_errors"}, r"qemu: .*, like \['-d', 'guest_errors'\]"),
         ({"add": [Path("no:such")]}, "no:such: No such file"),
         ({"disk": "a\0b"}, "disk: .* has a zero byte"),
         ({"settings": {"pe.core.cuont": 1}}, "cuont"),

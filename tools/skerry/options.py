@@ -240,6 +240,12 @@ def _copy(value: HostPath | tuple[HostPath, HostPath]) -> object:
     return checked_text(source), None if target is None else checked_text(target)
 
 
+def _words(values: Iterable[object]) -> list[str]:
+    if isinstance(values, str):
+        raise TypeError(f"give a list of words, like {values.split()!r}")
+    return _each(checked_text)(values)
+
+
 def _setting(value: str | tuple[str, object]) -> str:
     if isinstance(value, str):
         return value
@@ -259,7 +265,7 @@ _CHECKS: dict[str, tuple[Callable[[Any], object], object]] = {
     "parallel": (bool, False),
     "timeout": (checked_seconds, None),
     "trace_kind": (lambda kinds: [*chain(*_each(_trace_kinds)(kinds))], ()),
-    "qemu": (_each(checked_text), ()),
+    "qemu": (_words, ()),
     "trace_vpe": (_each(lambda value: _vpe_name(str(value))), ()),
 }
 _KEYWORDS = Options.__annotations__

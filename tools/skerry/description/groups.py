@@ -163,7 +163,10 @@ def user_group(groups: Table, name: str) -> Group:
     if kind in X86_KINDS and table.comes_from("cost", BOARDS):
         table.remove("cost")
     table.allow("kind", "count", *_keys_of(kind), "link_delay")
-    table.choice("kind", KINDS)
+    if "kind" not in table:
+        others = ", ".join(each for each in groups if each != name) or "none"
+        cause = f"is missing, and a new group needs one; the other groups are {others}"
+        raise table.error("kind", cause)
     size = table.integer("count", 0, MAX_USER_PES, default=1)
     if kind in X86_KINDS:
         group = core_group(name, kind, size, table, MIN_SCRATCHPAD)
