@@ -19,6 +19,7 @@ from skerry.building import packages, requirements
 from skerry.cli import CHECKOUT_ONLY, COMMANDS
 from skerry.distribution import stage
 from skerry.errors import SkerryError
+from tutorial import follow
 
 BUILD_TIME_LIMIT = 1800
 TOOLS = Path(sys.executable).parent
@@ -221,6 +222,11 @@ def test_every_command_has_help(installed):
     for name in COMMANDS.keys() - CHECKOUT_ONLY:
         assert f"\n  {name} " in listing
         assert installed(f"skerry help {name}").check().startswith("usage: skerry ")
+
+
+def test_the_manual_s_examples_can_be_copied(installation, tmp_path):
+    command = installation.prefix / "bin/skerry"
+    follow("docs/install.md", tmp_path, "The manual and its examples", command=command)
 
 
 def test_bash_completes_commands_options_and_files(installed):
