@@ -1,9 +1,9 @@
 /*
  * The boot module "manifest": what init starts, and what it gives each program
  *
- * tools/skerry/description/manifest.py writes it. A Manifest is followed by the programs'
- * arguments, each with a zero. The executable of program NAME is the module
- * "program/NAME".
+ * tools/skerry/description/manifest.py writes it. A Manifest is followed by the
+ * programs' arguments, each with a zero. The executable of program NAME is the
+ * module "program/NAME".
  *
  * SPDX-License-Identifier: MIT
  */

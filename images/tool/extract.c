@@ -24,8 +24,9 @@
 #define KEPT_MODE_BITS 0777
 
 /*
- * The nanoseconds of every link that we make. By them tools/skerry/running/volumes.py
- * tells it from the user's own, should a later copy be aimed through it.
+ * The nanoseconds of every link that we make. By them
+ * tools/skerry/running/volumes.py tells it from the user's own, should a later
+ * copy be aimed through it.
  */
 #define GUEST_LINK_MARK 534537791
 
