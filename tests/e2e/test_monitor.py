@@ -277,6 +277,13 @@ def test_a_resumed_machine_refuses_a_reset_and_goes_on(start, skerry):
     assert machine.finish("on\n") == (0, "on\n", "")
 
 
+@pytest.mark.parametrize("words", ["-monitor stdio", "-chardev stdio,id=own"])
+def test_qemu_cannot_take_the_guests_streams(skerry, words):
+    result = skerry("run", "-c", "cat", "--", *words.split(), stdin=b"quit\n")
+    assert (result.status, result.out) == (125, "")
+    assert "cannot have stdio" in result.err
+
+
 def test_a_trace_goes_on_after_a_reset(start, tmp_path):
     machine = start(IDLE, "--seed=0", "--trace=trace", "--stats=stats")
     machine.qmp("system_reset")

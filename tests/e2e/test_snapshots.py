@@ -219,6 +219,13 @@ def test_an_own_logic_is_loaded_only_if_the_user_names_it(
     assert "pe.rot13.logic is a file with SHA-256" in refusal(skerry(*resume))
 
 
+def test_a_logic_with_a_date_in_the_future_has_not_changed(run, build_dir, tmp_path):
+    logic = shutil.copy(build_dir / "accel/logic/rot13.so", tmp_path / "own.so")
+    os.utime(logic, (2**32, 2**32))
+    assert run("snapshot", "--snapshot=s", "--set=pe.rot13.logic=./own.so").status == 0
+    assert zipfile.is_zipfile(tmp_path / "s")
+
+
 def edit(source, target, change):
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         description = json.loads(old.read(DESCRIPTION))

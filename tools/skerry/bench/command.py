@@ -64,7 +64,6 @@ def _sweeps(programs: Path, chains: Chains, semaphores: Semaphores) -> list[Swee
             lambda: semaphores.costs,
             semaphore_table,
             nothing={},
-            is_announced=False,
         ),
         Sweep("bank costs", "banks", partial(bank_sweep, programs), bank_table),
     ]
@@ -73,8 +72,7 @@ def _sweeps(programs: Path, chains: Chains, semaphores: Semaphores) -> list[Swee
 def _take(sweep: Sweep, chosen: list[str]) -> object:
     if sweep.name not in chosen:
         return sweep.nothing
-    if sweep.is_announced:
-        say(f"measuring: {sweep.name}")
+    say(f"measuring: {sweep.name}")
     return sweep.take()
 
 

@@ -120,7 +120,6 @@ class Sweep:
     take: Callable[[], Any]
     table: Callable[[Any], str]  # of what `take` returns
     nothing: object = ()  # in the report, if it is not chosen
-    is_announced: bool = True
 
 
 def _figures(costs: list[float], unit: str) -> Figures:

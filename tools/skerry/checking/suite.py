@@ -245,7 +245,8 @@ def main(arguments: list[str]) -> int:
     # The cases that match may all be in other slices.
     is_empty = not passed and not failed and options.slice[1] == 1
     if is_empty:
-        say(f'no case matches "{options.pattern}"')
+        deeper = "" if "--long" in options.depth else "; --thorough and --long add more"
+        say(f'no case matches "{options.pattern}"{deeper}')
     print("".join(outcome.report for outcome in outcomes), end="")
     print(f"{passed} passed, {failed} failed")
     return 1 if failed or is_empty else 0

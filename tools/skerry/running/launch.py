@@ -72,6 +72,11 @@ class Launch:
         self.scratch, self.is_exclusive = scratch, exclusive
         if remote and (options.snapshot or options.resume):
             raise SkerryError("snapshot and resume are for call(), not for a Machine")
+        if {"stdio", "mon:stdio"} & {str(word).split(",")[0] for word in options.qemu}:
+            raise SkerryError(
+                "QEMU cannot have stdio, which is the guest's; give it a socket, "
+                "as in -monitor unix:monitor,server=on,wait=off"
+            )
         self.options = options
         self.snapshot_place = _snapshot_place(options)
         self.earlier_vpes: list[tuple[int, int, str, tuple[int, int] | None]] = []

@@ -80,7 +80,8 @@ class Saver:
         return path
 
     def _digest_as_started(self, path: Path) -> str:
-        if not path.exists() or path.stat().st_mtime_ns > self._launch.prepared_at:
+        # Unlike the time of modification, this one cannot be set.
+        if not path.exists() or path.stat().st_ctime_ns > self._launch.prepared_at:
             raise SkerryError(f"{path} has changed since the machine started")
         return archive.digest(path)
 
