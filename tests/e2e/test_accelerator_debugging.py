@@ -241,7 +241,7 @@ def test_step_message_leads_into_an_accelerator_and_out_again(gdb):
 @pytest.mark.long
 @pytest.mark.parametrize("seed", [[], ["--seed=1"]], ids=["plain", "seed"])
 def test_a_chain_is_followed_from_its_system_calls(debug, seed):
-    gdb = run_gdb("rot13 < /dev/null | sha256 > /dev/null", *seed)
+    gdb = debug("rot13 < /dev/null | sha256 > /dev/null", *seed)
     gdb("break-syscall exit rot13", "break-syscall derive_endpoint rot13")
     assert re.search(r"\[rot13 \(VPE \d+\) calls derive_endpoint\]", gdb("continue"))
     assert "Phase SETUP" in gdb("delete 2", "vpe rot13")
@@ -257,7 +257,7 @@ def test_a_chain_is_followed_from_its_system_calls(debug, seed):
 
 @pytest.mark.long
 def test_a_page_fault_is_followed_into_the_pager(debug, scene):
-    gdb = run_gdb("./accelerated", *scene, "--seed=1")
+    gdb = debug("./accelerated", *scene, "--seed=1")
     gdb("tbreak offload_run", "continue")
     text = gdb("step-message fft1d")
     assert re.search(r"from fft1d \(VPE \d+\) to pager", text)
@@ -270,7 +270,7 @@ def test_a_page_fault_is_followed_into_the_pager(debug, scene):
 
 @pytest.mark.long
 def test_vpe_shows_options_and_a_failure(debug):
-    gdb = run_gdb("rot13 colour=red 'a b'", "--seed=1")
+    gdb = debug("rot13 colour=red 'a b'", "--seed=1")
     gdb("break-syscall exit rot13", "continue")
     text = gdb("vpe rot13")
     assert "Options: colour=red a b\n" in text
@@ -279,7 +279,7 @@ def test_vpe_shows_options_and_a_failure(debug):
 
 @pytest.mark.long
 def test_a_program_is_stepped_beside_an_accelerator_that_never_rests(debug):
-    gdb = run_gdb("rot13 < /dev/zero > /dev/null & ./subject; kill $!")
+    gdb = debug("rot13 < /dev/zero > /dev/null & ./subject; kill $!")
     gdb("break subject.c:main", "continue", 'break doorbell_ring if $_vpe("subject")')
     for _ in range(3):
         assert "doorbell_ring" in gdb("continue")
