@@ -4,6 +4,7 @@
 import contextlib
 import re
 import stat
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -82,6 +83,17 @@ def test_gdb_joins_a_run_that_hangs_and_leaves_it_running(
     gdb("vpe subject", "set var limit = 0", "break exit")
     gdb.close()
     assert hanging.finish() == (0, "\nreleased\n")
+
+
+def test_attach_lists_the_machine_of_a_python_program(start, private, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(Path(SKERRY).parent / "tools"))
+    script = "import skerry; skerry.call('echo waiting; cat')"
+    program = start(Dialogue, [sys.executable, "-Bc", script])
+    program.expect("waiting")
+    status, text = start(Dialogue, [SKERRY, "debug", "--attach", "1"]).finish()
+    assert status == 125
+    assert f"  {program.process.pid}  {sys.executable} -Bc {script}\n" in text
+    assert program.finish()[0] == 0
 
 
 def test_no_ctrl_c_is_lost_while_the_machine_resumes(debug):

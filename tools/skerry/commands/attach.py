@@ -28,9 +28,13 @@ def _running() -> dict[int, Path]:
 
 
 def _describe(launcher: int) -> str:
+    """Its command line. A program that uses the Python API keeps its own."""
     words = os.fsdecode(Path(f"/proc/{launcher}/cmdline").read_bytes()).split("\0")
-    after = next(i for i, word in enumerate(words) if word.endswith("__main__.py")) + 1
-    return f"  {launcher}  skerry {' '.join(words[after:]).strip()}"
+    for at, word in enumerate(words):
+        if os.path.basename(word) in ("__main__.py", "skerry"):
+            words = ["skerry", *words[at + 1 :]]
+            break
+    return f"  {launcher}  {' '.join(words).strip()}"
 
 
 def find_socket(launcher: int | None) -> Path:
