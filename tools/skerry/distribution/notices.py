@@ -89,7 +89,7 @@ def _qemu_entry(directory: Path, qemu: Path, collected: Path) -> str:
             *(collected / "ORIGIN").read_text().splitlines(),
             "with our board, ../source/qemu-hw/, and these patches:",
             *(f"../source/qemu-hw/patches/{name}" for name in patches),
-            "configured and built by ../qemu_build.py",
+            "configured and built by ../building/qemu_build.py",
         ],
     )
 
