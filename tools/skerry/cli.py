@@ -12,7 +12,7 @@ import signal
 from types import FrameType
 
 from .building import build
-from .errors import EXIT_FAILURE, SkerryError, explain
+from .errors import EXIT_FAILURE, Signalled, SkerryError, explain
 from .paths import IS_INSTALLED, ROOT
 from .steps import say
 
@@ -37,15 +37,8 @@ COMMANDS = {
 CHECKOUT_ONLY = ("test", "fuzz", "bench", "internal")
 
 
-class _Signalled(BaseException):
-    """Unwinds a command, so that its temporary files and children go."""
-
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
 def _raise_signalled(number: int, _frame: FrameType | None) -> None:
-    raise _Signalled(number)
+    raise Signalled(number)
 
 
 def _usage() -> str:
@@ -130,7 +123,7 @@ def main(arguments: list[str]) -> int:
         return 128 + signal.SIGPIPE
     except OSError as error:
         say(explain(error))
-    except _Signalled as signalled:
+    except Signalled as signalled:
         if arguments[:1] != ["internal"]:
             say("interrupted; the same command goes on from here")
         return 128 + signalled.number

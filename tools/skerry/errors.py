@@ -12,6 +12,13 @@ class SkerryError(Exception):
     """Every failure that Skerry explains. The command says it, and ends with 125."""
 
 
+class Signalled(BaseException):
+    """Unwinds a command, so that its temporary files and children go."""
+
+    def __init__(self, number: int) -> None:
+        self.number = number
+
+
 def explain(error: OSError) -> str:
     file = error.filename2 or error.filename
     return f"{file}: {error.strerror}" if file else str(error)

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Runs the steps of the set-up: one at a time, logged, with progress on stderr.
+"""Speaks to the user, and runs the steps of the set-up: one at a time, and logged.
 
-No step reads standard input or writes to standard output, which are the guest's.
+Messages and progress go to standard error. No step reads standard input or writes
+to standard output, which are the guest's.
 """
 
 import contextlib
@@ -12,7 +13,7 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .errors import SkerryError
@@ -81,6 +82,12 @@ def report(lines: Sequence[str]) -> None:
     with contextlib.suppress(OSError):
         while data:
             data = data[os.write(2, data) :]
+
+
+def print_lines(lines: Iterable[str | Path]) -> None:
+    """A command's answer, on standard output. File names keep their bytes."""
+    with open(1, "wb", closefd=False) as output:
+        output.writelines(os.fsencode(line) + b"\n" for line in lines)
 
 
 @contextlib.contextmanager

@@ -5,7 +5,6 @@ import json
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -231,8 +230,7 @@ def main(arguments: list[str]) -> int:
         Path(options.junit).write_bytes(b"")
 
     products = build.update("all", "meson-test-prereq")
-    if not shutil.which("gdb"):
-        packages.install_debian(requirements.DEBIAN_DEBUG)
+    packages.require_program("gdb", requirements.DEBIAN_DEBUG)
     with tempfile.TemporaryDirectory(prefix="skerry-junit-") as name:
         parts = Path(name).absolute()
         records = _run_meson(products.directory, options, _environment(options, parts))

@@ -13,6 +13,7 @@ from pathlib import Path
 from ..errors import SkerryError
 from ..options import Parser
 from ..paths import IS_INSTALLED, ROOT
+from ..steps import print_lines
 from . import sdk
 
 KINDS = {
@@ -128,6 +129,5 @@ def main(arguments: list[str]) -> int:
 
     lines = [f'Made {KINDS[options.kind]} in "{directory}". Build and test it:', ""]
     lines += [f"    {command}" for command in _next_commands(directory)]
-    with open(1, "wb", closefd=False) as output:
-        output.write(os.fsencode("\n".join(lines) + "\n"))
+    print_lines(lines)
     return 0

@@ -4,11 +4,11 @@
 import argparse
 import os
 import shlex
-from collections.abc import Iterable
 from pathlib import Path
 
 from ..building import build
 from ..options import Parser
+from ..steps import print_lines
 
 PACKAGES = ("skerry", "skerry-logic", "skerry-bare", "skerry-kernel")
 
@@ -22,11 +22,6 @@ def flags(sdk: Path, package: str, field: str) -> list[str]:
     lines = (sdk / "pkgconfig" / f"{package}.pc").read_text().splitlines()
     (line,) = (each for each in lines if each.startswith(f"{field}:"))
     return [word.replace("${prefix}", str(sdk)) for word in line.split()[1:]]
-
-
-def _print(lines: Iterable[str | Path]) -> None:
-    with open(1, "wb", closefd=False) as output:
-        output.writelines(os.fsencode(line) + b"\n" for line in lines)
 
 
 def _execute(program: str, *arguments: str) -> int:
@@ -69,9 +64,9 @@ def main(arguments: list[str]) -> int:
 
     sdk = directory()
     if options.cflags:
-        _print(flags(sdk, options.cflags, "Cflags"))
+        print_lines(flags(sdk, options.cflags, "Cflags"))
     elif options.libs:
-        _print(flags(sdk, options.libs, "Libs"))
+        print_lines(flags(sdk, options.libs, "Libs"))
     else:
-        _print([sdk / (options.part or "")])
+        print_lines([sdk / (options.part or "")])
     return 0

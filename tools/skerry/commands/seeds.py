@@ -18,11 +18,11 @@ from argparse import Namespace
 from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from signal import SIGHUP, SIGINT, SIGKILL, SIGQUIT, SIGTERM
+from signal import SIGKILL, SIGQUIT
 from types import FrameType
 from typing import IO, NoReturn
 
-from ..errors import EXIT_FAILURE, SkerryError
+from ..errors import EXIT_FAILURE, Signalled, SkerryError
 from ..paths import BUILD, IS_INSTALLED, ROOT
 from ..running import launch
 from ..running.children import ChildSetup
@@ -47,15 +47,6 @@ CLASHES = {
     "resume": "a snapshot keeps the seed that it has",
     "print_command": "a command has one seed; use --seed",
 }
-
-
-class _Interrupted(BaseException):
-    def __init__(self, number: int) -> None:
-        self.number = number
-
-
-def _interrupt(number: int, _frame: FrameType | None) -> None:
-    raise _Interrupted(number)
 
 
 def _check(options: Namespace) -> None:
@@ -358,14 +349,11 @@ def run(options: Namespace, arguments: list[str]) -> int:
 
         source = _Input(record)
         sweep = _Sweep(seeds, work, source)
-        for number in (SIGHUP, SIGINT, SIGTERM):
-            if signal.getsignal(number) != signal.SIG_IGN:
-                signal.signal(number, _interrupt)
         try:
             status = sweep.run()
             verdict = f"failed with status {status}"
-        except _Interrupted as interrupted:
-            status, verdict = 128 + interrupted.number, "was interrupted"
+        except Signalled as signalled:
+            status, verdict = 128 + signalled.number, "was interrupted"
 
         if status == 0:
             sweep.screen.conclude(f"seeds {seeds[0]}..{seeds[-1]} passed")

@@ -11,6 +11,7 @@ from ..errors import SkerryError
 from ..paths import ROOT
 from . import config
 from .config import Table
+from .groups import PAGE_SIZE
 
 DIRECTORY = ROOT / "images/manifests"
 
@@ -20,7 +21,6 @@ MAX_ARGUMENTS = 256
 MAX_SIZE = 1 << 20
 MAX_STRINGS_SIZE = 1 << 19  # of one program, with a pointer for each string
 MAX_PROGRAM_SIZE = 1 << 30
-PAGE_SIZE = 4096
 HIGHEST_PRIORITY = 31
 PERCENT_BIT = 1 << 63
 

@@ -16,6 +16,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from ..errors import explain
 from ..steps import report, start_thread
 from .launch import Launch
 
@@ -36,7 +37,7 @@ SOCKET_TAKEN = "gdb-taken-"
 
 def _cause_of(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
-        return f"{error.filename}: {error.strerror}"
+        return explain(error)
     return str(error) or type(error).__name__
 
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Turns the options of `run` and `debug` into QEMU's command line and its files."""
+"""Turns the options of a command or a `Machine` into QEMU's arguments and files."""
 
 import contextlib
 import os
@@ -17,7 +17,7 @@ from ..description.board import Board
 from ..description.groups import MIB, qemu_size, qemu_text
 from ..errors import EXIT_FAILURE, SkerryError
 from ..paths import BUILD
-from ..steps import messages_to
+from ..steps import messages_to, print_lines
 from .volumes import Volumes, parse_add, parse_get
 
 if TYPE_CHECKING:
@@ -256,5 +256,4 @@ def print_command(options: Namespace, *extra: str) -> None:
     except BaseException:
         shutil.rmtree(scratch)
         raise
-    with open(1, "wb", closefd=False) as output:
-        output.write(os.fsencode(shlex.join([*command, *extra]) + "\n"))
+    print_lines([shlex.join([*command, *extra])])
