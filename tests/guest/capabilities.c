@@ -73,7 +73,7 @@ TEST(destroying_twice_harms_nothing_else)
     create_child(&child);
     vpe_destroy(&child);
     vpe_destroy(&child);
-    CHECK_STATUS(vpe_kill(&child, 9), ERR_BAD_SELECTOR);
+    CHECK_STATUS(vpe_kill(&child, SIGKILL), ERR_BAD_SELECTOR);
     CHECK(holds(SEL_VPE) && holds(SEL_MEMORY));
 }
 

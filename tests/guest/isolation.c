@@ -7,6 +7,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <signal.h>
 #include <string.h>
 
 #include "abi/layout.h"
@@ -123,9 +124,9 @@ static void check_recovery(Vpe *hostile)
     Vpe next;
 
     if (hostile->info.exit.cause == EXIT_CAUSE_NONE) {
-        CHECK_OK(vpe_kill(hostile, 9));
+        CHECK_OK(vpe_kill(hostile, SIGKILL));
     }
-    CHECK_EQUAL(finish_child(hostile), 128 + 9);
+    CHECK_EQUAL(finish_child(hostile), 128 + SIGKILL);
     CHECK_OK(vpe_create(&next, "next", SEL_QUOTA, &same));
     CHECK_OK(vpe_run(&next, return_seven, NULL));
     CHECK_EQUAL(finish_child(&next), 7);

@@ -48,6 +48,7 @@ static void run_true(void)
     CHECK_EQUAL(vpe_exit_status(&info.exit), 0);
 }
 
+/* The library keeps them, which the next case would count as a leak. */
 TEST_KEEPING(a_first_start_opens_the_sessions)
 {
     run_true();

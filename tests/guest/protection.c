@@ -7,6 +7,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -230,8 +231,8 @@ TEST(a_vma_that_never_answers_holds_up_only_those_who_ask_it)
         registers->timeout = 0;
         CHECK(status == ERR_TIMED_OUT || status == ERR_BAD_REMOTE_ADDRESS);
     }
-    CHECK_OK(vpe_kill(&child, 9));
-    CHECK_EQUAL(finish_child(&child), 128 + 9);
+    CHECK_OK(vpe_kill(&child, SIGKILL));
+    CHECK_EQUAL(finish_child(&child), 128 + SIGKILL);
 }
 
 #define WRITERS (DTU_TRANSFER_SLOTS + 2)

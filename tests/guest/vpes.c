@@ -268,6 +268,7 @@ static int leave_a_child(void *argument)
     return 0;
 }
 
+/* The harness would count a grandchild that still spins as a leak. */
 TEST(a_child_dies_with_its_parent)
 {
     Vpe child;

@@ -91,7 +91,9 @@ static void a_group_is_signalled_and_awaited_as_one(void)
     CHECK(getpgid(member) == leader && getpgid(outsider) == getpgrp());
     CHECK(getsid(member) == getsid(0) && kill(-leader, SIGUSR1) == 0);
     for (int i = 0; i < 2; i++) {
-        CHECK(waitpid(-leader, &status, 0) != outsider && status == SIGUSR1);
+        pid_t ended = waitpid(-leader, &status, 0);
+
+        CHECK((ended == leader || ended == member) && status == SIGUSR1);
     }
     FAILS(waitpid(-leader, NULL, 0), ECHILD);
     CHECK(kill(outsider, SIGKILL) == 0 && status_of(outsider) == SIGKILL);

@@ -23,14 +23,6 @@ static int lock(int fd, int command, short type, off_t start, off_t length)
         &(struct flock){ .l_type = type, .l_start = start, .l_len = length });
 }
 
-static int wait_for(pid_t child)
-{
-    int status;
-
-    CHECK(child > 0 && waitpid(child, &status, 0) == child);
-    return status;
-}
-
 /* What another process finds in its way, from `start` on */
 static struct flock seen_from(int fd, off_t start)
 {
@@ -43,7 +35,7 @@ static struct flock seen_from(int fd, off_t start)
         CHECK(fcntl(fd, F_GETLK, &found) == 0);
         _exit(write(ends[1], &found, sizeof(found)) != sizeof(found));
     }
-    CHECK(wait_for(child) == 0);
+    CHECK(status_of(child) == 0);
     CHECK(read(ends[0], &found, sizeof(found)) == sizeof(found));
     CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
     return found;
@@ -111,7 +103,7 @@ static void a_lock_lasts_until_its_process_dies(int fd)
     CHECK(close(ends[0]) == 0 && seen_from(fd, 0).l_pid == child);
     FAILS(lock(fd, F_SETLK, F_RDLCK, 0, 1), EAGAIN);
     waiting_is_interrupted(fd);
-    CHECK(kill(child, SIGKILL) == 0 && WIFSIGNALED(wait_for(child)));
+    CHECK(kill(child, SIGKILL) == 0 && WIFSIGNALED(status_of(child)));
     CHECK(lock(fd, F_SETLK, F_WRLCK, 0, 0) == 0);
     CHECK(lock(fd, F_SETLK, F_UNLCK, 0, 0) == 0);
 }
@@ -140,7 +132,7 @@ static void nothing_outlasts_the_wait_for_its_holder(int fd)
         CHECK(kill(children[i], SIGKILL) == 0);
     }
     for (int i = CROWD - 1; i >= 0; i--) {
-        CHECK(WIFSIGNALED(wait_for(children[i])));
+        CHECK(WIFSIGNALED(status_of(children[i])));
         CHECK(lock(fd, F_SETLK, F_WRLCK, i, 1) == 0);
     }
     CHECK(close(alive[1]) == 0 && read(alive[0], &byte, 1) == 0);
@@ -172,7 +164,7 @@ static void one_of_two_is_told_of_a_deadlock(int fd)
     CHECK(close(ends[1]) == 0 && read(ends[0], &byte, 1) == 0);
 
     bool is_refused = cross_over(fd, 1);
-    CHECK(WEXITSTATUS(wait_for(child)) == !is_refused && close(ends[0]) == 0);
+    CHECK(WEXITSTATUS(status_of(child)) == !is_refused && close(ends[0]) == 0);
 }
 
 static void count_once(int fd)
@@ -223,7 +215,7 @@ static void no_count_is_lost_under_a_lock(void)
         children[i] = count_in_a_child(fd);
     }
     for (int i = 0; i < WORKERS; i++) {
-        CHECK(wait_for(children[i]) == 0);
+        CHECK(status_of(children[i]) == 0);
     }
     for (int i = 0; i < WORKERS; i++) {
         CHECK(pthread_create(&threads[i], NULL, count_under_flock, NULL) == 0);

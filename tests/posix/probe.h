@@ -48,6 +48,9 @@ int status_of(pid_t child);
 /* Waits for the thread, and returns its result. */
 long join(pthread_t thread);
 
+/* Blocks or unblocks one signal. */
+void change_mask(int how, int signal);
+
 /* Each runs in an empty working directory. */
 void probe_copies(void);
 void probe_entry(void);

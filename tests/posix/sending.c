@@ -35,15 +35,6 @@ static void handle(int signal, int flags)
     CHECK(sigaction(signal, &action, NULL) == 0);
 }
 
-static void change_mask(int how, int signal)
-{
-    sigset_t set;
-
-    sigemptyset(&set);
-    sigaddset(&set, signal);
-    CHECK(sigprocmask(how, &set, NULL) == 0);
-}
-
 static pid_t start(void (*function)(void))
 {
     pid_t child = fork();

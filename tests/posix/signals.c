@@ -43,13 +43,6 @@ static sigset_t only(int signal)
     return set;
 }
 
-static void change_mask(int how, int signal)
-{
-    sigset_t set = only(signal);
-
-    CHECK(sigprocmask(how, &set, NULL) == 0);
-}
-
 static bool is_blocked(int signal)
 {
     sigset_t set;

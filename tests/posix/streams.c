@@ -79,7 +79,7 @@ static void *write_later(void *fd)
     return NULL;
 }
 
-static void poll_reports_linux_s_events(void)
+static void poll_reports_what_linux_does(void)
 {
     const short all = POLLIN | POLLOUT | POLLPRI | POLLRDNORM | POLLWRNORM;
     int file = make_file("polled", "");
@@ -434,10 +434,8 @@ static void *write_too_much(void *descriptor)
 
 static pthread_t begin(void *(*transfer)(void *), int descriptor)
 {
-    pthread_t thread;
+    pthread_t thread = start(transfer, (void *)(long)descriptor);
 
-    CHECK(pthread_create(&thread, NULL, transfer, (void *)(long)descriptor) ==
-          0);
     CHECK(usleep(100) == 0);
     return thread;
 }
@@ -485,7 +483,7 @@ static void fill_large(void)
 void probe_streams(void)
 {
     fill_large();
-    poll_reports_linux_s_events();
+    poll_reports_what_linux_does();
     a_pipe_can_refuse_to_wait();
     poll_waits_for_any_of_many();
     select_sorts_descriptors_into_sets();

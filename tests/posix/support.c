@@ -4,6 +4,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <signal.h>
 #include <sys/wait.h>
 
 #include "probe.h"
@@ -48,7 +49,7 @@ int status_of(pid_t child)
 {
     int status;
 
-    CHECK(waitpid(child, &status, 0) == child);
+    CHECK(child > 0 && waitpid(child, &status, 0) == child);
     return status;
 }
 
@@ -58,4 +59,13 @@ long join(pthread_t thread)
 
     CHECK(pthread_join(thread, &result) == 0);
     return (long)result;
+}
+
+void change_mask(int how, int signal)
+{
+    sigset_t set;
+
+    sigemptyset(&set);
+    sigaddset(&set, signal);
+    CHECK(sigprocmask(how, &set, NULL) == 0);
 }

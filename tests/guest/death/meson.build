@@ -14,7 +14,8 @@ counting_whole = custom_target(
 )
 counting_object = custom_target(
     input: counting_whole,
-    output: 'counting-skerry-native.o', # the end is what native.ld looks for
+    # native.ld finds the library by a name that ends in skerry-native.o.
+    output: 'counting-skerry-native.o',
     command: native_localize,
 )
 

@@ -1,5 +1,5 @@
 /*
- * The servers as a client sees them that does not use the library
+ * The file and pipe servers, as seen by a client without the library
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

@@ -273,6 +273,8 @@ FILE_TEST(a_stalled_read_across_the_rings_end_stays_whole)
     close_both();
 }
 
+/* Huge writes */
+
 /* Two sessions at the file server, with one open file as their handle 0 */
 static void raw_share_file(Raw *first, Raw *second)
 {
@@ -305,7 +307,7 @@ FILE_TEST(a_huge_write_to_a_shared_file_stays_whole)
     CHECK_OK(raw_commit(&second, 0, 4));
     CHECK_OK(raw_commit(&first, 0, size));
     CHECK_EQUAL(info_of("a").size, 4 + size);
-    CHECK(strcmp(get(open_file("a", OPEN_READ), 8), "tinyhuge") == 0);
+    CHECK_STRING(get(open_file("a", OPEN_READ), 8), "tinyhuge");
 
     /* More than there is memory for goes in pieces. */
     CHECK_EQUAL(window_for(&first, 0, UINT64_MAX), size - 1);

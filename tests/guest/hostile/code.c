@@ -182,7 +182,7 @@ SCENE(random_code_in_long_mode_harms_nobody)
     siege(run_in_long_mode, 3000, "runs of code in long mode");
 }
 
-/* THE OLDER MODES */
+/* The older modes */
 
 /* As POPAD and IRETD take it from the stack */
 typedef struct Step {

@@ -58,7 +58,7 @@ void dice_fill(void *buffer, size_t size)
     }
 }
 
-/* THE VICTIMS */
+/* The victims */
 
 static uint64_t hoard[HOARD_WORDS];
 
@@ -152,7 +152,7 @@ static void run_errand(void)
     CHECK_OK(file_close(pipe.writer));
 }
 
-/* THE ATTACKER */
+/* The attacker */
 
 static struct {
     Vpe vpe;
@@ -278,7 +278,7 @@ static VpeExit run_life(Attack *attack, uint64_t rounds, uint64_t patience)
     return exit;
 }
 
-/* THE SEARCH */
+/* The search */
 
 /* Returns in RAX the first of RCX words, RDX apart, that RBX times is one. */
 CODE(search, "1: mov (%rsi), %rax; mov %rax, %rdi; imul %rbx, %rdi\n"

@@ -36,7 +36,6 @@ uint64_t random_duration(uint64_t longest);
 void dawdle(void);
 
 /* Letters that depend on the key and on their place */
-char letter_at(unsigned key, size_t offset);
 void fill_letters(char *letters, size_t size, unsigned key);
 bool has_letters(const char *letters, size_t size, unsigned key);
 

@@ -40,7 +40,7 @@ void dawdle(void)
     }
 }
 
-char letter_at(unsigned key, size_t offset)
+static char letter_at(unsigned key, size_t offset)
 {
     return (char)('a' + (key + offset + offset / 251) % 26);
 }

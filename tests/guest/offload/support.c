@@ -55,6 +55,13 @@ void job_start_endless(Job *job, const MemoryGate *span)
     CHECK_OK(offload_start(offload, job->areas, JOB_ALL_STEPS));
 }
 
+static void job_read_result(Job *job, Signal *spectrum)
+{
+    CHECK(job->offload.job.is_done);
+    CHECK_OK(memory_gate_read(&job->offload.vpe.memory, job->areas[OUTPUT],
+                              spectrum, SIGNAL_SIZE));
+}
+
 void transform_alone(unsigned number, Signal *spectrum)
 {
     static Job job;
@@ -70,13 +77,6 @@ void transform_alone(unsigned number, Signal *spectrum)
         sum += signal->parts[i];
     }
     CHECK(spectrum->parts[0] == sum);
-}
-
-void job_read_result(Job *job, Signal *spectrum)
-{
-    CHECK(job->offload.job.is_done);
-    CHECK_OK(memory_gate_read(&job->offload.vpe.memory, job->areas[OUTPUT],
-                              spectrum, SIGNAL_SIZE));
 }
 
 bool signals_equal(const Signal *one, const Signal *other)

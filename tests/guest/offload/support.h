@@ -48,7 +48,6 @@ void job_start_endless(Job *job, const MemoryGate *span);
 /* What the signal gives with the accelerator to itself */
 void transform_alone(unsigned number, Signal *spectrum);
 
-void job_read_result(Job *job, Signal *spectrum);
 void job_check_result(Job *job, const Signal *expected);
 
 ScheduleInfo job_schedule(const Job *job);

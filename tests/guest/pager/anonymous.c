@@ -200,9 +200,7 @@ static int take_everything(void *unused)
 
 PAGER_TEST(whoever_takes_all_frames_leaves_enough_for_others)
 {
-    char *arguments[] = { "true", NULL };
     uint64_t at = 0;
-    Vpe other;
 
     CHECK_STATUS(refusal_in(take_everything, NULL), ERR_NO_MEMORY);
 
@@ -212,9 +210,7 @@ PAGER_TEST(whoever_takes_all_frames_leaves_enough_for_others)
         CHECK_OK(ask_for_page(AREA + at));
         at += usage().resident - now.resident;
     }
-    CHECK_OK(vpe_create(&other, "other", SEL_QUOTA, NULL));
-    CHECK_OK(vpe_exec(&other, "/bin/true", arguments, NULL));
-    child_join(&other);
+    expect_another_to_run();
 }
 
 #define SOILED (4 * MIB)

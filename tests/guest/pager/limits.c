@@ -11,16 +11,6 @@
 /* More than the pager and the file server keep leases */
 #define EXTENTS 1500
 
-static void expect_another_to_run(void)
-{
-    char *arguments[] = { "true", NULL };
-    Vpe other;
-
-    CHECK_OK(vpe_create(&other, "other", SEL_QUOTA, NULL));
-    CHECK_OK(vpe_exec(&other, "/bin/true", arguments, NULL));
-    child_join(&other);
-}
-
 PAGER_TEST(a_space_has_a_limited_number_of_regions)
 {
     PagerMapping batch[PAGER_MAX_MAPPINGS];

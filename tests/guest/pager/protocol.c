@@ -4,6 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <signal.h>
+
 #include "tests/guest/pager/support.h"
 
 #define OWN PAGER_OWN_SPACE
@@ -176,7 +178,7 @@ PAGER_TEST(a_pager_that_never_answers_holds_up_only_its_vpe)
     CHECK_EQUAL(((const PageFault *)message.data)->access, RIGHT_EXECUTE);
 
     child_run(NULL, nothing, NULL);
-    CHECK_OK(vpe_kill(&child, 9));
+    CHECK_OK(vpe_kill(&child, SIGKILL));
     CHECK_OK(vpe_wait(&child));
     CHECK_EQUAL(child.info.exit.cause, EXIT_CAUSE_KILLED);
 }

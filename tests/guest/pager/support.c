@@ -111,7 +111,7 @@ void expect_blank(uint64_t address, uint64_t size)
     }
 }
 
-Status refusal_of(const Vpe *vpe)
+static Status refusal_of(const Vpe *vpe)
 {
     const VpeExit *exit = &vpe->info.exit;
 
@@ -175,4 +175,14 @@ Status try_transfer(uint64_t address, unsigned access)
                         : memory_gate_write(&memory, 0, (void *)address, 1);
     memory_gate_destroy(&memory);
     return status;
+}
+
+void expect_another_to_run(void)
+{
+    char *arguments[] = { "true", NULL };
+    Vpe other;
+
+    CHECK_OK(vpe_create(&other, "other", SEL_QUOTA, NULL));
+    CHECK_OK(vpe_exec(&other, "/bin/true", arguments, NULL));
+    child_join(&other);
 }

@@ -48,15 +48,18 @@ void map_zeros(uint64_t address, uint64_t size, unsigned flags);
 void map_file(int fd, uint64_t address, uint64_t size, unsigned flags);
 PagerUsage usage(void);
 
+/* Checks that a new program still gets the memory to run. */
+void expect_another_to_run(void);
+
 /* Each page gets a number of its own, which differs with the salt. */
 void mark(uint64_t address, uint64_t size, uint64_t salt);
 void expect_marks(uint64_t address, uint64_t size, uint64_t salt);
 void expect_blank(uint64_t address, uint64_t size);
 
-/* Why the pager refused the fault that ended a VPE; ERR_NONE if it exited */
-Status refusal_of(const Vpe *vpe);
-
-/* The same for a clone that runs the function, or makes one access */
+/*
+ * Each runs a clone, for the function or for one access, and returns why the
+ * pager refused the fault that ended it: ERR_NONE if it exited with status 0.
+ */
 Status refusal_in(VpeFunction *function, void *argument);
 Status try_access(uint64_t address, unsigned access);
 

@@ -40,6 +40,7 @@ SCENE(vpes_are_spilled_only_if_they_outnumber_the_banks)
     CHECK(first_pe().spills > spills);
 }
 
+/* They are the actors of the scene above, which has filled every bank. */
 SCENE(the_banks_of_those_that_have_ended_are_free)
 {
     CHECK_EQUAL(first_pe().banks_in_use, 0);

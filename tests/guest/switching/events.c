@@ -6,6 +6,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <signal.h>
+
 #include "tests/guest/switching/core.h"
 #include "tests/guest/switching/scene.h"
 #include "util/doorbell.h"
@@ -148,8 +150,8 @@ static void await_child(uintptr_t unused)
     CHECK_OK(vpe_create(&child, "child", SEL_QUOTA, &stage.placement));
     CHECK_OK(vpe_run(&child, sleep_for_ever, NULL));
     CHECK_OK(clock_sleep(100 * MICROSECONDS));
-    CHECK_OK(vpe_kill(&child, 9));
-    CHECK_EQUAL(finish_child(&child), 128 + 9);
+    CHECK_OK(vpe_kill(&child, SIGKILL));
+    CHECK_EQUAL(finish_child(&child), 128 + SIGKILL);
 }
 
 SCENE(the_kernels_replies_and_notices_reach_a_suspended_vpe)
