@@ -22,7 +22,7 @@ PROGRAMS = ["subject", "subject-musl", "subject-glibc", "subject-pie", "twin", "
 PROGRAMS += ["heir", "heir-musl", "heir-native", "rival"]
 SETTINGS = ["confirm off", "width 0", "height 0", "debuginfod enabled off"]
 
-# Beside those that `--long` runs every test on
+# Options for `debug`. `--long` also runs each on 1 and 2 cores (machines.py).
 MACHINES = [
     pytest.param([], id="plain"),
     pytest.param(

@@ -99,6 +99,7 @@ slow_tests = [
     'leaks',
     'mixed',
     'monitor',
+    'own_kernel',
     'python_manual',
     'scale',
     'seeds',

@@ -3,6 +3,8 @@
 
 SLICES = ["10us", "13us", "37us", "200us"]
 IDLE_DELAYS = ["20us", "1ns", "3us"]
+# The programs of tests/guest/hostile/ search all of the DRAM.
+SMALL_DRAM = ["--set=dram=512MiB", "--set=files.home=16MiB", "--set=files.root=32MiB"]
 
 
 def with_stage(kind: str, banks: int = 0) -> list[str]:

@@ -13,8 +13,7 @@ from conftest import ROOT, execute
 from skerry.building.build import Products
 from skerry.paths import venv_dir
 from skerry.steps import Stamp
-from test_tutorials import PLACES
-from tutorial import follow
+from tutorial import PLACES, follow
 
 PAGE = "docs/extending.md"
 BUILD_LIMIT = 3600

@@ -49,7 +49,7 @@ def test_each_server_has_files_of_its_own(with_servers) -> None:
 
 
 @pytest.mark.needs_groups(reason="it needs the pager")
-def test_the_pager_maps_their_files(with_servers, tmp_path: Path) -> None:
+def test_the_pager_maps_their_files(with_servers) -> None:
     line = """mount files.two /two; seq 1000 | head -c 1024 >in; cp in /two
         offload fft1d in -o out; offload fft1d /two/in -o /two/out; cmp out /two/out &&
         cp /bin/busybox /two/echo && /two/echo runs"""

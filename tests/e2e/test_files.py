@@ -10,6 +10,7 @@ import pytest
 
 from conftest import TIME_LIMIT, Launcher, OpenTerminal, Run, Terminal
 from guest import run_guest_tests
+from prompt import enter
 
 SEEDS = [
     "1",
@@ -127,13 +128,6 @@ def test_a_save_is_skipped_if_nothing_changed_and_can_fail(
     console.send("exit\r")
     assert console.wait() == 0
     assert b"text\nmore\n" in disk.read_bytes()
-
-
-def enter(console: Terminal, line: str) -> list[str]:
-    """Run a line at the prompt, and return the whole lines that it printed."""
-    console.send(line + "\r")
-    console.expect("\r\n")
-    return console.expect().split("\r\n")[:-1]
 
 
 def start(console: Terminal, command: str) -> None:

@@ -6,8 +6,7 @@ import re
 import pytest
 
 from conftest import ROOT
-from test_hostile import SMALL_DRAM
-from test_switching import with_stage
+from stages import SMALL_DRAM, with_stage
 
 pytestmark = pytest.mark.thorough
 

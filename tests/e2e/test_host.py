@@ -8,13 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import (
-    SKERRY,
-    OpenTerminal,
-    Run,
-    Skerry,
-    execute,
-)
+from conftest import SKERRY, OpenTerminal, Run, Skerry, execute
 from skerry.errors import SkerryError
 from skerry.running.volumes import Copy, parse_add, parse_get
 

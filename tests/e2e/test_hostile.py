@@ -8,15 +8,13 @@ import pytest
 
 from conftest import without_backtraces
 from guest import run_guest_tests
-from stages import with_stage
+from stages import SMALL_DRAM, with_stage
 
 pytestmark = [
     pytest.mark.thorough,
     pytest.mark.own_cores(reason="the attacker and its victims have a stage"),
 ]
 
-# The attacker searches all of the DRAM.
-SMALL_DRAM = ["--set=dram=512MiB", "--set=files.home=16MiB", "--set=files.root=32MiB"]
 
 on_both_kinds = pytest.mark.parametrize("kind", ["paged", "spm"])
 

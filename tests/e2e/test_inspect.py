@@ -305,7 +305,7 @@ def test_endpoints_are_listed_with_their_protocols(gdb):
     assert re.fullmatch(
         r"to endpoint \d+ of pipe, label 0x\w+, 2 of 3 credits, 1 answer due", pipe
     )
-    # The three that open a session
+    # The calls of the three VPEs that wait to open a session
     assert gdb.rows("info endpoints kernel")[0]["DETAILS"].endswith(" 3 fetched")
 
 

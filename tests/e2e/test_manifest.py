@@ -4,16 +4,12 @@
 import re
 import shutil
 import signal
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
 from conftest import ROOT, Result, Run, Skerry, without_backtraces
-
-sys.path.insert(0, str(ROOT / "tools"))
-
 from skerry.description import manifest
 from skerry.errors import SkerryError
 

@@ -34,7 +34,7 @@ def test_linux_confirms_what_the_probe_expects(
 ) -> None:
     probe = build_dir / "tests/posix" / name
     command = ["sh", "-c", 'ulimit -s 8192; exec "$0" paging page-faults', probe]
-    assert execute([*command], tmp_path).check() == "paging ok\npage-faults ok\n"
+    assert execute(command, tmp_path).check() == "paging ok\npage-faults ok\n"
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run, Skerry
+from conftest import Run
 from guest import run_guest_tests
 
 # So that using it all up takes little time
@@ -32,9 +32,7 @@ def test_the_limits_hold(run: Run, build_dir: Path) -> None:
     run_guest_tests(run, build_dir, programs, *LITTLE_DRAM, services="files")
 
 
-def test_writes_through_a_mapping_are_saved(
-    run: Run, skerry: Skerry, build_dir: Path
-) -> None:
+def test_writes_through_a_mapping_are_saved(run: Run, build_dir: Path) -> None:
     saver = f"{build_dir / 'tests/guest/saver'}:/tmp/saver"
     run("echo 123 > note; sync; /tmp/saver", "--disk", "a.disk", "--add", saver).check()
 

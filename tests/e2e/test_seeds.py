@@ -52,7 +52,7 @@ def test_the_lowest_failure_ends_the_sweep_and_its_command_replays_it(run, tmp_p
     assert result.out.endswith("\nin\n" + again.out)
 
 
-def test_a_timeout_is_a_failure_and_unread_input_need_not_end(tmp_path):
+def test_a_timeout_is_a_failure_and_unread_input_need_not_end():
     command = [SKERRY, "run", "--seeds=5..6", "--timeout=0.3", "-c", "yes > /dev/null"]
     reader, writer = os.pipe()
     result = subprocess.run(

@@ -228,7 +228,7 @@ def test_a_mistake_is_refused_before_anything_is_lost(run, tmp_path, options, ca
 
 
 @pytest.mark.long
-def test_no_file_serves_twice(run, tmp_path):
+def test_no_file_serves_twice(run):
     run("echo kept > file", "--disk=d").check()
     assert "is also the file of --disk" in run("true", "--disk=d", "--trace=./d").err
     assert "is also the file of --trace" in run("true", "--trace=t", "--stats=t").err

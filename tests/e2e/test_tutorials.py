@@ -4,17 +4,10 @@
 SKERRY_UPDATE_DOCS=1 ./skerry test --thorough tutorials    writes them anew.
 """
 
-import re
-
 import pytest
 
 from conftest import ROOT
-from tutorial import follow, matches
-
-# What an edit elsewhere changes: addresses, lines, and the numbers of inferiors
-PLACES = re.compile(
-    r"0x[0-9a-f]+|(?<=_entries\+)\d+|(?<=\.[chS]:)\d+|^\d+ +|(?<=hread )\d+", re.M
-)
+from tutorial import PLACES, follow, matches
 
 
 @pytest.mark.thorough

@@ -41,6 +41,10 @@ TYPED = re.compile(rf"^({PROMPT})((?:.*\\\n)*.*)\n((?:(?!{PROMPT}).*\n)*)", re.M
 # Escape sequences, and the row of blanks with which the shell finds a line's start
 CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]| *\r")
 CTRL_C = "^C\n"
+# What an edit elsewhere changes: addresses, lines, and the numbers of inferiors
+PLACES = re.compile(
+    r"0x[0-9a-f]+|(?<=_entries\+)\d+|(?<=\.[chS]:)\d+|^\d+ +|(?<=hread )\d+", re.M
+)
 
 
 def matches(shown, output):
