@@ -1,7 +1,7 @@
 /*
  * Repeats an operation between two lines of output, which the host times
  *
- * The guest's clock only decides when to stop, so it does not enter any result.
+ * In measure(), the guest's clock only decides when to stop.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

@@ -29,6 +29,13 @@ void fuzz_fail(const char *file, int line, const char *condition)
     abort();
 }
 
+bool is_filled(const void *bytes, uint8_t byte, size_t size)
+{
+    const uint8_t *first = bytes;
+
+    return *first == byte && memcmp(first, first + 1, size - 1) == 0;
+}
+
 void fuzz_add_seed(const void *bytes, size_t size)
 {
     static unsigned count;

@@ -35,6 +35,9 @@ void fuzz_add_random_seeds(unsigned count, size_t size);
 __attribute__((noreturn)) void fuzz_fail(const char *file, int line,
                                          const char *condition);
 
+/* Whether they all are that byte. The size must not be zero. */
+bool is_filled(const void *bytes, uint8_t byte, size_t size);
+
 /* An input that has run out goes on with zeros. */
 void take_bytes(Input *input, void *to, size_t size);
 uint8_t take_byte(Input *input);

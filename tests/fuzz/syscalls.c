@@ -346,11 +346,6 @@ static uint8_t *keep_secret(Selector selector)
                   SECRET_BYTE, PAGE);
 }
 
-static bool is_filled(const uint8_t *bytes, uint64_t size, uint8_t value)
-{
-    return bytes[0] == value && memcmp(bytes, bytes + 1, size - 1) == 0;
-}
-
 static void set_stage(Input *input)
 {
     DeriveQuotaCall quota = { take_bool(input) ? SYSCALL_SHARE_QUOTA
@@ -373,7 +368,6 @@ static void set_stage(Input *input)
     connect_players(input);
 }
 
-/* Frames are handed out from the lowest, and those of the boot have no gaps. */
 void fuzz_run(Input *input)
 {
     uint8_t setting = take_byte(input);
@@ -399,6 +393,7 @@ void fuzz_run(Input *input)
 
     assert_ok(CALL(init, REVOKE, Revoke, QUOTA, END_OF_GATES - QUOTA, 0));
     assert_in_use(before);
-    REQUIRE(is_filled(secret, PAGE, SECRET_BYTE));
-    REQUIRE(is_filled(secret + PAGE, most_memory - memory_in_use(), 0));
+    REQUIRE(is_filled(secret, SECRET_BYTE, PAGE));
+    /* Frames are handed out from the lowest, so the players' came next. */
+    REQUIRE(is_filled(secret + PAGE, 0, most_memory - memory_in_use()));
 }

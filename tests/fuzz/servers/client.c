@@ -248,10 +248,3 @@ Status client_activate_memory(const Client *client, Selector memory)
     return ASK(client, ACTIVATE, Activate, SEL_VPE, EP_SPARE, memory, 0,
                reply.cap.size, reply.cap.rights);
 }
-
-bool is_filled(const void *bytes, uint8_t byte, size_t size)
-{
-    const uint8_t *first = bytes;
-
-    return *first == byte && memcmp(first, first + 1, size - 1) == 0;
-}

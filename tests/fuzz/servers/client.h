@@ -119,6 +119,4 @@ Status client_transfer(const Client *client, DtuOpcode opcode,
 /* Puts all of a memory capability on EP_SPARE. */
 Status client_activate_memory(const Client *client, Selector memory);
 
-bool is_filled(const void *bytes, uint8_t byte, size_t size);
-
 #endif

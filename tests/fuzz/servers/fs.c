@@ -1,5 +1,5 @@
 /*
- * The file server
+ * Fuzzes the file server
  *
  * The hostile clients have all of the tree, or only "/jail", or that to read.
  * The witness has a file that is out of their reach. Every disk file that is

@@ -1,5 +1,5 @@
 /*
- * The pager, with the file server behind it
+ * Fuzzes the pager, with the file server behind it
  *
  * A client takes over the sessions of its children's spaces, sends their
  * faults, and uses the pages that their tables then show. The witness has a

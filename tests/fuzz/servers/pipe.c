@@ -1,5 +1,5 @@
 /*
- * The pipe server
+ * Fuzzes the pipe server
  *
  * The witness has a pipe of its own, with its secret in it.
  *

@@ -131,7 +131,6 @@ static Status save(const HostRequest *request, size_t size)
         DiskReport report = disk_check(disk, request->value);
 
         assert_string_equal(report.text, "sound");
-        host.saves++;
     }
     return ERR_NONE;
 }

@@ -19,7 +19,6 @@ typedef struct Host {
     Status status; /* of what is written or saved */
 
     char last_written; /* to stdout */
-    unsigned saves;    /* disk files, each of which has passed its check */
 } Host;
 
 extern Host host;

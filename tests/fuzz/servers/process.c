@@ -1,5 +1,5 @@
 /*
- * The process server
+ * Fuzzes the process server
  *
  * A hostile client takes over the sessions of its processes, and so speaks for
  * a whole tree of them. It also starts and kills them behind the server's back.

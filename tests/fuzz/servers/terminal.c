@@ -1,5 +1,5 @@
 /*
- * The terminal server
+ * Fuzzes the terminal server
  *
  * The input also plays the host: it types, ends the input, takes output late or
  * with an error, and resizes the window. All clients share the streams, so the

@@ -58,7 +58,7 @@ struct Guest {
     bool has_ended;
 
     Service system_calls;
-    unsigned calls;     /* but for the last */
+    unsigned calls;     /* other than the one that ends it */
     Status call_status; /* that those get */
     uint64_t exit_code;
     uint64_t signal;

@@ -59,7 +59,7 @@ static void input_and_output_can_come_in_pieces_of_any_size(void **state)
     }
 }
 
-static void it_can_migrate_after_every_instruction(void **state)
+static void a_program_can_migrate_after_every_instruction(void **state)
 {
     create(TEXT);
     rig.latency = 3;
@@ -145,7 +145,7 @@ int main(int argc, char **argv)
 {
     static const struct CMUnitTest tests[] = {
         cmocka_unit_test(input_and_output_can_come_in_pieces_of_any_size),
-        cmocka_unit_test(it_can_migrate_after_every_instruction),
+        cmocka_unit_test(a_program_can_migrate_after_every_instruction),
         cmocka_unit_test(a_window_that_is_taken_back_is_asked_for_again),
         cmocka_unit_test(an_error_of_a_port_is_told_in_words),
         cmocka_unit_test(a_broken_pipe_ends_it_without_a_word),

@@ -271,10 +271,3 @@ uint64_t random_below(uint64_t limit)
                    UINT64_C(1442695040888963407);
     return (random_state >> 32) % limit;
 }
-
-unsigned rounds(unsigned usual, unsigned in_long_run)
-{
-    const char *value = getenv("SKERRY_LONG");
-
-    return value && strcmp(value, "1") == 0 ? in_long_run : usual;
-}

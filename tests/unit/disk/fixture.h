@@ -83,7 +83,4 @@ void scribble(DiskRange range, char byte);
 uint64_t random_below(uint64_t limit);
 void random_seed(uint64_t seed);
 
-/* More under `./skerry test --long` */
-unsigned rounds(unsigned usual, unsigned in_long_run);
-
 #endif

@@ -5,6 +5,7 @@
  */
 
 #include "tests/unit/disk/fixture.h"
+#include "tests/unit/seed.h"
 
 static DiskRange range_at(uint64_t file, uint64_t offset)
 {

@@ -38,8 +38,6 @@ typedef struct Spot {
 
 static Node nodes[NODES];
 static char names[NAMES][DISK_MAX_NAME + 1];
-static uint64_t seed;
-static bool finished;
 
 static Node *pick(uint32_t type)
 {
@@ -373,7 +371,7 @@ static void take_step(bool growing)
     }
 }
 
-static void run_seed(void)
+static void play(uint64_t seed)
 {
     random_seed(seed);
     volume_format(150 + seed % 4 * 250);
@@ -398,32 +396,23 @@ static void run_seed(void)
 
 static void random_calls_agree_with_the_model(void **state)
 {
-    uint64_t first = seed_or(0);
-    unsigned count = seed_is_chosen() ? 1 : rounds(4, 200);
-
     for (unsigned index = 0; index < NAMES; index++) {
         snprintf(names[index], sizeof(names[index]), "%0*u",
                  (int)(index * DISK_MAX_NAME / (NAMES - 1)), index);
     }
-    for (seed = first; seed < first + count; seed++) {
-        run_seed();
-    }
-    finished = true;
+    play_seeds("disk-model", play, 0, rounds(4, 200));
 }
 
-static int name_failed_seed(void **state)
+static int tear_down(void **state)
 {
-    if (!finished) {
-        print_error("again: ./skerry test --seed=%lu disk-model\n", seed);
-    }
+    name_failed_seed(state);
     return volume_end(state);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(random_calls_agree_with_the_model,
-                                  name_failed_seed),
+        cmocka_unit_test_teardown(random_calls_agree_with_the_model, tear_down),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

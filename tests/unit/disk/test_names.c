@@ -6,6 +6,7 @@
 
 #include "servers/fs/disk/format.h"
 #include "tests/unit/disk/fixture.h"
+#include "tests/unit/seed.h"
 
 static Status create(DiskName name)
 {
@@ -157,7 +158,7 @@ static void a_removed_directory_takes_no_entries(void **state)
     assert_int_equal(disk_usage(volume.disk).inodes, 2);
 }
 
-static void targets_of_every_length_come_back(void **state)
+static void targets_up_to_the_longest_come_back(void **state)
 {
     static const size_t lengths[] = { 1, 1023, 1024, 1025, DISK_MAX_TARGET };
     char target[DISK_MAX_TARGET + 1];
@@ -342,7 +343,7 @@ int main(void)
         DISK_TEST(rename_refuses_what_posix_refuses),
         DISK_TEST(a_directory_moves_over_an_empty_one),
         DISK_TEST(a_removed_directory_takes_no_entries),
-        DISK_TEST(targets_of_every_length_come_back),
+        DISK_TEST(targets_up_to_the_longest_come_back),
         DISK_TEST(only_the_chosen_attributes_change),
         DISK_TEST(a_listing_survives_removals_and_additions),
         DISK_TEST(a_large_directory_costs_few_reads_for_each_entry),

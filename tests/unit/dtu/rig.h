@@ -58,7 +58,7 @@ typedef struct Rig {
     RigElement elements[RIG_MAX_ELEMENTS];
     unsigned count;
 
-    /* And banks. Their memory is that of the last element. */
+    /* Contexts and banks, whose memory is that of the last element */
     RigElement *contexts[DTU_ELEMENTS - DTU_FIRST_CONTEXT];
     SemaphoreUnit semaphores; /* absent until the test gives it slots */
     uint64_t now;

@@ -1,5 +1,5 @@
 /*
- * Performance counters
+ * A DTU's performance counters: what they count, and who controls them
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -55,7 +55,7 @@ static void a_message_counts_at_both_ends_unless_refused(void **state)
                     .messages_received = 2, .bytes_received = 10);
 }
 
-static void a_transfer_counts_at_its_start_however_it_is_split(void **state)
+static void a_transfer_counts_at_its_origin_however_it_is_split(void **state)
 {
     rig.latency = 10;
     rig.packet_size = 7;
@@ -99,7 +99,7 @@ static void the_cu_can_neither_stop_nor_reset_the_total(void **state)
                   ERR_UNKNOWN_COMMAND);
 }
 
-static void they_move_with_the_vpe_and_leave_nothing(void **state)
+static void counters_move_with_the_vpe_and_leave_nothing(void **state)
 {
     RigElement *spare = rig_add(MEMORY_SIZE, ENDPOINTS, HEADERS);
     DtuExternal swap = { .swap.context = DTU_FIRST_CONTEXT };
@@ -125,7 +125,7 @@ static void they_move_with_the_vpe_and_leave_nothing(void **state)
     assert_counters(own(spare), 0);
 }
 
-static void a_board_without_them_refuses(void **state)
+static void a_board_without_counters_refuses(void **state)
 {
     rig.lacks_counters = true;
     assert_status(run(client, DTU_SET_COUNTERS, COUNTERS_START),
@@ -140,11 +140,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         TEST(a_message_counts_at_both_ends_unless_refused),
-        TEST(a_transfer_counts_at_its_start_however_it_is_split),
+        TEST(a_transfer_counts_at_its_origin_however_it_is_split),
         TEST(the_cu_counts_only_while_somebody_wants_it),
         TEST(the_cu_can_neither_stop_nor_reset_the_total),
-        TEST(they_move_with_the_vpe_and_leave_nothing),
-        TEST(a_board_without_them_refuses),
+        TEST(counters_move_with_the_vpe_and_leave_nothing),
+        TEST(a_board_without_counters_refuses),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

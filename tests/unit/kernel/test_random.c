@@ -7,8 +7,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "kernel/cap.h"
@@ -37,7 +35,6 @@ typedef struct Signature {
 static const Signature signatures[] = { SYSCALLS(SIGNATURE) };
 
 static unsigned successes[LENGTH_OF(signatures)];
-static uint64_t current_seed;
 
 static uint64_t selector_of_type(const Vpe *vpe, unsigned types)
 {
@@ -256,7 +253,6 @@ static void play(uint64_t seed)
     const unsigned players = 4;
     Resources before;
 
-    current_seed = seed;
     machine_boot(seed);
     before = in_use();
     assert_ok(CALL(init, DERIVE_QUOTA, DeriveQuota, QUOTA, SEL_QUOTA,
@@ -282,18 +278,13 @@ static void play(uint64_t seed)
     }
     assert_ok(CALL(init, REVOKE, Revoke, QUOTA, PAGED - QUOTA, 0));
     assert_in_use(before);
-    current_seed = 0;
 }
 
 static void random_calls_keep_the_invariants_and_leak_nothing(void **state)
 {
+    play_seeds("kernel-random", play, 1, rounds(25, 2000));
     if (seed_is_chosen()) {
-        play(seed_or(0));
-        return;
-    }
-    for (uint64_t seed = 1; seed <= (getenv("SKERRY_LONG") ? 2000 : 25);
-         seed++) {
-        play(seed);
+        return; /* One sequence need not get every call to succeed. */
     }
     for (size_t i = 0; i < LENGTH_OF(signatures); i++) {
         if (successes[i] == 0) {
@@ -305,12 +296,10 @@ static void random_calls_keep_the_invariants_and_leak_nothing(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(random_calls_keep_the_invariants_and_leak_nothing),
+        cmocka_unit_test_teardown(
+            random_calls_keep_the_invariants_and_leak_nothing,
+            name_failed_seed),
     };
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
-    if (current_seed) {
-        printf("again: ./skerry test --seed=%lu kernel-random\n", current_seed);
-    }
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,8 +8,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "kernel/pe.h"
@@ -36,7 +34,6 @@ typedef struct Player {
 } Player;
 
 static Player players[PLAYERS];
-static uint64_t current_seed;
 
 static Player *player_on(const Core *core)
 {
@@ -221,8 +218,8 @@ static void come_to_rest(void)
 {
     bool is_busy = true;
 
-    for (unsigned rounds = 0; is_busy; rounds++) {
-        assert_true(rounds < MOST_ROUNDS_TO_REST);
+    for (unsigned round = 0; is_busy; round++) {
+        assert_true(round < MOST_ROUNDS_TO_REST);
         is_busy = machine_step();
         for (Core *core = &rig.elements[2]; core <= &rig.elements[CORES];
              core++) {
@@ -252,7 +249,6 @@ static void play(uint64_t seed)
     static const unsigned banks[] = { 0, 2, 0, 3 };
     Resources before;
 
-    current_seed = seed;
     machine_boot_board(&(Board){ .seed = seed,
                                  .swap = SWAP_SIZE,
                                  .banks = banks[seed % LENGTH_OF(banks)] });
@@ -278,31 +274,19 @@ static void play(uint64_t seed)
     collect_replies();
     assert_ok(CALL(init, REVOKE, Revoke, SEL, 4 * PLAYERS, 0));
     assert_in_use(before);
-    current_seed = 0;
 }
 
 static void every_call_arrives_once_and_everybody_gets_on(void **state)
 {
-    if (seed_is_chosen()) {
-        play(seed_or(0));
-        return;
-    }
-    for (uint64_t seed = 1; seed <= (getenv("SKERRY_LONG") ? 300 : 10);
-         seed++) {
-        play(seed);
-    }
+    play_seeds("kernel-switching", play, 1, rounds(10, 300));
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_call_arrives_once_and_everybody_gets_on),
+        cmocka_unit_test_teardown(every_call_arrives_once_and_everybody_gets_on,
+                                  name_failed_seed),
     };
-    int failures = cmocka_run_group_tests(tests, NULL, NULL);
 
-    if (current_seed) {
-        printf("again: ./skerry test --seed=%lu kernel-switching\n",
-               current_seed);
-    }
-    return failures;
+    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /*
- * What the shell's unit tests share
+ * Scripts in memory and a sample directory, for the shell's tests and fuzzer
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
