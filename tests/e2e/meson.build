@@ -114,6 +114,8 @@ foreach name : ['gangs', 'misuse', 'traced', 'unruly']
     e2e_programs += executable(name, name + '.c', dependencies: native)
 endforeach
 
+subdir('shell')
+
 e2e_programs += shared_module(
     'deal',
     'deal.c',
@@ -137,4 +139,3 @@ foreach name : e2e_tests
         timeout: 600,
     )
 endforeach
-subdir('shell')

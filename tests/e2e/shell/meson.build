@@ -1,3 +1,3 @@
 foreach name : ['actor', 'giant']
-    executable(name, name + '.c', dependencies: native)
+    e2e_programs += executable(name, name + '.c', dependencies: native)
 endforeach
