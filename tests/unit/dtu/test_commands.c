@@ -382,7 +382,7 @@ static void ring_at_random(RigElement *element)
     registers->message = rig_random(4) ? registers->fetched : hostile_value();
     registers->release = rig_random(2) ? 0 : registers->fetched;
     dtu_ring(&element->dtu, set,
-             rig_random(DTU_ANSWER_MISS + 2) |
+             rig_random(DTU_DOWN + 2) |
                  rig_random(SPARE) << DTU_ENDPOINT_SHIFT |
                  rig_random(4) * DTU_NO_STALL);
 }
