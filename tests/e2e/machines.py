@@ -97,8 +97,6 @@ def machines_for(test: pytest.Item) -> list[Machine]:
     counts = _core_counts(test)
     if mark("own_cores"):
         counts = [count for count in counts if count is None]
-    if needs := mark("needs_cores"):
-        counts = [count for count in counts if count is None or count >= needs.args[0]]
     is_per_group = bool(mark("needs_groups"))
     settings = test.config.getoption("set")
     is_parallel = test.config.getoption("parallel")
