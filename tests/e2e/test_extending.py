@@ -36,6 +36,7 @@ def checkout(build_dir, monkeypatch):
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns("build", ".*"))
     share_venv(copy / "build/venv")
     monkeypatch.delenv("SKERRY_BUILD", raising=False)
+    monkeypatch.delenv("CMOCKA_MESSAGE_OUTPUT", raising=False)
     yield copy
     shutil.rmtree(copy)
 
