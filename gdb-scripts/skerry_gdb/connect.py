@@ -14,6 +14,7 @@ SETTINGS = [
     "auto-connect-native-target off",
     "sysroot",  # the programs' files are the host's
     f"substitute-path /usr/src/skerry {machine.quoted(str(ROOT))}",  # see meson.build
+    "remotetimeout 120",  # after its usual 2 s GDB asks again, and loses step
     "exec-file-mismatch off",
     "schedule-multiple on",  # the machine runs as a whole
     "breakpoint always-inserted on",  # a watchpoint stays with its VPE

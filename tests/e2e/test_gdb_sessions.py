@@ -3,9 +3,11 @@
 
 import contextlib
 import re
+import signal
 import stat
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -94,6 +96,16 @@ def test_attach_lists_the_machine_of_a_python_program(start, private, monkeypatc
     assert status == 125
     assert f"  {program.process.pid}  {sys.executable} -Bc {script}\n" in text
     assert program.finish()[0] == 0
+
+
+def test_gdb_waits_for_a_launcher_that_is_slow_to_answer(start, launcher, private):
+    machine = start(Dialogue, launcher("run", "-c", "echo waiting; cat"))
+    machine.expect("waiting")
+    machine.process.send_signal(signal.SIGSTOP)
+    threading.Timer(5, machine.process.send_signal, [signal.SIGCONT]).start()
+    gdb = start(Gdb, [SKERRY, "debug", "--attach"])
+    assert "cat" in gdb("info vpes")
+    assert gdb.finish()[0] == machine.finish()[0] == 0
 
 
 def test_no_ctrl_c_is_lost_while_the_machine_resumes(debug):
