@@ -291,7 +291,11 @@ static Status external_set_semaphore(Dtu *dtu, const DtuExternal *request,
     return ERR_BAD_EXTERNAL;
 }
 
-#define external_get_semaphore external_set_semaphore
+static Status external_get_semaphore(Dtu *dtu, const DtuExternal *request,
+                                     DtuPacket *packet)
+{
+    return ERR_BAD_EXTERNAL;
+}
 
 #define EXTERNAL_CASE(NAME, name, number, text) \
     case EXTERNAL_##NAME:                       \
