@@ -125,10 +125,11 @@ def _run_meson(
     is_quick = not environment.keys() & {"SKERRY_THOROUGH", "SKERRY_LONG"}
     names = _select(directory, options.pattern.partition("::")[0], is_quick)
     needed = requirements.PYTHON_BUILD + requirements.PYTHON_TEST
-    is_long = "--long" in options.depth
-    tools = packages.install_python(needed + requirements.PYTHON_PLOTS * is_long)
+    # A test that installed these itself would disturb those that run beside it.
+    slower = requirements.PYTHON_PLOTS + requirements.PYTHON_COMPLETION
+    tools = packages.install_python(needed + slower * (not is_quick))
     command = [str(tools / "meson"), "test", "--no-rebuild", "-C", str(directory)]
-    if is_long:
+    if "--long" in options.depth:
         command.append(f"--timeout-multiplier={LONG_TIMEOUT_FACTOR}")
     ours, slices = options.slice
     if slices > len(names):
