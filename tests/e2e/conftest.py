@@ -7,181 +7,43 @@ Commands start in the test's `tmp_path`, so relative host paths lie there.
     run("cat", "--seed", "1", stdin=b"x")     one shell line, with options
     terminal("run", "--disk", "a.disk")       any command, on a pseudo-terminal
     build_dir                                 Meson's build directory
+    programs                                  where it has built those of programs/
     launcher("run", "-c", "true")             a command line, to start by hand
 
-A test that uses one of them runs on each of its machines (machines.py).
+A test that starts a command runs on each of its machines (support/machines.py).
 """
 
 import contextlib
-import fcntl
 import os
-import re
-import select
-import signal
-import subprocess
-import termios
-import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 
-from machines import TIME_LIMIT, Machine, is_long, is_thorough, machines_for
+from support.commands import (
+    ROOT,
+    SKERRY,
+    Argument,
+    Launcher,
+    Result,
+    Run,
+    Skerry,
+    execute,
+)
+from support.machines import Machine, is_long, is_thorough, machines_for
+from support.terminal import OpenTerminal, Terminal
 
-pytest_plugins = "gdb_driver"
-
-ROOT = Path(__file__).resolve().parents[2]
-SKERRY = ROOT / "skerry"
-PROMPT = re.compile(rb"skerry:[^\r\n]*\$ ")
-BACKTRACE = re.compile(r"skerry: backtrace of (.*):\n((?:  .*\n)+)")
-
-Argument = str | Path
-
-
-@dataclass(frozen=True)
-class Result:
-    """How a command ended. `out` and `err` are its streams as text."""
-
-    status: int
-    stdout: bytes
-    stderr: bytes
-
-    @property
-    def out(self) -> str:
-        return self.stdout.decode(errors="backslashreplace")
-
-    @property
-    def err(self) -> str:
-        return self.stderr.decode(errors="backslashreplace")
-
-    def check(self) -> str:
-        """Assert success with nothing on stderr, and return the output."""
-        assert (self.status, self.err) == (0, ""), self.out
-        return self.out
-
-
-def without_backtraces(text: str, count: int) -> str:
-    """Assert that there are so many, and return the rest."""
-    rest, found = BACKTRACE.subn("", text)
-    assert found == count, text
-    return rest
-
-
-def _kill_group(process: subprocess.Popen[bytes]) -> None:
-    if process.poll() is None:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
-
-
-class Terminal:
-    """A command on a pseudo-terminal of 24 x 80, which controls its session."""
-
-    def __init__(self, command: list[Argument], directory: Path) -> None:
-        self.master, self.slave = os.openpty()
-        termios.tcsetwinsize(self.slave, (24, 80))
-        self.initial_modes = self.modes()
-        self._unread = b""
-        self._open = [self.master, self.slave]
-        self.process = subprocess.Popen(
-            command,
-            stdin=self.slave,
-            stdout=self.slave,
-            stderr=self.slave,
-            cwd=directory,
-            start_new_session=True,
-            preexec_fn=lambda: fcntl.ioctl(0, termios.TIOCSCTTY, 0),
-        )
-
-    def modes(self) -> list[object]:
-        return termios.tcgetattr(self.slave)
-
-    def send(self, keys: str | bytes) -> None:
-        """Type `keys`. The Enter key is a carriage return."""
-        data = keys.encode() if isinstance(keys, str) else keys
-        while data:
-            data = data[os.write(self.master, data) :]
-
-    def expect(self, wanted: str | re.Pattern[bytes] = PROMPT) -> str:
-        """Wait for a literal text or a pattern; return what came before it."""
-        if isinstance(wanted, str):
-            wanted = re.compile(re.escape(wanted.encode()))
-        deadline = time.monotonic() + TIME_LIMIT
-        while not (match := wanted.search(self._unread)):
-            ended = self.process.poll() is not None
-            if not self._read() and (ended or time.monotonic() > deadline):
-                pytest.fail(f"expected {wanted.pattern!r}, got {self._unread!r}")
-        before = self._unread[: match.start()]
-        self._unread = self._unread[match.end() :]
-        return before.decode(errors="backslashreplace")
-
-    def child(self) -> int:
-        """The id of the command's one child, which for `run` is QEMU."""
-        pid = self.process.pid
-        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
-
-    @contextlib.contextmanager
-    def child_ending(self) -> Iterator[None]:
-        """Assert that what is done inside makes the child end."""
-        with open(os.pidfd_open(self.child())) as child:
-            yield
-            assert select.select([child], [], [], TIME_LIMIT)[0]
-
-    def hang_up(self) -> None:
-        """Close the terminal, as closing its window would."""
-        while self._open:
-            os.close(self._open.pop())
-
-    def wait(self) -> int:
-        """Wait for the exit status. Output stays there for `expect`."""
-        deadline = time.monotonic() + TIME_LIMIT
-        while self._open and self.process.poll() is None:
-            assert time.monotonic() < deadline, f"still running: {self._unread!r}"
-            self._read()
-        return self.process.wait(TIME_LIMIT)
-
-    def close(self) -> None:
-        _kill_group(self.process)
-        self.hang_up()
-
-    def _read(self) -> bool:
-        if not select.select([self.master], [], [], 0.02)[0]:
-            return False
-        self._unread += os.read(self.master, 65536)
-        return True
-
-
-Skerry = Callable[..., Result]
-Run = Callable[..., Result]
-OpenTerminal = Callable[..., Terminal]
-Launcher = Callable[..., list[Argument]]
-
-
-def execute(
-    command: list[Argument],
-    directory: Path,
-    stdin: bytes = b"",
-    time_limit: float = TIME_LIMIT,
-) -> Result:
-    """Run any host command to its end."""
-    with subprocess.Popen(
-        command,
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        cwd=directory,
-        start_new_session=True,
-    ) as process:
-        try:
-            stdout, stderr = process.communicate(stdin, time_limit)
-        finally:
-            _kill_group(process)
-    return Result(process.returncode, stdout, stderr)
+pytest_plugins = "support.gdb_driver"
 
 
 @pytest.fixture(scope="session")
 def build_dir() -> Path:
     return Path(os.environ.get("SKERRY_BUILD", ROOT / "build/meson"))
+
+
+@pytest.fixture(scope="session")
+def programs(build_dir: Path) -> Path:
+    return build_dir / "tests/e2e/programs"
 
 
 @pytest.fixture

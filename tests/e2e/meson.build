@@ -1,6 +1,4 @@
-subdir('inspect')
-
-subdir('debug')
+subdir('programs')
 
 # Each NAME is a file test_NAME.py, and one test to Meson.
 e2e_tests = [
@@ -108,20 +106,6 @@ slow_tests = [
     'snapshot_state',
     'snapshots',
 ]
-
-e2e_programs = [inspect_scene, inspect_accelerated] + debug_programs
-foreach name : ['gangs', 'misuse', 'traced', 'unruly']
-    e2e_programs += executable(name, name + '.c', dependencies: native)
-endforeach
-
-subdir('shell')
-
-e2e_programs += shared_module(
-    'deal',
-    'deal.c',
-    name_prefix: '',
-    dependencies: logic_interface,
-)
 
 foreach name : e2e_tests
     test(

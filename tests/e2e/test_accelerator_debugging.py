@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """GDB, the report of a hang, the trace and the statistics, on accelerators.
 
-Two shell chains and inspect/accelerated.c put them into every wait at once.
+Two shell chains and programs/accelerated.c put them into every wait at once.
 """
 
 import json
@@ -9,10 +9,10 @@ import re
 
 import pytest
 
-from conftest import BACKTRACE, SKERRY, execute
-from gdb_batch import run_gdb
-from prompt import QUIT_KEY
-from recordings import Recording, events_of
+from support.commands import BACKTRACE, SKERRY, execute
+from support.gdb_batch import run_gdb
+from support.recordings import Recording, events_of
+from support.terminal import QUIT_KEY
 
 BOARD = ["--set=pe.stuck.kind=request", "--set=pe.stuck.logic=fft1d"]
 
@@ -47,7 +47,7 @@ MACHINES = [
 
 @pytest.fixture(scope="session")
 def scene(build_dir):
-    return [*BOARD, f"--add={build_dir / 'tests/e2e/inspect/accelerated'}"]
+    return [*BOARD, f"--add={build_dir / 'tests/e2e/programs/accelerated'}"]
 
 
 @pytest.fixture(scope="module", params=MACHINES)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from conftest import OpenTerminal, Run
-from streams import ROT13, digest, noise, outcomes, timing_of
+from support.commands import Run
+from support.streams import ROT13, digest, noise, outcomes, timing_of
+from support.terminal import OpenTerminal
 
 ENDLESS = "rot13 </dev/zero"
 
@@ -145,7 +146,9 @@ def test_a_chain_is_a_gang(run: Run, build_dir: Path) -> None:
     ]
     line = "".join(f"sleep 1000 | {chain} & " for chain in chains) + "./gangs"
     gangs: dict[str, list[str]] = {}
-    for row in run(line, f"--add={build_dir}/tests/e2e/gangs").check().splitlines():
+    for row in (
+        run(line, f"--add={build_dir}/tests/e2e/programs/gangs").check().splitlines()
+    ):
         gang, name = row.split()
         gangs.setdefault(gang, []).append(name)
     assert [*gangs.values()] == [

@@ -12,9 +12,9 @@ from types import SimpleNamespace
 
 import pytest
 
-from conftest import ROOT, TIME_LIMIT, execute
 from skerry.building.build import Products
 from skerry.running.attendant import Attendant
+from support.commands import ROOT, TIME_LIMIT, execute
 
 ODD_NAME = 'a"b,\\n\\x1b[2J\\xff€'  # unruly.c's, as it is shown
 PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -22,7 +22,7 @@ PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 
 @pytest.fixture(scope="module")
 def unruly(build_dir):
-    return build_dir / "tests/e2e/unruly"
+    return build_dir / "tests/e2e/programs/unruly"
 
 
 @pytest.fixture

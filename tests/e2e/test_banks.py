@@ -5,11 +5,11 @@ import re
 
 import pytest
 
-from conftest import BACKTRACE
-from gdb_driver import functions
 from skerry.bench.banks import bank_saving
 from skerry.description.board import Board
 from skerry.errors import SkerryError
+from support.commands import BACKTRACE
+from support.gdb_driver import functions
 
 pytestmark = pytest.mark.own_cores(reason="banks are for VPEs that share a core")
 

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run
 from skerry.bench import chains, probes, streams
 from skerry.bench.chains import IMAGE_CHAIN, VARIANTS, Chain, Stage, run_chain
 from skerry.errors import SkerryError
+from support.commands import Run
 
 MIB = 1 << 20
 

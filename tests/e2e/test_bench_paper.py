@@ -7,7 +7,6 @@ from types import SimpleNamespace
 
 import pytest
 
-from conftest import ROOT
 from skerry.bench import command as bench
 from skerry.bench.paper import command
 from skerry.bench.paper.catalogue import EXPERIMENTS
@@ -16,6 +15,7 @@ from skerry.bench.paper.lab import Lab
 from skerry.bench.paper.page import PAGE, page
 from skerry.building import packages, requirements
 from skerry.errors import SkerryError
+from support.commands import ROOT
 
 PNG = b"\x89PNG"
 

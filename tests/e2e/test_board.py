@@ -6,10 +6,10 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, Run
 from skerry.description import board, groups
 from skerry.description.board import Board
 from skerry.errors import SkerryError
+from support.commands import ROOT, Run
 
 LAB = """\
 # Caf\xe9's board

@@ -8,7 +8,7 @@ import subprocess
 
 import pytest
 
-from conftest import execute
+from support.commands import execute
 
 
 @pytest.mark.own_cores(reason="counts on init's being on a paged core")

@@ -14,11 +14,11 @@ from pathlib import Path
 
 import pytest
 
-from busybox_suites import Applets, Shell, Verdicts
-from conftest import ROOT, Launcher, execute
-from machines import Machine
 from skerry.checking.workloads import BUSYBOX
 from skerry.paths import LOGS
+from support.busybox_suites import Applets, Shell, Verdicts
+from support.commands import ROOT, Launcher, execute
+from support.machines import Machine
 
 REQUIRED_SHARE = 0.95
 BOOTS = 4

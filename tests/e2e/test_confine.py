@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import BACKTRACE, OpenTerminal, Result, Run
+from support.commands import BACKTRACE, Result, Run
+from support.terminal import OpenTerminal
 
 # As in tests/guest/escape/escape.h
 QUOTA = "-m 8M -o 400 -v 3"
@@ -33,7 +34,7 @@ def home(tmp_path: Path, build_dir: Path) -> Path:
         (directory / "absolute").symlink_to("/home/secret")
         (directory / "relative").symlink_to("../secret")
     shutil.copy(build_dir / "tests/guest/escape", home)
-    shutil.copy(build_dir / "tests/e2e/shell/actor", home)
+    shutil.copy(build_dir / "tests/e2e/programs/actor", home)
     return home
 
 

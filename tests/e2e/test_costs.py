@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from conftest import SKERRY, execute
+from support.commands import SKERRY, execute
 
 TIMES = 200
 MOST_GROWTH = 1.1

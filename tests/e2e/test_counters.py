@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run
-from guest import run_guest_tests
+from support.commands import Run
+from support.guest import run_guest_tests
 
 REPORT = re.compile(
     r"instructions (?P<program>\d+) program, (?P<helper>\d+) helper\n"

@@ -9,9 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from conftest import BACKTRACE, SKERRY, OpenTerminal, Run, Skerry, execute
+from support.commands import BACKTRACE, PROGRAM_SOURCES, SKERRY, Run, Skerry, execute
+from support.terminal import OpenTerminal
 
-SOURCE = Path(__file__).with_name("crasher.c")
+SOURCE = PROGRAM_SOURCES / "crasher.c"
 MARKS = {
     number: found[1]
     for number, line in enumerate(SOURCE.read_text().splitlines(), 1)

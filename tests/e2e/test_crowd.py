@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run
-from guest import run_guest_tests
+from support.commands import Run
+from support.guest import run_guest_tests
 
 pytestmark = pytest.mark.own_cores(reason="the promise is for four cores")
 

@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import BACKTRACE, Argument, OpenTerminal, Result, Run, Skerry
+from support.commands import BACKTRACE, Argument, Result, Run, Skerry
+from support.terminal import OpenTerminal
 
 CLIENT_CASES = [
     *(f"a_client_of_{name}_dies" for name in ["files", "pipes", "the_terminal"]),

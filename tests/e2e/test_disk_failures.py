@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import TIME_LIMIT, Launcher, Result, Run, execute
+from support.commands import TIME_LIMIT, Launcher, Result, Run, execute
 
 MIB = 1 << 20
 BULK_SIZE = 8 * MIB

@@ -10,8 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from conftest import TIME_LIMIT, Launcher, OpenTerminal, Run, Skerry, Terminal
 from skerry.running.emulator import GRACE
+from support.commands import TIME_LIMIT, Launcher, Run, Skerry
+from support.terminal import OpenTerminal, Terminal
 
 
 def write_note(terminal: OpenTerminal, *options: str) -> Terminal:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Argument, OpenTerminal, Run
-from prompt import CTRL_C, begin, commands, enter
+from support.commands import Argument, Run
+from support.terminal import CTRL_C, OpenTerminal, begin, commands, enter
 
 CTRL_BRACKET = "\x1d"
 

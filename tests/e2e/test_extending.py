@@ -9,11 +9,11 @@ import sys
 
 import pytest
 
-from conftest import ROOT, execute
 from skerry.building.build import Products
 from skerry.paths import venv_dir
 from skerry.steps import Stamp
-from tutorial import PLACES, follow
+from support.commands import ROOT, execute
+from support.tutorial import PLACES, follow
 
 PAGE = "docs/extending.md"
 BUILD_LIMIT = 3600

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Result, Run
+from support.commands import Result, Run
 
 pytestmark = pytest.mark.thorough
 

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from conftest import TIME_LIMIT, Launcher, OpenTerminal, Run, Terminal
-from guest import run_guest_tests
-from prompt import enter
+from support.commands import TIME_LIMIT, Launcher, Run
+from support.guest import run_guest_tests
+from support.terminal import OpenTerminal, Terminal, enter
 
 SEEDS = [
     "1",

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run, execute
+from support.commands import Run, execute
 
 GROUPS = ["fork", "vfork", "exec", "scripts", "threads"]
 PASSED = "".join(f"{group} ok\n" for group in GROUPS)

@@ -10,7 +10,7 @@ import subprocess
 
 import pytest
 
-from gdb_driver import MACHINES, functions, line_of
+from support.gdb_driver import MACHINES, functions, line_of
 
 long = pytest.mark.long
 

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from gdb_driver import functions, line_of
+from support.gdb_driver import functions, line_of
 
 COMMANDS = ["vpe", "break-syscall", "step-message"]
 FUNCTIONS = ["_vpe", "_caller", "_holds"]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from gdb_driver import MACHINES, functions, line_of
+from support.gdb_driver import MACHINES, functions, line_of
 
 pytestmark = pytest.mark.long
 

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import SKERRY
-from gdb_driver import Dialogue, Gdb, functions, line_of
+from support.commands import SKERRY
+from support.gdb_driver import Dialogue, Gdb, functions, line_of
 
 pytestmark = pytest.mark.long
 

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from conftest import ROOT
-from stages import SMALL_DRAM, with_stage
+from support.commands import ROOT
+from support.stages import SMALL_DRAM, with_stage
 
 pytestmark = pytest.mark.thorough
 
@@ -32,7 +32,11 @@ def test_a_clean_run_logs_nothing(skerry, tmp_path, options):
 
 @pytest.mark.parametrize("board", ["default", "spm"])
 def test_a_misuse_of_the_dtu_names_the_pe(skerry, tmp_path, build_dir, board):
-    options = ["--add", f"{build_dir}/tests/e2e/misuse:misuse", f"--board={board}"]
+    options = [
+        "--add",
+        f"{build_dir}/tests/e2e/programs/misuse:misuse",
+        f"--board={board}",
+    ]
     options += ["--seed=0", "--trace=trace", "--trace-kind=command"]
     skerry("run", *options, "-c", "./misuse", *LOG).check()
 

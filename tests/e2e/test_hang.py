@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import PROMPT, Launcher, OpenTerminal, Run, Skerry, Terminal
-from prompt import QUIT_KEY
+from support.commands import Launcher, Run, Skerry
+from support.terminal import PROMPT, QUIT_KEY, OpenTerminal, Terminal
 
 HANG = "tail -f /dev/null | cat"
 PIPE_WAIT = re.compile(rb"cat \(VPE \d+\) waits for data in pipe \d+, which tail")

@@ -8,9 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from conftest import SKERRY, OpenTerminal, Run, Skerry, execute
 from skerry.errors import SkerryError
 from skerry.running.volumes import Copy, parse_add, parse_get
+from support.commands import SKERRY, Run, Skerry, execute
+from support.terminal import OpenTerminal
 
 
 def test_streams_pass_apart_and_byte_for_byte(run: Run) -> None:

@@ -4,7 +4,8 @@
 import re
 from pathlib import Path
 
-from conftest import OpenTerminal, Skerry
+from support.commands import Skerry
+from support.terminal import OpenTerminal
 
 
 def test_a_script_stops_in_the_kernel_and_runs_on(

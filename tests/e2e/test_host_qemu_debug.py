@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, Argument, OpenTerminal, Result, Skerry
+from support.commands import ROOT, Argument, Result, Skerry
+from support.terminal import OpenTerminal
 
 pytestmark = pytest.mark.own_cores(reason="QEMU is the same program on any board")
 

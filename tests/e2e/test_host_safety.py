@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run, Skerry, execute
-from crafted_disk import ROOT_INODE, CraftedDisk
+from support.commands import Run, Skerry, execute
+from support.crafted_disk import ROOT_INODE, CraftedDisk
 
 pytestmark = pytest.mark.thorough
 

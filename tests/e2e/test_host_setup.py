@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 
 import pytest
 
-from conftest import ROOT, Run, Skerry, execute
 from skerry import steps
 from skerry.building import qemu_build, qemu_source
 from skerry.errors import SkerryError
+from support.commands import ROOT, Run, Skerry, execute
 
 PATCH = "--- a/file\n+++ b/file\n@@ -1 +1 @@\n-{}\n+{}\n"
 

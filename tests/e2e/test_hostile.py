@@ -6,9 +6,9 @@ import re
 
 import pytest
 
-from conftest import without_backtraces
-from guest import run_guest_tests
-from stages import SMALL_DRAM, with_stage
+from support.commands import without_backtraces
+from support.guest import run_guest_tests
+from support.stages import SMALL_DRAM, with_stage
 
 pytestmark = [
     pytest.mark.thorough,

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
 
-from batch import run_batch
-from conftest import ROOT
+from support.batch import run_batch
+from support.commands import ROOT
 
 BINOMIAL = [math.comb(6, k) / 64 for k in range(7)]
 FILTERS = {

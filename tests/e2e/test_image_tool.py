@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, Argument, Result, execute
+from support.commands import ROOT, Argument, Result, execute
 
 Tool = Callable[..., Result]
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""GDB's `info` commands, on the VPEs that inspect/scene.c has put into every wait.
+"""GDB's `info` commands, on the VPEs that programs/scene.c has put into every wait.
 
 One session for each machine gives all the commands, and the tests read its output.
 """
@@ -9,9 +9,9 @@ import subprocess
 
 import pytest
 
-from conftest import SKERRY, execute
-from gdb_batch import Session, read_answers, run_gdb, write_script
-from machines import is_long
+from support.commands import SKERRY, execute
+from support.gdb_batch import Session, read_answers, run_gdb, write_script
+from support.machines import is_long
 
 LOOKS = ["info pes", "info vpes", "info waits", "info messages", "info endpoints"]
 COMMANDS = [*LOOKS, "info caps", "info derivation", "info page"]
@@ -53,7 +53,7 @@ MACHINES = [
 
 @pytest.fixture(scope="session")
 def scene(build_dir):
-    return build_dir / "tests/e2e/inspect/scene"
+    return build_dir / "tests/e2e/programs/scene"
 
 
 @pytest.fixture(scope="module", params=MACHINES)

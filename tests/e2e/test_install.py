@@ -13,13 +13,13 @@ from pathlib import Path
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from conftest import ROOT, SKERRY, execute
 from skerry import paths
 from skerry.building import packages, requirements
 from skerry.cli import CHECKOUT_ONLY, COMMANDS
 from skerry.distribution import stage
 from skerry.errors import SkerryError
-from tutorial import follow
+from support.commands import ROOT, SKERRY, execute
+from support.tutorial import follow
 
 BUILD_TIME_LIMIT = 1800
 TOOLS = Path(sys.executable).parent

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import OpenTerminal, Run, Terminal, execute
-from prompt import CTRL_C, begin, commands, enter
+from support.commands import Run, execute
+from support.terminal import CTRL_C, OpenTerminal, Terminal, begin, commands, enter
 
 SH_PROMPT = re.compile(rb"[\r\n]sh> ")
 SH_BOMB = (

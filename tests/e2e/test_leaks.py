@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import TIME_LIMIT
+from support.commands import TIME_LIMIT
 
 pytestmark = pytest.mark.own_cores(reason="a leak is the same on any number")
 

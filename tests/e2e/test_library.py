@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run, Skerry, execute
-from guest import run_guest_tests
+from support.commands import Run, Skerry, execute
+from support.guest import run_guest_tests
 
 PROGRAMS = ["capabilities", "gates", "loader", "processes", "services", "vpes"]
 SCHEDULING = ["await", "schedule"]

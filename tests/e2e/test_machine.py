@@ -11,8 +11,8 @@ import time
 
 import pytest
 
-from conftest import ROOT, TIME_LIMIT, execute
-from guest import run_guest_tests
+from support.commands import PROGRAM_SOURCES, TIME_LIMIT, execute
+from support.guest import run_guest_tests
 
 # Shows the order of the stages, the clocks and the random numbers.
 RACE = "cat | sha256sum & date +%s & od -N8 -x /dev/urandom; time wait"
@@ -113,7 +113,7 @@ def test_a_remote_read_that_faults_goes_as_in_the_thesis(command, build_dir, tmp
 
 @pytest.mark.needs_groups(reason="it uses both kinds of core")
 def test_a_store_across_pages_drops_the_code_in_both(run, tmp_path):
-    source = ROOT / "tests/e2e/self_modifying.c"
+    source = PROGRAM_SOURCES / "self_modifying.c"
     execute(["musl-gcc", "-static", "-O1", source, "-o", "smc"], tmp_path).check()
     assert run("./smc; @spm ./smc", "--add", "smc").check() == "0 stale\n" * 2
 
@@ -121,7 +121,7 @@ def test_a_store_across_pages_drops_the_code_in_both(run, tmp_path):
 @pytest.mark.thorough
 @pytest.mark.needs_groups(reason="it needs a paged core")
 def test_strings_and_jumps_work_as_on_the_host(run, tmp_path):
-    source = ROOT / "tests/e2e/translator.c"
+    source = PROGRAM_SOURCES / "translator.c"
     execute(["musl-gcc", "-static", "-O1", source, "-o", "code"], tmp_path).check()
     execute(["./code"], tmp_path).check()
     run("./code", "--add", "code").check()

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, Result, Run, Skerry, without_backtraces
 from skerry.description import manifest
 from skerry.errors import SkerryError
+from support.commands import ROOT, Result, Run, Skerry, without_backtraces
 
 Boot = Callable[[str], Result]
 
@@ -81,7 +81,7 @@ def test_a_linux_program_can_be_the_main_program(boot: Boot) -> None:
 def test_a_main_program_that_faults_is_named(boot: Boot, build_dir: Path) -> None:
     result = boot(f"""main = "actor"
         [program.actor]
-        file = "{build_dir.absolute()}/tests/e2e/shell/actor"
+        file = "{build_dir.absolute()}/tests/e2e/programs/actor"
         arguments = ["fault"]
     """)
     assert result.status == 128 + signal.SIGSEGV
@@ -109,7 +109,7 @@ def test_a_program_that_serves_nothing_has_priority_16(
     result = boot(f"""main = "actor"
         {TERMINAL}
         [program.actor]
-        file = "{build_dir.absolute()}/tests/e2e/shell/actor"
+        file = "{build_dir.absolute()}/tests/e2e/programs/actor"
         arguments = ["nice"]
         uses = ["terminal"]
         {keys}
@@ -134,7 +134,7 @@ def test_a_program_may_share_a_larger_core(run: Run, tmp_path: Path) -> None:
 def test_init_names_a_stuck_program_and_saves_beside_a_spinning_server(
     skerry: Skerry, tmp_path: Path, build_dir: Path
 ) -> None:
-    actor = f'file = "{build_dir.absolute()}/tests/e2e/shell/actor", priority = 30'
+    actor = f'file = "{build_dir.absolute()}/tests/e2e/programs/actor", priority = 30'
     (tmp_path / "m.toml").write_text(f"""extends = "default"
         main = "actor"
         program.shell.enabled = false

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run, execute, without_backtraces
-from guest import run_guest_tests
+from support.commands import Run, execute, without_backtraces
+from support.guest import run_guest_tests
 
 # How tests/posix/crash.c ends, and what the shell then says
 FAULTS = {

@@ -9,7 +9,7 @@ import re
 
 import pytest
 
-from conftest import ROOT, TIME_LIMIT, execute
+from support.commands import ROOT, TIME_LIMIT, execute
 
 pytestmark = pytest.mark.own_cores(reason="its board has few cores already")
 

@@ -12,7 +12,7 @@ import time
 
 import pytest
 
-from conftest import TIME_LIMIT
+from support.commands import TIME_LIMIT
 
 pytestmark = [
     pytest.mark.thorough,

@@ -8,8 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from conftest import Result, Run
-from guest import run_guest_tests
 from skerry.checking.offload_jobs import (
     Job,
     fft1d,
@@ -19,6 +17,8 @@ from skerry.checking.offload_jobs import (
     spmv,
     stencil,
 )
+from support.commands import Result, Run
+from support.guest import run_guest_tests
 
 SLICES = ["10us", "13us", "37us", "200us"]
 
@@ -266,7 +266,7 @@ def test_commands_share_the_accelerators(desk: Desk, seed: int) -> None:
 @pytest.fixture
 def dealer(build_dir: Path) -> list[str]:
     """The options that add the logic of deal.c to the board."""
-    logic = build_dir / "tests/e2e/deal.so"
+    logic = build_dir / "tests/e2e/programs/deal.so"
     return ["--set=pe.deal.kind=request", f"--set=pe.deal.logic={logic}"]
 
 

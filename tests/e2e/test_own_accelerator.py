@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run, Skerry
-from tutorial import follow
+from support.commands import Run, Skerry
+from support.tutorial import follow
 
 LOGIC = """
 #include <skerry/logic.h>

@@ -6,8 +6,8 @@ import re
 
 import pytest
 
-from conftest import SKERRY, execute
-from projects import meson, new_project
+from support.commands import SKERRY, execute
+from support.projects import meson, new_project
 
 pytestmark = pytest.mark.thorough
 

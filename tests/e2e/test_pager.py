@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run
-from guest import run_guest_tests
+from support.commands import Run
+from support.guest import run_guest_tests
 
 # So that using it all up takes little time
 LITTLE_DRAM = [

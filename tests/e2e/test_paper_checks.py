@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run
 from skerry.bench.paper import applications, scalability
 from skerry.bench.paper.applications import Layout, Load, Point
 from skerry.bench.paper.data import Data
 from skerry.bench.paper.lab import Lab
+from support.commands import Run
 
 
 def load_of(point: Point, **instructions: int) -> Load:

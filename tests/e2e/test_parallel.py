@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import TIME_LIMIT
+from support.commands import TIME_LIMIT
 
 
 def running_threads(pid):

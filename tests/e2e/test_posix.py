@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, OpenTerminal, Run, execute
+from support.commands import ROOT, Run, execute
+from support.terminal import OpenTerminal
 
 PROBES = [
     "probe-musl",

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import TIME_LIMIT, Launcher, OpenTerminal, Run, Terminal, execute
+from support.commands import TIME_LIMIT, Launcher, Run, execute
+from support.terminal import OpenTerminal, Terminal
 
 GROUPS = ["streams", "copies", "locks"]
 PASSED = "".join(f"{group} ok\n" for group in GROUPS)

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from conftest import BACKTRACE
+from support.commands import BACKTRACE
 
 
 def crashes(text):

@@ -15,8 +15,8 @@ from pathlib import Path
 import pytest
 
 import skerry
-from conftest import ROOT, TIME_LIMIT, execute
 from skerry.running.remote import ANSWER, ANSWER_PIECE, _Output
+from support.commands import ROOT, TIME_LIMIT, execute
 
 thorough = pytest.mark.thorough
 EVERY_BYTE = bytes(range(256))

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 import skerry
-from conftest import ROOT, execute
-from tutorial import follow
+from support.commands import ROOT, execute
+from support.tutorial import follow
 
 PAGE = "docs/python.md"
 pytestmark = pytest.mark.thorough

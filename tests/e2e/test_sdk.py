@@ -9,11 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, SKERRY, execute
-from projects import MESON, meson, new_project
 from skerry.commands import new
 from skerry.errors import SkerryError
-from tutorial import follow
+from support.commands import PROGRAM_SOURCES, SKERRY, execute
+from support.projects import MESON, meson, new_project
+from support.tutorial import follow
 
 ODD_NAME = """l'été "x" $y *z* @KIND@"""
 
@@ -26,7 +26,7 @@ def test_a_page_works_as_written(page, tmp_path):
 
 @pytest.mark.thorough
 def test_what_released_programs_rely_on_has_not_changed(tmp_path):
-    execute([SKERRY, "cc", ROOT / "tests/e2e/released.c"], tmp_path).check()
+    execute([SKERRY, "cc", PROGRAM_SOURCES / "released.c"], tmp_path).check()
 
 
 @pytest.mark.parametrize(

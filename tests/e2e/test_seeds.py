@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import SKERRY, TIME_LIMIT, execute
+from support.commands import SKERRY, TIME_LIMIT, execute
 
 pytestmark = [
     pytest.mark.thorough,

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from conftest import OpenTerminal, Run, execute, without_backtraces
-from prompt import CTRL_A, CTRL_C, CTRL_D, enter
+from support.commands import PROGRAM_SOURCES, Run, execute, without_backtraces
+from support.terminal import CTRL_A, CTRL_C, CTRL_D, OpenTerminal, enter
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 UP, LEFT = "\x1b[A", "\x1b[D"
@@ -30,7 +30,7 @@ def home(tmp_path: Path, build_dir: Path) -> Path:
     """A tree for `--add home:/home`, with the test programs in it."""
     (tmp_path / "home").mkdir()
     for name in "actor", "giant":
-        shutil.copy(build_dir / "tests/e2e/shell" / name, tmp_path / "home")
+        shutil.copy(build_dir / "tests/e2e/programs" / name, tmp_path / "home")
     return tmp_path / "home"
 
 
@@ -51,7 +51,7 @@ def run_without_leaks(run: Run, lines: str, *options: str) -> tuple[str, str]:
 
 
 def test_lines_do_what_dash_does(run: Run, home: Path) -> None:
-    shutil.copy(Path(__file__).parent / "shell/posix.sh", home)
+    shutil.copy(PROGRAM_SOURCES / "posix.sh", home)
     for name in "a.txt", "b.txt", "two words.txt", "café.txt", ".hidden":
         write(home / name, name + "\n")
     write(home / "plain", 'echo $0 $# "$1"\nexit 5\n', 0o755)

@@ -16,9 +16,9 @@ import zipfile
 
 import pytest
 
-from conftest import TIME_LIMIT, execute
-from gdb_driver import Gdb
-from machines import is_long
+from support.commands import TIME_LIMIT, execute
+from support.gdb_driver import Gdb
+from support.machines import is_long
 
 pytestmark = [
     pytest.mark.thorough,

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from conftest import SKERRY, execute
-from gdb_driver import Gdb, functions
-from tutorial import follow
+from support.commands import SKERRY, execute
+from support.gdb_driver import Gdb, functions
+from support.tutorial import follow
 
 pytestmark = [
     pytest.mark.thorough,

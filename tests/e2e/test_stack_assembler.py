@@ -7,11 +7,11 @@ import struct
 
 import pytest
 
-from conftest import ROOT, SKERRY, execute
 from skerry.errors import SkerryError
 from skerry.stack.assembler import assemble
 from skerry.stack.disassemble import disassemble
 from skerry.stack.encoding import DEFINITIONS, Encoding, Image
+from support.commands import ROOT, SKERRY, execute
 
 UPPER = (ROOT / "userland/stack/upper.stk").read_text()
 

@@ -7,12 +7,12 @@ import struct
 
 import pytest
 
-from conftest import ROOT
 from skerry.bench.stack import stack_costs, stack_table
 from skerry.description.board import Board
 from skerry.stack.assembler import assemble
 from skerry.stack.encoding import DEFINITIONS, Encoding
-from streams import ROT13, digest, noise, outcomes, timing_of
+from support.commands import ROOT
+from support.streams import ROT13, digest, noise, outcomes, timing_of
 
 # What follows it writes the top of the stack, as a cell.
 SHOW = "store [0x18000] lit 0x18000 lit 8 lit CALL_WRITE rtu "

@@ -6,7 +6,7 @@ import hashlib
 import numpy as np
 import pytest
 
-from batch import run_batch
+from support.batch import run_batch
 
 NOT_A_NUMBER = "expected a decimal number"
 EVEN = "a kernel needs an odd number of rows and of columns"

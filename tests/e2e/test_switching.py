@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Run
-from guest import run_guest_tests
-from stages import board_of, sweep, timing_of, with_stage
+from support.commands import Run
+from support.guest import run_guest_tests
+from support.stages import board_of, sweep, timing_of, with_stage
 
 pytestmark = pytest.mark.own_cores(reason="each test chooses how crowded its PEs are")
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, SKERRY, execute
-from recordings import Recording, events_of, lines_of
 from skerry.building import packages, requirements
+from support.commands import ROOT, SKERRY, execute
+from support.recordings import Recording, events_of, lines_of
 
 pytestmark = pytest.mark.own_cores(reason="the counts depend on who shares a core")
 
@@ -32,7 +32,7 @@ def within(lines, region):
 @pytest.fixture(scope="module")
 def record(tmp_path_factory, build_dir):
     directory = tmp_path_factory.mktemp("traced")
-    program = build_dir / "tests/e2e/traced"
+    program = build_dir / "tests/e2e/programs/traced"
     execute(["strip", program, "-o", "traced"], directory).check()
 
     def command(trace, *options):
@@ -310,7 +310,7 @@ def test_perfettos_trace_processor_finds_tracks_slices_and_flows(shared, tmp_pat
                    join thread t on t.utid = x.utid join thread u on u.utid = y.utid
                    where a.name = 'shop.BUY'))
     """
-    script = ROOT / "tests/e2e/trace_processor.js"
+    script = ROOT / "tests/e2e/support/trace_processor.js"
     result = execute(["node", script, engine.parent, shared.trace, query], tmp_path)
     assert result.status == 0, result.err
     found = json.loads(result.out)

@@ -6,8 +6,8 @@ SKERRY_UPDATE_DOCS=1 ./skerry test --thorough tutorials    writes them anew.
 
 import pytest
 
-from conftest import ROOT
-from tutorial import PLACES, follow, matches
+from support.commands import ROOT
+from support.tutorial import PLACES, follow, matches
 
 
 @pytest.mark.thorough

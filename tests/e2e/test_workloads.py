@@ -10,8 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Argument, OpenTerminal, Run, Terminal, execute
-from prompt import CTRL_C, CTRL_D
 from skerry.checking import workloads
 from skerry.checking.workloads import (
     BUSYBOX,
@@ -21,6 +19,8 @@ from skerry.checking.workloads import (
     Workload,
     program,
 )
+from support.commands import Argument, Run, execute
+from support.terminal import CTRL_C, CTRL_D, OpenTerminal, Terminal
 
 SH_PROMPT = "~ # "
 ESCAPE, UP = "\x1b", "\x1b[A"

@@ -11,7 +11,7 @@ guest_harness = declare_dependency(
     ),
 )
 
-# Each NAME is a program made from NAME.c, which tests/e2e/guest.py runs.
+# Each NAME is a program made from NAME.c, which tests/e2e/support/guest.py runs.
 guest_tests = [
     'await',
     'capabilities',

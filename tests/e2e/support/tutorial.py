@@ -31,9 +31,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from conftest import ROOT, SKERRY, TIME_LIMIT, Terminal, execute
-from gdb_driver import Gdb
-from projects import MESON
+from support.commands import ROOT, SKERRY, TIME_LIMIT, execute
+from support.gdb_driver import Gdb
+from support.projects import MESON
+from support.terminal import Terminal
 
 PROMPT = r"(?:\$|\(gdb\)|skerry:\S*\$) "
 BLOCK = re.compile(r"(?:\bas\s`([^`\s]+)`:\n\n)?^```(\w*)\n(.*?)^```", re.S | re.M)

@@ -8,7 +8,7 @@ import shlex
 import string
 from pathlib import Path
 
-from conftest import Run
+from support.commands import Run
 
 LETTERS = string.ascii_letters.encode()
 ROTATED = b"nopqrstuvwxyzabcdefghijklmNOPQRSTUVWXYZABCDEFGHIJKLM"

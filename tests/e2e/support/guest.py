@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import Argument, Run
+from support.commands import Argument, Run
 
 
 def run_guest_tests(

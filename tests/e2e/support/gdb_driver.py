@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Talks to the GDB of `./skerry debug`, one command at a time.
 
-gdb = debug("./subject", "--seed", "1")   has the programs of debug/ that it names
+gdb = debug("./subject", "--seed", "1")   has the built programs that it names
 gdb("break accrue")                          all that GDB and the guest then print
 """
 
@@ -12,11 +12,10 @@ import select
 import signal
 import subprocess
 import time
-from pathlib import Path
 
 import pytest
 
-from conftest import ROOT, TIME_LIMIT
+from support.commands import PROGRAM_SOURCES, TIME_LIMIT
 
 PROGRAMS = ["subject", "subject-musl", "subject-glibc", "subject-pie", "twin", "family"]
 PROGRAMS += ["heir", "heir-musl", "heir-native", "rival"]
@@ -35,7 +34,7 @@ MACHINES = [
 
 def line_of(word, file="subject.c"):
     """The place of the line that has this word as its comment."""
-    lines = (ROOT / "tests/e2e/debug" / file).read_text().splitlines()
+    lines = (PROGRAM_SOURCES / file).read_text().splitlines()
     (number,) = [n for n, line in enumerate(lines, 1) if f"/* {word} */" in line]
     return f"{file}:{number}"
 
@@ -132,11 +131,6 @@ class Gdb(Dialogue):
         text = self("continue")
         assert "exited normally" in text
         return text
-
-
-@pytest.fixture
-def programs(build_dir) -> Path:
-    return build_dir / "tests/e2e/debug"
 
 
 @pytest.fixture

@@ -1,8 +1,25 @@
+# What the end-to-end tests run. They compile the other sources here themselves.
+e2e_programs = [
+    shared_module('deal', 'deal.c', name_prefix: '', dependencies: logic_interface),
+]
+foreach name : [
+    'accelerated',
+    'actor',
+    'gangs',
+    'giant',
+    'misuse',
+    'scene',
+    'traced',
+    'unruly',
+]
+    e2e_programs += executable(name, name + '.c', dependencies: native)
+endforeach
+
 # The programs that the tests of GDB look at, unoptimised
 subject_options = {'override_options': ['optimization=0']}
 subject_args = ['-DFIRST_COUNT=5']
 
-debug_programs = [
+e2e_programs += [
     executable('family', 'family.c', dependencies: native, kwargs: subject_options),
     custom_target(
         input: 'subject.c',
@@ -17,7 +34,7 @@ debug_programs = [
 
 # The twin is another program, with the same code at the same addresses.
 foreach name, arguments : {'subject': subject_args, 'twin': ['-DFIRST_COUNT=1000']}
-    debug_programs += executable(
+    e2e_programs += executable(
         name,
         'subject.c',
         c_args: arguments,
@@ -27,7 +44,7 @@ foreach name, arguments : {'subject': subject_args, 'twin': ['-DFIRST_COUNT=1000
 endforeach
 
 foreach name, linking : {'glibc': '-static', 'pie': '-static-pie'}
-    debug_programs += executable(
+    e2e_programs += executable(
         f'subject-@name@',
         'subject.c',
         c_args: [subject_args, '-fPIE'],
@@ -38,7 +55,7 @@ endforeach
 
 # The rival is another program too, with the same code at the same addresses.
 foreach name, estate : {'heir': '-DESTATE=5', 'rival': '-DESTATE=1000'}
-    debug_programs += executable(
+    e2e_programs += executable(
         name,
         'heir.c',
         c_args: estate,
@@ -46,14 +63,14 @@ foreach name, estate : {'heir': '-DESTATE=5', 'rival': '-DESTATE=1000'}
         kwargs: subject_options,
     )
 endforeach
-debug_programs += executable(
+e2e_programs += executable(
     'heir-native',
     'heir.c',
     c_args: '-DESTATE=5',
     dependencies: native,
     kwargs: subject_options,
 )
-debug_programs += custom_target(
+e2e_programs += custom_target(
     input: 'heir.c',
     output: 'heir-musl',
     command: [

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from conftest import SKERRY, execute
+from support.commands import SKERRY, execute
 
 # An error would end a script, and is wanted in the output like any other answer.
 SCRIPT_START = """python

@@ -4,7 +4,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from conftest import Result, Run
+from support.commands import Result, Run
 
 
 def run_batch(

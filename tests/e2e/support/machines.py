@@ -15,11 +15,9 @@ from pathlib import Path
 import pytest
 
 from skerry.description.board import Board
+from support.commands import TIME_LIMIT
 
 FEW_CORES = (1, 2)
-
-# Reached only by a hang, however loaded the host is.
-TIME_LIMIT = 120
 
 
 def is_long() -> bool:

@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from conftest import SKERRY, execute
+from support.commands import SKERRY, execute
 
 # The one that builds Skerry, which is installed beside pytest
 MESON = Path(sys.executable).parent / "meson"

@@ -1,3 +1,0 @@
-foreach name : ['actor', 'giant']
-    e2e_programs += executable(name, name + '.c', dependencies: native)
-endforeach
