@@ -4,6 +4,8 @@
  * A correct program logs nothing, whatever the others do. So a refusal is no
  * error if a full buffer, a revocation or a time limit can be its cause.
  *
+ * A store in ring 0 to a frame that is granted for reading is lost unlogged.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 

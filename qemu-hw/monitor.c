@@ -2,7 +2,23 @@
  * The DTUs as QMP and the monitor show them
  *
  * `info dtu` only lays out what QMP gets. Both run with the BQL held, and so
- * between two steps of any DTU. docs/machine.md describes the members.
+ * between two steps of any DTU.
+ *
+ * The property "dtus" is a list of objects. Scripts rely on these members:
+ *
+ * element, group   Its number, and for a PE its group in the board
+ * kind             That of the PE, or dram, context or bank
+ * cpu              QEMU's number for an x86 core
+ * cu               stopped, running, stalled, halted or suspended
+ * vpe, privileged  The VPE's id, or 0; whether it may give external commands
+ * program, helper  That set's command, if any: name, endpoint, wait-mask, and
+ *                  phase (transferring, parked, finishing or sleeping)
+ * endpoints        Those that are valid: number, type, and by the type:
+ *   send           element, vpe, endpoint, label, max-size, replies-due, and
+ *                  unless they are unlimited, credits and max-credits
+ *   receive        buffer, slots, slot-size, unread, held
+ *   memory         element, vpe, base, size, rights
+ *   semaphore      slot, rights
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

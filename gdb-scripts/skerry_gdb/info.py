@@ -96,7 +96,8 @@ class InfoIn(Info):
 class InfoPes(Info):
     """List the processing elements, and the VPE that is on each.
     Usage: info pes
-    A PE is running, waiting in its DTU, switching to another VPE, or free."""
+    A PE is running, waiting in its DTU, switching to another VPE, or free.
+    The registers and stacks of each stack core that is in use come last."""
 
     name = "pes"
 
@@ -108,6 +109,8 @@ class InfoVpes(Info):
     """List the VPEs, with a star at the selected one.
     Usage: info vpes
     One that has a PE is running or waiting. One that is suspended is ready or blocked.
+    Before that it is created, and afterwards dying and dead. An inherited priority has
+    the VPE's own beside it. The parent of a process is the process server.
     See also `vpe' and `info waits'."""
 
     name = "vpes"
@@ -123,7 +126,11 @@ class InfoWaits(Info):
     """Say who waits for whom, and why.
     Usage: info waits
     A star marks the VPEs that are in a cycle, and the cycles come last. One is called a
-    deadlock if nothing outside it can end it. Idle servers share one line."""
+    deadlock if nothing outside it can end it. Idle servers share one line.
+    Neither Ctrl-C nor a signal counts as a way out. A DTU does not remember a send that
+    it has refused, so any send endpoint without a credit is listed, unless the VPE is
+    in a blocking call. Pipes, locks, children and the terminal are looked up in this
+    build's servers: of any other, it says only that the request was kept."""
 
     name = "waits"
 
@@ -136,7 +143,10 @@ class InfoPthreads(Info):
     """List the POSIX threads of a VPE, with what each waits for, and its backtrace.
     Usage: info pthreads [VPE]
     VPE is a name or an id, and the selected one by default. To GDB a VPE is one thread,
-    with the registers of the one that has a star."""
+    with the registers of the one that has a star. To get at another's variables, set a
+    breakpoint where it will go on. While nothing could interrupt a call, a program's
+    only thread keeps the turn in it, and `info waits' tells why. A native program
+    needs its symbols for this."""
 
     name = "pthreads"
     takes_argument = True
@@ -184,7 +194,8 @@ class InfoEndpoints(Info):
     """List the endpoints that are set up in a VPE's DTU.
     Usage: info endpoints [VPE | kernel]
     VPE is a name or an id, and the selected one by default. SELECTOR is the capability
-    that an endpoint was set up from, and PROTOCOL is what its receiver has declared."""
+    that an endpoint was set up from, which is another VPE's if that has activated it.
+    PROTOCOL is what its receiver has declared."""
 
     name = "endpoints"
     takes_argument = True
@@ -198,7 +209,12 @@ class InfoMessages(Info):
     """Decode the messages that lie in receive buffers, unread or fetched and kept.
     Usage: info messages [VPE | kernel]
     With a VPE's name or id, only those to it and from it. A message is shown by the
-    PROTOCOL of its server (abi/protocol.h), and as bytes if that declares none."""
+    PROTOCOL of its server (abi/protocol.h), which needs -g, or else as up to 64 bytes.
+    A DTU keeps the sender only of a message that wants an answer. For another, it is
+    named if its label belongs to just one send gate. A reply is decoded if the kernel
+    sent it, or if it answers the receiver's last command and all operations of its
+    protocol have one type of reply. The file.POLL that an accelerator keeps at its
+    neighbour is no wait: by losing it, it learns of the neighbour's end."""
 
     name = "messages"
     takes_argument = True
@@ -235,6 +251,7 @@ class InfoPage(InfoIn):
     Usage: info page ADDRESS [in VPE]
     ADDRESS is an expression, like &total or $sp. The walk ends with the page's rights,
     and with whether its frame is granted: the DTU checks that, whatever the tables say.
+    A page that the pager would supply is not mapped until it is touched.
     For a scratchpad, it says where the address is now."""
 
     name = "page"

@@ -145,7 +145,10 @@ class StepMessage(gdb.Command):
     The stop is in the receiver, on whichever PE: in the kernel's handler of a system
     call, in the handler of a server, or else where the library returns the message to
     the program. It works from the kernel too. A breakpoint on the way ends it.
-    With a name or an id, that VPE is the sender, which may be an accelerator."""
+    With a name or an id, that VPE is the sender, which may be an accelerator.
+    A receiver without symbols stops wherever it is. An accelerator is only described,
+    and the host port does not stop. A helper's page faults count as messages only
+    after a stop in the helper."""
 
     def __init__(self) -> None:
         super().__init__("step-message", gdb.COMMAND_RUNNING)

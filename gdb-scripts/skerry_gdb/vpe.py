@@ -38,6 +38,7 @@ class VpeCommand(gdb.Command):
     """Select a VPE, with its registers, its memory and its program's symbols.
     Usage: vpe [NAME | ID | kernel]
     It may be on a core or suspended. With no argument, say which is selected.
+    It shows the program's registers, and the helper's only after a stop in the helper.
     An accelerator or a stack core is only described, and the selection stays."""
 
     def __init__(self) -> None:

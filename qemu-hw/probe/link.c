@@ -3,8 +3,39 @@
  *
  * It reads memories, DTUs and cores without their help, and holds the machine
  * at breakpoints that follow a VPE's id. It knows nothing of the kernel or of
- * programs: tools/skerry/debugger/probe.py is the other end, and the protocol
- * is in docs/machine.md. Each request, reply and event is one line of JSON.
+ * programs: tools/skerry/debugger/probe.py is the other end.
+ *
+ * Each request, reply and event is one line of JSON, with bytes in Base64. A
+ * request names itself in "do", and a reply with "error" refuses it.
+ *
+ * describe     Gives the number of `elements`, the `time`, whether there are
+ *              `counters`, and GDB's description of the `registers`.
+ * read, write  element, address, size or data: up to 1 MiB of a memory
+ * dtu          element, offset, size: the DtuState and the `registers` of a DTU
+ *              or a context, and its `base` in the swap area
+ * semaphores   The SemaphoreUnitState
+ * cpu          element: the registers of a core, a bank or a spilled VPE
+ * set-cpu      element, register, data
+ * bank-window  element, data: its BankWindow, after writing any data to that
+ * points       Replaces all `points`. Each has an address and a tag or a vpe,
+ *              and a watchpoint a size and an access (1 reads, 2 writes).
+ * tag          vpe, tag: limits a VPE to the points of one tag
+ * hold         Holds the machine, as the property `hold` does at the start.
+ * save         file: writes the held machine's migration stream
+ * saved        failed: the answer to a guest that has asked for a snapshot
+ * go           Lets it run. `step` is a VPE to stop after one instruction: with
+ *              `from`, the one of ring 3 at that address. `alone` holds all
+ *              others. `follow` is a VPE whose next message to report, and
+ *              `notes` has a bit for each further kind of note to report.
+ *
+ * After an event the machine is held, and no time passes. The event's `vpe`:
+ *
+ * break, watch, step  has hit a point, or taken its step
+ * held-up             cannot take its step alone
+ * message             has been sent one by the VPE that is followed
+ * snapshot            is 0: the guest has asked the host port for one
+ * note                has given a NOTE of a kind in the property `notes`, once
+ *                     for each VPE; or in those of the last `go`, every time
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

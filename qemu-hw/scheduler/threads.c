@@ -5,6 +5,9 @@
  * core runs in QEMU's main loop: the alarms, the accelerators, and the
  * debugger, for which all cores are stopped first.
  *
+ * An external command waits for the core that it affects to leave its block of
+ * translated code. A core's time is that of its thread's CPU clock.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 

@@ -6,6 +6,8 @@
  * For a longer one a handle gets memory of its own, and keeps it for the next
  * unless it is huge.
  *
+ * A transfer that gets none of its size goes in pieces of 4 MiB or a page.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 

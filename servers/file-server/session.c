@@ -1,6 +1,10 @@
 /*
  * Sessions and their handles: opening, cloning and closing (thesis 4.4.1)
  *
+ * An exchange of no capabilities returns once the server has heard of all
+ * sessions that have ended. The library and wait4 use it, so that no dead
+ * process seems to hold a lock or a named pipe.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 

@@ -4,6 +4,9 @@
  * A window that nobody else needs lies on the file itself, and the client may
  * keep it. All others are the business of shared.c.
  *
+ * An append that names no size gets a private buffer even so. Such a client,
+ * like an accelerator, keeps no copy from which to write a lost window again.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 

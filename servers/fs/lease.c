@@ -7,6 +7,9 @@
  * before it frees blocks, when a hole gets data, and to learn of the next write
  * after a save.
  *
+ * What a mapping writes past the end of a file is cleared before the file grows
+ * or is saved.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 

@@ -9,6 +9,10 @@
  * A shared quota within another is a payer within another. What it holds counts
  * for both, and its quota's limits bound each stock. See docs/containment.md.
  *
+ * The quota's memory bounds pages, the pager's tables, pipes, buffers, flat
+ * memory, and the records of processes, handles and locks. Its objects bound
+ * sessions, handles, locked ranges, mapped files, pipes and processes.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 

@@ -3,8 +3,12 @@
  *
  * The handler of NAME is linux_NAME, and its number Linux's __NR_NAME. It gets
  * the program's arguments unchecked, and returns what Linux would: a result,
- * or an errno below zero. To add a call, add it here and write its handler.
- * The table in docs/posix.md is made from this file.
+ * or an errno below zero.
+ *
+ * To add a call, add it here, and write its handler in the folder for its
+ * subject. For a use that it does not serve, that returns posix_missing_case().
+ * Check it in tests/posix/, which runs on the host too, so that Linux confirms
+ * what the test expects. The table in docs/posix.md is made from this file.
  *
  * SPDX-License-Identifier: MIT
  */

@@ -1,6 +1,9 @@
 /*
  * The block allocator: first fit, which keeps disk files short
  *
+ * Every operation checks first that its worst case fits, and removing needs no
+ * space.
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 

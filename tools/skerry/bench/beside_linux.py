@@ -1,5 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The small benchmarks that are timed on both Skerry and Linux."""
+"""The small benchmarks that are timed on both Skerry and Linux.
+
+start to exit   All of `./skerry run -c true`; a Linux whose init only powers off
+round trip      A native call of 8 bytes to a server on another core; the ping-pong
+null call       A native call that the kernel's core only answers; getppid
+ping-pong       Two processes pass 8 bytes to and fro through two pipes.
+read, write,    A file of 32 MiB is opened, moved with an 8 KiB buffer, and closed.
+copy, pipe      Or a process forks, and reads as much from its child.
+first touch     One page of 16 MiB that are mapped, written to and unmapped
+small program   A native program starts an empty one as the shell would, and waits.
+                Linux has fork, execve and waitpid of the same executable.
+large program   The same with 16 MiB of data that it never touches (thesis 5.13.5)
+fork exec       fork, execve and waitpid of the empty program
+stat            Of a file two directories down, by its whole path
+sha256sum       BusyBox hashes its own executable four times.
+shared core     The round trip on one core, which is switched twice; the ping-pong
+prompt memory   What is resident, of the launcher and QEMU, at the shell's prompt
+sparse mapping  Its growth while 10 MiB of a mapped GiB are touched, in 128 pieces
+idle prompt     Their share of a host core over 1 s, on a pseudo-terminal
+
+Linux boots afresh for the start and the two rows of memory. The others share a boot.
+"""
 
 import contextlib
 import hashlib

@@ -3,6 +3,8 @@
 
 A `Row` is timed on Skerry and on Linux, a `Pair` in two ways on Skerry, and a
 `Count` is exact. A `Sweep` has no target, and prints a table of its own.
+
+The program of a new row goes into tests/bench/, and hands its operation to `measure`.
 """
 
 import math

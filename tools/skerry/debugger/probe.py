@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The host's end of QEMU's debug probe (docs/machine.md has the protocol)."""
+"""The host's end of QEMU's debug probe (qemu-hw/probe/link.c has the protocol)."""
 
 import base64
 import json

@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Adds up the tracer's counters, for the whole run and for each region."""
+"""Adds up the tracer's counters, for the whole run and for each region.
+
+What a suspended VPE sends or receives counts for the PE that it was on last. A
+logic's call counts whole at its start.
+"""
 
 from collections import Counter, defaultdict
 from typing import Any

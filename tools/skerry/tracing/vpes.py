@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""What the ids in a trace stand for, as the records have told so far."""
+"""What the ids in a trace stand for, as the records have told so far.
+
+Any program can give any note (abi/note.h). So a VPE's name is taken only from the
+kernel, and its file from the first note about it, and then from that VPE alone.
+"""
 
 import json
 import re

@@ -10,6 +10,10 @@
  * and has their errors (skerry/gate.h). A function that fails has neither added
  * a unit nor taken one.
  *
+ * A program that makes the system calls itself has to keep a slot for the
+ * Notice. One that comes before the reply to a withdrawal means that the down
+ * succeeded.
+ *
  * SPDX-License-Identifier: MIT
  */
 
