@@ -23,13 +23,6 @@
 /* Set-user-ID and its like would lend the user's rights to a guest's file. */
 #define KEPT_MODE_BITS 0777
 
-/*
- * The nanoseconds of every link that we make. By them
- * tools/skerry/running/volumes.py tells it from the user's own, should a later
- * copy be aimed through it.
- */
-#define GUEST_LINK_MARK 534537791
-
 /* A file with several names, and where the first of them went */
 typedef struct Extracted {
     uint64_t number;
@@ -128,7 +121,7 @@ static bool keep_attributes(const DiskInode *inode, const char *host)
     };
 
     if (S_ISLNK(inode->mode)) {
-        times[1].tv_nsec = GUEST_LINK_MARK;
+        times[1].tv_nsec = GUEST_LINK_MARK; /* see meson.build */
     } else if (chmod(host, inode->mode & KEPT_MODE_BITS) != 0) {
         return false;
     }

@@ -13,8 +13,8 @@ from types import FrameType
 
 from .building import build
 from .errors import EXIT_FAILURE, Signalled, SkerryError, explain
+from .messages import say
 from .paths import IS_INSTALLED, ROOT
-from .steps import say
 
 # name: (module, what it does)
 COMMANDS = {

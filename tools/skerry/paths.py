@@ -26,7 +26,10 @@ IS_INSTALLED = (PACKAGE / "system").is_dir()
 ROOT = PACKAGE / "source" if IS_INSTALLED else PACKAGE.parents[1]
 BUILD = cache_dir() if IS_INSTALLED else ROOT / "build"
 LOGS = BUILD / "logs"
+COMMAND_FILES = BUILD / "commands"  # for the commands that we print
 MESON_BUILD = PACKAGE / "system" if IS_INSTALLED else BUILD / "meson"
+
+BUSYBOX = Path("/bin/busybox")  # the host's, from which the root image is made
 
 
 def _is_plain(path: Path) -> bool:

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Speaks to the user, and runs the steps of the set-up: one at a time, and logged.
+"""Runs the steps of the set-up: one at a time, and logged.
 
-Messages and progress go to standard error. No step reads standard input or writes
-to standard output, which are the guest's.
+Progress goes to standard error. No step reads standard input or writes to standard
+output, which are the guest's.
 """
 
 import contextlib
@@ -13,81 +13,17 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from .errors import SkerryError
+from .messages import say
 from .paths import LOGS
 
 TAIL_LINES = 25
 SECONDS_BETWEEN_LINES = 15
 
 Command = Sequence[str | Path]
-
-
-class _Audience(threading.local):
-    """Where a thread's messages go, if not to standard error"""
-
-    messages: list[str] | None = None
-
-
-_audience = _Audience()
-
-
-@contextlib.contextmanager
-def messages_to(messages: list[str] | None) -> Iterator[None]:
-    """Collect what `say` and `report` would write, also in `start_thread`'s threads."""
-    before, _audience.messages = _audience.messages, messages
-    try:
-        yield
-    finally:
-        _audience.messages = before
-
-
-def start_thread(work: Callable[[], object]) -> threading.Thread:
-    messages = _audience.messages
-
-    def begin() -> None:
-        _audience.messages = messages
-        work()
-
-    thread = threading.Thread(target=begin, daemon=True)
-    thread.start()
-    return thread
-
-
-def say(message: str) -> None:
-    if _audience.messages is not None:
-        _audience.messages.append(message)
-        return
-    # The terminal may be gone, and the work must still be finished.
-    with contextlib.suppress(OSError):
-        os.write(2, os.fsencode(f"skerry: {message}\n"))
-
-
-def report(lines: Sequence[str]) -> None:
-    """Say the first line, and indent the others. The terminal may be a raw one."""
-    import termios
-
-    if lines and _audience.messages is not None:
-        say("\n  ".join(lines))
-        return
-    end = "\n"
-    with contextlib.suppress(termios.error):
-        translating = termios.OPOST | termios.ONLCR
-        end = end if termios.tcgetattr(2)[1] & translating == translating else "\r\n"
-    text = f"skerry: {f'{end}  '.join(lines)}{end}" if lines else ""
-    # A guest's names need not fit the host's locale.
-    data = text.encode(sys.getfilesystemencoding(), "backslashreplace")
-    with contextlib.suppress(OSError):
-        while data:
-            data = data[os.write(2, data) :]
-
-
-def print_lines(lines: Iterable[str | Path]) -> None:
-    """A command's answer, on standard output. File names keep their bytes."""
-    with open(1, "wb", closefd=False) as output:
-        output.writelines(os.fsencode(line) + b"\n" for line in lines)
 
 
 @contextlib.contextmanager

@@ -29,7 +29,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 
-from ..checking.workloads import BUSYBOX
+from ..paths import BUSYBOX
 from ..steps import Command
 from .bare import bare_round_trip
 from .kinds import Limit, Row

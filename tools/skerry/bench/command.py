@@ -13,8 +13,8 @@ from typing import TypeVar
 
 from ..building import build
 from ..errors import SkerryError
+from ..messages import say
 from ..options import Parser
-from ..steps import say
 from .banks import bank_saving, bank_sweep, bank_table
 from .beside_linux import Baseline, rows_beside_linux
 from .boards import board_pairs

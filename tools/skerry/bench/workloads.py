@@ -15,8 +15,9 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from ..checking import workloads
-from ..checking.workloads import BUSYBOX, WORKLOADS, Workload
+from ..checking.workloads import WORKLOADS, Workload
 from ..errors import SkerryError
+from ..paths import BUSYBOX
 from ..steps import Command
 from .kinds import Row
 from .linux import MEMORY_TO_WORK, Linux

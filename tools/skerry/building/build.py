@@ -33,6 +33,9 @@ class Products:
     def path(self, name: str) -> Path:
         return self.directory / self._values[name]
 
+    def number(self, name: str) -> int:
+        return int(self._values[name])
+
     def arguments(self, name: str) -> list[str]:
         return self._values[name].split("\n")
 

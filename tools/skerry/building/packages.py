@@ -11,8 +11,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ..errors import SkerryError
+from ..messages import say
 from ..paths import IS_INSTALLED, PACKAGE, venv_dir
-from ..steps import Stamp, locked, output_of, run_step, say
+from ..steps import Stamp, locked, output_of, run_step
 
 # Where `meson install` puts the Python libraries that pip would have fetched
 VENDOR = "vendor"

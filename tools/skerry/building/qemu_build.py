@@ -7,7 +7,6 @@ and a step without its stamp starts afresh.
 """
 
 import json
-import os
 import shutil
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from ..errors import SkerryError
 from ..paths import ROOT, qemu_dir
 from ..steps import Stamp, locked, output_of, run_step
 from . import packages, qemu_source, requirements
+from .depfile import write_depfile
 
 BINARY = "qemu-system-x86_64"
 PATCHES = ROOT / "qemu-hw/patches"
@@ -151,10 +151,7 @@ def build(output: Path, depfile: Path, origin: Path | None) -> None:
         packages.install_debian(requirements.DEBIAN_QEMU)
         prepare_source(tree, origin)
         _compile(tree)
-
-        names = sorted(os.path.relpath(path) for path in _inputs(tree / "obj"))
-        escaped = (name.replace(" ", "\\ ") for name in names)
-        depfile.write_text(f"{output}: {' '.join(escaped)}\n")
+        write_depfile(depfile, output, _inputs(tree / "obj"))
 
         # A machine that is running keeps the old binary.
         fresh = output.with_suffix(".new")

@@ -12,8 +12,9 @@ import urllib.request
 from pathlib import Path
 
 from ..errors import SkerryError
+from ..messages import say
 from ..paths import cache_dir
-from ..steps import locked, output_of, say
+from ..steps import locked, output_of
 from . import debian_source, packages
 
 SERIES = "10.0"

@@ -5,6 +5,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from ..elf import is_elf
 from ..errors import SkerryError
 from ..steps import output_of, run_step
 
@@ -41,7 +42,7 @@ def _applets(busybox: str) -> list[str]:
 
 def _without_debug_information(host: str, copy: Path) -> str:
     """It is two thirds of a program, and only the host's debugger reads it."""
-    if not Path(host).read_bytes().startswith(b"\x7fELF"):
+    if not is_elf(Path(host)):
         return host
     run_step(f"stripping {host}", ["strip", "-S", "-o", copy, host], quiet=True)
     return str(copy)

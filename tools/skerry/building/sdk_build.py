@@ -5,10 +5,11 @@ A file that has not changed is left alone, so that no project is built again for
 """
 
 import filecmp
-import os
 import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+
+from .depfile import write_depfile
 
 
 def _expand(source: Path, place: Path) -> Iterator[tuple[Path, Path]]:
@@ -43,10 +44,4 @@ def build(listing: Path, depfile: Path, contents: Iterable[tuple[str, str]]) -> 
         _copy(source, sdk / place)
 
     listing.write_text("".join(f"{place}\n" for place in files))
-    sources = sorted({_for_ninja(source) for source, _ in pairs})
-    depfile.write_bytes(os.fsencode(f"{listing}: {' '.join(sources)}\n"))
-
-
-def _for_ninja(path: Path) -> str:
-    """Relative, since a depfile cannot hold all that a checkout's name may."""
-    return os.path.relpath(path).replace(" ", "\\ ")
+    write_depfile(depfile, listing, (source for source, _ in pairs))

@@ -16,8 +16,9 @@ from ..building import build, packages, requirements
 from ..description.board import Board
 from ..description.groups import MAX_USER_PES
 from ..errors import SkerryError
+from ..messages import say
 from ..options import MAX_SEED, Parser, whole_number
-from ..steps import locked, say
+from ..steps import locked
 from . import junit
 
 LONG_TIMEOUT_FACTOR = 20

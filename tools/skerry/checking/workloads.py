@@ -16,7 +16,6 @@ from ..paths import BUILD, ROOT
 from ..steps import Stamp, locked, output_of, run_step
 
 SOURCES = ROOT / "tests/workloads"
-BUSYBOX = Path("/bin/busybox")
 KIB = 1024
 
 # name: (compiler, source, Debian's static libraries)

@@ -17,12 +17,12 @@ from typing import NoReturn
 
 from ..building import packages, requirements
 from ..errors import EXIT_FAILURE, SkerryError
+from ..messages import say
 from ..options import Parser, add_machine_options, split_at_dashes, whole_number
 from ..paths import ROOT
 from ..running import launch
 from ..running.children import ChildSetup
 from ..running.emulator import GRACE, Emulator, terminal_restored
-from ..steps import say
 from . import attach, debug_host
 
 BATCH_OPTIONS = {"-batch", "--batch", "-batch-silent", "--batch-silent"}

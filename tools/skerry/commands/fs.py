@@ -38,6 +38,6 @@ def main(arguments: list[str]) -> int:
         rest = [options.guest]
     elif options.command == "extract":
         name = os.path.basename(guest_path(options.guest))
-        rest = [options.guest, destination(options.host or name)]
+        rest = [options.guest, destination(products, options.host or name)]
     image_tool(products, options.command, "--at", HOME, "--", options.file, *rest)
     return 0

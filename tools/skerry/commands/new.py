@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 
 from ..errors import SkerryError
+from ..messages import print_lines
 from ..options import Parser
 from ..paths import IS_INSTALLED, ROOT
-from ..steps import print_lines
 from . import sdk
 
 KINDS = {

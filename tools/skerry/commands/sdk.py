@@ -7,8 +7,8 @@ import shlex
 from pathlib import Path
 
 from ..building import build
+from ..messages import print_lines
 from ..options import Parser
-from ..steps import print_lines
 
 PACKAGES = ("skerry", "skerry-logic", "skerry-bare", "skerry-kernel")
 

@@ -23,11 +23,11 @@ from types import FrameType
 from typing import IO, NoReturn
 
 from ..errors import EXIT_FAILURE, Signalled, SkerryError
-from ..paths import BUILD, IS_INSTALLED, ROOT
+from ..messages import say
+from ..paths import COMMAND_FILES, IS_INSTALLED, ROOT
 from ..running import launch
 from ..running.children import ChildSetup
 from ..running.foreground import run_to_end
-from ..steps import say
 
 MOST_AT_ONCE = 16
 LEAD = 4  # how many runs may be ahead of the oldest, for each that runs at once
@@ -96,9 +96,8 @@ class _Input:
         """Return the name of a file that has it, and that outlasts the command."""
         if self._name or not self.size:
             return self._name or os.devnull
-        kept = BUILD / "commands"
-        kept.mkdir(parents=True, exist_ok=True)
-        descriptor, name = tempfile.mkstemp(prefix="input-", dir=kept)
+        COMMAND_FILES.mkdir(parents=True, exist_ok=True)
+        descriptor, name = tempfile.mkstemp(prefix="input-", dir=COMMAND_FILES)
         with open(descriptor, "wb") as file:
             file.writelines(map(self.piece_at, range(0, self.size, PIECE)))
         return name

@@ -112,15 +112,16 @@ def _restarts(table: Table, service: str) -> bool:
 def _host_file(table: Table) -> Path | None:
     if "file" not in table:
         return None
+    from ..elf import is_elf
+
     if "builtin" in table:
         raise table.error("file", "a program has either a file or a builtin")
     path = table.path("file")
     try:
         if not path.is_file():
             raise table.error("file", f"there is no file {path}")
-        with path.open("rb") as file:
-            if file.read(4) != b"\x7fELF":
-                raise table.error("file", f"{path} is not an ELF executable")
+        if not is_elf(path):
+            raise table.error("file", f"{path} is not an ELF executable")
         if path.stat().st_size > MAX_PROGRAM_SIZE:
             raise table.error("file", f"{path} is larger than any scratchpad")
     except OSError as error:

@@ -14,7 +14,7 @@ from pathlib import Path
 from .. import version
 from ..building import qemu_source
 from ..errors import SkerryError
-from ..paths import ROOT
+from ..paths import BUSYBOX, ROOT
 from ..steps import output_of, run_step
 
 QEMU_LICENCES = ("LICENSE", "COPYING", "COPYING.LIB")
@@ -22,7 +22,7 @@ COMMON_LICENCES = Path("/usr/share/common-licenses")
 
 # What the guest's programs are linked from, by a file that tells its package
 GUEST_PARTS = {
-    "/bin/busybox": "BusyBox, in the root image",
+    str(BUSYBOX): "BusyBox, in the root image",
     "/usr/lib/x86_64-linux-musl/libc.a": "musl, in the SDK and in native programs",
     "/usr/lib/gcc/x86_64-linux-gnu/*/libgcc.a": "GCC's run-time library, in programs",
     "/usr/include/linux/unistd.h": "Linux's headers, for its numbers and structures",

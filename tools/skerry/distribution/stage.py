@@ -24,7 +24,7 @@ from pathlib import Path
 from .. import version
 from ..building import packages, requirements
 from ..building.build import Products
-from ..paths import PACKAGE, ROOT
+from ..paths import BUSYBOX, PACKAGE, ROOT
 from . import host, notices
 
 SOURCES = (
@@ -35,7 +35,6 @@ SOURCES = (
 )
 # Each maps names to values, any line of which may be the path of a product.
 INDEXES = ("tools/products.json", "images/manifests/programs.json")
-BUSYBOX = Path("/bin/busybox")
 
 
 def _litter(directory: str, names: list[str]) -> list[str]:

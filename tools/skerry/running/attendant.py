@@ -17,7 +17,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from ..errors import explain
-from ..steps import report, start_thread
+from ..messages import report, start_thread
 from .launch import Launch
 
 if TYPE_CHECKING:

@@ -18,7 +18,7 @@ from pathlib import Path
 from signal import SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM
 
 from ..errors import EXIT_TIMEOUT
-from ..steps import report, say, start_thread
+from ..messages import report, say, start_thread
 from .attendant import Attendant, readable
 from .launch import Launch
 

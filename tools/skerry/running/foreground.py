@@ -6,8 +6,8 @@ import signal
 from typing import Unpack
 
 from ..errors import EXIT_FAILURE, os_errors_explained
+from ..messages import say
 from ..options import Options, from_keywords
-from ..steps import say
 from . import launch
 from .emulator import GRACE, Emulator, terminal_restored
 

@@ -16,8 +16,8 @@ from ..description import manifest
 from ..description.board import Board
 from ..description.groups import MIB, qemu_size, qemu_text
 from ..errors import EXIT_FAILURE, SkerryError
-from ..paths import BUILD
-from ..steps import messages_to, print_lines
+from ..messages import messages_to, print_lines
+from ..paths import COMMAND_FILES
 from .volumes import Volumes, parse_add, parse_get
 
 if TYPE_CHECKING:
@@ -85,6 +85,7 @@ class Launch:
         self._seed: int | None = self.options.seed
         self.recorder = self._start_recorder(self.options) if wants_recorder else None
         if self.recorder:
+            # For the runs that never come to `finish`, as when QEMU crashes
             cleanup.callback(self.recorder.finish)
 
     def _prepare(self, cleanup: contextlib.ExitStack) -> None:
@@ -247,9 +248,8 @@ def print_command(options: Namespace, *extra: str) -> None:
 
     if _wants_recorder(options):
         raise SkerryError("--print-command: QEMU alone cannot write --trace or --stats")
-    kept = BUILD / "commands"
-    kept.mkdir(parents=True, exist_ok=True)
-    scratch = Path(tempfile.mkdtemp(prefix="", dir=kept))
+    COMMAND_FILES.mkdir(parents=True, exist_ok=True)
+    scratch = Path(tempfile.mkdtemp(prefix="", dir=COMMAND_FILES))
     try:
         with contextlib.ExitStack() as cleanup:
             command = _kind_of(options)(options, scratch, cleanup).command()

@@ -7,6 +7,7 @@ from ..building import packages, requirements
 from ..building.build import Products
 from ..debugger.layouts import Layouts
 from ..description.groups import MIB
+from ..elf import is_elf
 from ..errors import SkerryError
 
 packages.make_importable(requirements.PYTHON_ELF)
@@ -60,9 +61,9 @@ def _fault_of(kernel: Path, room: range) -> str | None:
         return (
             "it is not a regular file" if kernel.exists() else "there is no such file"
         )
+    if not is_elf(kernel):
+        return "it is not an ELF file"
     with kernel.open("rb") as file:
-        if file.read(4) != b"\x7fELF":
-            return "it is not an ELF file"
         try:
             elf = ELFFile(file)
             return _wrong_kind(elf) or _wrong_place(elf, kernel.stat().st_size, room)

@@ -15,8 +15,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..errors import EXIT_FAILURE, EXIT_TIMEOUT, SkerryError
+from ..messages import messages_to, report, start_thread
 from ..result import MachineError, Result, TimedOutError
-from ..steps import messages_to, report, start_thread
 from . import launch
 from .emulator import Emulator
 from .remote import ANSWER_REFUSED, Answer, Operation, Remote

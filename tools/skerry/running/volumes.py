@@ -22,7 +22,7 @@ from ..building.build import Products
 from ..description.board import Board, Hardware
 from ..description.groups import PAGE_SIZE
 from ..errors import SkerryError
-from ..steps import say
+from ..messages import say
 
 HOME = "/home"
 
@@ -38,9 +38,6 @@ LACKS_ROOM = re.compile(r"(no space left on device|has room for \d+ KiB)$")
 LISTED_EXECUTABLE = re.compile(rb"^-..x\S+ +(\d+) \S+ \S+ (.{1,512})$", re.MULTILINE)
 LISTED_ESCAPE = re.compile(rb"\\([0-7]{3})")
 MOST_EXECUTABLES = 1000
-
-# The nanoseconds that images/tool/extract.c gives to every symbolic link
-GUEST_LINK_MARK = 534537791
 
 # What to copy, and where to if that was said
 Pair = tuple[str, str | None]
@@ -116,12 +113,13 @@ def parse_add(text: str | Pair) -> list[Copy]:
     return copies
 
 
-def destination(host: str) -> str:
+def destination(products: Products, host: str) -> str:
     """The path to extract to, unless a link from a guest takes it elsewhere."""
+    mark = products.number("guest_link_mark")
     for step in [*reversed(Path(host).parents), Path(host)]:
         if (
             os.path.islink(step)
-            and step.lstat().st_mtime_ns % 10**9 == GUEST_LINK_MARK
+            and step.lstat().st_mtime_ns % 10**9 == mark
             and not Path(os.path.realpath(step)).is_relative_to(step.parent.resolve())
         ):
             raise SkerryError(
@@ -151,12 +149,9 @@ def parse_get(text: str | Pair) -> list[Copy]:
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         raise SkerryError(f"--get: {host}: cannot write into {nearest}")
 
-    try:
-        copies = [Copy(destination(host), guest)]
-        if guest == "/":
-            copies.append(Copy(destination(os.path.join(host, "home")), HOME))
-    except SkerryError as error:
-        raise SkerryError(f"--get: {error}") from error
+    copies = [Copy(host, guest)]
+    if guest == "/":
+        copies.append(Copy(os.path.join(host, "home"), HOME))
     return copies
 
 
@@ -254,7 +249,7 @@ class Volume:
         self.lock = lock
 
     def extract(self, copy: Copy) -> None:
-        self._tool("extract", copy.guest, destination(copy.host))
+        self._tool("extract", copy.guest, destination(self._products, copy.host))
 
     def extract_executables(self, directory: Path) -> None:
         """For their symbols. One that cannot be had is merely left out."""
@@ -295,12 +290,18 @@ class Volumes:
         self.home = Volume(products, "home", HOME, volume_size(board.home_room))
         self.root = Volume(products, "root", "/", volume_size(board.root_room + system))
         self.both = (self.home, self.root)
+        self._products = products
         self._gets: list[Copy] = []
 
     def prepare(
         self, disk: str | None, adds: list[Copy], gets: list[Copy], scratch: Path
     ) -> None:
         self._gets = gets
+        try:
+            for get in gets:
+                destination(self._products, get.host)
+        except SkerryError as error:
+            raise SkerryError(f"--get: {error}") from error
         home_adds = [copy for copy in adds if copy.is_in_home]
         root_adds = [copy for copy in adds if not copy.is_in_home]
         self.root.prepare(root_adds, not all(get.is_in_home for get in gets), scratch)

@@ -16,9 +16,9 @@ from ..building import build
 from ..description.board import MAX_DRAM, Board, Hardware
 from ..description.groups import qemu_text
 from ..errors import SkerryError
+from ..messages import messages_to, say
 from ..running.launch import Launch
 from ..running.volumes import Copy, Volumes, parse_get
-from ..steps import messages_to, say
 from . import archive
 
 # All that a board's description makes of QEMU's options

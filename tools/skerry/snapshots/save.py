@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 from ..debugger.probe import AccessError
 from ..description.groups import qemu_text
+from ..elf import is_elf
 from ..errors import SkerryError
+from ..messages import report
 from ..running.launch import Launch
-from ..steps import report
 from . import archive
 
 if TYPE_CHECKING:
@@ -22,14 +23,6 @@ NO_FILE = [
     "From another terminal, this saves it all the same:",
     "skerry debug --attach {} -- -batch -ex 'snapshot FILE'",
 ]
-
-
-def _is_elf(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return file.read(4) == b"\x7fELF"
-    except OSError:
-        return False
 
 
 def _identity(vpe: "Vpe", address: int) -> tuple[int, int] | None:
@@ -140,7 +133,7 @@ class Saver:
         for name, path in launch.executables():
             if product := self._product_name(path):
                 programs.append((name, product))
-            elif _is_elf(path):
+            elif os.access(path, os.R_OK) and is_elf(path):
                 programs.append((name, len(members)))
                 members[archive.program_member(len(members))] = path
 

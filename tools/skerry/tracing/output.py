@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import SkerryError
-from ..steps import say
+from ..messages import say
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer

@@ -18,7 +18,7 @@ from typing import Any, BinaryIO, NoReturn
 from ..building.build import Products
 from ..debugger.layouts import Layouts
 from ..errors import EXIT_FAILURE
-from ..steps import say, start_thread
+from ..messages import say, start_thread
 from . import origin
 from .lines import Lines
 from .output import open_outputs

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from ..debugger.layouts import Layouts
-from ..steps import say
+from ..messages import say
 from .records import Numbers, Record, text_of
 from .vpes import Directory, Party
 

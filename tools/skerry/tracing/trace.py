@@ -9,7 +9,7 @@ from pathlib import Path
 from ..debugger.guest.programs import Catalogue
 from ..debugger.guest.protocols import Protocols
 from ..debugger.layouts import Layouts
-from ..steps import say
+from ..messages import say
 from .events import Event, Interpreter
 from .output import Output
 from .perfetto import PerfettoWriter

@@ -17,9 +17,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...checking import workloads
-from ...checking.workloads import BUSYBOX, WORKLOADS
+from ...checking.workloads import WORKLOADS
 from ...description import manifest
 from ...errors import SkerryError
+from ...paths import BUSYBOX
 from ..probes import output
 from .lab import Lab, count
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from ...building import build, packages, requirements
 from ...errors import EXIT_FAILURE, SkerryError
+from ...messages import say
 from ...paths import BUILD
-from ...steps import say
 from ..kinds import columns
 from .catalogue import EXPERIMENTS
 from .data import Data, Record
