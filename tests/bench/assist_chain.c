@@ -20,7 +20,7 @@
 #include "skerry/dtu.h"
 #include "skerry/file.h"
 #include "skerry/syscall.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/expect.h"
 #include "util/doorbell.h"
 
 #define REGISTERS DTU_PROGRAM_REGISTERS

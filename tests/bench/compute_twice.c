@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/bench/compute.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/measure.h"
 
 #define PROCESSES 2

@@ -5,8 +5,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/bench/measure.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,6 +12,8 @@
 #include "skerry/session.h"
 #include "skerry/syscall.h"
 #include "skerry/vpe.h"
+#include "tests/bench/echo.h"
+#include "tests/bench/expect.h"
 
 /* Now and then both sleep, for much longer than the kernel's idle delay. */
 #define ROUND_TRIPS_PER_PAUSE 100
@@ -24,12 +24,7 @@ static Session session;
 static void talk(unsigned long round_trips)
 {
     for (unsigned long sent = 0; sent < round_trips; sent++) {
-        unsigned long answer;
-
-        expect(send_gate_call(&session.gate, &sent, sizeof(sent), &answer,
-                              sizeof(answer), NULL) == ERR_NONE &&
-                   answer == sent,
-               "a round trip");
+        echo_round_trip(&session.gate);
         if (sent % ROUND_TRIPS_PER_PAUSE == 0) {
             usleep(PAUSE_MICROSECONDS);
         }
@@ -63,7 +58,7 @@ static uint64_t count_while_talking(uint64_t server, unsigned long round_trips)
 int main(int argc, char **argv)
 {
     expect(argc == 3, "usage: count-calls SERVER ROUND-TRIPS");
-    expect(session_open(&session, "echo", NULL) == ERR_NONE, "connecting");
+    expect_done(session_open(&session, "echo", NULL), "connecting");
 
     uint64_t server = strtoul(argv[1], NULL, 10);
 

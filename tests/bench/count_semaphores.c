@@ -7,13 +7,12 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/bench/measure.h"
-
 #include <stdio.h>
 
 #include "skerry/schedule.h"
 #include "skerry/semaphore.h"
 #include "skerry/vpe.h"
+#include "tests/bench/expect.h"
 
 #define ROUNDS 1000
 

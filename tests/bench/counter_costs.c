@@ -7,14 +7,13 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/bench/measure.h"
-
 #include <stdio.h>
 
 #include "skerry/clock.h"
 #include "skerry/counters.h"
 #include "skerry/dtu.h"
 #include "skerry/syscall.h"
+#include "tests/bench/expect.h"
 #include "util/doorbell.h"
 
 #define TRIES 8

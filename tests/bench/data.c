@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tests/bench/measure.h"
+#include "tests/bench/expect.h"
 
 static unsigned long piece[PIECE_SIZE / sizeof(unsigned long)];
 

@@ -5,7 +5,8 @@
  */
 
 #include "skerry/server.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/echo.h"
+#include "tests/bench/expect.h"
 
 static void answer(Client *client, const Message *message)
 {
@@ -17,7 +18,7 @@ int main(void)
     static const Server server = {
         .service = "echo",
         .max_clients = 1,
-        .message_size = sizeof(unsigned long),
+        .message_size = sizeof(EchoWord),
         .message = answer,
     };
 

@@ -6,6 +6,7 @@
 
 #include <unistd.h>
 
+#include "tests/bench/expect.h"
 #include "tests/bench/measure.h"
 
 static unsigned long call_kernel(void)

@@ -14,8 +14,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/bench/expect.h"
 #include "tests/bench/growth.h"
-#include "util/macros.h"
 
 #define BLOCK 4096L
 
@@ -55,13 +55,14 @@ static void find_entries(void)
 static void list_entries(void)
 {
     DIR *directory = opendir(".");
+    const struct dirent *entry;
     long listed = 0;
 
     expect(directory, "opening the directory");
-    while (readdir(directory)) {
-        listed++;
+    while ((entry = readdir(directory))) {
+        listed += entry->d_name[0] == 'a';
     }
-    expect(listed == count + 2 && closedir(directory) == 0, "listing");
+    expect(listed == count && closedir(directory) == 0, "listing");
 }
 
 static void rename_entries(void)
@@ -233,7 +234,7 @@ static void write_open_files(void)
     }
 }
 
-static const GrowthCase cases[] = {
+const GrowthCase growth_cases[] = {
     { "file-size", NULL, use_large_file },
     { "create-entries", NULL, create_entries },
     { "find-entries", create_entries, find_entries },
@@ -249,11 +250,5 @@ static const GrowthCase cases[] = {
     { "remove-extents", scatter_blocks, remove_file },
     { "reuse-blocks", precede_blocks, reuse_low_block },
     { "open-files", NULL, write_open_files },
+    { NULL },
 };
-
-int main(int argc, char **argv)
-{
-    expect(mkdir("grown", 0755) == 0 && chdir("grown") == 0, "starting");
-    growth_run(argc, argv, cases, LENGTH_OF(cases));
-    return 0;
-}

@@ -10,6 +10,7 @@
 #include "skerry/capability.h"
 #include "skerry/syscall.h"
 #include "skerry/vpe.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/growth.h"
 #include "util/doorbell.h"
 #include "util/macros.h"
@@ -24,7 +25,7 @@ static Vpe *vpes;
 
 static void check(Status status)
 {
-    expect(status == ERR_NONE, status_text(status));
+    expect_done(status, "calling the kernel");
 }
 
 /* Capabilities */
@@ -195,7 +196,7 @@ static void kill_vpes(void)
     }
 }
 
-static const GrowthCase cases[] = {
+const GrowthCase growth_cases[] = {
     { "create-capabilities", NULL, create_memories },
     { "create-beyond-holes", leave_holes, create_beyond_holes },
     { "derive-wide", NULL, derive_wide },
@@ -207,10 +208,5 @@ static const GrowthCase cases[] = {
     { "create-vpes", fill_cores, create_vpes },
     { "run-vpes", crowd_cores, start_and_await_vpes },
     { "kill-vpes", crowd_cores, kill_vpes },
+    { NULL },
 };
-
-int main(int argc, char **argv)
-{
-    growth_run(argc, argv, cases, LENGTH_OF(cases));
-    return 0;
-}

@@ -11,8 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tests/bench/expect.h"
 #include "tests/bench/growth.h"
-#include "util/macros.h"
 
 #define PAGE 4096L
 #define SPAN (2L << 20)
@@ -156,10 +156,15 @@ static void sleep_for_ever(void)
     pause();
 }
 
-static void start_sleepers(void)
+static void allocate_children(void)
 {
     children = calloc(count, sizeof(*children));
     expect(children, "allocating");
+}
+
+static void start_sleepers(void)
+{
+    allocate_children();
     for (long i = 0; i < count; i++) {
         children[i] = start_child(sleep_for_ever);
     }
@@ -180,8 +185,7 @@ static void kill_sleepers(void)
 
 static void leave_records(void)
 {
-    children = calloc(count, sizeof(*children));
-    expect(children, "allocating");
+    allocate_children();
     for (long i = 0; i < count; i++) {
         children[i] = start_child(NULL);
         expect(waitid(P_PID, children[i], &(siginfo_t){ 0 },
@@ -197,7 +201,7 @@ static void take_records(void)
     }
 }
 
-static const GrowthCase cases[] = {
+const GrowthCase growth_cases[] = {
     { "map-anywhere", NULL, map_anywhere },
     { "map-scattered", NULL, map_scattered },
     { "map-beyond-holes", map_scattered, map_beyond_holes },
@@ -212,10 +216,5 @@ static const GrowthCase cases[] = {
     { "fork-processes", NULL, start_sleepers },
     { "kill-processes", start_sleepers, kill_sleepers },
     { "reap-processes", leave_records, take_records },
+    { NULL },
 };
-
-int main(int argc, char **argv)
-{
-    growth_run(argc, argv, cases, LENGTH_OF(cases));
-    return 0;
-}

@@ -1,5 +1,5 @@
 /*
- * Programs that count the instructions of some work on N things
+ * PROGRAM CASE N: prepares a case, and counts the instructions of its work
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -9,20 +9,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/bench/expect.h"
+#include "tests/bench/measure.h"
+
 long count;
 
-void growth_run(int argc, char **argv, const GrowthCase *cases, size_t length)
+int main(int argc, char **argv)
 {
-    expect(argc == 3, "usage: PROGRAM CASE N");
-    count = strtol(argv[2], NULL, 10);
-    for (size_t i = 0; i < length; i++) {
-        if (strcmp(argv[1], cases[i].name) == 0) {
-            if (cases[i].prepare) {
-                cases[i].prepare();
-            }
-            measure_instructions(cases[i].work);
-            return;
-        }
+    const GrowthCase *chosen = growth_cases;
+
+    count = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
+    expect(count > 0, "usage: PROGRAM CASE N");
+    while (chosen->name && strcmp(argv[1], chosen->name) != 0) {
+        chosen++;
     }
-    expect(false, "finding the case");
+    expect(chosen->name, "finding the case");
+    if (chosen->prepare) {
+        chosen->prepare();
+    }
+    measure_instructions(chosen->work);
+    return 0;
 }

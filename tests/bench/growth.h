@@ -1,21 +1,22 @@
 /*
  * Programs that count the instructions of some work on N things
  *
+ * Each only defines its cases, and growth.c has their main().
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #ifndef BENCH_GROWTH_H
 #define BENCH_GROWTH_H
 
-#include <stddef.h>
-
-#include "tests/bench/measure.h"
-
 typedef struct GrowthCase {
     const char *name;
     void (*prepare)(void); /* or NULL */
     void (*work)(void);
 } GrowthCase;
+
+/* The program's own. An entry without a name ends them. */
+extern const GrowthCase growth_cases[];
 
 /* N */
 extern long count;
@@ -27,8 +28,5 @@ static inline long scattered(long index)
 
     return index * prime % count;
 }
-
-/* Runs the case that the arguments, CASE N, name. */
-void growth_run(int argc, char **argv, const GrowthCase *cases, size_t length);
 
 #endif

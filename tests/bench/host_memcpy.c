@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "tests/bench/data.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/measure.h"
 
 #define PIPE_SIZE (64UL << 10)

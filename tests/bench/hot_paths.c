@@ -12,7 +12,8 @@
 
 #include "skerry/session.h"
 #include "tests/bench/data.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/echo.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/region.h"
 
 /* So far apart that the pager cannot serve two with one request */
@@ -25,11 +26,7 @@ static volatile char *fresh_memory;
 
 static void round_trip(void)
 {
-    unsigned long word = 1;
-
-    expect(send_gate_call(&echo.gate, &word, sizeof(word), &word, sizeof(word),
-                          NULL) == ERR_NONE,
-           "a round trip");
+    echo_round_trip(&echo.gate);
 }
 
 static void read_piece(void)
@@ -60,7 +57,7 @@ int main(int argc, char **argv)
     long times = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
 
     expect(times > 0, "usage: hot-paths TIMES");
-    expect(session_open(&echo, "echo", NULL) == ERR_NONE, "connecting");
+    expect_done(session_open(&echo, "echo", NULL), "connecting");
     region_repeat("round trip", round_trip, times);
 
     file = open("hot-paths.data", O_RDWR | O_CREAT | O_TRUNC, 0644);

@@ -7,11 +7,11 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/bench/measure.h"
-
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+
+#include "tests/bench/expect.h"
 
 #define SIZE (1UL << 30)
 #define PIECES 128

@@ -12,16 +12,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "tests/bench/expect.h"
+
 /* Warming up takes this share of the duration. */
 #define WARM_UP_SHARE 8
-
-void expect(bool condition, const char *step)
-{
-    if (!condition) {
-        fprintf(stderr, "failed: %s\n", step);
-        exit(EXIT_FAILURE);
-    }
-}
 
 static long nanoseconds(void)
 {
@@ -34,19 +28,6 @@ static long nanoseconds(void)
 static long milliseconds(void)
 {
     return nanoseconds() / 1000000;
-}
-
-/* A xorshift generator, which never reaches zero */
-int compute(unsigned long rounds)
-{
-    unsigned long state = 1;
-
-    while (rounds-- > 0) {
-        state ^= state << 13;
-        state ^= state >> 7;
-        state ^= state << 17;
-    }
-    return state == 0;
 }
 
 void measure_instructions(void (*work)(void))

@@ -9,8 +9,6 @@
 #ifndef BENCH_MEASURE_H
 #define BENCH_MEASURE_H
 
-#include <stdbool.h>
-
 /* Returns how many units of work it did: round trips, bytes. */
 typedef unsigned long Operation(void);
 
@@ -24,16 +22,10 @@ void measure(Operation *operation, const char *duration);
 void measure_start(void);
 void measure_stop(unsigned long units);
 
-/* Keeps the core busy, with about 12 instructions a round. Returns 0. */
-int compute(unsigned long rounds);
-
 /*
  * Prints the nanoseconds that `work` takes. With --seed 0 those are the
  * instructions of all cores, as long as they do not all sleep.
  */
 void measure_instructions(void (*work)(void));
-
-/* Ends the program unless a step went right. */
-void expect(bool condition, const char *step);
 
 #endif

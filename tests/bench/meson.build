@@ -10,79 +10,56 @@ static_musl = declare_dependency(
     ],
 )
 
-bench_programs = []
-foreach name, kind : {
-    'compute-twice': static_musl,
-    'count-calls': native,
-    'count-semaphores': native,
-    'counter-costs': native,
-    'echo-client': native,
-    'echo-server': native,
-    'fork-exec': static_musl,
-    'get-parent': static_musl,
-    'host-memcpy': host,
-    'large-program': static_musl,
-    'linux-init': static_musl,
-    'many-descriptors': static_musl,
-    'map-sparsely': static_musl,
-    'null-call': native,
-    'pipe-ping-pong': static_musl,
-    'run-workload': static_musl,
-    'share-core': native,
-    'small-program': static_musl,
-    'start-process': native,
-    'stat-file': static_musl,
-    'switch-costs': native,
-    'touch-pages': static_musl,
-}
-    bench_programs += executable(
-        name,
-        name.underscorify() + '.c',
-        'measure.c',
-        dependencies: kind,
-    )
-endforeach
-bench_programs += executable(
-    'hot-paths',
-    'hot_paths.c',
-    'measure.c',
-    'region.c',
-    dependencies: native,
-)
-foreach name, kind : {
-    'grow-files': static_musl,
-    'grow-objects': native,
-    'grow-process': static_musl,
-}
-    bench_programs += executable(
-        name,
-        name.underscorify() + '.c',
-        'growth.c',
-        'measure.c',
-        dependencies: kind,
-    )
-endforeach
-bench_programs += executable(
-    'run-chain',
-    'run_chain.c',
-    'assist_chain.c',
-    'measure.c',
-    dependencies: native,
-)
-bench_programs += executable(
-    'transfer',
-    'transfer.c',
-    'data.c',
-    'measure.c',
-    dependencies: static_musl,
-)
-bench_programs += executable(
-    'bare-cores',
-    'bare_cores.c',
+bench_support = declare_dependency(sources: ['expect.c', 'measure.c'])
+bench_host = [host, bench_support]
+bench_musl = [static_musl, bench_support]
+bench_native = [native, bench_support]
+bench_bare = declare_dependency(
     dependencies: freestanding,
     link_with: util_freestanding,
     link_args: '-Wl,--entry=entry',
 )
+
+# Each program's kind, and any sources beside the one of its name
+bench_programs = []
+foreach name, program : {
+    'bare-cores': [bench_bare],
+    'compute-twice': [bench_musl],
+    'count-calls': [bench_native],
+    'count-semaphores': [bench_native],
+    'counter-costs': [bench_native],
+    'echo-client': [bench_native],
+    'echo-server': [bench_native],
+    'fork-exec': [bench_musl],
+    'get-parent': [bench_musl],
+    'grow-descriptors': [bench_musl, 'growth.c'],
+    'grow-files': [bench_musl, 'growth.c'],
+    'grow-objects': [bench_native, 'growth.c'],
+    'grow-process': [bench_musl, 'growth.c'],
+    'host-memcpy': [bench_host],
+    'hot-paths': [bench_native, 'region.c'],
+    'large-program': [bench_musl],
+    'linux-init': [bench_musl],
+    'map-sparsely': [bench_musl],
+    'null-call': [bench_native],
+    'pipe-ping-pong': [bench_musl],
+    'run-chain': [bench_native, 'assist_chain.c'],
+    'run-workload': [bench_musl],
+    'share-core': [bench_native],
+    'small-program': [bench_musl],
+    'start-process': [bench_native],
+    'stat-file': [bench_musl],
+    'switch-costs': [bench_native],
+    'touch-pages': [bench_musl],
+    'transfer': [bench_musl, 'data.c'],
+}
+    bench_programs += executable(
+        name,
+        name.underscorify() + '.c',
+        program.get(1, []),
+        dependencies: program[0],
+    )
+endforeach
 bench_programs += custom_target(input: 'stack-calls.stk', kwargs: assemble_stack)
 subdir('paper')
 

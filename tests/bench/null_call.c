@@ -5,6 +5,7 @@
  */
 
 #include "skerry/syscall.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/measure.h"
 
 static unsigned long call_kernel(void)

@@ -4,9 +4,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/bench/measure.h"
-
 #include <unistd.h>
+
+#include "tests/bench/expect.h"
+#include "tests/bench/measure.h"
 
 enum {
     READ_END,

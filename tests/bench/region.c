@@ -1,24 +1,13 @@
 /*
- * For native benchmarks: regions of --stats, and calls that must succeed
+ * The regions of --stats, for native benchmarks
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include "tests/bench/region.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
-#include "skerry/syscall.h"
 #include "skerry/trace.h"
-
-void expect_done(Status status, const char *step)
-{
-    if (status != ERR_NONE) {
-        fprintf(stderr, "failed: %s: %s\n", step, status_text(status));
-        exit(EXIT_FAILURE);
-    }
-}
+#include "tests/bench/expect.h"
 
 void region_begin(const char *name)
 {

@@ -1,5 +1,5 @@
 /*
- * For native benchmarks: regions of --stats, and calls that must succeed
+ * The regions of --stats, for native benchmarks
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -7,17 +7,11 @@
 #ifndef BENCH_REGION_H
 #define BENCH_REGION_H
 
-#include "abi/error.h"
-
-/* Ends the program unless a step went right, and says why not. */
-void expect_done(Status status, const char *step);
-
 /* These end the program if they fail. */
 void region_begin(const char *name);
 void region_end(const char *name);
 
-/* Once more comes first, to activate gates and bring in code, and is left out.
- */
+/* One more comes before the region, to activate gates and bring in code. */
 void region_repeat(const char *name, void (*operation)(void), long times);
 
 #endif

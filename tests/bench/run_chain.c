@@ -21,7 +21,7 @@
 #include "skerry/schedule.h"
 #include "skerry/trace.h"
 #include "skerry/vfs.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/expect.h"
 #include "util/macros.h"
 
 #define USAGE "usage: run-chain VARIANT REGION INPUT OUTPUT[,...] STAGE..."
@@ -165,9 +165,6 @@ static Status run_chains(const Variant *variant, char **arguments)
 int main(int argc, char **argv)
 {
     expect(argc > FIRST_STAGE && find_variant(argv[1]), USAGE);
-
-    Status status = run_chains(find_variant(argv[1]), argv);
-
-    expect(status == ERR_NONE, status_text(status));
+    expect_done(run_chains(find_variant(argv[1]), argv), "running the chains");
     return 0;
 }

@@ -9,8 +9,6 @@
 
 #define _GNU_SOURCE
 
-#include "tests/bench/measure.h"
-
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +16,9 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "tests/bench/expect.h"
+#include "tests/bench/measure.h"
 
 static const char *directory_of(unsigned long run)
 {

@@ -8,26 +8,18 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/bench/measure.h"
-
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
-#include "skerry/syscall.h"
+#include "skerry/clock.h"
+#include "skerry/schedule.h"
 #include "skerry/vpe.h"
+#include "tests/bench/compute.h"
+#include "tests/bench/expect.h"
 
 #define PROGRAMS 2
 
 static unsigned long rounds;
-
-static uint64_t nanoseconds(void)
-{
-    struct timespec now;
-
-    expect(clock_gettime(CLOCK_MONOTONIC, &now) == 0, "reading the clock");
-    return now.tv_sec * 1000000000UL + now.tv_nsec;
-}
 
 static int run_rounds(void *argument)
 {
@@ -51,9 +43,7 @@ static uint64_t count_switches(const Vpe *vpe)
 {
     ScheduleInfo info;
 
-    expect(SYSCALL_QUERY(inspect_schedule, &info, .vpe = vpe->selector) ==
-               ERR_NONE,
-           "counting switches");
+    expect_done(schedule_inspect(vpe->selector, &info), "counting switches");
     return info.switches;
 }
 
@@ -66,7 +56,7 @@ static void run(const char *name, bool is_at_once)
         prepare(&vpes[i]);
     }
 
-    uint64_t begin = nanoseconds();
+    uint64_t begin = clock_now();
 
     for (unsigned i = 0; i < PROGRAMS; i++) {
         expect(vpe_start(&vpes[i]) == ERR_NONE, "starting a program");
@@ -78,7 +68,7 @@ static void run(const char *name, bool is_at_once)
         await(&vpes[i]);
     }
 
-    uint64_t duration = nanoseconds() - begin;
+    uint64_t duration = clock_now() - begin;
 
     for (unsigned i = 0; i < PROGRAMS; i++) {
         switches += count_switches(&vpes[i]);

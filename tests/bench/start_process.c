@@ -7,10 +7,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/bench/measure.h"
-
 #include "skerry/process.h"
 #include "skerry/vfs.h"
+#include "tests/bench/expect.h"
+#include "tests/bench/measure.h"
 
 static char **arguments;
 

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/bench/expect.h"
 #include "tests/bench/measure.h"
 
 #define DIRECTORY "/home/stat-file.directory"

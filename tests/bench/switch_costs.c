@@ -8,8 +8,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/bench/measure.h"
-
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,6 +17,8 @@
 #include "skerry/gate.h"
 #include "skerry/syscall.h"
 #include "skerry/vpe.h"
+#include "tests/bench/echo.h"
+#include "tests/bench/expect.h"
 #include "util/macros.h"
 
 #define MOST_VPES 12
@@ -55,12 +55,7 @@ static void yield(void)
 static void call_each(void)
 {
     for (unsigned i = 0; i < partner_count; i++) {
-        unsigned answer;
-
-        expect(send_gate_call(&partners[i].gate, &i, sizeof(i), &answer,
-                              sizeof(answer), NULL) == ERR_NONE &&
-                   answer == i,
-               "a round trip");
+        echo_round_trip(&partners[i].gate);
     }
 }
 
@@ -71,31 +66,20 @@ static int keep_yielding(void *unused)
     return 1;
 }
 
-static int keep_answering(void *argument)
+static Status partner_start(Partner *partner, VpeFunction *role)
 {
-    Partner *self = argument;
-    Message message;
-
-    while (receive_gate_receive(&self->requests, &message, 0) == ERR_NONE &&
-           message_reply(&message, message.data, message.size) == ERR_NONE) {
-    }
-    return 1;
+    TRY(receive_gate_create(&partner->requests, 1, sizeof(EchoWord)));
+    TRY(send_gate_create(&partner->gate, &partner->requests, 0, 1));
+    TRY(vpe_create(&partner->vpe, "partner", SEL_QUOTA, NULL));
+    TRY(vpe_delegate(&partner->vpe, partner->requests.selector, RIGHTS_ALL));
+    return vpe_run(&partner->vpe, role, &partner->requests);
 }
 
 static void add_partners(unsigned vpes, VpeFunction *role)
 {
     for (; partner_count < vpes - 1; partner_count++) {
-        Partner *partner = &partners[partner_count];
-
-        expect(receive_gate_create(&partner->requests, 1, 8) == ERR_NONE &&
-                   send_gate_create(&partner->gate, &partner->requests, 0, 1) ==
-                       ERR_NONE &&
-                   vpe_create(&partner->vpe, "partner", SEL_QUOTA, NULL) ==
-                       ERR_NONE &&
-                   vpe_delegate(&partner->vpe, partner->requests.selector,
-                                RIGHTS_ALL) == ERR_NONE &&
-                   vpe_run(&partner->vpe, role, partner) == ERR_NONE,
-               "starting a partner");
+        expect_done(partner_start(&partners[partner_count], role),
+                    "starting a partner");
     }
 }
 
@@ -138,7 +122,7 @@ int main(int argc, char **argv)
     }
     remove_partners();
     for (unsigned i = 0; i < LENGTH_OF(crowds); i++) {
-        add_partners(crowds[i], keep_answering);
+        add_partners(crowds[i], echo_answer);
         report("round-trip", call_each, partner_count);
     }
     remove_partners();

@@ -6,10 +6,11 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "tests/bench/measure.h"
-
 #include <stddef.h>
 #include <sys/mman.h>
+
+#include "tests/bench/expect.h"
+#include "tests/bench/measure.h"
 
 #define PAGE_SIZE 4096UL
 #define SIZE (16UL << 20)

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "tests/bench/data.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/measure.h"
 
 #define SOURCE "transfer.data"

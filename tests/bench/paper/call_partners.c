@@ -15,11 +15,10 @@
 #include "skerry/capability.h"
 #include "skerry/offload.h"
 #include "skerry/syscall.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/echo.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/region.h"
 #include "util/macros.h"
-
-#define USAGE "usage: call-partners TIMES"
 
 typedef struct Partner {
     Vpe vpe;
@@ -92,35 +91,16 @@ static void request_call(Partner *partner)
 
 /* Type C: a core, which sends a word back */
 
-static int core_answer(void *argument)
-{
-    Partner *self = argument;
-    Message message;
-
-    while (receive_gate_receive(&self->requests, &message, NO_TIME_LIMIT) ==
-               ERR_NONE &&
-           message_reply(&message, message.data, message.size) == ERR_NONE) {
-    }
-    return 1;
-}
-
 static Status core_start(Partner *partner, const char *group)
 {
-    TRY(partner_create(partner, group, 1, sizeof(unsigned long)));
+    TRY(partner_create(partner, group, 1, sizeof(EchoWord)));
     TRY(vpe_delegate(&partner->vpe, partner->requests.selector, RIGHTS_ALL));
-    return vpe_run(&partner->vpe, core_answer, partner);
+    return vpe_run(&partner->vpe, echo_answer, &partner->requests);
 }
 
 static void core_call(Partner *partner)
 {
-    static unsigned long sent;
-    unsigned long answer;
-
-    sent++;
-    expect_done(send_gate_call(&partner->gate, &sent, sizeof(sent), &answer,
-                               sizeof(answer), NULL),
-                "calling a core");
-    expect(answer == sent, "getting the word back");
+    echo_round_trip(&partner->gate);
 }
 
 static void call_in_turns(const char *region, const PeType *type,
@@ -154,7 +134,7 @@ int main(int argc, char **argv)
     static Partner partners[LENGTH_OF(settings)][2];
 
     times = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
-    expect(times > 0, USAGE);
+    expect(times > 0, "usage: call-partners TIMES");
     for (unsigned i = 0; i < LENGTH_OF(settings); i++) {
         const PeType *type = settings[i].type;
 

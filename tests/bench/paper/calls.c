@@ -8,7 +8,8 @@
 
 #include "skerry/session.h"
 #include "skerry/syscall.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/echo.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/region.h"
 
 static Session echo;
@@ -20,14 +21,7 @@ static void system_call(void)
 
 static void round_trip(void)
 {
-    static unsigned long sent;
-    unsigned long answer;
-
-    sent++;
-    expect(send_gate_call(&echo.gate, &sent, sizeof(sent), &answer,
-                          sizeof(answer), NULL) == ERR_NONE &&
-               answer == sent,
-           "a round trip");
+    echo_round_trip(&echo.gate);
 }
 
 int main(int argc, char **argv)
@@ -35,7 +29,7 @@ int main(int argc, char **argv)
     long times = argc == 2 ? strtol(argv[1], NULL, 10) : 0;
 
     expect(times > 0, "usage: calls TIMES");
-    expect(session_open(&echo, "echo", NULL) == ERR_NONE, "connecting");
+    expect_done(session_open(&echo, "echo", NULL), "connecting");
     region_repeat("system call", system_call, times);
     region_repeat("round trip", round_trip, times);
     return 0;

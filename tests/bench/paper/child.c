@@ -9,7 +9,7 @@
 #include "skerry/capability.h"
 #include "skerry/pipe.h"
 #include "skerry/vfs.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/region.h"
 #include "util/macros.h"
 

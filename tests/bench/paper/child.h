@@ -16,8 +16,8 @@ void child_await(Vpe *child);
 
 /*
  * Runs clones named "writer" and "reader", with a new pipe from the one's
- * standard output to the other's standard input. The region
- * lasts from their start until both are gone.
+ * standard output to the other's standard input. The region lasts from their
+ * start until both are gone.
  */
 void children_pipe(const char *region, const Placement *placement,
                    VpeFunction *writer, VpeFunction *reader);

@@ -2,7 +2,7 @@
 paper_support = static_library(
     'paper',
     '../data.c',
-    '../measure.c',
+    '../expect.c',
     '../region.c',
     'child.c',
     dependencies: native.partial_dependency(
@@ -12,27 +12,23 @@ paper_support = static_library(
     ),
 )
 
-foreach name : [
-    'call-partners',
-    'calls',
-    'move-data',
-    'page-costs',
-    'pipe-pairs',
-    'together',
-]
+# Each program's source, and any flag for it
+foreach name, program : {
+    'call-partners': ['call_partners.c'],
+    'calls': ['calls.c'],
+    'move-data': ['move_data.c'],
+    'page-costs': ['page_costs.c'],
+    'pipe-pairs': ['pipe_pairs.c'],
+    'start-child-0': ['start_child.c', '-DDATA_MIB=0'],
+    'start-child-2': ['start_child.c', '-DDATA_MIB=2'],
+    'start-child-4': ['start_child.c', '-DDATA_MIB=4'],
+    'start-child-8': ['start_child.c', '-DDATA_MIB=8'],
+    'together': ['together.c'],
+}
     bench_programs += executable(
         name,
-        name.underscorify() + '.c',
-        link_with: paper_support,
-        dependencies: native,
-    )
-endforeach
-
-foreach mebibytes : ['0', '2', '4', '8']
-    bench_programs += executable(
-        'start-child-' + mebibytes,
-        'start_child.c',
-        c_args: '-DDATA_MIB=' + mebibytes,
+        program[0],
+        c_args: program.get(1, []),
         link_with: paper_support,
         dependencies: native,
     )

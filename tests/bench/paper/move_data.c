@@ -16,7 +16,7 @@
 
 #include "abi/disk.h"
 #include "tests/bench/data.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/paper/child.h"
 #include "tests/bench/region.h"
 

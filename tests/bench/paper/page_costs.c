@@ -15,7 +15,7 @@
 #include "abi/layout.h"
 #include "skerry/capability.h"
 #include "skerry/offload.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/region.h"
 #include "util/macros.h"
 

@@ -14,9 +14,8 @@
 #include <unistd.h>
 
 #include "tests/bench/data.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/paper/child.h"
-#include "tests/bench/region.h"
 #include "util/macros.h"
 
 #define FILE_NAME "random"

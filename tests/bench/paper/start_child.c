@@ -9,7 +9,7 @@
 
 #include "abi/layout.h"
 #include "skerry/capability.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/expect.h"
 #include "tests/bench/paper/child.h"
 #include "tests/bench/region.h"
 

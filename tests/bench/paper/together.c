@@ -25,7 +25,7 @@
 #include "skerry/syscall.h"
 #include "skerry/trace.h"
 #include "skerry/vfs.h"
-#include "tests/bench/measure.h"
+#include "tests/bench/expect.h"
 #include "util/macros.h"
 
 #define REFERENCE "/home/work/reference"
@@ -289,9 +289,6 @@ int main(int argc, char **argv)
     split_commands(argv + 5);
     expect(nftw(REFERENCE, add_product, 4, FTW_PHYS) == 0 && product_count > 0,
            "reading the reference");
-
-    Status status = run(argv[1], argv[3]);
-
-    expect(status == ERR_NONE, status_text(status));
+    expect_done(run(argv[1], argv[3]), "running the instances");
     return 0;
 }

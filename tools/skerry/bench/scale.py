@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """What ten times as much of a thing costs, in instructions under `--seed 0`.
 
-`PROGRAM CASE N`, of tests/bench/, prepares N things and hands the work on them
-to `measure_instructions`.
+`PROGRAM CASE N`, of tests/bench/, prepares N things and counts the work on them.
+growth.h there says how to add a case.
 """
 
 import json
@@ -62,15 +62,15 @@ FILES = [
 
 # Pipes and descriptors
 DESCRIPTORS = [
-    Growth("many-descriptors", "pipes", 500),
-    Growth("many-descriptors", "duplicates", 1000),
-    Growth("many-descriptors", "polled-pipes", 500),
-    Growth("many-descriptors", "inherited-pipes", 500),
-    Growth("many-descriptors", "shell-variables", 1000),
-    Growth("many-descriptors", "polling-processes", 100, ("--cores=1",)),
-    Growth("many-descriptors", "named-pipe-readers", 100, ("--cores=1",)),
-    Growth("many-descriptors", "sleeping-threads", 1000),
-    Growth("many-descriptors", "reading-threads", 400),
+    Growth("grow-descriptors", "pipes", 500),
+    Growth("grow-descriptors", "duplicates", 1000),
+    Growth("grow-descriptors", "polled-pipes", 500),
+    Growth("grow-descriptors", "inherited-pipes", 500),
+    Growth("grow-descriptors", "shell-variables", 1000),
+    Growth("grow-descriptors", "polling-processes", 100, ("--cores=1",)),
+    Growth("grow-descriptors", "named-pipe-readers", 100, ("--cores=1",)),
+    Growth("grow-descriptors", "sleeping-threads", 1000),
+    Growth("grow-descriptors", "reading-threads", 400),
 ]
 
 # Capabilities, VPEs and mappings

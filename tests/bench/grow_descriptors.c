@@ -1,6 +1,6 @@
 /*
- * many-descriptors CASE N: the instructions of work on N pipes, descriptors or
- * waiters
+ * grow-descriptors CASE N: counts the instructions of work on N pipes,
+ * descriptors or waiters
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -12,13 +12,13 @@
 #include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "tests/bench/measure.h"
+#include "tests/bench/expect.h"
+#include "tests/bench/growth.h"
 #include "util/macros.h"
 
 #define MOST 1000
@@ -31,7 +31,6 @@ enum {
     WRITE_END
 };
 
-static long count;
 static int pipes[MOST][2];
 static int answers[2];
 static int named;
@@ -48,14 +47,11 @@ static void take(int descriptor)
     expect(read(descriptor, &(char){ 0 }, 1) == 1, "reading");
 }
 
-static void nothing(void)
-{
-}
-
 /* Descriptors */
 
 static void make_pipes(void)
 {
+    expect(count <= MOST, "finding room");
     for (long i = 0; i < count; i++) {
         expect(pipe(pipes[i]) == 0, "making a pipe");
     }
@@ -197,6 +193,7 @@ static void start_threads(void *(*body)(void *))
 {
     pthread_attr_t attributes;
 
+    expect(count <= MOST, "finding room");
     pthread_attr_init(&attributes);
     pthread_attr_setstacksize(&attributes, THREAD_STACK_SIZE);
     for (long i = 0; i < count; i++) {
@@ -246,13 +243,9 @@ static void start_listeners(void)
     start_threads(await_pipe);
 }
 
-static const struct {
-    const char *name;
-    void (*prepare)(void);
-    void (*work)(void);
-} cases[] = {
-    { "pipes", nothing, use_pipes },
-    { "duplicates", nothing, duplicate },
+const GrowthCase growth_cases[] = {
+    { "pipes", NULL, use_pipes },
+    { "duplicates", NULL, duplicate },
     { "polled-pipes", make_pipes, poll_pipes },
     { "inherited-pipes", prepare_heir, run_shell },
     { "shell-variables", prepare_variables, run_shell },
@@ -260,18 +253,5 @@ static const struct {
     { "named-pipe-readers", start_readers, ask_any },
     { "sleeping-threads", start_sleepers, post_each },
     { "reading-threads", start_listeners, ask_each },
+    { NULL },
 };
-
-int main(int argc, char **argv)
-{
-    count = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
-    for (size_t i = 0; count > 0 && count <= MOST && i < LENGTH_OF(cases);
-         i++) {
-        if (strcmp(argv[1], cases[i].name) == 0) {
-            cases[i].prepare();
-            measure_instructions(cases[i].work);
-            return 0;
-        }
-    }
-    expect(false, "usage: many-descriptors CASE N");
-}
