@@ -137,7 +137,7 @@ def test_the_kernel_hears_nothing_of_vpes_with_their_own_cores(build_dir: Path) 
     count = partial(counts.kernel_calls, build_dir / "tests/bench")
     assert count(round_trips=500) == 0
     # The count does see those that share a core.
-    assert count("--cores=1", round_trips=50) >= 50
+    assert count(round_trips=50, cores=1) >= 50
 
 
 def test_a_count_meets_its_target_up_to_the_limit() -> None:

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from . import seeded
 from .counts import Computation, share_core
 from .kinds import columns
-from .probes import output, skerry_run
 
 BANKS = (0, 2, 4, 8)
 ROUNDS = 100
@@ -26,13 +26,13 @@ class Cost:
     instructions: int
 
 
-def _board(banks: int) -> str:
-    return f"--set=pe.core.banks={banks}"
+def _board(banks: int) -> seeded.Settings:
+    """A VPE that sleeps gives up the core at once, or the clock would count a wait."""
+    return {"pe.core.banks": banks, "kernel.idle_delay": "1ns"}
 
 
 def _price_of_sharing(programs: Path, banks: int, rounds: int) -> Computation:
-    options = [_board(banks), f"--set=kernel.slice={SLICE}"]
-    in_turn, at_once = share_core(programs, rounds, *options)
+    in_turn, at_once = share_core(programs, rounds, SLICE, _board(banks))
     return Computation(*map(operator.sub, at_once, in_turn))
 
 
@@ -46,13 +46,15 @@ def _preemption(programs: Path, banks: int) -> Cost:
     return Cost("preemption", 2, banks, round(instructions / switches))
 
 
-def costs(programs: Path, banks: int, rounds: int = ROUNDS) -> list[Cost]:
+def _costs(programs: Path, banks: int) -> list[Cost]:
     """Of all operations but a preemption."""
-    command = skerry_run(f"./switch-costs {rounds}", programs / "switch-costs")
-    # A partner that sleeps gives up the core at once, as a server does.
-    options = ["--seed=0", "--cores=1", "--set=kernel.idle_delay=1ns", _board(banks)]
-    text = output([*command, *options]).decode()
-    lines = map(str.split, text.splitlines())
+    result = seeded.run(
+        f"./switch-costs {ROUNDS}",
+        programs / "switch-costs",
+        cores=1,
+        settings=_board(banks),
+    )
+    lines = map(str.split, result.text.splitlines())
     return [Cost(name, int(vpes), banks, int(cost)) for name, vpes, cost in lines]
 
 
@@ -66,7 +68,7 @@ def bank_sweep(programs: Path) -> list[Cost]:
     return [
         cost
         for banks in BANKS
-        for cost in (_preemption(programs, banks), *costs(programs, banks))
+        for cost in (_preemption(programs, banks), *_costs(programs, banks))
     ]
 
 

@@ -5,7 +5,6 @@ All runs have `--seed 0`, and are exact. A chain's start-up is what it costs for
 one block, and that is taken off what it costs for the whole input.
 """
 
-import json
 import random
 import shlex
 import tempfile
@@ -13,15 +12,16 @@ from array import array
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 from pathlib import Path
 from string import ascii_lowercase, ascii_uppercase
 from typing import NamedTuple
 
 from ..errors import SkerryError
+from . import seeded
 from .kinds import columns
-from .probes import output, skerry_run
+from .seeded import Settings
 
 INPUT_SIZE = 4 << 20
 MAX_LENGTH = 8
@@ -61,9 +61,6 @@ class Cost(NamedTuple):
     instructions: int
     startup_instructions: int
     switches: int
-
-
-Board = dict[str, str | int]  # what `--set` changes
 
 
 @dataclass(frozen=True)
@@ -125,7 +122,7 @@ IMAGE_CHAIN = Chain(
 )
 
 
-def board_for(chain: Chain, link: str, copies: int = 1) -> Board:
+def board_for(chain: Chain, link: str, copies: int = 1) -> Settings:
     """A PE for each stage."""
     counts = Counter(stage.accelerator for stage in chain.stages)
     return {
@@ -163,31 +160,31 @@ def _check_results(cases: Sequence[Case], data: bytes, directory: Path) -> None:
 
 
 def run_cases(
-    programs: Path, cases: Sequence[Case], board: Board, size: int
+    programs: Path, cases: Sequence[Case], board: Settings, size: int
 ) -> list[Cost]:
     """Boot once, and run each case over the same `size` bytes."""
     data = cases[0].chain.make_input(size)
+    block = data[: cases[0].chain.stages[0].block_size]
     with tempfile.TemporaryDirectory(prefix="skerry-") as scratch:
-        whole, block, results, stats = (
-            Path(scratch, name) for name in ("input", "block", "results", "stats")
+        result = seeded.run(
+            _script(cases),
+            programs / "run-chain",
+            files={"input": data, "block": block},
+            get=[("results", Path(scratch, "results"))],
+            settings=board,
         )
-        whole.write_bytes(data)
-        block.write_bytes(data[: cases[0].chain.stages[0].block_size])
-        command = skerry_run(_script(cases), programs / "run-chain", whole, block)
-        options = ["--seed=0", f"--stats={stats}", f"--get=results:{results}"]
-        options += (f"--set={key}={value}" for key, value in board.items())
-        output([*command, *options])
         _check_results(cases, data, Path(scratch))
-        regions = json.loads(stats.read_bytes())["regions"]
 
     def cost(number: int) -> Cost:
-        start, whole = regions[f"{number}-start"], regions[f"{number}-whole"]
-        startup = start["total"]["instructions"]
+        start, whole = (
+            partial(result.count, region=f"{number}-{run}")
+            for run in ("start", "whole")
+        )
         return Cost(
-            whole["time_ns"] - start["time_ns"],
-            whole["total"]["instructions"] - startup,
-            startup,
-            whole["total"]["switches"] - start["total"]["switches"],
+            whole("time_ns") - start("time_ns"),
+            whole("instructions") - start("instructions"),
+            start("instructions"),
+            whole("switches") - start("switches"),
         )
 
     return [*map(cost, range(len(cases)))]

@@ -5,6 +5,7 @@ This file gathers the benchmarks, and runs those that are chosen. kinds.py has
 their kinds.
 """
 
+import gc
 import json
 from collections.abc import Iterator
 from functools import partial
@@ -108,6 +109,7 @@ def main(arguments: list[str]) -> int:
     options = parser.parse_intermixed_args(arguments)
     if options.paper and options.json:
         parser.error("--paper writes CSV files, and has no --json")
+    gc.enable()  # which the launcher does without; machines and plots leave cycles
     if options.paper:
         return evaluate(options.rows, options.output)
     if options.output is not None:

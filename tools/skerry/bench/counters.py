@@ -4,8 +4,8 @@
 from functools import cache, partial
 from pathlib import Path
 
+from . import seeded
 from .kinds import Count
-from .probes import output, skerry_run
 
 # The paper's best overhead, in clock ticks. It has no figure for a read.
 PAPER_OVERHEAD = 22
@@ -20,9 +20,7 @@ MOST = {
 
 @cache
 def _costs(programs: Path) -> dict[str, int]:
-    command = skerry_run("./counter-costs", programs / "counter-costs")
-    lines = output([*command, "--seed=0"]).decode().splitlines()
-    return {name: int(cost) for name, cost in map(str.split, lines)}
+    return seeded.figures(seeded.run("./counter-costs", programs / "counter-costs"))
 
 
 def _cost(programs: Path, name: str) -> int:

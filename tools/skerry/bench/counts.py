@@ -1,10 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""The benchmarks that count. They run under `--seed 0`, so one run is exact."""
+"""What sharing a core costs, and how little the kernel hears of those that do not."""
 
 from pathlib import Path
 from typing import NamedTuple
 
-from .probes import output, skerry_run
+from . import seeded
 
 # About 100 million instructions for each program
 COMPUTE_ROUNDS = 8_000_000
@@ -16,25 +16,42 @@ class Computation(NamedTuple):
     switches: int
 
 
+class Sharing(NamedTuple):
+    in_turn: Computation
+    at_once: Computation
+
+    @property
+    def overhead(self) -> float:
+        """How many percent more instructions the programs take at once."""
+        return 100 * (self.at_once.instructions / self.in_turn.instructions - 1)
+
+
 def share_core(
-    programs: Path, rounds: int, *more: str
-) -> tuple[Computation, Computation]:
+    programs: Path,
+    rounds: int,
+    time_slice: str = "1ms",
+    settings: seeded.Settings | None = None,
+) -> Sharing:
     """Run two programs on one core: one after the other, and at once."""
-    options = ["--seed=0", "--cores=1", "--set=kernel.slice=1ms", *more]
-    command = skerry_run(f"./share-core {rounds}", programs / "share-core")
-    lines = map(bytes.split, output([*command, *options]).splitlines())
+    result = seeded.run(
+        f"./share-core {rounds}",
+        programs / "share-core",
+        cores=1,
+        settings={"kernel.slice": time_slice, **(settings or {})},
+    )
+    lines = map(str.split, result.text.splitlines())
     ways = {name: Computation(*map(int, figures)) for name, *figures in lines}
-    return ways[b"in-turn"], ways[b"at-once"]
+    return Sharing(ways["in-turn"], ways["at-once"])
 
 
 def slicing_overhead(programs: Path) -> float:
-    """How many percent more instructions the programs take at once."""
-    in_turn, at_once = share_core(programs, COMPUTE_ROUNDS)
-    return 100 * (at_once.instructions / in_turn.instructions - 1)
+    return share_core(programs, COMPUTE_ROUNDS).overhead
 
 
-def kernel_calls(programs: Path, *options: str, round_trips: int = ROUND_TRIPS) -> int:
+def kernel_calls(
+    programs: Path, round_trips: int = ROUND_TRIPS, cores: int | None = None
+) -> int:
     """The calls and reports from a client and a server while they talk."""
     line = f"serve echo ./echo-server & with echo ./count-calls $! {round_trips}"
-    command = skerry_run(line, programs / "echo-server", programs / "count-calls")
-    return int(output([*command, "--seed=0", *options]))
+    both = programs / "echo-server", programs / "count-calls"
+    return int(seeded.run(line, *both, cores=cores).text)

@@ -110,6 +110,7 @@ def _started(command: Command, *, on_terminal: bool = False) -> Iterator[_Run]:
 
 
 def output(command: Command) -> bytes:
+    """Of a command that is not timed."""
     with _started(command) as run:
         run.allow(UNTIMED_LIMIT)
         return run.finish()

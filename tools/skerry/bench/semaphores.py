@@ -4,8 +4,8 @@
 from functools import cached_property, partial
 from pathlib import Path
 
+from . import seeded
 from .kinds import Count, columns
-from .probes import output, skerry_run
 
 SLOTS = {"software": 0, "unit": 256}
 
@@ -15,11 +15,13 @@ Costs = dict[str, dict[str, int]]
 
 class Semaphores:
     def __init__(self, programs: Path) -> None:
-        self._command = skerry_run("./count-semaphores", programs / "count-semaphores")
+        self._program = programs / "count-semaphores"
 
     def _count(self, slots: int) -> dict[str, int]:
-        text = output([*self._command, "--seed=0", f"--set=semaphores={slots}"])
-        return {name: int(n) for name, n in map(str.split, text.decode().splitlines())}
+        settings = {"semaphores": slots}
+        return seeded.figures(
+            seeded.run("./count-semaphores", self._program, settings=settings)
+        )
 
     @cached_property
     def costs(self) -> Costs:

@@ -41,13 +41,17 @@ FURNISH_LINUX = (
 )
 
 
-def _runner(workload: Workload, runs: int, applets: str = "/bin") -> str:
-    """The line that runs it in the directories work/1 and so on."""
-    stages = (
+def stage_words(workload: Workload, applets: str = "/bin") -> str:
+    """COMMAND [+ COMMAND], as the programs in tests/bench/ take a workload."""
+    return " + ".join(
         shlex.join([name if "/" in name else f"{applets}/{name}", *arguments])
         for name, *arguments in workload.stages
     )
-    command = f"../run-workload {runs} {' + '.join(stages)}"
+
+
+def _runner(workload: Workload, runs: int, applets: str = "/bin") -> str:
+    """The line that runs it in the directories work/1 and so on."""
+    command = f"../run-workload {runs} {stage_words(workload, applets)}"
     return f"rm -rf work && mkdir work && (cd work && {command})"
 
 

@@ -21,8 +21,10 @@ from ...checking.workloads import WORKLOADS
 from ...description import manifest
 from ...errors import SkerryError
 from ...paths import BUSYBOX
+from .. import seeded
 from ..probes import output
-from .lab import Lab, count
+from ..workloads import stage_words
+from .lab import Lab, paged_group
 
 BY_NAME = {each.name: each for each in WORKLOADS}
 PIPELINES = [name for name, each in BY_NAME.items() if len(each.stages) > 1]
@@ -72,7 +74,10 @@ class Load:
     at_once: int = 1  # instances that were seen to run after the last had started
 
     def each(self, counter: str, *vpes: str) -> float:
-        return count(self.region, counter, *vpes) / self.point.instances
+        """For one instance: the count of the VPEs of these names, or of all."""
+        named = (vpe[counter] for vpe in self.region["vpes"] if vpe["name"] in vpes)
+        total = sum(named) if vpes else self.region["total"][counter]
+        return float(total / self.point.instances)
 
     def _stages(self) -> list[float]:
         return sorted(self.each("instructions", name) for name in STAGES)
@@ -123,11 +128,10 @@ def _service(index: int) -> str:
     return f"files.{index}" if index else "files"
 
 
-def _manifest(servers: int) -> bytes:
-    """The default one with further file servers, and all on the system's PEs."""
-    lines = ['extends = "default"']
-    for program in manifest.load("default").programs:
-        lines.append(f'program.{program.name}.pe = "core"')
+def _manifest_lines(servers: int) -> list[str]:
+    """Further file servers, and all programs on the system's PEs."""
+    programs = manifest.load("default").programs
+    lines = [f'program.{program.name}.pe = "core"' for program in programs]
     for index in range(1, servers):
         keys = {
             "builtin": "fs",
@@ -139,7 +143,7 @@ def _manifest(servers: int) -> bytes:
             f"program.{_server(index)}.{key} = {json.dumps(value)}"
             for key, value in keys.items()
         )
-    return "\n".join(lines).encode()
+    return lines
 
 
 def _reference_script(name: str) -> str:
@@ -188,10 +192,7 @@ def _steps(name: str, points: Sequence[Point], group: str) -> Iterator[str]:
         yield "umount /mnt"
     yield f"sh -c {shlex.quote(_reference_script(name))}"
 
-    command = " + ".join(
-        shlex.join([program if "/" in program else f"/bin/{program}", *arguments])
-        for program, *arguments in workload.stages
-    )
+    command = stage_words(workload)
     yield "cd work/reference"
     for point in points:
         services = ",".join(map(_service, range(point.servers)))
@@ -206,38 +207,33 @@ def measure(lab: Lab, layout: Layout, points: Sequence[Point]) -> list[Load]:
     """Boot once. Each instance's files must be those of a run that the host's match."""
     names = list(dict.fromkeys(point.workload for point in points))
     group = "apps" if layout.application_pes else "core"
-    board = {
+    board: seeded.Settings = {
         "dram": "16GiB",
         "pe.core.count": layout.system_pes,
         "pe.small.count": 0,
         "pe.large.count": 0,
-        **{f"pe.{each}.kind": "paged" for each in ("apps", "driver")},
-        **{f"pe.{each}.memory": "8MiB" for each in ("apps", "driver")},
-        "pe.apps.count": layout.application_pes,
+        **paged_group("apps", layout.application_pes, "8MiB"),
+        **paged_group("driver", 1, "8MiB"),
         f"pe.{group}.link_delay": LINK_DELAYS[group],
     }
-    outcome = lab.run(
+    result = seeded.run(
         " && ".join(
             step
             for name in names
             for step in _steps(name, [p for p in points if p.workload == name], group)
         ),
-        "paper/together",
-        options=[
-            "--manifest={files}/servers.toml",
-            *(f"--set={key}={value}" for key, value in board.items()),
-        ],
-        files={
-            "servers.toml": _manifest(max(point.servers for point in points)),
-            **{f"{name}.inputs": _prepared()[name].inputs for name in names},
-        },
+        lab.programs / "paper/together",
+        files={f"{name}.inputs": _prepared()[name].inputs for name in names},
+        manifest_lines=_manifest_lines(max(point.servers for point in points)),
+        settings=board,
     )
     for name in names:
-        if _prepared()[name].digest not in outcome.text:
+        if _prepared()[name].digest not in result.text:
             raise SkerryError(f"{name}: the result is not the host's")
-    seen = dict(re.findall(r"(?m)^(\S+) (\d+)$", outcome.text))
+    seen = dict(re.findall(r"(?m)^(\S+) (\d+)$", result.text))
+    regions = result.stats["regions"]
     loads = [
-        Load(point, outcome.region(point.region), max(1, int(seen[point.region])))
+        Load(point, regions[point.region], max(1, int(seen[point.region])))
         for point in points
     ]
     for load in loads:

@@ -8,7 +8,7 @@ from statistics import mean
 
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
-from .lab import Lab, count
+from .lab import Lab
 from .offloads import WORKLOADS, offload, runs_of, span
 
 ALL = "all"
@@ -18,7 +18,7 @@ BATCHES = (1, 4, 16, 64, 256, ALL)
 def _run(lab: Lab, name: str) -> Iterator[Record]:
     batches = BATCHES[-2:] if lab.cut_down else BATCHES
     lines = {str(each): f"offload --batch {each} {{job}}{each}" for each in batches}
-    outcome, calls = offload(lab, name, lines)
+    result, calls = offload(name, lines)
     for batch in batches:
         runs = runs_of(calls[str(batch)])
         times = [(call.answered - call.sent) / 1e3 for call in runs]
@@ -29,7 +29,7 @@ def _run(lab: Lab, name: str) -> Iterator[Record]:
             "messages": len(runs),
             "mean": mean(times),
             "longest": max(times),
-            "instructions": count(outcome.region(str(batch)), "instructions"),
+            "instructions": result.count("instructions", region=str(batch)),
         }
 
 

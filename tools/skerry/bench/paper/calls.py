@@ -4,32 +4,32 @@
 from collections.abc import Iterator
 from functools import partial
 
+from .. import seeded
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
-from .lab import CORE_BOARDS, Lab, count
+from .lab import CORE_BOARDS, Lab
 
 TIMES = 1000
 
 
 def _run(lab: Lab, pe_type: str) -> Iterator[Record]:
-    outcome = lab.run(
+    result = seeded.run(
         f"serve echo ./echo-server & with echo ./calls {TIMES}",
-        "echo-server",
-        "paper/calls",
-        options=[f"--board={CORE_BOARDS[pe_type]}"],
+        lab.programs / "echo-server",
+        lab.programs / "paper/calls",
+        board=CORE_BOARDS[pe_type],
     )
     for operation in ("system call", "round trip"):
-        region = outcome.region(operation)
-        total = count(region, "instructions")
-        caller = count(region, "instructions", "calls")
+        count = partial(result.count, region=operation)
+        total, caller = count("instructions"), count("instructions", vpe="calls")
         yield {
             "operation": operation,
             "type": pe_type,
             "caller": round(caller / TIMES),
             "callee": round((total - caller) / TIMES),
             "instructions": round(total / TIMES),
-            "messages": round(count(region, "messages_sent") / TIMES),
-            "commands": round(count(region, "trapped_accesses") / TIMES),
+            "messages": round(count("messages_sent") / TIMES),
+            "commands": round(count("trapped_accesses") / TIMES),
         }
 
 

@@ -2,7 +2,6 @@
 """Runs the chosen experiments, and writes their data, their plots and the page."""
 
 import csv
-import gc
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -141,7 +140,6 @@ def evaluate(names: Sequence[str], output: str | None) -> int:
     packages.make_importable(requirements.PYTHON_PLOTS)
     lab = Lab(build.update("system", "bench-programs").directory)
 
-    gc.enable()  # a plot is full of cycles
     fresh = list(measure(lab, chosen))
     known |= {experiment.name: data for experiment, data in fresh}
     if fresh:

@@ -6,9 +6,11 @@ from functools import partial
 from itertools import pairwise
 
 from ...errors import SkerryError
+from ...result import Result
+from .. import seeded
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
-from .lab import CORE_BOARDS, Lab, count
+from .lab import CORE_BOARDS, Lab
 
 FILE_BLOCKS = 8192
 EXTENT_BLOCKS = (1, 2, 4, 8, 16, 32, 64, 128)
@@ -18,27 +20,30 @@ OPERATIONS = ("read", "write", "copy")
 VOLUME = "140MiB"
 
 
+def _costs(result: Result, operation: str) -> Record:
+    return {
+        "operation": operation,
+        "instructions": result.count("instructions", region=operation) / 1e6,
+        "messages": result.count("messages_sent", region=operation),
+    }
+
+
 def _fragmented(lab: Lab, blocks: int) -> Iterator[Record]:
-    outcome = lab.run(
+    result = seeded.run(
         f"./move-data files {blocks}",
-        "paper/move-data",
-        options=["--board=spm", f"--set=files.home={VOLUME}"],
+        lab.programs / "paper/move-data",
+        board="spm",
+        settings={"files.home": VOLUME},
     )
     # A read asks once for each extent, and a few times more to open and close.
     for read in ("read", "check"):
-        requests = count(outcome.region(read), "messages_sent", "move-data")
+        requests = result.count("messages_sent", vpe="move-data", region=read)
         if not 0.9 < requests / (FILE_BLOCKS / blocks) < 1.2:
             raise SkerryError(
                 f"{blocks}-block extents took {requests} requests to read"
             )
     for operation in OPERATIONS:
-        region = outcome.region(operation)
-        yield {
-            "blocks": blocks,
-            "operation": operation,
-            "instructions": count(region, "instructions") / 1e6,
-            "messages": count(region, "messages_sent"),
-        }
+        yield {"blocks": blocks, **_costs(result, operation)}
 
 
 def _fragmented_runs(lab: Lab) -> list[Run]:
@@ -109,19 +114,13 @@ FRAGMENTATION = Experiment(
 
 
 def _on_type(lab: Lab, pe_type: str) -> Iterator[Record]:
-    outcome = lab.run(
+    result = seeded.run(
         "./move-data files && ./move-data pipe",
-        "paper/move-data",
-        options=[f"--board={CORE_BOARDS[pe_type]}"],
+        lab.programs / "paper/move-data",
+        board=CORE_BOARDS[pe_type],
     )
     for operation in (*OPERATIONS, "pipe"):
-        region = outcome.region(operation)
-        yield {
-            "operation": operation,
-            "type": pe_type,
-            "instructions": count(region, "instructions") / 1e6,
-            "messages": count(region, "messages_sent"),
-        }
+        yield {"type": pe_type, **_costs(result, operation)}
 
 
 def _type_runs(lab: Lab) -> list[Run]:

@@ -9,6 +9,7 @@ from ..chains import IMAGE_CHAIN, LINK_DELAYS, TILE_SIZE, Case
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
 from .lab import Lab
+from .stream_chains import COST_COLUMNS, cost_record
 
 COPIES = (1, 2, 3, 4)
 VARIANTS = ("assisted", "direct")
@@ -29,9 +30,7 @@ def _run(lab: Lab, link: str) -> Iterator[Record]:
             "link": link,
             "variant": case.variant,
             "chains": case.copies,
-            "time": cost.time_ns / 1e6,
-            "instructions": cost.instructions,
-            "load": 100 * cost.instructions / cost.time_ns,
+            **cost_record(cost),
         }
 
 
@@ -98,9 +97,7 @@ EXPERIMENT = Experiment(
         "link": "Link",
         "variant": "Variant",
         "chains": "Chains",
-        "time": "Modelled time (ms)",
-        "instructions": "Instructions",
-        "load": "Load on the cores (%)",
+        **COST_COLUMNS,
     },
     runs=_runs,
     panels=tuple(

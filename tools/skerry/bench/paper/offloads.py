@@ -3,12 +3,13 @@
 
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...errors import SkerryError
-from .lab import Lab, Outcome
+from ...result import Result, StatusError
+from .. import seeded
 
 if TYPE_CHECKING:
     from ...checking.offload_jobs import Job
@@ -29,7 +30,7 @@ class Call(NamedTuple):
 
 
 class Offloads(NamedTuple):
-    outcome: Outcome
+    result: Result
     calls: dict[str, list[Call]]  # of each region, in the order of their answers
 
 
@@ -64,7 +65,7 @@ def _calls(trace: str) -> dict[str, list[Call]]:
 
 
 def offload(
-    lab: Lab, name: str, lines: Mapping[str, str], options: Iterable[str] = ()
+    name: str, lines: Mapping[str, str], settings: seeded.Settings | None = None
 ) -> Offloads:
     """Boot once, and run each shell line in a region of that name.
 
@@ -81,19 +82,21 @@ def offload(
 
     with tempfile.TemporaryDirectory(prefix="skerry-") as scratch:
         trace, results = Path(scratch, "trace"), Path(scratch, "results")
-        watching = [
-            f"--trace={trace}",
-            f"--trace-vpe={name}",
-            f"--get=results:{results}",
-        ]
-        outcome = lab.run("; ".join(steps), options=[*watching, *options], files=files)
+        result = seeded.run(
+            "; ".join(steps),
+            files=files,
+            settings=settings or {},
+            trace=trace,
+            trace_vpe=[name],
+            get=[("results", results)],
+        )
         wanted = 1 + sum(line.count("{job}") for line in lines.values())
         outputs = [file.read_bytes() for file in results.iterdir()]
         if len(outputs) != wanted:
-            raise SkerryError(f"{name}: a job has failed\n{outcome.text}")
+            raise StatusError(f"{name}: a job has failed", result)
         if not all(map(job.is_right, outputs)):
             raise SkerryError(f"{name}: an output is not NumPy's")
-        return Offloads(outcome, _calls(trace.read_text()))
+        return Offloads(result, _calls(trace.read_text()))
 
 
 def runs_of(calls: list[Call]) -> list[Call]:

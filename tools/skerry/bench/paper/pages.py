@@ -4,9 +4,11 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from ...result import Result
+from .. import seeded
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
-from .lab import Lab, Outcome, count
+from .lab import Lab, by_vpe
 
 TYPES = ("B", "C")
 MISS_PAGES = 16
@@ -14,22 +16,26 @@ FAULT_PAGES = 64
 MEMORIES = ("anonymous", "file")
 MAPPING_PAGES = (1, 4, FAULT_PAGES)
 
-Reader = Callable[[Outcome, str], Iterator[Record]]
+Reader = Callable[[Result, str], Iterator[Record]]
 
 
 def _run(lab: Lab, pe_type: str, read: Reader) -> Iterator[Record]:
-    return read(lab.run(f"./page-costs {pe_type}", "paper/page-costs"), pe_type)
+    result = seeded.run(f"./page-costs {pe_type}", lab.programs / "paper/page-costs")
+    return read(result, pe_type)
 
 
 def _runs(read: Reader, lab: Lab) -> list[Run]:
     return [partial(_run, lab, pe_type, read) for pe_type in TYPES]
 
 
-def _misses(outcome: Outcome, pe_type: str) -> Iterator[Record]:
+def _misses(result: Result, pe_type: str) -> Iterator[Record]:
     for frames in ("scattered", "contiguous"):
-        cold, warm = (outcome.region(f"{frames} {each}") for each in ("cold", "warm"))
+        cold, warm = (
+            partial(result.count, region=f"{frames} {each}")
+            for each in ("cold", "warm")
+        )
         instructions, commands = (
-            (count(cold, counter) - count(warm, counter)) / MISS_PAGES
+            (cold(counter) - warm(counter)) / MISS_PAGES
             for counter in ("instructions", "trapped_accesses")
         )
         yield {
@@ -79,20 +85,20 @@ MISSES = Experiment(
 )
 
 
-def _faults(outcome: Outcome, pe_type: str) -> Iterator[Record]:
+def _faults(result: Result, pe_type: str) -> Iterator[Record]:
     for memory in MEMORIES:
         for pages in MAPPING_PAGES:
-            region = outcome.region(f"{memory} {pages}")
-            instructions = partial(count, region, "instructions")
+            region = f"{memory} {pages}"
+            instructions = by_vpe(result, "instructions", region)
             yield {
                 "type": pe_type,
-                "mappings": f"{memory} {pages}",
-                "faults": count(region, "page_faults"),
-                "instructions": instructions() / FAULT_PAGES,
-                "program": instructions("page-costs") / FAULT_PAGES,
-                "pager": instructions("pager") / FAULT_PAGES,
-                "kernel": instructions("kernel") / FAULT_PAGES,
-                "files": instructions("fs") / FAULT_PAGES,
+                "mappings": region,
+                "faults": result.count("page_faults", region=region),
+                "instructions": instructions.total() / FAULT_PAGES,
+                "program": instructions["page-costs"] / FAULT_PAGES,
+                "pager": instructions["pager"] / FAULT_PAGES,
+                "kernel": instructions["kernel"] / FAULT_PAGES,
+                "files": instructions["fs"] / FAULT_PAGES,
             }
 
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
+from .. import seeded
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
-from .lab import Lab, count, paged_group
+from .lab import Lab, paged_group
 
 SIZES = (512, 1024, 2048, 4096)  # KiB
 LARGEST = SIZES[-1]
@@ -32,30 +33,26 @@ LAYOUTS = [OWN, SERVERS, TWO, ONE]
 def _run(lab: Lab, layout: Layout) -> Iterator[Record]:
     sizes = SIZES[:1] if lab.cut_down else SIZES
     group = "servers" if layout.server_cores else "work"
-    manifest = 'extends = "default"\n' + "".join(
-        f'program.{server}.pe = "{group}"\n' for server in ("fs", "pager", "pipe")
-    )
-    outcome = lab.run(
+    result = seeded.run(
         f"./pipe-pairs work {' '.join(map(str, sizes))}",
-        "paper/pipe-pairs",
-        options=[
-            *paged_group("work", layout.cores),
-            *paged_group("servers", layout.server_cores),
-            "--manifest={files}/pairs.toml",
+        lab.programs / "paper/pipe-pairs",
+        settings=paged_group("work", layout.cores)
+        | paged_group("servers", layout.server_cores),
+        manifest_lines=[
+            f'program.{server}.pe = "{group}"' for server in ("fs", "pager", "pipe")
         ],
-        files={"pairs.toml": manifest.encode()},
     )
     for pair in PAIRS:
         for size in sizes:
-            region = outcome.region(f"{pair} {size}")
-            total = count(region, "instructions")
+            count = partial(result.count, region=f"{pair} {size}")
+            total = count("instructions")
             yield {
                 "cores": layout.name,
                 "pair": pair,
                 "size": size,
                 "instructions": total / 1e6,
-                "kernel": 100 * count(region, "instructions", "kernel") / total,
-                "switches": count(region, "switches"),
+                "kernel": 100 * count("instructions", vpe="kernel") / total,
+                "switches": count("switches"),
             }
 
 

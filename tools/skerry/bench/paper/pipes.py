@@ -7,51 +7,50 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from .. import seeded
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
-from .lab import Lab, count
+from .lab import Lab
 
 PIECES = 4096  # of 8 KiB
 DELAYS = (0, 100, 500, 1000)  # ns
 
-MANIFESTS = {
-    "DRAM": b'extends = "default"',
-    "scratchpad": b'extends = "default"\nprogram.pipe.arguments = ["spm"]',
-}
+# What each adds to the manifest
+RINGS = {"DRAM": [], "scratchpad": ['program.pipe.arguments = ["spm"]']}
 
 
 def _run(lab: Lab, ring: str, delay: int) -> Iterator[Record]:
     with tempfile.TemporaryDirectory(prefix="skerry-") as scratch:
         trace = Path(scratch, "trace")
-        region = lab.run(
+        result = seeded.run(
             "./move-data pipe",
-            "paper/move-data",
-            options=[
-                *("--board=spm", f"--set=pe.core.link_delay={delay}ns"),
-                *(f"--trace={trace}", "--trace-kind=transfer"),
-                *("--trace-vpe=writer", "--trace-vpe=reader"),
-                "--manifest={files}/pipes.toml",
-            ],
-            files={"pipes.toml": MANIFESTS[ring]},
-        ).region("pipe")
+            lab.programs / "paper/move-data",
+            board="spm",
+            settings={"pe.core.link_delay": f"{delay}ns"},
+            manifest_lines=RINGS[ring],
+            trace=trace,
+            trace_kind=["transfer"],
+            trace_vpe=["writer", "reader"],
+        )
         sizes = re.findall(r"-> dram: (?:read|write) bytes=(\d+)", trace.read_text())
+    count = partial(result.count, region="pipe")
     yield {
         "ring": ring,
         "delay": delay,
-        "time": region["time_ns"] / 1e6,
-        "instructions": count(region, "instructions") / 1e6,
-        "requests": count(region, "messages_received", "pipe"),
+        "time": count("time_ns") / 1e6,
+        "instructions": count("instructions") / 1e6,
+        "requests": count("messages_received", vpe="pipe"),
         "dram": sum(map(int, sizes)) / 2**20,
     }
 
 
 def _runs(lab: Lab) -> list[Run]:
     delays = DELAYS[-1:] if lab.cut_down else DELAYS
-    return [partial(_run, lab, ring, delay) for ring in MANIFESTS for delay in delays]
+    return [partial(_run, lab, ring, delay) for ring in RINGS for delay in delays]
 
 
 def _saving(data: Data, delay: int) -> float:
-    dram, scratchpad = (data.number("time", ring=r, delay=delay) for r in MANIFESTS)
+    dram, scratchpad = (data.number("time", ring=r, delay=delay) for r in RINGS)
     return 1 - scratchpad / dram
 
 

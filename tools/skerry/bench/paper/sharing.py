@@ -6,11 +6,12 @@ from functools import partial
 from typing import NamedTuple
 
 from .. import chains
-from ..chains import IMAGE_CHAIN, LINK_DELAYS, Board, Case, Chain
+from ..chains import IMAGE_CHAIN, LINK_DELAYS, Case, Chain
+from ..seeded import Settings
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
 from .image_chains import COPIES, image_size
-from .lab import Lab, count
+from .lab import Lab
 from .offloads import WORKLOADS, offload, span
 
 SLICES_MS = (1, 2, 4)
@@ -52,7 +53,7 @@ def _on_set(size: int) -> Chain:
 
 def _streams(lab: Lab, link: str, slice_ms: int) -> Iterator[Record]:
     sizes = [2] if lab.cut_down else COPIES
-    board: Board = {"kernel.slice": f"{slice_ms}ms"}
+    board: Settings = {"kernel.slice": f"{slice_ms}ms"}
     for size in sizes:
         board |= chains.board_for(_on_set(size), link, size)
         for logic, cost in TILE_COSTS_NS.items():
@@ -65,18 +66,17 @@ def _streams(lab: Lab, link: str, slice_ms: int) -> Iterator[Record]:
         yield _record(link, f"{size} x image", slice_ms, alone, both)
 
 
-def _requests(lab: Lab, name: str, slice_ms: int) -> Iterator[Record]:
-    outcome, calls = offload(
-        lab,
+def _requests(name: str, slice_ms: int) -> Iterator[Record]:
+    result, calls = offload(
         name,
         {"alone": "offload {job}a", "both": "offload {job}b & offload {job}c; wait"},
-        [f"--set=kernel.slice={slice_ms}ms", f"--set=pe.{name}.cost={STEP_COST}"],
+        {"kernel.slice": f"{slice_ms}ms", f"pe.{name}.cost": STEP_COST},
     )
     alone, both = (
         Usage(
             span(calls[region]),
-            count(outcome.region(region), "instructions"),
-            count(outcome.region(region), "switches", name),
+            result.count("instructions", region=region),
+            result.count("switches", vpe=name, region=region),
         )
         for region in ("alone", "both")
     )
@@ -85,10 +85,10 @@ def _requests(lab: Lab, name: str, slice_ms: int) -> Iterator[Record]:
 
 def _runs(lab: Lab) -> list[Run]:
     if lab.cut_down:
-        return [partial(_streams, lab, "PCIe", 1), partial(_requests, lab, "spmv", 1)]
+        return [partial(_streams, lab, "PCIe", 1), partial(_requests, "spmv", 1)]
     return [
         *(partial(_streams, lab, link, ms) for link in LINK_DELAYS for ms in SLICES_MS),
-        *(partial(_requests, lab, name, ms) for name in WORKLOADS for ms in SLICES_MS),
+        *(partial(_requests, name, ms) for name in WORKLOADS for ms in SLICES_MS),
     ]
 
 

@@ -15,13 +15,11 @@ ROUNDS = 4_000_000
 
 def _run(lab: Lab, length: int) -> Iterator[Record]:
     rounds = ROUNDS // 10 if lab.cut_down else ROUNDS
-    in_turn, at_once = share_core(
-        lab.programs, rounds, f"--set=kernel.slice={length}us"
-    )
+    sharing = share_core(lab.programs, rounds, f"{length}us")
     yield {
         "slice": length,
-        "overhead": 100 * (at_once.instructions / in_turn.instructions - 1),
-        "switches": at_once.switches - in_turn.switches,
+        "overhead": sharing.overhead,
+        "switches": sharing.at_once.switches - sharing.in_turn.switches,
     }
 
 

@@ -4,25 +4,26 @@
 from collections.abc import Iterator
 from functools import partial
 
+from .. import seeded
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
-from .lab import CORE_BOARDS, Lab, count
+from .lab import CORE_BOARDS, Lab
 
 SIZES = (0, 2, 4, 8)  # MiB; tests/bench/paper/meson.build has a program for each
 
 
 def _run(lab: Lab, pe_type: str, size: int) -> Iterator[Record]:
     program = f"start-child-{size}"
-    outcome = lab.run(
-        f"./{program}", f"paper/{program}", options=[f"--board={CORE_BOARDS[pe_type]}"]
+    result = seeded.run(
+        f"./{program}", lab.programs / "paper" / program, board=CORE_BOARDS[pe_type]
     )
     for call in ("vpe_run", "vpe_exec"):
-        region = outcome.region(call)
-        moved = count(region, "bytes_read") + count(region, "bytes_written")
+        count = partial(result.count, region=call)
+        moved = count("bytes_read") + count("bytes_written")
         yield {
             "start": f"{call} on {pe_type}",
             "size": size,
-            "instructions": count(region, "instructions") / 1e3,
+            "instructions": count("instructions") / 1e3,
             "moved": moved / 2**20,
         }
 

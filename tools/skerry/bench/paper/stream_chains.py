@@ -5,13 +5,27 @@ from collections.abc import Iterator
 from functools import partial
 
 from .. import chains
-from ..chains import MAX_LENGTH, ROT13_BLOCK, VARIANTS, Case
+from ..chains import MAX_LENGTH, ROT13_BLOCK, VARIANTS, Case, Cost
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Run, Table, Trend
 from .lab import Lab
 
 SPEEDS = (0.5, 1, 2, 4)  # GB/s, which is bytes in a nanosecond
 SLOWEST, FASTEST = SPEEDS[0], SPEEDS[-1]
+
+COST_COLUMNS = {
+    "time": "Modelled time (ms)",
+    "instructions": "Instructions",
+    "load": "Load on the cores (%)",
+}
+
+
+def cost_record(cost: Cost) -> Record:
+    return {
+        "time": cost.time_ns / 1e6,
+        "instructions": cost.instructions,
+        "load": 100 * cost.instructions / cost.time_ns,
+    }
 
 
 def _run(lab: Lab, speed: float) -> Iterator[Record]:
@@ -26,9 +40,7 @@ def _run(lab: Lab, speed: float) -> Iterator[Record]:
             "speed": speed,
             "length": len(case.chain.stages),
             "variant": case.variant,
-            "time": cost.time_ns / 1e6,
-            "instructions": cost.instructions,
-            "load": 100 * cost.instructions / cost.time_ns,
+            **cost_record(cost),
         }
 
 
@@ -95,9 +107,7 @@ EXPERIMENT = Experiment(
         "speed": "Speed (GB/s)",
         "length": "Accelerators",
         "variant": "Variant",
-        "time": "Modelled time (ms)",
-        "instructions": "Instructions",
-        "load": "Load on the cores (%)",
+        **COST_COLUMNS,
     },
     runs=_runs,
     panels=tuple(

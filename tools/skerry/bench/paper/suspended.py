@@ -4,9 +4,10 @@
 from collections.abc import Iterator
 from functools import partial
 
+from .. import seeded
 from .data import Data, Record
 from .experiment import Experiment, Finding, Panel, Table, Trend
-from .lab import Lab, count, paged_group
+from .lab import Lab, by_vpe, paged_group
 
 TIMES = 1000
 TYPES = ("A", "B", "C")
@@ -17,22 +18,22 @@ SETTINGS = [
 
 
 def _run(lab: Lab) -> Iterator[Record]:
-    outcome = lab.run(
+    result = seeded.run(
         f"@caller ./call-partners {TIMES}",
-        "paper/call-partners",
-        options=[*paged_group("caller", 1), *paged_group("partner", 1)],
+        lab.programs / "paper/call-partners",
+        settings=paged_group("caller", 1) | paged_group("partner", 1),
     )
     for setting in SETTINGS:
-        region = outcome.region(setting)
-        total = count(region, "instructions")
-        kernel = count(region, "instructions", "kernel")
+        count = partial(result.count, region=setting)
+        total = count("instructions")
+        kernel = by_vpe(result, "instructions", setting)["kernel"]
         yield {
             "partner": setting,
             "instructions": round(total / TIMES),
             "kernel": round(kernel / TIMES),
             "user": round((total - kernel) / TIMES),
-            "switches": round(count(region, "switches") / TIMES),
-            "time": region["time_ns"] / TIMES / 1e3,
+            "switches": round(count("switches") / TIMES),
+            "time": count("time_ns") / TIMES / 1e3,
         }
 
 
