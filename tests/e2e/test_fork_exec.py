@@ -18,7 +18,7 @@ FEW_ENDPOINTS = ("--set", "pe.core.endpoints=8")
 @pytest.fixture(autouse=True)
 def home(tmp_path: Path, build_dir: Path) -> Path:
     """A tree for HOME, with the programs of tests/posix/spawner."""
-    built, home = build_dir / "tests/posix/spawner", tmp_path / "home"
+    built, home = build_dir / "tests/posix", tmp_path / "home"
     home.mkdir()
     for kind in KINDS:
         shutil.copy(built / f"spawner-{kind}", home / kind)

@@ -12,7 +12,7 @@ import pytest
 from support.commands import TIME_LIMIT, Launcher, Run, execute
 from support.terminal import OpenTerminal, Terminal
 
-GROUPS = ["streams", "copies", "locks"]
+GROUPS = ["polling", "streams", "copies", "locks"]
 PASSED = "".join(f"{group} ok\n" for group in GROUPS)
 
 

@@ -165,10 +165,10 @@ static void standard_input_has_a_name(void)
     CHECK(dup2(saved, 0) == 0 && close(saved) == 0);
 }
 
-/* musl's headers lack it. */
+/* musl's headers lack it, so only the probes with glibc have this check. */
+#ifdef STATX_BASIC_STATS
 static void statx_agrees_with_stat(void)
 {
-#ifdef STATX_BASIC_STATS
     struct statx extended;
     struct stat plain;
 
@@ -180,8 +180,8 @@ static void statx_agrees_with_stat(void)
     CHECK(statx(AT_FDCWD, "/dev/zero", 0, STATX_TYPE, &extended) == 0);
     CHECK(extended.stx_rdev_major == 1 && extended.stx_rdev_minor == 5);
     FAILS(statx(AT_FDCWD, "none", 0, STATX_TYPE, &extended), ENOENT);
-#endif
 }
+#endif
 
 void probe_copies(void)
 {
@@ -192,5 +192,7 @@ void probe_copies(void)
     space_is_allocated();
     descriptors_have_names();
     standard_input_has_a_name();
+#ifdef STATX_BASIC_STATS
     statx_agrees_with_stat();
+#endif
 }

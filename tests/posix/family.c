@@ -7,43 +7,43 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 
 #include "family.h"
+#include "handlers.h"
 
 #define NO_SUCH_PROCESS INT32_MAX
 
-static int exit_with_300(void)
+static void exit_with_300(void)
 {
-    return 300;
+    _exit(300);
 }
 
-static int fault(void)
+static void fault(void)
 {
-    return *(volatile int *)bad_pointer;
+    _exit(*(volatile int *)bad_pointer);
 }
 
-static int trap(void)
+static void trap(void)
 {
     __builtin_trap();
 }
 
 static void statuses_tell_exits_from_signals(void)
 {
-    pid_t child = start(sleep_for_ever);
+    pid_t child = start_child(sleep_for_ever);
 
     CHECK(kill(child, SIGTERM) == 0 && status_of(child) == SIGTERM);
-    CHECK(status_of(start(exit_with_300)) == (300 & 0xff) << 8);
-    CHECK(status_of(start(fault)) == SIGSEGV);
-    CHECK(status_of(start(trap)) == SIGILL);
+    CHECK(status_of(start_child(exit_with_300)) == (300 & 0xff) << 8);
+    CHECK(status_of(start_child(fault)) == SIGSEGV);
+    CHECK(status_of(start_child(trap)) == SIGILL);
     FAILS(wait(NULL), ECHILD);
     FAILS(kill(child, 0), ESRCH);
 }
 
 static void a_record_lasts_until_it_is_taken(void)
 {
-    pid_t child = start(sleep_for_ever);
+    pid_t child = start_child(sleep_for_ever);
     siginfo_t info = { .si_pid = 1 };
     struct rusage usage;
 
@@ -57,7 +57,7 @@ static void a_record_lasts_until_it_is_taken(void)
     FAILS(waitpid(child, NULL, __WCLONE), ECHILD);
     CHECK(wait4(0, NULL, 0, &usage) == child);
 
-    child = start(exit_with_300);
+    child = start_child(exit_with_300);
     CHECK(waitid(P_PGID, getpgrp(), &info, WEXITED) == 0);
     CHECK(info.si_code == CLD_EXITED && info.si_status == (300 & 0xff));
     FAILS(waitpid(child, NULL, WNOHANG), ECHILD);
@@ -69,7 +69,7 @@ static void bad_arguments_are_refused(void)
     FAILS(waitpid(getppid(), NULL, 0), ECHILD);
     FAILS(waitid(P_ALL, 0, NULL, 0), EINVAL);
     FAILS(waitid(P_PID, 0, NULL, WEXITED), EINVAL);
-    FAILS(waitpid(start(exit_with_300), bad_pointer, 0), EFAULT);
+    FAILS(waitpid(start_child(exit_with_300), bad_pointer, 0), EFAULT);
     FAILS(kill(getpid(), 65), EINVAL);
     FAILS(kill(NO_SUCH_PROCESS, 0), ESRCH);
     FAILS(kill(-NO_SUCH_PROCESS, 0), ESRCH);
@@ -82,9 +82,9 @@ static void bad_arguments_are_refused(void)
 
 static void a_group_is_signalled_and_awaited_as_one(void)
 {
-    pid_t leader = start(sleep_for_ever);
-    pid_t member = start(sleep_for_ever);
-    pid_t outsider = start(sleep_for_ever);
+    pid_t leader = start_child(sleep_for_ever);
+    pid_t member = start_child(sleep_for_ever);
+    pid_t outsider = start_child(sleep_for_ever);
     int status;
 
     CHECK(setpgid(leader, 0) == 0 && setpgid(member, leader) == 0);
@@ -99,23 +99,7 @@ static void a_group_is_signalled_and_awaited_as_one(void)
     CHECK(kill(outsider, SIGKILL) == 0 && status_of(outsider) == SIGKILL);
 }
 
-static volatile sig_atomic_t sender;
-
-static void note_sender(int signal, siginfo_t *info, void *context)
-{
-    sender = info->si_pid;
-}
-
-static void handle(int signal, int flags)
-{
-    struct sigaction action = { .sa_sigaction = note_sender,
-                                .sa_flags = SA_SIGINFO | flags };
-
-    sender = 0;
-    CHECK(sigaction(signal, &action, NULL) == 0);
-}
-
-static int begin_a_session(void)
+static void begin_a_session(void)
 {
     pid_t old_group = getpgrp();
     pid_t child;
@@ -125,32 +109,28 @@ static int begin_a_session(void)
     FAILS(setsid(), EPERM);
     FAILS(setpgid(0, 0), EPERM);
 
-    child = start(sleep_for_ever);
+    child = start_child(sleep_for_ever);
     FAILS(setpgid(child, old_group), EPERM);
-    handle(SIGHUP, 0);
-    CHECK(kill(0, SIGHUP) == 0 && sender == getpid());
+    handle(SIGHUP, note, 0);
+    CHECK(kill(0, SIGHUP) == 0 && calls > 0 && last_info.si_pid == getpid());
     CHECK(status_of(child) == SIGHUP);
-    return 0;
 }
 
 static const int *channel;
-static pid_t first_parent;
 
-static int report_new_parent(void)
+static void report_new_parent(void)
 {
     pid_t parent;
 
     while ((parent = getppid()) == first_parent) {
         usleep(100);
     }
-    return write(channel[1], &parent, sizeof(parent)) < 0;
+    _exit(write(channel[1], &parent, sizeof(parent)) < 0);
 }
 
-static int leave_an_orphan(void)
+static void leave_an_orphan(void)
 {
-    first_parent = getpid();
-    start(report_new_parent);
-    return 0;
+    start_child(report_new_parent);
 }
 
 /* On Linux, some process between may have asked for the orphans. */
@@ -159,57 +139,57 @@ static void an_orphan_gets_a_new_parent(void)
     pid_t parent;
 
     channel = make_pipe();
-    CHECK(status_of(start(leave_an_orphan)) == 0);
+    CHECK(status_of(start_child(leave_an_orphan)) == 0);
     CHECK(read(channel[0], &parent, sizeof(parent)) == sizeof(parent));
     CHECK(parent == 1 || !is_skerry());
     FAILS(wait(NULL), ECHILD);
 }
 
-static int pester_parent(void)
+static void pester_parent(void)
 {
-    while (kill(getppid(), SIGUSR1) == 0) {
+    while (kill(first_parent, SIGUSR1) == 0) {
         usleep(1000);
     }
-    return 1;
+    _exit(1);
 }
 
-static int signal_parent_once(void)
+static void signal_parent_once(void)
 {
     usleep(1000);
-    return kill(getppid(), SIGUSR1);
+    _exit(kill(first_parent, SIGUSR1));
 }
 
 static void a_handler_interrupts_a_wait_unless_it_restarts(void)
 {
     pid_t child;
 
-    handle(SIGUSR1, 0);
-    child = start(pester_parent);
+    handle(SIGUSR1, note, 0);
+    child = start_child(pester_parent);
     FAILS(wait(NULL), EINTR);
-    CHECK(sender == child);
-    handle(SIGUSR1, SA_RESTART);
+    CHECK(calls > 0 && last_info.si_pid == child);
+    handle(SIGUSR1, note, SA_RESTART);
     CHECK(kill(child, SIGKILL) == 0 && status_of(child) == SIGKILL);
 
-    child = start(signal_parent_once);
-    CHECK(status_of(child) == 0 && sender == child);
+    child = start_child(signal_parent_once);
+    CHECK(status_of(child) == 0 && calls > 0 && last_info.si_pid == child);
 }
 
 static void a_childs_end_does_not_interrupt_the_wait_for_it(void)
 {
     pid_t child;
 
-    handle(SIGCHLD, 0);
-    child = start(exit_with_300);
-    CHECK(wait(NULL) == child && sender == child);
+    handle(SIGCHLD, note, 0);
+    child = start_child(exit_with_300);
+    CHECK(wait(NULL) == child && calls > 0 && last_info.si_pid == child);
     CHECK(signal(SIGCHLD, SIG_DFL) != SIG_ERR);
 }
 
-static int await_a_signal(void)
+static void await_a_signal(void)
 {
-    while (!sender) {
+    while (calls == 0) {
         usleep(100);
     }
-    return sender != getppid();
+    _exit(last_info.si_pid != getppid());
 }
 
 /* The signal may arrive before the child has run at all. */
@@ -217,8 +197,8 @@ static void a_child_handles_what_its_parent_did(void)
 {
     pid_t child;
 
-    handle(SIGUSR2, 0);
-    child = start(await_a_signal);
+    handle(SIGUSR2, note, 0);
+    child = start_child(await_a_signal);
     CHECK(kill(child, SIGUSR2) == 0 && status_of(child) == 0);
 }
 
@@ -227,13 +207,13 @@ static void ignored_children_leave_no_record(void)
     pid_t child;
 
     CHECK(signal(SIGCHLD, SIG_IGN) != SIG_ERR);
-    start(exit_with_300);
+    start_child(exit_with_300);
     FAILS(wait(NULL), ECHILD);
-    for (child = start(exit_with_300); kill(child, 0) == 0;) {
+    for (child = start_child(exit_with_300); kill(child, 0) == 0;) {
         usleep(100);
     }
     CHECK(signal(SIGCHLD, SIG_DFL) != SIG_ERR);
-    CHECK(status_of(start(exit_with_300)) != 0);
+    CHECK(status_of(start_child(exit_with_300)) != 0);
 }
 
 static void *await_the_killed(void *child)
@@ -244,17 +224,17 @@ static void *await_the_killed(void *child)
 
 static void threads_wait_for_different_children(void)
 {
-    pid_t children[] = { start(sleep_for_ever), start(sleep_for_ever) };
+    pid_t children[] = { start_child(sleep_for_ever),
+                         start_child(sleep_for_ever) };
     pthread_t threads[2];
 
     for (int i = 0; i < 2; i++) {
-        CHECK(
-            !pthread_create(&threads[i], NULL, await_the_killed, &children[i]));
+        threads[i] = start_thread(await_the_killed, &children[i]);
     }
     usleep(1000);
     for (int i = 2; i-- > 0;) {
         CHECK(kill(children[i], SIGKILL) == 0);
-        CHECK(pthread_join(threads[i], NULL) == 0);
+        join(threads[i]);
     }
 }
 
@@ -275,23 +255,28 @@ static void ids_and_limits_can_be_set_to_what_they_are(void)
 
 static const int *shared_pipe;
 
-static int read_a_byte(void)
+static void read_a_byte(void)
 {
     char byte = 0;
 
-    return read(shared_pipe[0], &byte, 1) == 1 ? byte : 0;
+    _exit(read(shared_pipe[0], &byte, 1) == 1 ? byte : 0);
 }
 
 static void a_reader_that_is_killed_takes_nothing(void)
 {
     shared_pipe = make_pipe();
 
-    pid_t first = start(read_a_byte);
+    pid_t first = start_child(read_a_byte);
     CHECK(usleep(2000) == 0);
 
-    pid_t second = start(read_a_byte);
+    pid_t second = start_child(read_a_byte);
     CHECK(kill(first, SIGKILL) == 0 && status_of(first) == SIGKILL);
     CHECK(write(shared_pipe[1], "x", 1) == 1 && status_of(second) == 'x' << 8);
+}
+
+static void a_new_session_leaves_the_old_groups_behind(void)
+{
+    CHECK(status_of(start_child(begin_a_session)) == 0);
 }
 
 void check_family(void)
@@ -303,7 +288,7 @@ void check_family(void)
     bad_arguments_are_refused();
     a_reader_that_is_killed_takes_nothing();
     a_group_is_signalled_and_awaited_as_one();
-    CHECK(status_of(start(begin_a_session)) == 0);
+    a_new_session_leaves_the_old_groups_behind();
     an_orphan_gets_a_new_parent();
     a_handler_interrupts_a_wait_unless_it_restarts();
     a_childs_end_does_not_interrupt_the_wait_for_it();

@@ -7,14 +7,9 @@
 #ifndef TESTS_POSIX_FAMILY_H
 #define TESTS_POSIX_FAMILY_H
 
-#include "probe.h"
+#include "support.h"
 
 bool is_skerry(void);
-
-/* Forks a child that exits with what the function returns. */
-pid_t start(int (*function)(void));
-
-int sleep_for_ever(void);
 
 /* Its two ends, until the next call */
 const int *make_pipe(void);

@@ -20,24 +20,6 @@ bool is_skerry(void)
     return uname(&names) == 0 && strcmp(names.sysname, "Skerry") == 0;
 }
 
-pid_t start(int (*function)(void))
-{
-    pid_t child = fork();
-
-    CHECK(child >= 0);
-    if (child == 0) {
-        _exit(function());
-    }
-    return child;
-}
-
-int sleep_for_ever(void)
-{
-    for (;;) {
-        sleep(1000);
-    }
-}
-
 const int *make_pipe(void)
 {
     static int ends[2];
@@ -49,7 +31,7 @@ const int *make_pipe(void)
 /* Each id on standard input is that of a VPE which is none of our family. */
 static void signal_strangers(void)
 {
-    pid_t child = start(sleep_for_ever);
+    pid_t child = start_child(sleep_for_ever);
     char line[32];
 
     while (fgets(line, sizeof(line), stdin)) {
@@ -72,17 +54,16 @@ static void signal_strangers(void)
     FAILS(setrlimit(RLIMIT_NOFILE, &((struct rlimit){ 3, 3 })), ENOSYS);
 }
 
-static int lose_the_terminal_with_the_session(void)
+static void lose_the_terminal_with_the_session(void)
 {
     CHECK(setsid() > 0);
     FAILS(tcgetpgrp(STDIN_FILENO), ENOTTY);
     FAILS(ioctl(STDIN_FILENO, TIOCSCTTY, 1), EPERM);
-    return 0;
 }
 
 static void control_the_terminal(void)
 {
-    pid_t child = start(sleep_for_ever);
+    pid_t child = start_child(sleep_for_ever);
     pid_t session;
 
     CHECK(tcgetpgrp(STDIN_FILENO) == getpgrp());
@@ -92,7 +73,7 @@ static void control_the_terminal(void)
     CHECK(tcgetpgrp(STDIN_FILENO) == child);
     puts("waiting");
     CHECK(status_of(child) == SIGINT);
-    CHECK(status_of(start(lose_the_terminal_with_the_session)) == 0);
+    CHECK(status_of(start_child(lose_the_terminal_with_the_session)) == 0);
     CHECK(ioctl(STDIN_FILENO, TIOCNOTTY) == 0);
     FAILS(tcgetpgrp(STDIN_FILENO), ENOTTY);
 }
@@ -155,9 +136,8 @@ static void stubborn_bomb(void)
     fork_for_ever(SIG_IGN);
 }
 
-static int succeed(void)
+static void succeed(void)
 {
-    return 0;
 }
 
 static void pile_up_records(void)
@@ -171,30 +151,29 @@ static void pile_up_records(void)
         CHECK(waitid(P_PID, child, NULL, WEXITED | WNOWAIT) == 0);
     }
     CHECK(errno == EAGAIN && wait(NULL) > 0);
-    CHECK(status_of(start(succeed)) == 0);
+    CHECK(status_of(start_child(succeed)) == 0);
 }
 
-static const struct {
-    const char *name;
-    void (*play)(void);
-} roles[] = {
-    { "family", check_family },           { "strangers", signal_strangers },
-    { "terminal", control_the_terminal }, { "catch", read_despite_interrupts },
-    { "linger", refuse_to_end },          { "bomb", bomb },
-    { "stubborn-bomb", stubborn_bomb },   { "records", pile_up_records },
+static const Command roles[] = {
+    { "family", check_family },
+    { "strangers", signal_strangers },
+    { "terminal", control_the_terminal },
+    { "catch", read_despite_interrupts },
+    { "linger", refuse_to_end },
+    { "bomb", bomb },
+    { "stubborn-bomb", stubborn_bomb },
+    { "records", pile_up_records },
+    { NULL },
 };
 
 int main(int argc, char **argv)
 {
-    size_t i = 0;
-
     CHECK(argc == 2 && setvbuf(stdout, NULL, _IOLBF, BUFSIZ) == 0);
-    while (strcmp(roles[i].name, argv[1]) != 0) {
-        i++;
-        CHECK(i < sizeof(roles) / sizeof(roles[0]));
-    }
-    CHECK(roles[i].play == check_family || is_skerry());
-    roles[i].play();
-    printf("%s ok\n", argv[1]);
+
+    const Command *role = command_find(roles, argv[1]);
+
+    CHECK(role->run == check_family || is_skerry());
+    role->run();
+    printf("%s ok\n", role->name);
     return 0;
 }

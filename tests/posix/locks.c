@@ -7,9 +7,9 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/file.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 
+#include "handlers.h"
 #include "probe.h"
 
 #define WORKERS 3
@@ -72,19 +72,12 @@ static void ranges_are_decoded_as_in_linux(int fd)
     CHECK(seen_from(fd, 0).l_type == F_UNLCK);
 }
 
-static void on_alarm(int signal)
-{
-}
-
 static void waiting_is_interrupted(int fd)
 {
-    struct itimerval often = { { 0, 1000 }, { 0, 1000 } };
-
-    CHECK(sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm },
-                    NULL) == 0);
-    CHECK(setitimer(ITIMER_REAL, &often, NULL) == 0);
+    handle(SIGALRM, note, 0);
+    ring_every(1000);
     FAILS(lock(fd, F_SETLKW, F_RDLCK, 0, 1), EINTR);
-    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL) == 0);
+    ring_every(0);
 }
 
 /* The child has the lock, and has executed another program. */
@@ -119,6 +112,7 @@ static void nothing_outlasts_the_wait_for_its_holder(int fd)
     CHECK(pipe(ready) == 0 && pipe2(alive, O_NONBLOCK) == 0);
     for (int i = 0; i < CROWD; i++) {
         children[i] = fork();
+        CHECK(children[i] >= 0);
         if (children[i] == 0) {
             CHECK(lock(fd, F_SETLK, F_WRLCK, i, 1) == 0);
             for (int j = 0; j < 100; j++) {
@@ -218,10 +212,10 @@ static void no_count_is_lost_under_a_lock(void)
         CHECK(status_of(children[i]) == 0);
     }
     for (int i = 0; i < WORKERS; i++) {
-        CHECK(pthread_create(&threads[i], NULL, count_under_flock, NULL) == 0);
+        threads[i] = start_thread(count_under_flock, NULL);
     }
     for (int i = 0; i < WORKERS; i++) {
-        CHECK(pthread_join(threads[i], NULL) == 0);
+        join(threads[i]);
     }
     CHECK(read(fd, &count, sizeof(count)) == sizeof(count));
     CHECK(count == 2 * WORKERS * ROUNDS && close(fd) == 0);

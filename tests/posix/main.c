@@ -5,8 +5,8 @@
  */
 
 #include <signal.h>
-#include <sys/sysinfo.h>
 
+#include "handlers.h"
 #include "probe.h"
 
 static void end_by_broken_pipe(void)
@@ -20,13 +20,10 @@ static void end_by_broken_pipe(void)
 
 static void end_by_unblocking(void)
 {
-    sigset_t set;
-
-    sigemptyset(&set);
-    sigaddset(&set, SIGTERM);
-    CHECK(sigprocmask(SIG_BLOCK, &set, NULL) == 0 && raise(SIGTERM) == 0);
+    change_mask(SIG_BLOCK, SIGTERM);
+    CHECK(raise(SIGTERM) == 0);
     CHECK(write(STDOUT_FILENO, "blocked\n", 8) == 8);
-    CHECK(sigprocmask(SIG_UNBLOCK, &set, NULL) == 0);
+    change_mask(SIG_UNBLOCK, SIGTERM);
 }
 
 static void end_by_exit(void)
@@ -36,19 +33,14 @@ static void end_by_exit(void)
 
 static void print_free_memory(void)
 {
-    struct sysinfo info;
-
-    CHECK(sysinfo(&info) == 0);
-    printf("%lu\n", info.freeram * info.mem_unit);
+    printf("%lu\n", free_memory());
 }
 
-static const struct {
-    const char *name;
-    void (*run)(void);
-} commands[] = {
+static const Command commands[] = {
     { "entry", probe_entry },
     { "copies", probe_copies },
     { "locks", probe_locks },
+    { "polling", probe_polling },
     { "streams", probe_streams },
     { "terminal", probe_terminal },
     { "undrained", probe_undrained },
@@ -72,28 +64,12 @@ static const struct {
     { "paging", probe_paging },
     { "free", print_free_memory },
     { "scratchpad", probe_scratchpad },
+    { NULL },
 };
-
-static void run_command(const char *name)
-{
-    char directory[] = "probe-XXXXXX";
-    size_t i = 0;
-
-    while (strcmp(commands[i].name, name) != 0) {
-        i++;
-        CHECK(i < sizeof(commands) / sizeof(commands[0]));
-    }
-    CHECK(mkdtemp(directory) && chdir(directory) == 0);
-    commands[i].run();
-    CHECK(chdir("..") == 0);
-    printf("%s ok\n", name);
-}
 
 int main(int argc, char **argv)
 {
     umask(022);
-    for (int i = 1; i < argc; i++) {
-        run_command(argv[i]);
-    }
+    commands_run(commands, argv + 1);
     return 0;
 }

@@ -106,14 +106,6 @@ typedef struct Mapping {
     size_t size;
 } Mapping;
 
-static size_t next_random(size_t limit)
-{
-    static uint32_t state = 1;
-
-    state = state * 1664525 + 1013904223;
-    return (state >> 8) % limit;
-}
-
 static void resize(Mapping *mapping, int tag, size_t size)
 {
     size_t kept = mapping->size < size ? mapping->size : size;
@@ -131,14 +123,15 @@ static void mappings_never_overlap_and_start_as_zeros(void)
 {
     Mapping mappings[8] = { 0 };
 
+    srand48(1);
     for (int step = 0; step < 100; step++) {
-        int tag = 1 + (int)next_random(8);
+        int tag = 1 + (int)(lrand48() % 8);
         Mapping *mapping = &mappings[tag - 1];
-        size_t size = PAGE * (1 + next_random(step % 8 ? 6 : 140));
+        size_t size = PAGE * (1 + lrand48() % (step % 8 ? 6 : 140));
 
         if (!mapping->pages) {
             *mapping = (Mapping){ map(size), size };
-        } else if (next_random(3) > 0) {
+        } else if (lrand48() % 3 > 0) {
             resize(mapping, tag, size);
         } else {
             CHECK(all_bytes_are(mapping->pages, tag, mapping->size));

@@ -10,46 +10,7 @@
 #ifndef TESTS_POSIX_PROBE_H
 #define TESTS_POSIX_PROBE_H
 
-#include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
-#include <stdbool.h>
-#include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#define PAGE ((size_t)4096)
-#define MIB ((size_t)1 << 20)
-
-/* No program has memory here. The compiler must not know that. */
-extern void *volatile bad_pointer;
-
-_Noreturn void probe_fail(const char *file, int line, const char *text);
-
-#define CHECK(condition) \
-    ((condition) ? (void)0 : probe_fail(__FILE__, __LINE__, #condition))
-#define FAILS(call, error) CHECK((long)(call) == -1 && errno == (error))
-
-/* Returns a descriptor of a new file with that text, at its start. */
-int make_file(const char *path, const char *text);
-
-bool file_holds(const char *path, const char *bytes, size_t size);
-bool all_bytes_are(const void *bytes, int value, size_t size);
-
-#define HOLDS(path, text) CHECK(file_holds(path, text, sizeof(text) - 1))
-
-/* Waits for the child, and returns the whole status word. */
-int status_of(pid_t child);
-
-/* Waits for the thread, and returns its result. */
-long join(pthread_t thread);
-
-/* Blocks or unblocks one signal. */
-void change_mask(int how, int signal);
+#include "support.h"
 
 /* Each runs in an empty working directory. */
 void probe_copies(void);
@@ -60,6 +21,7 @@ void probe_memory(void);
 void probe_names(void);
 void probe_page_faults(void);
 void probe_paging(void);
+void probe_polling(void);
 void probe_process(void);
 void probe_scratchpad(void);
 void probe_sending(void);

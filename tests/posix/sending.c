@@ -11,41 +11,13 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
+#include "handlers.h"
 #include "probe.h"
 
 #define ROUNDS 100
 #define STREAM_SIZE (1 * MIB)
 
-static volatile sig_atomic_t calls;
-static volatile siginfo_t last_info;
 static int ends[2];
-
-static void note(int signal, siginfo_t *info, void *context)
-{
-    last_info = *info;
-    calls++;
-}
-
-static void handle(int signal, int flags)
-{
-    struct sigaction action = { .sa_sigaction = note,
-                                .sa_flags = SA_SIGINFO | flags };
-
-    calls = 0;
-    CHECK(sigaction(signal, &action, NULL) == 0);
-}
-
-static pid_t start(void (*function)(void))
-{
-    pid_t child = fork();
-
-    CHECK(child >= 0);
-    if (child == 0) {
-        function();
-        _exit(0);
-    }
-    return child;
-}
 
 static void spin_until_signalled(void)
 {
@@ -57,9 +29,9 @@ static void spin_until_signalled(void)
 /* The first is sent before the child has run. */
 static void a_signal_reaches_a_child_that_computes(void)
 {
-    handle(SIGUSR1, 0);
+    handle(SIGUSR1, note, 0);
     for (int delay = 0; delay < 3000; delay += 1000) {
-        pid_t child = start(spin_until_signalled);
+        pid_t child = start_child(spin_until_signalled);
 
         CHECK(delay == 0 || usleep(delay) == 0);
         CHECK(kill(child, SIGUSR1) == 0 && status_of(child) == 0);
@@ -82,7 +54,7 @@ static void a_signal_that_was_once_blocked_ends_a_read(void)
 
     CHECK(signal(SIGUSR1, SIG_DFL) != SIG_ERR && pipe(ends) == 0);
     for (int delay = 0; delay < 2000; delay += 1000) {
-        pid_t child = start(read_after_a_mask);
+        pid_t child = start_child(read_after_a_mask);
 
         CHECK(read(ends[0], &byte, 1) == 1);
         CHECK(delay == 0 || usleep(delay) == 0);
@@ -98,8 +70,8 @@ static void exit_with_3(void)
 
 static void a_parent_hears_of_a_childs_end(void)
 {
-    handle(SIGCHLD, SA_RESTART);
-    pid_t child = start(exit_with_3);
+    handle(SIGCHLD, note, SA_RESTART);
+    pid_t child = start_child(exit_with_3);
 
     while (calls == 0) {
     }
@@ -124,22 +96,23 @@ static void answer_signals(void)
 {
     for (int round = 0; round < ROUNDS; round++) {
         await_signal(round);
-        CHECK(kill(getppid(), SIGUSR1) == 0);
+        CHECK(kill(first_parent, SIGUSR1) == 0);
     }
 }
 
 static void no_signal_is_lost_to_and_fro(void)
 {
     CHECK(pipe(ends) == 0);
-    handle(SIGUSR1, 0);
+    handle(SIGUSR1, note, 0);
     change_mask(SIG_BLOCK, SIGUSR1);
-    pid_t child = start(answer_signals);
+    pid_t child = start_child(answer_signals);
 
     for (int round = 0; round < ROUNDS; round++) {
         CHECK(kill(child, SIGUSR1) == 0);
         await_signal(round);
     }
-    CHECK(status_of(child) == 0 && close(ends[0]) == 0 && close(ends[1]) == 0);
+    CHECK(status_of(child) == 0);
+    close_both(ends);
     change_mask(SIG_UNBLOCK, SIGUSR1);
 }
 
@@ -152,7 +125,7 @@ static void write_and_signal(void)
             words[i] = next++;
         }
         CHECK(write(ends[1], words, sizeof(words)) == sizeof(words));
-        CHECK(kill(getppid(), SIGUSR1) == 0);
+        CHECK(kill(first_parent, SIGUSR1) == 0);
     }
 }
 
@@ -165,23 +138,22 @@ static void a_stream_is_whole_in_a_storm_while_a_thread_waits(void)
 {
     uint32_t words[333];
     uint32_t next = 0;
-    pthread_t thread;
-    void *status;
     ssize_t size;
 
-    handle(SIGUSR1, SA_RESTART);
+    handle(SIGUSR1, note, SA_RESTART);
     CHECK(pipe(ends) == 0);
-    long child = start(write_and_signal);
+    long child = start_child(write_and_signal);
 
     CHECK(close(ends[1]) == 0);
-    CHECK(pthread_create(&thread, NULL, await_child, (void *)child) == 0);
+    pthread_t thread = start_thread(await_child, (void *)child);
+
     while ((size = read(ends[0], words, sizeof(words))) > 0) {
         for (size_t i = 0; i < size / sizeof(next); i++) {
             CHECK(words[i] == next++);
         }
     }
     CHECK(size == 0 && next >= STREAM_SIZE / sizeof(next) && calls > 0);
-    CHECK(pthread_join(thread, &status) == 0 && status == NULL);
+    CHECK(join(thread) == 0);
     CHECK(close(ends[0]) == 0 && signal(SIGUSR1, SIG_DFL) != SIG_ERR);
 }
 
@@ -199,7 +171,7 @@ static void a_semaphore_works_in_shared_memory(void)
                       MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     CHECK(sem_init(&semaphores[0], true, 0) == 0);
     CHECK(sem_init(&semaphores[1], true, 0) == 0);
-    pid_t child = start(answer_semaphore);
+    pid_t child = start_child(answer_semaphore);
 
     CHECK(sem_post(&semaphores[0]) == 0 && sem_wait(&semaphores[1]) == 0);
     CHECK(status_of(child) == 0);

@@ -7,32 +7,18 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/time.h>
 #include <time.h>
 #include <ucontext.h>
 #include <xmmintrin.h>
 
+#include "handlers.h"
 #include "probe.h"
 
-typedef void Handler(int signal, siginfo_t *info, void *context);
-
-static volatile sig_atomic_t calls;
-
 /* Not static, or the compiler knows that `raise` leaves them alone. */
-siginfo_t last_info;
 sigset_t mask_in_handler;
 char order[8];
 
 static sigjmp_buf escape;
-
-static void handle(int signal, Handler *handler, int flags)
-{
-    struct sigaction action = { .sa_sigaction = handler,
-                                .sa_flags = SA_SIGINFO | flags };
-
-    calls = 0;
-    CHECK(sigaction(signal, &action, NULL) == 0);
-}
 
 static sigset_t only(int signal)
 {
@@ -51,18 +37,10 @@ static bool is_blocked(int signal)
     return sigismember(&set, signal);
 }
 
-static void ring_in(long microseconds, long interval)
+static void note_mask(int signal, siginfo_t *info, void *context)
 {
-    struct itimerval timer = { { 0, interval }, { 0, microseconds } };
-
-    CHECK(setitimer(ITIMER_REAL, &timer, NULL) == 0);
-}
-
-static void note(int signal, siginfo_t *info, void *context)
-{
-    last_info = *info;
     sigprocmask(SIG_BLOCK, NULL, &mask_in_handler);
-    calls++;
+    note(signal, info, context);
 }
 
 static void note_and_escape(int signal, siginfo_t *info, void *context)
@@ -73,7 +51,7 @@ static void note_and_escape(int signal, siginfo_t *info, void *context)
 
 static void a_handler_learns_who_sent_the_signal(void)
 {
-    handle(SIGUSR1, note, 0);
+    handle(SIGUSR1, note_mask, 0);
     CHECK(kill(getpid(), SIGUSR1) == 0 && calls == 1);
     CHECK(last_info.si_signo == SIGUSR1 && last_info.si_code == SI_USER);
     CHECK(last_info.si_pid == getpid());
@@ -83,7 +61,7 @@ static void a_handler_learns_who_sent_the_signal(void)
 
 static void a_handler_can_be_for_once_and_unmasked(void)
 {
-    handle(SIGUSR1, note, SA_RESETHAND | SA_NODEFER);
+    handle(SIGUSR1, note_mask, SA_RESETHAND | SA_NODEFER);
     CHECK(raise(SIGUSR1) == 0 && calls == 1);
     CHECK(!sigismember(&mask_in_handler, SIGUSR1));
     CHECK(signal(SIGUSR1, SIG_DFL) == SIG_DFL);
@@ -127,7 +105,7 @@ static void sigsuspend_opens_the_mask_for_one_signal(void)
     sigemptyset(&none);
     handle(SIGALRM, note, SA_RESTART);
     change_mask(SIG_BLOCK, SIGALRM);
-    ring_in(100, 0);
+    ring_once(100);
     FAILS(sigsuspend(&none), EINTR);
     CHECK(calls == 1 && is_blocked(SIGALRM));
     change_mask(SIG_UNBLOCK, SIGALRM);
@@ -141,7 +119,7 @@ static void sigtimedwait_takes_a_signal_in_place_of_its_handler(void)
     handle(SIGALRM, note, 0);
     change_mask(SIG_BLOCK, SIGALRM);
     FAILS(sigtimedwait(&set, &info, &(struct timespec){ 0, 1000 }), EAGAIN);
-    ring_in(100, 0);
+    ring_once(100);
     CHECK(sigwaitinfo(&set, &info) == SIGALRM && info.si_signo == SIGALRM);
     change_mask(SIG_UNBLOCK, SIGALRM);
     CHECK(calls == 0);
@@ -153,11 +131,11 @@ static void an_alarm_ends_a_sleep(void)
 
     handle(SIGALRM, note, SA_RESTART);
     CHECK(alarm(100) == 0 && alarm(0) > 50 && alarm(0) == 0);
-    ring_in(1000, 1000);
+    ring_every(1000);
     FAILS(nanosleep(&(struct timespec){ 100, 0 }, &left), EINTR);
     CHECK(calls > 0 && left.tv_sec > 50 && left.tv_sec <= 100);
     FAILS(pause(), EINTR);
-    ring_in(0, 0);
+    ring_every(0);
 }
 
 static void spoil_registers(int signal, siginfo_t *info, void *context)
@@ -184,7 +162,7 @@ static void an_interrupted_computation_keeps_its_registers(void)
 
     handle(SIGALRM, spoil_registers, SA_RESTART);
     _MM_SET_ROUNDING_MODE(_MM_ROUND_DOWN);
-    ring_in(200, 200);
+    ring_every(200);
     while (calls < 30) {
         for (int i = 0; i < 8; i++, count++) {
             whole += count;
@@ -193,7 +171,7 @@ static void an_interrupted_computation_keeps_its_registers(void)
         }
         CHECK(getuid() == geteuid());
     }
-    ring_in(0, 0);
+    ring_every(0);
     CHECK(whole == count * (count - 1) / 2 && real == (double)count);
     CHECK(_MM_GET_ROUNDING_MODE() == _MM_ROUND_DOWN);
     _MM_SET_ROUNDING_MODE(_MM_ROUND_NEAREST);
@@ -348,7 +326,7 @@ void end_with_no_room_for_a_handler(void)
 
 void end_by_alarm(void)
 {
-    ring_in(1000, 0);
+    ring_once(1000);
     while (forever) {
     }
 }

@@ -7,7 +7,6 @@
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/sysinfo.h>
 
 #include "probe.h"
 
@@ -36,14 +35,6 @@ void probe_skerry(void)
     FAILS(raise(SIGSTOP), ENOSYS);
     CHECK(close(fd) == 0);
     niceness_only_rises();
-}
-
-static size_t free_memory(void)
-{
-    struct sysinfo info;
-
-    CHECK(sysinfo(&info) == 0 && info.freeram < info.totalram);
-    return info.freeram;
 }
 
 static char *map(size_t size)

@@ -1,186 +1,20 @@
 /*
- * Pipes and waiting for them: poll, select, handlers, threads and named pipes
+ * Transfers through pipes, named or not, among threads and handlers
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
 #include <limits.h>
 #include <poll.h>
-#include <pthread.h>
-#include <signal.h>
-#include <sys/ioctl.h>
-#include <sys/select.h>
-#include <sys/time.h>
 #include <sys/uio.h>
-#include <time.h>
 
+#include "handlers.h"
+#include "polling.h"
 #include "probe.h"
 
-#define MANY 70 /* more than one message to a server can name */
 #define RECORDS 100
 
-static volatile sig_atomic_t handled;
 static uint8_t large[MIB];
-
-static void on_signal(int signal)
-{
-    handled++;
-}
-
-static void handle(int signal, int flags)
-{
-    struct sigaction action = { .sa_handler = on_signal, .sa_flags = flags };
-
-    handled = 0;
-    CHECK(sigaction(signal, &action, NULL) == 0);
-}
-
-/* It repeats, in case it comes before the call that it is meant for. */
-static void set_alarms(long microseconds)
-{
-    struct itimerval timer = { { 0, microseconds }, { 0, microseconds } };
-
-    CHECK(setitimer(ITIMER_REAL, &timer, NULL) == 0);
-}
-
-static void close_both(const int ends[2])
-{
-    CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
-}
-
-static int unread(int fd)
-{
-    int count = -1;
-
-    CHECK(ioctl(fd, FIONREAD, &count) == 0);
-    return count;
-}
-
-static short events_of(int fd, short wanted)
-{
-    struct pollfd entry = { fd, wanted, -1 };
-
-    CHECK(poll(&entry, 1, 0) == (entry.revents != 0));
-    return entry.revents;
-}
-
-static pthread_t start(void *(*run)(void *), const void *argument)
-{
-    pthread_t thread;
-
-    CHECK(pthread_create(&thread, NULL, run, (void *)argument) == 0);
-    return thread;
-}
-
-static void *write_later(void *fd)
-{
-    usleep(2000);
-    CHECK(write(*(int *)fd, "x", 1) == 1);
-    return NULL;
-}
-
-static void poll_reports_what_linux_does(void)
-{
-    const short all = POLLIN | POLLOUT | POLLPRI | POLLRDNORM | POLLWRNORM;
-    int file = make_file("polled", "");
-    int ends[2];
-    char byte;
-
-    CHECK(pipe(ends) == 0);
-    CHECK(events_of(file, all) == (all & ~POLLPRI) && events_of(file, 0) == 0);
-    CHECK(events_of(-1, all) == 0 && events_of(999, 0) == POLLNVAL);
-    CHECK(events_of(ends[0], all) == 0);
-    CHECK(events_of(ends[1], all) == (POLLOUT | POLLWRNORM));
-    CHECK(write(ends[1], "ab", 2) == 2 && read(ends[0], &byte, 1) == 1);
-    CHECK(unread(ends[0]) == 1 && close(ends[1]) == 0);
-    CHECK(events_of(ends[0], POLLIN) == (POLLIN | POLLHUP));
-    CHECK(read(ends[0], &byte, 1) == 1);
-    CHECK(events_of(ends[0], POLLIN) == POLLHUP);
-    CHECK(close(ends[0]) == 0 && pipe(ends) == 0 && close(ends[0]) == 0);
-    CHECK(events_of(ends[1], POLLOUT) == (POLLOUT | POLLERR));
-    FAILS(poll(bad_pointer, 1, 0), EFAULT);
-    CHECK(close(ends[1]) == 0 && close(file) == 0);
-}
-
-static void poll_waits_for_any_of_many(void)
-{
-    struct pollfd entries[MANY + 2];
-    int ends[MANY][2];
-    char byte;
-
-    for (int i = 0; i < MANY; i++) {
-        CHECK(pipe(ends[i]) == 0);
-        entries[i] = (struct pollfd){ .fd = ends[i][0], .events = POLLIN };
-    }
-    entries[MANY] = entries[0];
-    entries[MANY + 1] = (struct pollfd){ .fd = STDOUT_FILENO };
-    CHECK(poll(entries, MANY + 2, 1) == 0);
-    for (int i = 0; i < MANY; i += MANY / 2 - 1) {
-        pthread_t writer = start(write_later, &ends[i][1]);
-
-        CHECK(poll(entries, MANY + 2, -1) == (i == 0 ? 2 : 1));
-        CHECK(entries[i].revents == POLLIN && read(ends[i][0], &byte, 1) == 1);
-        CHECK(pthread_join(writer, NULL) == 0);
-    }
-    for (int i = 0; i < MANY; i++) {
-        close_both(ends[i]);
-    }
-}
-
-static void select_sorts_descriptors_into_sets(void)
-{
-    struct timeval time = { 0, 1000 };
-    fd_set reads;
-    fd_set writes;
-    int ends[2];
-
-    CHECK(pipe(ends) == 0);
-    FD_ZERO(&reads);
-    FD_SET(ends[0], &reads);
-    FD_SET(ends[1], &reads);
-    writes = reads;
-    CHECK(select(FD_SETSIZE, &reads, &writes, NULL, NULL) == 1);
-    CHECK(!FD_ISSET(ends[0], &reads) && FD_ISSET(ends[1], &writes));
-
-    /* A hang-up counts for reading only. */
-    CHECK(close(ends[1]) == 0);
-    FAILS(select(FD_SETSIZE, NULL, &writes, NULL, NULL), EBADF);
-    FD_SET(ends[0], &reads);
-    CHECK(syscall(SYS_select, FD_SETSIZE, NULL, NULL, &reads, &time) == 0);
-    CHECK(time.tv_sec == 0 && time.tv_usec == 0 && !FD_ISSET(ends[0], &reads));
-    FD_SET(ends[0], &reads);
-    time.tv_sec = 1000;
-    CHECK(syscall(SYS_select, ends[0] + 1, &reads, NULL, NULL, &time) == 1);
-    CHECK(time.tv_sec == 999 && FD_ISSET(ends[0], &reads));
-
-    time.tv_usec = -1;
-    FAILS(syscall(SYS_select, 0, NULL, NULL, NULL, &time), EINVAL);
-    FAILS(select(-1, NULL, NULL, NULL, NULL), EINVAL);
-    FAILS(select(1, bad_pointer, NULL, NULL, NULL), EFAULT);
-    CHECK(close(ends[0]) == 0);
-}
-
-static void a_mask_holds_for_the_wait_alone(void)
-{
-    struct pollfd ready = { .fd = STDOUT_FILENO, .events = POLLOUT };
-    struct timespec time = { 1000, 0 };
-    sigset_t none;
-    sigset_t one;
-
-    sigemptyset(&none);
-    sigemptyset(&one);
-    sigaddset(&one, SIGUSR1);
-    handle(SIGUSR1, SA_RESTART);
-    CHECK(sigprocmask(SIG_BLOCK, &one, NULL) == 0 && raise(SIGUSR1) == 0);
-    CHECK(ppoll(&ready, 1, NULL, &none) == 1 && handled == 0);
-    FAILS(syscall(SYS_ppoll, NULL, 0, &time, &none, 8), EINTR);
-    CHECK(handled == 1 && time.tv_sec == 999);
-    CHECK(raise(SIGUSR1) == 0 && handled == 1);
-    FAILS(pselect(0, NULL, NULL, NULL, &(struct timespec){ 0 }, &none), EINTR);
-    CHECK(handled == 2 && sigprocmask(SIG_UNBLOCK, &one, NULL) == 0);
-    FAILS(ppoll(NULL, 0, &(struct timespec){ 0, -1 }, NULL), EINVAL);
-    CHECK(signal(SIGUSR1, SIG_DFL) != SIG_ERR);
-}
 
 static void expect_large(int fd, size_t size)
 {
@@ -201,8 +35,8 @@ static void a_handler_interrupts_a_transfer(void)
     char byte;
 
     CHECK(pipe(ends) == 0);
-    handle(SIGALRM, 0);
-    set_alarms(1000);
+    handle(SIGALRM, note, 0);
+    ring_every(1000);
     FAILS(read(ends[0], &byte, 1), EINTR);
     FAILS(poll(&(struct pollfd){ .fd = ends[0], .events = POLLIN }, 1, -1),
           EINTR);
@@ -210,16 +44,16 @@ static void a_handler_interrupts_a_transfer(void)
     ssize_t written = write(ends[1], large, sizeof(large));
     CHECK(written > 0 && written < (ssize_t)sizeof(large));
     FAILS(write(ends[1], large, PIPE_BUF), EINTR);
-    set_alarms(0);
+    ring_every(0);
     CHECK(unread(ends[0]) == written);
     expect_large(ends[0], written);
     CHECK(unread(ends[0]) == 0);
 
-    handle(SIGALRM, SA_RESTART);
-    set_alarms(500);
-    pthread_t writer = start(write_later, &ends[1]);
-    CHECK(read(ends[0], &byte, 1) == 1 && pthread_join(writer, NULL) == 0);
-    set_alarms(0);
+    handle(SIGALRM, note, SA_RESTART);
+    ring_every(500);
+    pthread_t writer = start_thread(write_later, &ends[1]);
+    CHECK(read(ends[0], &byte, 1) == 1 && join(writer) == 0);
+    ring_every(0);
     CHECK(signal(SIGALRM, SIG_DFL) != SIG_ERR);
     close_both(ends);
 }
@@ -242,15 +76,15 @@ static void a_pipe_can_refuse_to_wait(void)
     CHECK(close(ends[0]) == 0);
 }
 
-static void a_broken_pipe_runs_the_handler(void)
+static void only_a_broken_pipe_runs_the_handler(void)
 {
     int ends[2];
 
-    handle(SIGPIPE, 0);
+    handle(SIGPIPE, note, 0);
     a_pipe_can_refuse_to_wait();
     CHECK(pipe(ends) == 0 && close(ends[0]) == 0);
     FAILS(write(ends[1], "x", 1), EPIPE);
-    CHECK(handled == 1 && close(ends[1]) == 0);
+    CHECK(calls == 1 && close(ends[1]) == 0);
     CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
 }
 
@@ -275,15 +109,15 @@ static void *write_records(void *fd)
 
 static void expect_records_of(int reader, const int writers[2])
 {
-    pthread_t first = start(write_records, &writers[0]);
-    pthread_t second = start(write_records, &writers[1]);
+    pthread_t first = start_thread(write_records, &writers[0]);
+    pthread_t second = start_thread(write_records, &writers[1]);
     char record[PIPE_BUF];
 
     for (int i = 0; i < 2 * RECORDS; i++) {
         CHECK(read(reader, record, PIPE_BUF) == PIPE_BUF);
         CHECK(all_bytes_are(record, record[0], PIPE_BUF));
     }
-    CHECK(pthread_join(first, NULL) == 0 && pthread_join(second, NULL) == 0);
+    CHECK(join(first) == 0 && join(second) == 0);
 }
 
 static void threads_share_a_pipe(void)
@@ -291,9 +125,9 @@ static void threads_share_a_pipe(void)
     int ends[2];
 
     CHECK(pipe(ends) == 0);
-    pthread_t writer = start(write_large, &ends[1]);
+    pthread_t writer = start_thread(write_large, &ends[1]);
     expect_large(ends[0], sizeof(large));
-    CHECK(pthread_join(writer, NULL) == 0);
+    CHECK(join(writer) == 0);
     expect_records_of(ends[0], (int[]){ ends[1], ends[1] });
     close_both(ends);
 }
@@ -310,11 +144,11 @@ static void a_write_never_goes_on_in_another_file(void)
     int ends[2];
 
     CHECK(pipe(ends) == 0 && signal(SIGPIPE, SIG_IGN) != SIG_ERR);
-    pthread_t writer = start(write_part, &ends[1]);
+    pthread_t writer = start_thread(write_part, &ends[1]);
     CHECK(poll(&(struct pollfd){ .fd = ends[0], .events = POLLIN }, 1, -1) ==
           1);
     CHECK(dup2(file, ends[1]) == ends[1] && close(ends[0]) == 0);
-    CHECK(pthread_join(writer, NULL) == 0);
+    CHECK(join(writer) == 0);
     HOLDS("other", "");
     CHECK(close(file) == 0 && close(ends[1]) == 0);
     CHECK(signal(SIGPIPE, SIG_DFL) != SIG_ERR);
@@ -338,10 +172,10 @@ static void a_named_pipe_joins_those_who_open_it(void)
     FAILS(mkfifo("named", 0666), EEXIST);
     FAILS(open("named", O_WRONLY | O_NONBLOCK), ENXIO);
 
-    pthread_t writer = start(open_and_write_large, "named");
+    pthread_t writer = start_thread(open_and_write_large, "named");
     int reader = open("named", O_RDONLY);
     expect_large(reader, sizeof(large));
-    CHECK(read(reader, text, 1) == 0 && pthread_join(writer, NULL) == 0);
+    CHECK(read(reader, text, 1) == 0 && join(writer) == 0);
 
     int late = open("named", O_RDONLY | O_NONBLOCK);
     CHECK(events_of(late, POLLIN) == 0 && read(late, text, 1) == 0);
@@ -371,11 +205,11 @@ static void a_reader_that_did_not_wait_sees_the_end(void)
 static void a_handler_interrupts_opening_a_named_pipe(void)
 {
     CHECK(mkfifo("lonely", 0666) == 0);
-    handle(SIGALRM, 0);
-    set_alarms(1000);
+    handle(SIGALRM, note, 0);
+    ring_every(1000);
     FAILS(open("lonely", O_RDONLY), EINTR);
     FAILS(open("lonely", O_WRONLY), EINTR);
-    set_alarms(0);
+    ring_every(0);
     FAILS(open("lonely", O_WRONLY | O_NONBLOCK), ENXIO);
     CHECK(signal(SIGALRM, SIG_DFL) != SIG_ERR);
 }
@@ -434,7 +268,7 @@ static void *write_too_much(void *descriptor)
 
 static pthread_t begin(void *(*transfer)(void *), int descriptor)
 {
-    pthread_t thread = start(transfer, (void *)(long)descriptor);
+    pthread_t thread = start_thread(transfer, (void *)(long)descriptor);
 
     CHECK(usleep(100) == 0);
     return thread;
@@ -483,13 +317,9 @@ static void fill_large(void)
 void probe_streams(void)
 {
     fill_large();
-    poll_reports_what_linux_does();
     a_pipe_can_refuse_to_wait();
-    poll_waits_for_any_of_many();
-    select_sorts_descriptors_into_sets();
-    a_mask_holds_for_the_wait_alone();
     a_handler_interrupts_a_transfer();
-    a_broken_pipe_runs_the_handler();
+    only_a_broken_pipe_runs_the_handler();
     threads_share_a_pipe();
     both_kinds_of_pipe_take_all_sizes();
     each_waiting_thread_hears_of_its_own_pipe();
@@ -506,12 +336,12 @@ void probe_undrained(void)
     ssize_t written;
 
     fill_large();
-    handle(SIGALRM, 0);
-    set_alarms(20000);
+    handle(SIGALRM, note, 0);
+    ring_every(20000);
     while ((written = write(STDOUT_FILENO, large + done, MIB - done)) > 0) {
         done += written;
     }
-    set_alarms(0);
+    ring_every(0);
     CHECK(errno == EINTR && done < MIB);
     CHECK(dprintf(STDERR_FILENO, "interrupted\n") > 0);
     CHECK(write(STDOUT_FILENO, large + done, MIB - done) ==

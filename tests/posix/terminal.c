@@ -7,9 +7,9 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/time.h>
 #include <termios.h>
 
+#include "handlers.h"
 #include "probe.h"
 
 static void say(const char *text)
@@ -36,20 +36,14 @@ static void expect(size_t size, const char *wanted)
     CHECK(strcmp(keys, wanted) == 0);
 }
 
-static void on_alarm(int signal)
-{
-}
-
 static void a_handler_interrupts_a_read(void)
 {
-    struct itimerval often = { { 0, 1000 }, { 0, 1000 } };
     char key;
 
-    CHECK(sigaction(SIGALRM, &(struct sigaction){ .sa_handler = on_alarm },
-                    NULL) == 0);
-    CHECK(setitimer(ITIMER_REAL, &often, NULL) == 0);
+    handle(SIGALRM, note, 0);
+    ring_every(1000);
     FAILS(read(STDIN_FILENO, &key, 1), EINTR);
-    CHECK(setitimer(ITIMER_REAL, &(struct itimerval){ 0 }, NULL) == 0);
+    ring_every(0);
 }
 
 static void reads_follow_vmin_and_vtime(void)

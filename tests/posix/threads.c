@@ -29,25 +29,13 @@ static _Thread_local long own = 7;
 static sem_t semaphore;
 static sem_t may_return;
 
-static pthread_t start(void *(*function)(void *), long argument)
-{
-    pthread_attr_t attributes;
-    pthread_t thread;
-
-    CHECK(pthread_attr_init(&attributes) == 0);
-    CHECK(pthread_attr_setstacksize(&attributes, 128 << 10) == 0);
-    CHECK(pthread_create(&thread, &attributes, function, (void *)argument) ==
-          0);
-    return thread;
-}
-
 static void run_all(void *(*function)(void *), long count)
 {
     pthread_t threads[THREADS];
 
     turn = 0;
     for (long i = 0; i < count; i++) {
-        threads[i] = start(function, i);
+        threads[i] = start_thread(function, (void *)i);
     }
     for (long i = 0; i < count; i++) {
         CHECK(join(threads[i]) == i);
@@ -124,7 +112,7 @@ static void *sleep_then_stop_spinner(void *unused)
 static void a_sleeper_wakes_while_another_computes(void)
 {
     turn = 0;
-    pthread_t sleeper = start(sleep_then_stop_spinner, 0);
+    pthread_t sleeper = start_thread(sleep_then_stop_spinner, NULL);
 
     while (turn == 0) {
     }
@@ -140,7 +128,7 @@ static void *post(void *unused)
 static void detached_threads_come_and_go(void)
 {
     for (int i = 0; i < 20; i++) {
-        start(post, 0);
+        start_thread(post, NULL);
         CHECK(sem_wait(&semaphore) == 0);
     }
 }
@@ -180,16 +168,16 @@ static void a_signal_finds_the_thread_that_wants_it(void)
     CHECK(signal(SIGUSR1, note_thread) != SIG_ERR);
     CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
 
-    thread = start(await_handler, 1);
+    thread = start_thread(await_handler, (void *)1);
     CHECK(pthread_kill(thread, SIGUSR1) == 0 && join(thread) == 0);
     CHECK(handled_in == 1);
 
-    thread = start(await_handler, 2);
+    thread = start_thread(await_handler, (void *)2);
     CHECK(usleep(100) == 0 && kill(getpid(), SIGUSR1) == 0);
     CHECK(join(thread) == 0 && handled_in == 2);
 
     CHECK(signal(SIGUSR1, SIG_DFL) != SIG_ERR);
-    thread = start(take_signal, (long)&set);
+    thread = start_thread(take_signal, &set);
     CHECK(usleep(100) == 0 && kill(getpid(), SIGUSR1) == 0);
     CHECK(join(thread) == SIGUSR1);
     CHECK(pthread_sigmask(SIG_UNBLOCK, &set, NULL) == 0);
@@ -212,8 +200,8 @@ static void two_signals_reach_two_waiters(void)
     pthread_t second;
 
     CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
-    first = start(take_signal, (long)&set);
-    second = start(take_signal, (long)&set);
+    first = start_thread(take_signal, &set);
+    second = start_thread(take_signal, &set);
     CHECK(usleep(500) == 0);
     CHECK(kill(getpid(), SIGUSR1) == 0 && kill(getpid(), SIGUSR2) == 0);
     CHECK(join(first) + join(second) == SIGUSR1 + SIGUSR2);
@@ -236,7 +224,7 @@ static void a_signal_leaves_a_thread_that_masks_it(void)
     CHECK(sigaction(SIGUSR2, &action, NULL) == 0);
     CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
 
-    pthread_t thread = start(await_handler, 0);
+    pthread_t thread = start_thread(await_handler, NULL);
     CHECK(usleep(500) == 0);
     CHECK(kill(getpid(), SIGUSR1) == 0 && kill(getpid(), SIGUSR2) == 0);
     CHECK(sem_wait(&semaphore) == 0);
@@ -267,7 +255,7 @@ static void a_poll_that_succeeds_runs_no_handler(void)
     CHECK(pipe(ends) == 0 && signal(SIGUSR1, note_thread) != SIG_ERR);
     CHECK(pthread_sigmask(SIG_BLOCK, &set, NULL) == 0);
 
-    pthread_t thread = start(poll_unmasked, ends[0]);
+    pthread_t thread = start_thread(poll_unmasked, (void *)(long)ends[0]);
     CHECK(usleep(500) == 0 && write(ends[1], "x", 1) == 1);
     CHECK(kill(getpid(), SIGUSR1) == 0);
     CHECK(join(thread) == 1 && handled_in == 0);
@@ -295,7 +283,7 @@ static void *sleep_long(void *unused)
 
 static void a_sleeping_thread_can_be_cancelled(void)
 {
-    pthread_t thread = start(sleep_long, 0);
+    pthread_t thread = start_thread(sleep_long, NULL);
 
     CHECK(usleep(100) == 0 && pthread_cancel(thread) == 0);
     CHECK(join(thread) == (long)PTHREAD_CANCELED);
@@ -328,7 +316,7 @@ static void *outlive_first(void *first)
 
 void end_in_a_later_thread(void)
 {
-    start(sleep_long, 0);
-    start(outlive_first, (long)pthread_self());
+    start_thread(sleep_long, NULL);
+    start_thread(outlive_first, (void *)pthread_self());
     pthread_exit(NULL);
 }

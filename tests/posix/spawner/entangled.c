@@ -14,15 +14,9 @@
 
 #define CHECK_OK(call) CHECK((errno = (int)(call)) == ERR_NONE)
 
-void probe_fail(const char *file, int line, const char *text)
+static int sleep_as_vpe(void *unused)
 {
-    fprintf(stderr, "%s:%d: failed: %s (%d)\n", file, line, text, errno);
-    _exit(1);
-}
-
-static int sleep_for_ever(void *unused)
-{
-    return pause();
+    sleep_for_ever();
 }
 
 static pid_t begin_work(void)
@@ -39,14 +33,12 @@ static pid_t begin_work(void)
     CHECK_OK(send_gate_create(&sender, &receiver, 0, 1));
     CHECK_OK(send_gate_send(&sender, "unread", 7));
     CHECK_OK(vpe_create(&child, "owned", SEL_QUOTA, NULL));
-    CHECK_OK(vpe_run(&child, sleep_for_ever, NULL));
+    CHECK_OK(vpe_run(&child, sleep_as_vpe, NULL));
     watch = (Request){ .reply = &notice, .capacity = sizeof(notice) };
     CHECK_OK(request_watch(&watch, child.selector));
 
-    pid_t process = fork();
-    if (process == 0) {
-        _exit(sleep_for_ever(NULL));
-    }
+    pid_t process = start_child(sleep_for_ever);
+
     CHECK_OK(process_wait_begin(&wait, PROCESS_ANY));
     CHECK_OK(vfs_mount_directory("/mounted", "/etc", true));
     return process;

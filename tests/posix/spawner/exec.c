@@ -52,9 +52,19 @@ static void bequeath(void)
     CHECK(!execv(SELF, WORDS("x", "as", "heir", words[0], words[1], words[2])));
 }
 
+static void an_exec_keeps_and_resets_what_posix_says(void)
+{
+    IN_CHILD(bequeath);
+}
+
 static void exec_without_arguments(void)
 {
     CHECK(syscall(SYS_execve, SELF, NULL, NULL) == 0);
+}
+
+static void an_exec_without_arguments_gives_an_empty_name(void)
+{
+    CHECK(outcome_of(start_child(exec_without_arguments)) == 33);
 }
 
 static void exec_at_directory(void)
@@ -69,7 +79,17 @@ static void exec_at_directory(void)
     CHECK(syscall(SYS_execveat, directory, "link", arguments, NULL, 0) == 0);
 }
 
-static void check_long_lists(void)
+static void execveat_starts_at_its_directory(void)
+{
+    CHECK(outcome_of(start_child(exec_at_directory)) == 12);
+}
+
+static void a_program_gets_its_arguments_and_environment(void)
+{
+    PRINTS("[a b][][é]grün", own_path, "x", "as", "echo", "a b", "", "é");
+}
+
+static void arguments_can_be_long_up_to_a_limit(void)
 {
     static char word[LONG_WORD + 1];
     static char *too_many[100];
@@ -84,7 +104,7 @@ static void check_long_lists(void)
     FAILS(execve(SELF, WORDS("x"), too_many), E2BIG);
 }
 
-static void check_errors(void)
+static void a_failed_exec_says_why_and_closes_nothing(void)
 {
     char **arguments = WORDS("x");
     char *edge = mmap(NULL, 2 * PAGE, PROT_READ | PROT_WRITE,
@@ -120,7 +140,7 @@ static void write_to_named_pipe(void)
 }
 
 /* An exec that opened the pipe would pass for the writer's reader. */
-static void check_named_pipe(void)
+static void an_exec_does_not_open_a_named_pipe(void)
 {
     char byte;
 
@@ -136,7 +156,7 @@ static void check_named_pipe(void)
     CHECK(close(reader) == 0);
 }
 
-static void check_own_executable(void)
+static void the_own_executable_is_a_link_to_the_program(void)
 {
     struct stat by_link;
     struct stat by_path;
@@ -156,24 +176,21 @@ static void check_own_executable(void)
     PRINTS(own_path, SELF, "x", "as", "executable");
 }
 
-void check_exec(void)
+void spawner_exec(void)
 {
     CHECK(readlink(SELF, own_path, sizeof(own_path) - 1) > 0);
-    PRINTS("[a b][][é]grün", own_path, "x", "as", "echo", "a b", "", "é");
-    IN_CHILD(bequeath);
-    CHECK(outcome_of(start_child(exec_without_arguments)) == 33);
-    CHECK(outcome_of(start_child(exec_at_directory)) == 12);
-    check_long_lists();
-    check_errors();
-    check_named_pipe();
-    check_own_executable();
+    a_program_gets_its_arguments_and_environment();
+    an_exec_keeps_and_resets_what_posix_says();
+    an_exec_without_arguments_gives_an_empty_name();
+    execveat_starts_at_its_directory();
+    arguments_can_be_long_up_to_a_limit();
+    a_failed_exec_says_why_and_closes_nothing();
+    an_exec_does_not_open_a_named_pipe();
+    the_own_executable_is_a_link_to_the_program();
 }
 
-void check_scripts(void)
+static void a_script_runs_its_interpreter(void)
 {
-    char **arguments = WORDS("x");
-
-    CHECK(readlink(SELF, own_path, sizeof(own_path) - 1) > 0);
     CHECK(symlink(own_path, "spawner") == 0);
     make_program("inner", "#! ./spawner  as echo \nrest\n");
     make_program("outer", "#!inner\n");
@@ -181,6 +198,11 @@ void check_scripts(void)
     PRINTS("[./inner][a b]grün", "./inner", "x", "a b");
     PRINTS("[inner][outer]grün", "outer", "x");
     PRINTS(own_path, "executable", "x");
+}
+
+static void a_script_without_a_usable_interpreter_is_refused(void)
+{
+    char **arguments = WORDS("x");
 
     make_program("loop", "#!loop\n");
     make_program("blank", "#!\n");
@@ -191,4 +213,11 @@ void check_scripts(void)
     FAILS(execv("blank", arguments), ENOEXEC);
     FAILS(execv("lost", arguments), ENOENT);
     FAILS(execv("of text", arguments), ENOEXEC);
+}
+
+void spawner_scripts(void)
+{
+    CHECK(readlink(SELF, own_path, sizeof(own_path) - 1) > 0);
+    a_script_runs_its_interpreter();
+    a_script_without_a_usable_interpreter_is_refused();
 }

@@ -1,12 +1,10 @@
 /*
- * fork, vfork and clone, and what the C library builds on them
+ * What a child of fork or clone has of its parent
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <pthread.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/uio.h>
 #include <xmmintrin.h>
@@ -33,7 +31,7 @@ static void change_memory(void)
     variable = per_thread = *shared = 4;
 }
 
-static void check_memory(void)
+static void a_child_has_a_copy_of_all_but_shared_memory(void)
 {
     shared = mmap(NULL, PAGE, PROT_READ | PROT_WRITE,
                   MAP_SHARED | MAP_ANONYMOUS, -1, 0);
@@ -54,7 +52,7 @@ static void see_memory_as_it_was(void)
 }
 
 /* The pager treats pages differently once they were written between forks. */
-static void check_parent_writes(void)
+static void a_child_sees_no_later_write_of_its_parent(void)
 {
     CHECK(pipe(ends) == 0);
     for (int round = 0; round < 4; round++) {
@@ -63,7 +61,7 @@ static void check_parent_writes(void)
         variable = 6;
         CHECK(write(ends[1], "x", 1) == 1 && outcome_of(child) == 0);
     }
-    CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
+    close_both(ends);
 }
 
 static void go_on_in_file(void)
@@ -76,7 +74,7 @@ static void go_on_in_file(void)
     CHECK(write(file, "C", 1) == 1 && close(file) == 0);
 }
 
-static void check_shared_offset(void)
+static void parent_and_child_share_an_offset(void)
 {
     char text[8];
 
@@ -103,10 +101,10 @@ static void outlive_parent(void)
 
 static void leave_orphan(void)
 {
-    CHECK(start_child(outlive_parent) > 0);
+    start_child(outlive_parent);
 }
 
-static void check_orphan(void)
+static void an_orphan_keeps_its_files_and_can_start_programs(void)
 {
     char byte;
 
@@ -126,7 +124,7 @@ static int run_on_stack(void *stack)
     return depth < STACK_SIZE && child_id == syscall(SYS_getpid) ? 7 : 1;
 }
 
-static void check_clone(void)
+static void clone_takes_a_stack_and_stores_the_id_on_both_sides(void)
 {
     static _Alignas(16) char stack[STACK_SIZE];
     pid_t id = 0;
@@ -156,7 +154,7 @@ static void append_records(void)
     write_records();
 }
 
-static void check_records_stay_whole(void (*writer)(void))
+static void records_of_several_writers_stay_whole(void (*writer)(void))
 {
     static char record[RECORD_SIZE];
     pid_t children[WRITERS];
@@ -166,7 +164,7 @@ static void check_records_stay_whole(void (*writer)(void))
     for (int i = 0; i < WRITERS; i++) {
         children[i] = start_child(writer);
     }
-    CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
+    close_both(ends);
     for (int i = 0; i < WRITERS; i++) {
         CHECK(outcome_of(children[i]) == 0);
     }
@@ -187,7 +185,7 @@ static void hold_named_pipe(void)
     pause();
 }
 
-static void check_the_dead_are_no_readers(void)
+static void the_dead_are_no_readers(void)
 {
     pid_t group = 0;
     char byte;
@@ -207,17 +205,10 @@ static void check_the_dead_are_no_readers(void)
     FAILS(open("held", O_WRONLY | O_NONBLOCK), ENXIO);
 }
 
-static void pause_for_ever(void)
+static void the_oldest_child_is_reaped_first(void)
 {
-    for (;;) {
-        pause();
-    }
-}
-
-static void check_oldest_is_reaped_first(void)
-{
-    pid_t children[] = { start_child(pause_for_ever),
-                         start_child(pause_for_ever) };
+    pid_t children[] = { start_child(sleep_for_ever),
+                         start_child(sleep_for_ever) };
     siginfo_t info;
 
     for (int i = 1; i >= 0; i--) {
@@ -227,167 +218,15 @@ static void check_oldest_is_reaped_first(void)
     CHECK(wait(NULL) == children[0] && wait(NULL) == children[1]);
 }
 
-void check_fork(void)
+void spawner_fork(void)
 {
-    check_oldest_is_reaped_first();
-    check_the_dead_are_no_readers(); /* while this holds no other pipe */
-    check_memory();
-    check_parent_writes();
-    check_shared_offset();
-    check_orphan();
-    check_records_stay_whole(write_records);
-    check_records_stay_whole(append_records);
-    check_clone();
-}
-
-/* NOLINTBEGIN(clang-analyzer-*): what POSIX forbids here, programs do. */
-
-static void check_writes_come_back(const char *path, int outcome)
-{
-    volatile int *volatile heap = calloc(MIB, 1);
-    volatile int local = 0;
-    pid_t child = vfork();
-
-    if (child == 0) {
-        local = variable = heap[PAGE] = outcome;
-        close(STDOUT_FILENO);
-        execv(path, WORDS("x", "as", "exit", "8"));
-        _exit(9);
-    }
-    CHECK(local == outcome && variable == outcome && heap[PAGE] == outcome);
-    CHECK(outcome_of(child) == outcome && fcntl(STDOUT_FILENO, F_GETFD) == 0);
-    free((void *)heap);
-}
-
-static void check_child_that_allocates(void)
-{
-    volatile int local = 0;
-    pid_t child = vfork();
-
-    if (child == 0) {
-        for (int i = 0; i < 64; i++) {
-            local += malloc(40000) != NULL;
-        }
-        _exit(0);
-    }
-    CHECK(local == 64 && outcome_of(child) == 0);
-    for (int i = 0; i < 64; i++) {
-        variable = *(uint8_t *)memset(malloc(40000), 1, 40000);
-    }
-}
-
-/* The child outlasts its parent, which once had the signal blocked. */
-static void check_waiting_parent_can_be_ended(void)
-{
-    pid_t child = fork();
-    sigset_t set;
-    int status;
-    char byte;
-
-    if (child == 0) {
-        CHECK(pipe(ends) == 0 && sigfillset(&set) == 0);
-        CHECK(sigprocmask(SIG_BLOCK, &set, NULL) == 0);
-        CHECK(sigprocmask(SIG_UNBLOCK, &set, NULL) == 0);
-        if (vfork() == 0) {
-            close(ends[1]);
-            kill(getppid(), SIGTERM);
-            _exit((int)read(ends[0], &byte, 1));
-        }
-        _exit(1);
-    }
-    CHECK(waitpid(child, &status, 0) == child && status == SIGTERM);
-}
-
-/* NOLINTEND(clang-analyzer-*) */
-
-static void check_posix_spawn(void)
-{
-    posix_spawn_file_actions_t actions;
-    char **arguments = WORDS("x", "as", "echo", "spawned");
-    char text[16] = "";
-    pid_t child;
-
-    CHECK(posix_spawn(&child, "missing", NULL, NULL, arguments, NULL) ==
-          ENOENT);
-    CHECK(posix_spawn_file_actions_init(&actions) == 0);
-    CHECK(posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "output",
-                                           O_WRONLY | O_CREAT, 0644) == 0);
-    CHECK(posix_spawn(&child, SELF, &actions, NULL, arguments, NULL) == 0);
-    CHECK(outcome_of(child) == 0);
-    CHECK(read(open("output", O_RDONLY), text, sizeof(text) - 1) > 0);
-    CHECK(strcmp(text, "[spawned]") == 0);
-}
-
-/* NOLINTBEGIN(cert-env33-c) */
-static void check_shell_commands(void)
-{
-    FILE *stream = popen("echo $((6 * 7))", "r");
-    char text[16];
-
-    CHECK(stream && fgets(text, sizeof(text), stream) && pclose(stream) == 0);
-    CHECK(strcmp(text, "42\n") == 0);
-    CHECK(system("exit 3") == 3 << 8);
-}
-/* NOLINTEND(cert-env33-c) */
-
-void check_vfork(void)
-{
-    check_writes_come_back(SELF, 8);
-    check_writes_come_back("missing", 9);
-    check_child_that_allocates();
-    check_waiting_parent_can_be_ended();
-    check_posix_spawn();
-    check_shell_commands();
-}
-
-static void *wait_for_ever(void *argument)
-{
-    char byte;
-
-    CHECK(read(ends[0], &byte, 1) < 0);
-    return NULL;
-}
-
-static void *spawn_and_exec(void *argument)
-{
-    parent = getpid();
-    CHECK(strcmp(output_of(SELF, WORDS("x", "as", "echo")), "grün") == 0);
-    check_writes_come_back("missing", 9);
-    check_posix_spawn();
-    CHECK(execv(SELF, WORDS("x", "as", "exit", "10")) == 0);
-    return NULL;
-}
-
-static void exec_in_thread(void)
-{
-    pthread_t thread;
-
-    CHECK(pipe(ends) == 0);
-    CHECK(pthread_create(&thread, NULL, wait_for_ever, NULL) == 0);
-    CHECK(pthread_create(&thread, NULL, spawn_and_exec, NULL) == 0);
-    wait_for_ever(NULL);
-}
-
-static volatile pid_t handlers_child = -1;
-
-static void fork_in_handler(int signal)
-{
-    handlers_child = fork();
-}
-
-static void exec_in_handler(int signal)
-{
-    execv(SELF, WORDS("x", "as", "exit", "11"));
-}
-
-void check_threads_and_handlers(void)
-{
-    CHECK(outcome_of(start_child(exec_in_thread)) == 10);
-    CHECK(signal(SIGUSR1, fork_in_handler) != SIG_ERR);
-    CHECK(signal(SIGUSR2, exec_in_handler) != SIG_ERR);
-    CHECK(raise(SIGUSR1) == 0);
-    if (handlers_child == 0) {
-        _exit(raise(SIGUSR2));
-    }
-    CHECK(outcome_of(handlers_child) == 11);
+    the_oldest_child_is_reaped_first();
+    the_dead_are_no_readers(); /* while this holds no other pipe */
+    a_child_has_a_copy_of_all_but_shared_memory();
+    a_child_sees_no_later_write_of_its_parent();
+    parent_and_child_share_an_offset();
+    an_orphan_keeps_its_files_and_can_start_programs();
+    records_of_several_writers_stay_whole(write_records);
+    records_of_several_writers_stay_whole(append_records);
+    clone_takes_a_stack_and_stores_the_id_on_both_sides();
 }

@@ -5,13 +5,10 @@
  */
 
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 
 #include "spawner.h"
 
 #define CHILDREN 100
-
-static int ends[2];
 
 static char *map_zeros(size_t size, int protection)
 {
@@ -22,31 +19,16 @@ static char *map_zeros(size_t size, int protection)
     return pages;
 }
 
-static uint64_t free_memory(void)
-{
-    struct sysinfo info;
-
-    CHECK(sysinfo(&info) == 0);
-    return (uint64_t)info.freeram * info.mem_unit;
-}
-
-static void idle(void)
-{
-    char byte;
-
-    CHECK(close(ends[1]) == 0 && read(ends[0], &byte, 1) == 0);
-}
-
 /* Returns what was free while they all lived. */
 static uint64_t run_idle_children(void)
 {
-    CHECK(pipe(ends) == 0);
+    CHECK(pipe(lifeline) == 0);
     for (int i = 0; i < CHILDREN; i++) {
-        CHECK(start_child(idle) > 0);
+        start_child(await_lifeline);
     }
 
     uint64_t left = free_memory();
-    CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
+    close_both(lifeline);
     for (int i = 0, status; i < CHILDREN; i++) {
         CHECK(wait(&status) > 0 && status == 0);
     }
@@ -67,7 +49,7 @@ static void use_a_tenth_of_memory(void)
 }
 
 /* Each of these runs is short enough for a fork to copy it at once. */
-void check_idle_children(void)
+void idle_children_share_their_parents_pages(void)
 {
     const size_t run = 64 * PAGE;
     const size_t runs = 4;
@@ -83,7 +65,7 @@ void check_idle_children(void)
     CHECK(before - run_idle_children() < CHILDREN * runs * run / 2);
 }
 
-void check_former_mappings(void)
+void former_mappings_cost_a_fork_nothing(void)
 {
     const size_t count = 16000;
     char *pages = map_zeros(2 * count * PAGE, PROT_NONE);
@@ -95,8 +77,8 @@ void check_former_mappings(void)
     run_idle_children();
 }
 
-/* Pieces that continue each other count as one mapping. */
-void check_file_in_pieces(void)
+/* There are more of them than a process may have mappings. */
+void a_file_mapped_in_pieces_is_one_mapping(void)
 {
     const size_t count = 40000;
     char *pages = map_zeros(count * PAGE, PROT_NONE);

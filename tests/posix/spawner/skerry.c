@@ -21,7 +21,7 @@ static void write_image(const char *path, size_t size)
 }
 
 /* It leaves these files for the test to give to a shell. */
-void check_refusals(void)
+void exec_says_what_is_wrong_with_an_elf_file(void)
 {
     char **arguments = WORDS("x");
 
@@ -37,28 +37,19 @@ void check_refusals(void)
     FAILS(execv("../foreign", arguments), EINVAL);
 }
 
-static int ends[2];
-
-static void wait_for_end_of_pipe(void)
-{
-    char byte;
-
-    CHECK(close(ends[1]) == 0 && read(ends[0], &byte, 1) == 0);
-}
-
 static int fork_until_refused(void)
 {
     int count = 0;
 
-    CHECK(pipe(ends) == 0);
-    while (start_child(wait_for_end_of_pipe) > 0) {
+    CHECK(pipe(lifeline) == 0);
+    while (try_start_child(await_lifeline) > 0) {
         count++;
     }
     CHECK(errno == EAGAIN);
     for (int i = 0; i < 20; i++) {
-        FAILS(start_child(wait_for_end_of_pipe), EAGAIN);
+        FAILS(try_start_child(await_lifeline), EAGAIN);
     }
-    CHECK(close(ends[0]) == 0 && close(ends[1]) == 0);
+    close_both(lifeline);
     for (int i = 0, status; i < count; i++) {
         CHECK(wait(&status) > 0 && status == 0);
     }
@@ -66,15 +57,15 @@ static int fork_until_refused(void)
     return count;
 }
 
-void check_quota(void)
+void forks_end_at_the_quota_and_leak_nothing(void)
 {
     int count = fork_until_refused();
 
     CHECK(count > 0 && fork_until_refused() == count);
 }
 
-void check_without_pager(void)
+void fork_and_exec_need_a_pager(void)
 {
-    FAILS(start_child(abort), ENOSYS);
+    FAILS(try_start_child(abort), ENOSYS);
     FAILS(execv(SELF, WORDS("x")), ENOSYS);
 }
