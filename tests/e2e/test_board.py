@@ -131,18 +131,18 @@ def test_a_mistake_names_file_key_and_cause(text: str, message: str) -> None:
 @pytest.mark.parametrize(
     ("setting", "message"),
     [
-        ("dram", '--set: "dram" is not KEY=VALUE'),
-        ("pe.core.count=many", '--set: pe.core.count: is "many", but must be a whole'),
+        ("dram", '"dram" is not KEY=VALUE'),
+        ("pe.core.count=many", 'pe.core.count: is "many", but must be a whole'),
         (
             "pe.cores.count=3",
-            "--set: pe.cores.kind: is missing, and a new group needs one; "
+            "pe.cores.kind: is missing, and a new group needs one; "
             "the other groups are core, ",
         ),
-        ("pe.core.size=3", "--set: pe.core.size: unknown key"),
+        ("pe.core.size=3", "pe.core.size: unknown key"),
     ],
 )
 def test_a_mistake_in_a_setting_names_the_option(setting: str, message: str) -> None:
-    with pytest.raises(SkerryError, match="^" + re.escape(message)):
+    with pytest.raises(SkerryError, match="^settings: " + re.escape(message)):
         Board("spm", [setting])
 
 
@@ -210,7 +210,7 @@ def test_a_board_of_cores_need_not_know_of_the_default_accelerators() -> None:
     ],
 )
 def test_a_mistake_in_an_accelerator_is_named(setting: str, message: str) -> None:
-    with pytest.raises(SkerryError, match=re.escape(f"--set: {message}")):
+    with pytest.raises(SkerryError, match=re.escape(f"settings: {message}")):
         Board("default", [setting])
 
 

@@ -98,10 +98,11 @@ def test_an_answer_is_found_however_the_bytes_arrive():
         ({"timeout": float("nan")}, "timeout: nan is not a number of seconds"),
         ({"add": "file"}, r"add: give a list, like \['file'\]"),
         ({"qemu": "-d guest_errors"}, r"qemu: .*, like \['-d', 'guest_errors'\]"),
-        ({"add": [Path("no:such")]}, "no:such: No such file"),
+        ({"add": [Path("no:such")]}, "^add: /.*/no:such: No such file"),
         ({"disk": "a\0b"}, "disk: .* has a zero byte"),
-        ({"settings": {"pe.core.cuont": 1}}, "cuont"),
-        ({"trace_kind": ["syscall"]}, "need --trace"),
+        ({"settings": {"pe.core.cuont": 1}}, "^settings: pe.core.cuont: "),
+        ({"get": ["/"]}, "^get /: say where"),
+        ({"trace_kind": ["syscall"]}, "^trace_kind and trace_vpe need trace$"),
     ],
 )
 def test_a_wrong_option_is_named(options, cause):
@@ -266,11 +267,11 @@ def test_a_qemu_that_is_killed_is_an_exception():
 
 @thorough
 def test_a_file_that_cannot_be_had_fails_the_close_but_hides_no_error():
-    with pytest.raises(skerry.MachineError, match=r"--get: .*none"):
+    with pytest.raises(skerry.MachineError, match=r"\nget: .*none"):
         boot(get=["none"]).close()
     with pytest.raises(KeyError) as caught, boot(get=["none"]):
         raise KeyError
-    assert "--get" in caught.value.__notes__[0]
+    assert "\nget: " in caught.value.__notes__[0]
 
 
 @thorough

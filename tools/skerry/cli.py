@@ -12,7 +12,13 @@ import signal
 from types import FrameType
 
 from .building import build
-from .errors import EXIT_FAILURE, Signalled, SkerryError, explain
+from .errors import (
+    EXIT_FAILURE,
+    Signalled,
+    SkerryError,
+    explain,
+    spell_options_as_flags,
+)
 from .messages import say
 from .paths import IS_INSTALLED, ROOT
 
@@ -111,6 +117,7 @@ def _dispatch(arguments: list[str]) -> int:
 
 def main(arguments: list[str]) -> int:
     _fill_standard_streams()
+    spell_options_as_flags()
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     for number in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
         if signal.getsignal(number) != signal.SIG_IGN:

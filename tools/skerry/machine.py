@@ -11,13 +11,13 @@ from typing import Self, Unpack
 
 from .errors import SkerryError, os_errors_explained
 from .options import (
-    HostPath,
     Options,
     checked,
+    checked_options,
     checked_seconds,
     checked_text,
-    from_keywords,
 )
+from .paths import HostPath
 from .result import Result
 from .running.remote import Operation
 from .running.session import Session
@@ -72,7 +72,7 @@ class Machine:
 
     def __init__(self, **options: Unpack[Options]) -> None:
         with os_errors_explained():
-            self._session = Session(from_keywords(options))
+            self._session = Session(checked_options(options))
         # For one that is forgotten, at its collection or at Python's exit
         weakref.finalize(self, self._session.abandon)
 

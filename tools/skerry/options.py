@@ -1,7 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Argument parsing, and the options that `run`, `debug` and the Python API share.
 
-Each of those has a line in `add_machine_options`, and one in `Options`.
+`Options` is the one form of those, from the command line or the caller down to QEMU's
+arguments. Each also has a line in `add_machine_options`, and one in `_CHECKS` unless
+it is a path. Code that is handed `Options` finds every key there, and checked.
 """
 
 import argparse
@@ -12,7 +14,8 @@ from itertools import chain
 from typing import Any, NoReturn, TypedDict, cast
 
 from .description.groups import MAX_USER_PES
-from .errors import SkerryError
+from .errors import SkerryError, option_error
+from .paths import HostPath
 
 MAX_SEED = 2**63 - 1
 MAX_TIMEOUT = 10**9
@@ -30,8 +33,6 @@ TRACE_KINDS = (
     "semaphore",
     "command",
 )
-
-HostPath = str | os.PathLike[str]
 
 
 class Options(TypedDict, total=False):
@@ -149,7 +150,7 @@ def add_machine_options(parser: Parser) -> None:
         help="copy a file or tree out after the run",
     )
     add("--disk", metavar="FILE", help="keep /home in FILE; created if absent")
-    add("--board", metavar="NAME|FILE.toml", default="default", help="the machine")
+    add("--board", metavar="NAME|FILE.toml", help="the machine")
     add(
         "--set",
         dest="settings",
@@ -164,7 +165,7 @@ def add_machine_options(parser: Parser) -> None:
         type=whole_number(1, MAX_USER_PES),
         help="the number of x86 user cores, which programs share if need be",
     )
-    add("--manifest", metavar="FILE.toml", default="default", help="what init starts")
+    add("--manifest", metavar="FILE.toml", help="what init starts")
     add("--kernel", metavar="FILE", help="boot this kernel in place of Skerry's")
     execution = parser.add_mutually_exclusive_group().add_argument
     execution(
@@ -179,7 +180,6 @@ def add_machine_options(parser: Parser) -> None:
     )
     add("--resume", metavar="FILE", help="go on from a snapshot, instead of booting")
     _add_trace_options(parser)
-    parser.set_defaults(qemu=())
     add(
         "--print-command",
         action="store_true",
@@ -193,9 +193,10 @@ def split_at_dashes(arguments: list[str]) -> tuple[list[str], list[str]]:
     return arguments[:end], arguments[end + 1 :]
 
 
-def keywords_of(options: argparse.Namespace) -> Options:
-    """What the command line has given, for the Python API."""
-    return cast(Options, {name: getattr(options, name) for name in _KEYWORDS})
+def machine_options(parsed: argparse.Namespace, qemu: Sequence[str] = ()) -> Options:
+    """The part of a command line that `add_machine_options` has described."""
+    given = vars(parsed) | {"qemu": qemu}
+    return cast(Options, {name: given[name] for name in _KEYWORDS})
 
 
 def checked_text(value: HostPath) -> str:
@@ -216,7 +217,7 @@ def checked(name: str, check: Callable[[Any], Any], value: object) -> Any:
     try:
         return check(value)
     except (argparse.ArgumentTypeError, TypeError, ValueError) as error:
-        raise SkerryError(f"{name}: {error}") from None
+        raise option_error(name, error) from None
 
 
 def _each(check: Callable[[Any], object]) -> Callable[[Any], list[Any]]:
@@ -231,11 +232,10 @@ def _each(check: Callable[[Any], object]) -> Callable[[Any], list[Any]]:
 
 
 def _copy(value: HostPath | tuple[HostPath, HostPath]) -> object:
-    """Only a string is split at a colon."""
-    if isinstance(value, str):
-        return checked_text(value)
-    if isinstance(value, os.PathLike):
-        return checked_text(value), None
+    """A path stays one, since only a string is split at a colon."""
+    if isinstance(value, str | os.PathLike):
+        checked_text(value)
+        return value
     source, target = value
     return checked_text(source), None if target is None else checked_text(target)
 
@@ -257,10 +257,8 @@ def _setting(value: str | tuple[str, object]) -> str:
 _CHECKS: dict[str, tuple[Callable[[Any], object], object]] = {
     "add": (_each(_copy), ()),
     "get": (_each(_copy), ()),
-    "board": (checked_text, "default"),
     "settings": (_each(_setting), ()),
     "cores": (lambda value: whole_number(1, MAX_USER_PES)(str(value)), None),
-    "manifest": (checked_text, "default"),
     "seed": (lambda value: whole_number(0, MAX_SEED)(str(value)), None),
     "parallel": (bool, False),
     "timeout": (checked_seconds, None),
@@ -271,19 +269,16 @@ _CHECKS: dict[str, tuple[Callable[[Any], object], object]] = {
 _KEYWORDS = Options.__annotations__
 
 
-def from_keywords(keywords: Options, line: str | None = None) -> argparse.Namespace:
-    """Check them as the parser would, and give what it would."""
-    if unknown := [name for name in keywords if name not in _KEYWORDS]:
+def checked_options(given: Options) -> Options:
+    """With every key. Paths become strings, and settings KEY=VALUE."""
+    if unknown := [name for name in given if name not in _KEYWORDS]:
         known = ", ".join(_KEYWORDS)
         raise SkerryError(f'there is no option "{unknown[0]}"; there are {known}')
-    options = argparse.Namespace(line=None)
-    if line is not None:
-        options.line = checked("line", checked_text, line)
+    options = {}
     for name in _KEYWORDS:
-        check, value = _CHECKS.get(name, (checked_text, None))
-        if (given := keywords.get(name)) is not None:
-            value = checked(name, check, given)
-        setattr(options, name, value)
-    if options.parallel and options.seed is not None:
+        check, default = _CHECKS.get(name, (checked_text, None))
+        value = given.get(name)
+        options[name] = default if value is None else checked(name, check, value)
+    if options["parallel"] and options["seed"] is not None:
         raise SkerryError("parallel does not go with seed: such a run does not repeat")
-    return options
+    return cast(Options, options)

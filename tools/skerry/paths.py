@@ -13,6 +13,8 @@ from pathlib import Path
 
 from .errors import SkerryError
 
+HostPath = str | os.PathLike[str]
+
 
 def cache_dir() -> Path:
     """What all of the user's checkouts and installations share."""

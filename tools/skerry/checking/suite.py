@@ -226,7 +226,7 @@ def main(arguments: list[str]) -> int:
     options = parser().parse_args(arguments)
 
     # A mistake is reported once, and not by every case or after all of them.
-    Board("default", options.set, options.cores)
+    Board(None, options.set, options.cores)
     if options.junit:
         Path(options.junit).parent.mkdir(parents=True, exist_ok=True)
         Path(options.junit).write_bytes(b"")

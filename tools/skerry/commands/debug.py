@@ -18,7 +18,13 @@ from typing import NoReturn
 from ..building import packages, requirements
 from ..errors import EXIT_FAILURE, SkerryError
 from ..messages import say
-from ..options import Parser, add_machine_options, split_at_dashes, whole_number
+from ..options import (
+    Parser,
+    add_machine_options,
+    machine_options,
+    split_at_dashes,
+    whole_number,
+)
 from ..paths import ROOT
 from ..running import launch
 from ..running.children import ChildSetup
@@ -144,11 +150,11 @@ def _finish(
     return status
 
 
-def _debug(prepared: launch.Launch, timeout: float | None, arguments: list[str]) -> int:
+def _debug(prepared: launch.Launch, arguments: list[str]) -> int:
     console = _Console(arguments)
     machine = Emulator(
         prepared,
-        timeout,
+        prepared.options["timeout"],
         hold=True,
         stdin=console.stdin,
         stdout=console.stdout,
@@ -165,13 +171,11 @@ def _debug(prepared: launch.Launch, timeout: float | None, arguments: list[str])
     return _finish(prepared, machine, console, gdb, cut_short, was_ended)
 
 
-def _debug_host(
-    prepared: launch.Launch, timeout: float | None, arguments: list[str]
-) -> int:
+def _debug_host(prepared: launch.Launch, arguments: list[str]) -> int:
     console = _Console(arguments)
     machine = Emulator(
         prepared,
-        timeout,
+        prepared.options["timeout"],
         stdin=console.stdin,
         stdout=console.stdout,
         own_session=True,
@@ -212,20 +216,21 @@ def main(arguments: list[str]) -> int:
     own, for_gdb = split_at_dashes(arguments)
     if any(word.partition("=")[0] == "--seeds" for word in own):
         raise SkerryError("--seeds is for `run`; debug the seed that fails with --seed")
-    options = parser().parse_args(own)
-    if options.attach is not None:
-        defaults = vars(parser().parse_args([])) | {"attach": options.attach}
-        if vars(options) != defaults:
+    parsed = parser().parse_args(own)
+    options = machine_options(parsed)
+    if parsed.attach is not None:
+        defaults = vars(parser().parse_args([])) | {"attach": parsed.attach}
+        if vars(parsed) != defaults:
             raise SkerryError(
                 "--attach: the machine runs already, and takes no options"
             )
-    if options.print_command:
+    if parsed.print_command:
         stub = ["-S", "-gdb", "unix:gdb.socket,server=on,wait=off"]
-        launch.print_command(options, *([] if options.host else stub))
+        launch.print_command(parsed.line, options, *([] if parsed.host else stub))
         return 0
     packages.require_program("gdb", requirements.DEBIAN_DEBUG)
-    if options.attach is not None:
-        _attach(options.attach or None, for_gdb)
-    with launch.prepared(options) as prepared, terminal_restored():
-        debug = _debug_host if options.host else _debug
-        return debug(prepared, options.timeout, for_gdb)
+    if parsed.attach is not None:
+        _attach(parsed.attach or None, for_gdb)
+    with launch.prepared(parsed.line, options) as prepared, terminal_restored():
+        debug = _debug_host if parsed.host else _debug
+        return debug(prepared, for_gdb)

@@ -5,7 +5,7 @@ from .. import call
 from ..options import (
     Parser,
     add_machine_options,
-    keywords_of,
+    machine_options,
     seed_range,
     split_at_dashes,
 )
@@ -30,13 +30,14 @@ def parser() -> Parser:
 
 def main(arguments: list[str]) -> int:
     own, for_qemu = split_at_dashes(arguments)
-    options = parser().parse_args(own)
-    options.qemu = for_qemu
-    if options.seeds is not None:
+    parsed = parser().parse_args(own)
+    options = machine_options(parsed, for_qemu)
+    if parsed.seeds is not None:
         from . import seeds
 
-        return seeds.run(options, arguments)
-    if options.print_command:
-        launch.print_command(options)
+        seeds.refuse_clashes(parsed)
+        return seeds.run(parsed.line, options, parsed.seeds, arguments)
+    if parsed.print_command:
+        launch.print_command(parsed.line, options)
         return 0
-    return call(options.line, exclusive=True, **keywords_of(options))
+    return call(parsed.line, exclusive=True, **options)

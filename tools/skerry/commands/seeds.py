@@ -22,8 +22,9 @@ from signal import SIGKILL, SIGQUIT
 from types import FrameType
 from typing import IO, NoReturn
 
-from ..errors import EXIT_FAILURE, Signalled, SkerryError
+from ..errors import EXIT_FAILURE, Signalled, SkerryError, spelled
 from ..messages import say
+from ..options import Options
 from ..paths import COMMAND_FILES, IS_INSTALLED, ROOT
 from ..running import launch
 from ..running.children import ChildSetup
@@ -49,14 +50,13 @@ CLASHES = {
 }
 
 
-def _check(options: Namespace) -> None:
-    if options.line is None:
+def refuse_clashes(parsed: Namespace) -> None:
+    if parsed.line is None:
         raise SkerryError("--seeds needs a line to run: give -c LINE")
     for name, reason in CLASHES.items():
-        value = vars(options).get(name)
+        value = vars(parsed)[name]
         if value is not None and value is not False and value != []:
-            option = "--" + name.replace("_", "-")
-            raise SkerryError(f"--seeds does not go with {option}: {reason}")
+            raise SkerryError(f"--seeds does not go with {spelled(name)}: {reason}")
 
 
 class _Input:
@@ -329,19 +329,17 @@ def _replay(arguments: list[str], seed: int, source: _Input) -> str:
     return f"{command} < {shlex.quote(source.keep())}"
 
 
-def run(options: Namespace, arguments: list[str]) -> int:
-    """`options` are the parsed `arguments`."""
-    _check(options)
-    seeds: range = options.seeds
+def run(line: str, options: Options, seeds: range, arguments: list[str]) -> int:
+    """All else is from the command's `arguments`."""
     with (
-        launch.prepared(options) as prepared,
+        launch.prepared(line, options) as prepared,
         tempfile.TemporaryFile(dir=prepared.scratch) as record,
     ):
 
         def work(seed: int) -> int:
             prepared.set_seed(seed)
             try:
-                return run_to_end(prepared, options.timeout)
+                return run_to_end(prepared)
             finally:
                 for socket in prepared.scratch.glob(f"gdb*-{os.getpid()}"):
                     socket.unlink()

@@ -5,11 +5,12 @@ The limits are those of abi/; tests/e2e/test_board.py holds the two together.
 """
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ..errors import SkerryError
+from ..errors import SkerryError, option_error, spelled
+from ..paths import HostPath
 from . import config
 from .config import Table, format_size
 from .groups import (
@@ -94,7 +95,9 @@ def _setting(text: str) -> Table:
     """Read KEY=VALUE as a line of TOML in which a string needs no quotes."""
     key, equals, spelling = text.partition("=")
     if not equals or not key.strip():
-        raise SkerryError(f'--set: "{text}" is not KEY=VALUE, like pe.core.count=8')
+        raise option_error(
+            "settings", f'"{text}" is not KEY=VALUE, like pe.core.count=8'
+        )
     value: object
     try:
         value = tomllib.loads(f"value = {spelling}")["value"]
@@ -103,14 +106,17 @@ def _setting(text: str) -> Table:
     first, *rest = (part.strip() for part in key.split("."))
     for part in reversed(rest):
         value = {part: value}
-    return Table({first: value}, "--set")
+    return Table({first: value}, spelled("settings"))
 
 
 class Board:
     """A machine that has passed every check that needs only its description."""
 
     def __init__(
-        self, spec: str, settings: Sequence[str] = (), cores: int | None = None
+        self,
+        spec: HostPath | None,
+        settings: Iterable[str] = (),
+        cores: int | None = None,
     ) -> None:
         table = config.load(spec, BOARDS, "board")
         for setting in settings:
@@ -237,7 +243,7 @@ class Board:
 
     def _count_error(self, cause: str) -> SkerryError:
         if self._cores_given:
-            return SkerryError(f"--cores: {cause}")
+            return option_error("cores", cause)
         largest = max(self.groups + self.accelerators, key=lambda group: group.size)
         return self._table.table("pe").table(largest.name).error("count", cause)
 

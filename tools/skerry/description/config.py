@@ -5,6 +5,7 @@ Every value remembers the file that set it, so that a mistake reads
 `FILE: KEY: CAUSE` even after several files have been merged.
 """
 
+import os
 import re
 import tomllib
 from collections.abc import Collection, Iterator
@@ -12,7 +13,9 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from ..errors import SkerryError
+from ..paths import HostPath
 
+DEFAULT = "default"  # the name of a board, and of a manifest
 MAX_FILE_SIZE = 1 << 20
 
 T = TypeVar("T")
@@ -242,11 +245,16 @@ def _find_base(table: Table, directory: Path, noun: str) -> Path:
     return path
 
 
-def load(spec: str, directory: Path, noun: str) -> Table:
+def name_of(given: HostPath | None) -> str:
+    return DEFAULT if given is None else os.fspath(given)
+
+
+def load(given: HostPath | None, directory: Path, noun: str) -> Table:
     """Read NAME (in `directory`) or FILE.toml, merged with all that it extends.
 
     `noun` is what messages call such a file: "board" or "manifest".
     """
+    spec = name_of(given)
     if _is_file_name(spec):
         path = Path(spec)
     elif cause := _unknown_name(spec, directory, noun):

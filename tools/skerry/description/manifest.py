@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..errors import SkerryError
-from ..paths import ROOT
+from ..paths import ROOT, HostPath
 from . import config
 from .config import Table
 from .groups import PAGE_SIZE
@@ -301,6 +301,6 @@ class Manifest:
         return modules
 
 
-def load(spec: str) -> Manifest:
+def load(spec: HostPath | None) -> Manifest:
     """Read NAME or FILE.toml."""
     return Manifest(config.load(spec, DIRECTORY, "manifest"))

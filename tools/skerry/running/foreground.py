@@ -7,7 +7,7 @@ from typing import Unpack
 
 from ..errors import EXIT_FAILURE, os_errors_explained
 from ..messages import say
-from ..options import Options, from_keywords
+from ..options import Options, checked, checked_options, checked_text
 from . import launch
 from .emulator import GRACE, Emulator, terminal_restored
 
@@ -21,16 +21,18 @@ def call(
     the machine, as the command's is: its signals press the power button, and stay
     blocked afterwards.
     """
-    checked = from_keywords(options, line)
-    with os_errors_explained(), launch.prepared(checked, exclusive) as prepared:
-        return run_to_end(prepared, checked.timeout)
+    options = checked_options(options)
+    if line is not None:
+        line = checked("line", checked_text, line)
+    with os_errors_explained(), launch.prepared(line, options, exclusive) as prepared:
+        return run_to_end(prepared)
 
 
-def run_to_end(prepared: launch.Launch, timeout: float | None) -> int:
+def run_to_end(prepared: launch.Launch) -> int:
     answered = True
     with contextlib.ExitStack() as cleanup:
         with terminal_restored():
-            machine = Emulator(prepared, timeout)
+            machine = Emulator(prepared, prepared.options["timeout"])
             try:
                 cut_short = machine.watch(machine.process)
             except BaseException:

@@ -6,7 +6,6 @@ import os
 import shutil
 import tempfile
 import time
-from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,8 +14,9 @@ from ..building import build
 from ..description import manifest
 from ..description.board import Board
 from ..description.groups import MIB, qemu_size, qemu_text
-from ..errors import EXIT_FAILURE, SkerryError
+from ..errors import EXIT_FAILURE, SkerryError, option_error, spelled
 from ..messages import messages_to, print_lines
+from ..options import Options
 from ..paths import COMMAND_FILES
 from .volumes import Volumes, parse_add, parse_get
 
@@ -29,24 +29,26 @@ def _module(name: str, file: Path, size: int | None = None) -> list[str]:
     return ["-device", device if size is None else f"{device},size={qemu_size(size)}"]
 
 
-def _wants_recorder(options: Namespace) -> bool:
-    if options.trace is None and (options.trace_kind or options.trace_vpe):
-        raise SkerryError("--trace-kind and --trace-vpe need --trace")
-    return options.trace is not None or options.stats is not None
+def _wants_recorder(options: Options) -> bool:
+    if options["trace"] is None and (options["trace_kind"] or options["trace_vpe"]):
+        kind, vpe, trace = map(spelled, ("trace_kind", "trace_vpe", "trace"))
+        raise SkerryError(f"{kind} and {vpe} need {trace}")
+    return options["trace"] is not None or options["stats"] is not None
 
 
-def _snapshot_place(options: Namespace) -> Path | None:
-    if options.snapshot is None:
+def _snapshot_place(options: Options) -> Path | None:
+    if options["snapshot"] is None:
         return None
     from ..snapshots.archive import checked_place
 
     try:
-        place = checked_place(options.snapshot)
+        place = checked_place(os.fspath(options["snapshot"]))
     except SkerryError as error:
-        raise SkerryError(f"--snapshot: {error}") from None
+        raise option_error("snapshot", error) from None
     for name in ("disk", "trace", "stats"):
-        if (other := getattr(options, name)) and os.path.realpath(other) == str(place):
-            raise SkerryError(f"--snapshot: {other}: is also the file of --{name}")
+        if (other := options[name]) and os.path.realpath(other) == str(place):
+            cause = f"{other}: is also the file of {spelled(name)}"
+            raise option_error("snapshot", cause)
     return place
 
 
@@ -61,7 +63,8 @@ class Launch:
 
     def __init__(
         self,
-        options: Namespace,
+        line: str | None,
+        options: Options,
         scratch: Path,
         cleanup: contextlib.ExitStack,
         exclusive: bool = True,
@@ -70,20 +73,22 @@ class Launch:
         wants_recorder = _wants_recorder(options) or remote
         self.is_remote = remote
         self.scratch, self.is_exclusive = scratch, exclusive
-        if remote and (options.snapshot or options.resume):
+        if remote and (options["snapshot"] or options["resume"]):
             raise SkerryError("snapshot and resume are for call(), not for a Machine")
-        if {"stdio", "mon:stdio"} & {str(word).split(",")[0] for word in options.qemu}:
+        if {"stdio", "mon:stdio"} & {
+            str(word).split(",")[0] for word in options["qemu"]
+        }:
             raise SkerryError(
                 "QEMU cannot have stdio, which is the guest's; give it a socket, "
                 "as in -monitor unix:monitor,server=on,wait=off"
             )
-        self.options = options
+        self.line, self.options = line, options
         self.snapshot_place = _snapshot_place(options)
         self.earlier_vpes: list[tuple[int, int, str, tuple[int, int] | None]] = []
         self._prepare(cleanup)
         self.prepared_at = time.time_ns()
-        self._seed: int | None = self.options.seed
-        self.recorder = self._start_recorder(self.options) if wants_recorder else None
+        self._seed = self.options["seed"]
+        self.recorder = self._start_recorder() if wants_recorder else None
         if self.recorder:
             # For the runs that never come to `finish`, as when QEMU crashes
             cleanup.callback(self.recorder.finish)
@@ -91,26 +96,26 @@ class Launch:
     def _prepare(self, cleanup: contextlib.ExitStack) -> None:
         """Find the `products`, the `hardware`, its `own_logics` and the `volumes`."""
         options, scratch = self.options, self.scratch
-        self._board = Board(options.board, options.settings, options.cores)
-        programs = manifest.load(options.manifest)
+        self._board = Board(options["board"], options["settings"], options["cores"])
+        programs = manifest.load(options["manifest"])
         if not self._board.has_paged_cores:
             programs.drop_pager()
-        line = [] if options.line is None else [b"-c", os.fsencode(options.line)]
+        line = [] if self.line is None else [b"-c", os.fsencode(self.line)]
         if self.is_remote:
             programs.require_shell()
             line = [b"--remote"]
         (scratch / "manifest").write_bytes(programs.encode(line))
-        adds = [copy for text in options.add for copy in parse_add(text)]
-        gets = [copy for text in options.get for copy in parse_get(text)]
+        adds = [copy for text in options["add"] for copy in parse_add(text)]
+        gets = [copy for text in options["get"] for copy in parse_get(text)]
         self._board.require_vpes(["init", *(each.name for each in programs.programs)])
 
         with messages_to(None):  # A build is to show its progress.
             self.products = build.update("system")
-        if options.kernel is not None:
+        if options["kernel"] is not None:
             from .own_kernel import OwnKernel
 
             memory = self._board.kernel.memory
-            self.products = OwnKernel(self.products, options.kernel, memory, scratch)
+            self.products = OwnKernel(self.products, options["kernel"], memory, scratch)
         self._modules = {
             "helper": self.products.path("helper"),
             "manifest": scratch / "manifest",
@@ -132,19 +137,20 @@ class Launch:
         )
         self.hardware = self._board.hardware(self.products.path("logics"))
         cleanup.callback(self.volumes.close)
-        self.volumes.prepare(options.disk, adds, gets, scratch)
+        self.volumes.prepare(options["disk"], adds, gets, scratch)
 
     def set_seed(self, seed: int) -> None:
         self._seed = seed
 
-    def _start_recorder(self, options: Namespace) -> "Recorder":
+    def _start_recorder(self) -> "Recorder":
         from ..building import packages, requirements
 
         packages.make_importable(requirements.PYTHON_ELF)
         from ..tracing.recorder import Recorder
 
         recorder = Recorder(
-            options,
+            self.line,
+            self.options,
             self.products,
             self.executables(),
             self.earlier_vpes,
@@ -185,7 +191,7 @@ class Launch:
         else:
             command += ["-M", f"skerry,seed={self._seed}", "-icount", "shift=0"]
         tcg = f"tcg,tb-size={self.hardware.translation_cache // MIB}"
-        if self.options.parallel:
+        if self.options["parallel"]:
             tcg += ",thread=multi"
         command += ["-accel", tcg]
         command += ["-nodefaults", "-display", "none"]
@@ -204,7 +210,7 @@ class Launch:
         if self.recorder:
             tracer = f"skerry-tracer,file={qemu_text(self.recorder.pipe)}"
             command += ["-device", tracer + self.recorder.device_options()]
-        return [*command, *self._contents(), *self.options.qemu]
+        return [*command, *self._contents(), *map(os.fsdecode, self.options["qemu"])]
 
     def _contents(self) -> list[str]:
         """QEMU's options for what is in the memory at the start."""
@@ -223,8 +229,8 @@ class Launch:
         return status if complete or status != 0 else EXIT_FAILURE
 
 
-def _kind_of(options: Namespace) -> type[Launch]:
-    if options.resume is None:
+def _kind_of(options: Options) -> type[Launch]:
+    if options["resume"] is None:
         return Launch
     from ..snapshots.resume import Resumed
 
@@ -233,16 +239,16 @@ def _kind_of(options: Namespace) -> type[Launch]:
 
 @contextlib.contextmanager
 def prepared(
-    options: Namespace, exclusive: bool = True, remote: bool = False
+    line: str | None, options: Options, exclusive: bool = True, remote: bool = False
 ) -> Iterator[Launch]:
     with contextlib.ExitStack() as cleanup:
         scratch = cleanup.enter_context(tempfile.TemporaryDirectory(prefix="skerry-"))
         yield _kind_of(options)(
-            options, Path(scratch).absolute(), cleanup, exclusive, remote
+            line, options, Path(scratch).absolute(), cleanup, exclusive, remote
         )
 
 
-def print_command(options: Namespace, *extra: str) -> None:
+def print_command(line: str | None, options: Options, *extra: str) -> None:
     """Print a command for the shell. Its files stay, under build/commands/."""
     import shlex
 
@@ -252,7 +258,7 @@ def print_command(options: Namespace, *extra: str) -> None:
     scratch = Path(tempfile.mkdtemp(prefix="", dir=COMMAND_FILES))
     try:
         with contextlib.ExitStack() as cleanup:
-            command = _kind_of(options)(options, scratch, cleanup).command()
+            command = _kind_of(options)(line, options, scratch, cleanup).command()
     except BaseException:
         shutil.rmtree(scratch)
         raise

@@ -8,7 +8,8 @@ from ..building.build import Products
 from ..debugger.layouts import Layouts
 from ..description.groups import MIB
 from ..elf import is_elf
-from ..errors import SkerryError
+from ..errors import option_error, spelled
+from ..paths import HostPath
 
 packages.make_importable(requirements.PYTHON_ELF)
 
@@ -16,7 +17,10 @@ from elftools.common.exceptions import ELFError  # noqa: E402
 from elftools.elf.elffile import ELFFile  # noqa: E402
 from elftools.elf.segments import NoteSegment  # noqa: E402
 
-FOR_A_PROGRAM = "and not a kernel; bring a program in with --add"
+
+def _is_a_program(kind: str) -> str:
+    advice = f"bring a program in with {spelled('add')}"
+    return f"it is a {kind} program, and not a kernel; {advice}"
 
 
 def _wrong_kind(elf: ELFFile) -> str | None:
@@ -25,11 +29,11 @@ def _wrong_kind(elf: ELFFile) -> str | None:
     segments = list(elf.iter_segments())
     notes = [n for s in segments if isinstance(s, NoteSegment) for n in s.iter_notes()]
     if any(note["n_name"] == "Skerry" for note in notes):
-        return f"it is a native program, {FOR_A_PROGRAM}"
+        return _is_a_program("native")
     if any(note["n_type"] == "NT_GNU_ABI_TAG" for note in notes) or any(
         segment["p_type"] == "PT_INTERP" for segment in segments
     ):
-        return f"it is a Linux program, {FOR_A_PROGRAM}"
+        return _is_a_program("Linux")
     if elf["e_type"] != "ET_EXEC":
         return "it is not linked for a fixed address; link it with -static -no-pie"
     return None
@@ -74,12 +78,14 @@ def _fault_of(kernel: Path, room: range) -> str | None:
 class OwnKernel(Products):
     """A build's products, but for the kernel. `memory` is its PE's."""
 
-    def __init__(self, ours: Products, kernel: str, memory: int, scratch: Path) -> None:
+    def __init__(
+        self, ours: Products, kernel: HostPath, memory: int, scratch: Path
+    ) -> None:
         super().__init__(ours.directory)
         self._kernel, self._scratch = Path(kernel).absolute(), scratch
         lowest = Layouts(ours.path("layouts"))["LAYOUT_START_INFO"]
         if fault := _fault_of(self._kernel, range(lowest, memory)):
-            raise SkerryError(f"--kernel: {kernel}: {fault}")
+            raise option_error("kernel", f"{kernel}: {fault}")
 
     def path(self, name: str) -> Path:
         return self._kernel if name == "kernel" else super().path(name)

@@ -9,13 +9,13 @@ import os
 import signal
 import threading
 import warnings
-from argparse import Namespace
 from concurrent.futures import Future
 from contextlib import ExitStack
 from pathlib import Path
 
 from ..errors import EXIT_FAILURE, EXIT_TIMEOUT, SkerryError
 from ..messages import messages_to, report, start_thread
+from ..options import Options
 from ..result import MachineError, Result, TimedOutError
 from . import launch
 from .emulator import Emulator
@@ -25,22 +25,22 @@ from .volumes import split_add, split_get
 BUTTON_SIGNALS = {signal.SIGHUP, signal.SIGINT, signal.SIGTERM}
 
 
-def _anchor(options: Namespace) -> None:
+def _anchored(options: Options) -> Options:
     """These are used again later, when the caller may be in another directory."""
-    options.add = [
-        (str(Path(host).absolute()), guest)
-        for host, guest in map(split_add, options.add)
-    ]
-    options.get = [
-        (guest, os.path.join(os.getcwd(), host))
-        for guest, host in map(split_get, options.get)
-    ]
+    adds = [(Path(host).absolute(), at) for host, at in map(split_add, options["add"])]
+    return options | {
+        "add": [host if guest is None else (host, guest) for host, guest in adds],
+        "get": [
+            (guest, os.path.join(os.getcwd(), host))
+            for guest, host in map(split_get, options["get"])
+        ],
+    }
 
 
 class Session:
-    def __init__(self, options: Namespace) -> None:
-        _anchor(options)
-        self._timeout: float | None = options.timeout
+    def __init__(self, options: Options) -> None:
+        options = _anchored(options)
+        self._timeout = options["timeout"]
         self._turn = threading.RLock()
         self._messages: list[str] = []
         self._why_ended: str | None = None
@@ -49,7 +49,7 @@ class Session:
         try:
             with messages_to(self._messages):
                 self._launch = self._cleanup.enter_context(
-                    launch.prepared(options, exclusive=False, remote=True)
+                    launch.prepared(None, options, exclusive=False, remote=True)
                 )
                 self._remote = Remote(self._cleanup)
                 self._emulator = self._start_qemu()

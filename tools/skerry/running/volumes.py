@@ -21,8 +21,9 @@ from typing import NamedTuple
 from ..building.build import Products
 from ..description.board import Board, Hardware
 from ..description.groups import PAGE_SIZE
-from ..errors import SkerryError
+from ..errors import SkerryError, option_error, spelled
 from ..messages import say
+from ..paths import HostPath
 
 HOME = "/home"
 
@@ -41,6 +42,7 @@ MOST_EXECUTABLES = 1000
 
 # What to copy, and where to if that was said
 Pair = tuple[str, str | None]
+GivenCopy = HostPath | tuple[HostPath, HostPath | None]
 
 
 def volume_size(room: int) -> int:
@@ -72,12 +74,15 @@ class Copy(NamedTuple):
         return is_in_home(self.guest)
 
 
-def _split(option: str, text: str | Pair) -> Pair:
-    """Split at the first colon that has no backslash before it."""
+def _split(keyword: str, text: GivenCopy) -> Pair:
+    """Split a string at the first colon that has no backslash before it."""
+    option = spelled(keyword)
     if not isinstance(text, str):
-        if "" in text:
-            raise SkerryError(f"{option} {text}: a path is empty")
-        return text
+        source, target = text if isinstance(text, tuple) else (text, None)
+        pair = os.fsdecode(source), None if target is None else os.fsdecode(target)
+        if "" in pair:
+            raise SkerryError(f"{option} {pair}: a path is empty")
+        return pair
     parts = [
         part.replace("\\:", ":") for part in re.split(r"(?<!\\):", text, maxsplit=1)
     ]
@@ -90,18 +95,18 @@ def guest_path(path: str) -> str:
     return "/" + posixpath.normpath(posixpath.join(HOME, path)).lstrip("/")
 
 
-def split_add(text: str | Pair) -> Pair:
+def split_add(text: GivenCopy) -> Pair:
     if isinstance(text, str) and os.path.lexists(text):
         return text, None
-    return _split("--add", text)
+    return _split("add", text)
 
 
-def parse_add(text: str | Pair) -> list[Copy]:
+def parse_add(text: GivenCopy) -> list[Copy]:
     host, guest = split_add(text)
     try:
         is_tree = stat.S_ISDIR(os.stat(host).st_mode)
     except OSError as error:
-        raise SkerryError(f"--add: {host}: {error.strerror}") from error
+        raise option_error("add", f"{host}: {error.strerror}") from error
     name = os.path.basename(os.path.abspath(host))
     if guest is None:
         guest = name
@@ -129,16 +134,17 @@ def destination(products: Products, host: str) -> str:
     return host
 
 
-def split_get(text: str | Pair) -> tuple[str, str]:
-    guest, host = _split("--get", text)
+def split_get(text: GivenCopy) -> tuple[str, str]:
+    guest, host = _split("get", text)
     guest = guest_path(guest)
     host = host or posixpath.basename(guest)
     if not host:
-        raise SkerryError(f"--get {text}: say where it goes, as in /:DIRECTORY")
+        advice = "say where it goes, as in /:DIRECTORY"
+        raise SkerryError(f"{spelled('get')} {text}: {advice}")
     return guest, host
 
 
-def parse_get(text: str | Pair) -> list[Copy]:
+def parse_get(text: GivenCopy) -> list[Copy]:
     guest, host = split_get(text)
 
     # Better now than after a long run, whose results would be lost.
@@ -147,7 +153,7 @@ def parse_get(text: str | Pair) -> list[Copy]:
     if nearest == path and not path.is_dir():
         nearest = path.parent
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        raise SkerryError(f"--get: {host}: cannot write into {nearest}")
+        raise option_error("get", f"{host}: cannot write into {nearest}")
 
     copies = [Copy(host, guest)]
     if guest == "/":
@@ -181,7 +187,7 @@ class Volume:
         except SkerryError as error:
             if command == "extract" or not LACKS_ROOM.search(str(error)):
                 raise
-            advice = f"--set files.{self.name}=SIZE makes room"
+            advice = f"{spelled('settings')} files.{self.name}=SIZE makes room"
             raise SkerryError(f"{error}; {advice}") from error
 
     def _add(self, copies: Sequence[Copy], output: Path) -> None:
@@ -189,7 +195,7 @@ class Volume:
         try:
             self._tool("add", *pairs, output=str(output))
         except SkerryError as error:
-            raise SkerryError(f"--add: {error}") from error
+            raise option_error("add", error) from error
 
     def prepare(self, copies: Sequence[Copy], is_saved: bool, scratch: Path) -> None:
         own = scratch / f"{self.name}.disk"
@@ -207,15 +213,15 @@ class Volume:
         self.image = Path(os.path.realpath(name))
         self.is_saved = True
         if name.endswith("/") or not self.image.parent.is_dir():
-            raise SkerryError(f"--disk: {name}: there is no such directory")
+            raise option_error("disk", f"{name}: there is no such directory")
         if not os.access(self.image.parent, os.W_OK):
-            raise SkerryError(f"--disk: {name}: cannot write into its directory")
+            raise option_error("disk", f"{name}: cannot write into its directory")
         if not os.path.lexists(self.image):
             self._create_disk()
         if not self.image.is_file():
-            raise SkerryError(f"--disk: {name}: is not a regular file")
+            raise option_error("disk", f"{name}: is not a regular file")
         if not os.access(self.image, os.W_OK):
-            raise SkerryError(f"--disk: {name}: is read-only")
+            raise option_error("disk", f"{name}: is read-only")
         self.lock = _lock_disk(self.image, name)
         self._tool("check")
         # What would make every save fail must come up before the user's work.
@@ -223,7 +229,7 @@ class Volume:
             self.draft.unlink(missing_ok=True)
         except OSError as error:
             cause = f"cannot save through {self.draft.name}: {error.strerror}"
-            raise SkerryError(f"--disk: {name}: {cause}") from error
+            raise option_error("disk", f"{name}: {cause}") from error
 
     def _create_disk(self) -> None:
         try:
@@ -275,7 +281,7 @@ def _lock_disk(path: Path, name: str) -> int:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
             os.close(descriptor)
-            raise SkerryError(f"--disk: {name}: another run is using it") from error
+            raise option_error("disk", f"{name}: another run is using it") from error
         # A save replaces the file, so this one may have lost its name by now.
         if os.path.samestat(os.fstat(descriptor), path.stat()):
             return descriptor
@@ -294,14 +300,14 @@ class Volumes:
         self._gets: list[Copy] = []
 
     def prepare(
-        self, disk: str | None, adds: list[Copy], gets: list[Copy], scratch: Path
+        self, disk: HostPath | None, adds: list[Copy], gets: list[Copy], scratch: Path
     ) -> None:
         self._gets = gets
         try:
             for get in gets:
                 destination(self._products, get.host)
         except SkerryError as error:
-            raise SkerryError(f"--get: {error}") from error
+            raise option_error("get", error) from error
         home_adds = [copy for copy in adds if copy.is_in_home]
         root_adds = [copy for copy in adds if not copy.is_in_home]
         self.root.prepare(root_adds, not all(get.is_in_home for get in gets), scratch)
@@ -309,8 +315,8 @@ class Volumes:
             self.home.prepare(home_adds, any(get.is_in_home for get in gets), scratch)
             return
         if any(os.path.realpath(get.host) == os.path.realpath(disk) for get in gets):
-            raise SkerryError(f"--get would overwrite the disk file {disk}")
-        self.home.open_disk(disk)
+            raise SkerryError(f"{spelled('get')} would overwrite the disk file {disk}")
+        self.home.open_disk(os.fspath(disk))
         if home_adds:
             self.home.add_to_disk(home_adds)
 
@@ -327,6 +333,6 @@ class Volumes:
             try:
                 (self.home if copy.is_in_home else self.root).extract(copy)
             except SkerryError as error:
-                say(f"--get: {error}")
+                say(f"{spelled('get')}: {error}")
                 complete = False
         return complete

@@ -24,7 +24,7 @@ DESCRIPTION = "skerry-snapshot.json"
 STREAM = "machine"
 OWN_KERNEL = "kernel"
 
-BOOT_OPTIONS = ("board", "settings", "cores", "manifest", "line", "seed", "parallel")
+BOOT_OPTIONS = ("board", "settings", "cores", "manifest", "seed", "parallel")
 
 # Where ZIP has the name of the first member
 FIRST_NAME_OFFSET = 30
@@ -34,7 +34,7 @@ class Description(NamedTuple):
     """A file of Skerry's own is named relative to the directory of the products."""
 
     options: dict[str, Any]  # those that the machine was booted with
-    hardware: dict[str, Any]  # a Hardware, with Skerry's logics by their bare names
+    hardware: dict[str, Any]  # see saved_board.py
     build: dict[str, str]  # the digests of "qemu" and of Skerry's other files
     own_logics: dict[str, str]  # likewise
     programs: list[tuple[str, str | int]]  # names, and a file or a member's number

@@ -7,22 +7,23 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..debugger.probe import AccessError
-from ..description.groups import qemu_text
 from ..elf import is_elf
-from ..errors import SkerryError
+from ..errors import SkerryError, spelled
 from ..messages import report
 from ..running.launch import Launch
-from . import archive
+from . import archive, saved_board
 
 if TYPE_CHECKING:
     from ..debugger.guest.system import Vpe
     from ..debugger.target import Target
 
-NO_FILE = [
-    "no snapshot: the machine was started without --snapshot FILE",
-    "From another terminal, this saves it all the same:",
-    "skerry debug --attach {} -- -batch -ex 'snapshot FILE'",
-]
+
+def _without_a_file() -> list[str]:
+    return [
+        f"no snapshot: the machine was started without {spelled('snapshot')} FILE",
+        "From another terminal, this saves it all the same:",
+        f"skerry debug --attach {os.getpid()} -- -batch -ex 'snapshot FILE'",
+    ]
 
 
 def _identity(vpe: "Vpe", address: int) -> tuple[int, int] | None:
@@ -44,7 +45,7 @@ class Saver:
         is_saved = False
         try:
             if self._launch.snapshot_place is None:
-                report([line.format(os.getpid()) for line in NO_FILE])
+                report(_without_a_file())
             else:
                 report([f"saved {self.save(str(self._launch.snapshot_place))}"])
                 is_saved = True
@@ -137,19 +138,14 @@ class Saver:
                 programs.append((name, len(members)))
                 members[archive.program_member(len(members))] = path
 
-        if launch.options.kernel is not None:
+        if launch.options["kernel"] is not None:
             members[archive.OWN_KERNEL] = launch.products.path("kernel")
 
-        shipped = f",logic={qemu_text(launch.products.path('logics'))}/"
-        bare = [
-            each.replace(shipped, ",logic=") for each in launch.hardware.accelerators
-        ]
+        booted = {name: launch.options.get(name) for name in archive.BOOT_OPTIONS}
         home = launch.volumes.home
         description = archive.Description(
-            options={
-                name: getattr(launch.options, name) for name in archive.BOOT_OPTIONS
-            },
-            hardware=launch.hardware._replace(accelerators=bare)._asdict(),
+            options=booted | {"line": launch.line},
+            hardware=saved_board.pack(launch.hardware, launch.products.path("logics")),
             build=self._build,
             own_logics=self._own_logics,
             programs=programs,

@@ -3,13 +3,14 @@
 
 import hashlib
 import os
-from argparse import Namespace
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from .. import version
 from ..building.build import Products
+from ..description.config import name_of
+from ..options import Options
 
 
 def _text(argument: str) -> str:
@@ -25,17 +26,17 @@ def _digest(files: Iterable[Path]) -> str:
 
 
 def describe(
-    options: Namespace, products: Products, programs: Iterable[Path]
+    line: str | None, options: Options, products: Products, programs: Iterable[Path]
 ) -> dict[str, Any]:
     system = [products.path(name) for name in ("kernel", "helper", "posix_layer")]
     return {
         "build": {"commit": version.commit(), "sha256": _digest([*system, *programs])},
         "board": {
-            "name": _text(options.board),
-            "set": [_text(setting) for setting in options.settings],
-            "cores": options.cores,
+            "name": _text(name_of(options["board"])),
+            "set": [_text(setting) for setting in options["settings"]],
+            "cores": options["cores"],
         },
-        "seed": options.seed,
-        "manifest": _text(options.manifest),
-        "command": None if options.line is None else _text(options.line),
+        "seed": options["seed"],
+        "manifest": _text(name_of(options["manifest"])),
+        "command": None if line is None else _text(line),
     }

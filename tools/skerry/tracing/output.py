@@ -8,12 +8,13 @@ import os
 import select
 import stat
 import time
-from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import SkerryError
+from ..errors import SkerryError, spelled
 from ..messages import say
+from ..options import Options
+from ..paths import HostPath
 
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer
@@ -58,15 +59,15 @@ class _TimedFile(io.FileIO):
 class Output:
     """Opening it changes nothing yet. A failure to write is told at the end."""
 
-    def __init__(self, option: str, path: str, timeout: float | None) -> None:
-        self.path = path
-        self._title = f"{option} {path}"
+    def __init__(self, keyword: str, path: HostPath, timeout: float | None) -> None:
+        self.path = os.fspath(path)
+        self._title = f"{spelled(keyword)} {path}"
         self._failure: OSError | None = None
         try:
             file = (
                 io.FileIO(os.open(path, OPEN_FLAGS, 0o666), "w")
                 if timeout is None
-                else _TimedFile(path, timeout)
+                else _TimedFile(self.path, timeout)
             )
         except OSError as error:
             raise SkerryError(f"{self._title}: {error.strerror}") from None
@@ -78,11 +79,11 @@ class Output:
     def _is_regular(self) -> bool:
         return stat.S_ISREG(os.fstat(self._fd).st_mode)
 
-    def require_apart_from(self, option: str, path: str | None) -> None:
+    def require_apart_from(self, keyword: str, path: HostPath | None) -> None:
         if path is None or not os.path.exists(path) or not self._is_regular():
             return
         if os.path.samefile(self.path, path):
-            raise SkerryError(f"{self._title}: is also the file of {option}")
+            raise SkerryError(f"{self._title}: is also the file of {spelled(keyword)}")
 
     def empty(self) -> None:
         if self._is_regular():
@@ -106,21 +107,21 @@ class Output:
         return not self._failure
 
 
-def open_outputs(options: Namespace) -> tuple[Output | None, Output | None]:
+def open_outputs(options: Options) -> tuple[Output | None, Output | None]:
     """For the trace and the statistics. Neither is emptied unless both will do."""
     with contextlib.ExitStack() as opened:
         outputs = []
-        for option, path in (("--trace", options.trace), ("--stats", options.stats)):
-            output = None if path is None else Output(option, path, options.timeout)
+        for name in ("trace", "stats"):
+            path = options[name]
+            output = None if path is None else Output(name, path, options["timeout"])
             outputs.append(output)
             if output:
                 opened.callback(output.close)
-                output.require_apart_from("--disk", options.disk)
-                output.require_apart_from("--kernel", options.kernel)
-                output.require_apart_from("--resume", options.resume)
+                for other in ("disk", "kernel", "resume"):
+                    output.require_apart_from(other, options[other])
         trace, stats = outputs
         if stats:
-            stats.require_apart_from("--trace", options.trace)
+            stats.require_apart_from("trace", options["trace"])
         opened.pop_all()
     for output in filter(None, outputs):
         output.empty()

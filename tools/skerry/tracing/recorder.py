@@ -10,15 +10,15 @@ import json
 import os
 import signal
 import threading
-from argparse import Namespace
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO, NoReturn
 
 from ..building.build import Products
 from ..debugger.layouts import Layouts
-from ..errors import EXIT_FAILURE
+from ..errors import EXIT_FAILURE, spelled
 from ..messages import say, start_thread
+from ..options import Options
 from . import origin
 from .lines import Lines
 from .output import open_outputs
@@ -35,7 +35,8 @@ class Recorder:
 
     def __init__(
         self,
-        options: Namespace,
+        line: str | None,
+        options: Options,
         products: Products,
         executables: list[tuple[str, Path]],
         earlier_vpes: list[tuple[int, int, str, tuple[int, int] | None]],
@@ -44,7 +45,7 @@ class Recorder:
     ) -> None:
         self._counts_lines = counts_lines
         self._lines: SimpleQueue[dict[str, Any] | None] = SimpleQueue()
-        self._options, self._products = options, products
+        self._line, self._options, self._products = line, options, products
         self._executables, self._earlier_vpes = executables, earlier_vpes
         self._trace_file, self._stats_file = open_outputs(options)
 
@@ -74,7 +75,7 @@ class Recorder:
 
     def device_options(self) -> str:
         """What QEMU need not record, it does not."""
-        kinds = set(self._options.trace_kind)
+        kinds = set(self._options["trace_kind"])
         everything = self._trace_file and not kinds
         wanted = {
             "messages": everything or kinds & KINDS_OF_MESSAGES,
@@ -124,7 +125,8 @@ class Recorder:
                 self._decode(stream)
                 self._is_complete = self._close_outputs()
             except Exception as error:
-                say(f"--trace and --stats end here: {type(error).__name__}: {error}")
+                both = f"{spelled('trace')} and {spelled('stats')}"
+                say(f"{both} end here: {type(error).__name__}: {error}")
                 self._close_outputs()
             self._lines.put(None)
             while stream.read(1 << 16):  # The machine is not to wait for ever.
@@ -134,7 +136,7 @@ class Recorder:
         options, products = self._options, self._products
         layouts = Layouts(products.path("layouts"))
         directory = Directory(layouts)
-        seeded = options.seed is not None
+        seeded = options["seed"] is not None
         trace = stats = None
         if self._trace_file:
             programs = Programs(layouts, self._executables)
@@ -145,7 +147,7 @@ class Recorder:
         if self._stats_file:
             stats = Stats(layouts, directory, seeded)
             files = (path for _, path in self._executables)
-            heading = origin.describe(options, products, files)
+            heading = origin.describe(self._line, options, products, files)
 
         consumers: list[Trace | Stats | Lines] = [
             each for each in (trace, stats) if each

@@ -9,6 +9,7 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from ..debugger.layouts import Layouts
+from ..errors import spelled
 from ..messages import say
 from .records import Numbers, Record, text_of
 from .vpes import Directory, Party
@@ -159,7 +160,7 @@ class Stats:
 
     def result(self) -> dict[str, Any]:
         for omission in sorted(self._omissions):
-            say(f"--stats {omission}")
+            say(f"{spelled('stats')} {omission}")
         regions = {
             name: {"entries": span.entries, "ended": not span.depth}
             | self._describe(span)

@@ -2,14 +2,15 @@
 """Writes the events that the user has asked for."""
 
 import os
-from argparse import Namespace
 from functools import cached_property, lru_cache
 from pathlib import Path
 
 from ..debugger.guest.programs import Catalogue
 from ..debugger.guest.protocols import Protocols
 from ..debugger.layouts import Layouts
+from ..errors import spelled
 from ..messages import say
+from ..options import Options
 from .events import Event, Interpreter
 from .output import Output
 from .perfetto import PerfettoWriter
@@ -40,7 +41,7 @@ class Programs:
 class Trace:
     def __init__(
         self,
-        options: Namespace,
+        options: Options,
         output: Output,
         layouts: Layouts,
         directory: Directory,
@@ -50,8 +51,8 @@ class Trace:
         self._interpreter = Interpreter(
             layouts, Protocols(kernel), directory, programs.run_by
         )
-        self._kinds = set(options.trace_kind)
-        self._vpes = {text_of(os.fsencode(word)) for word in options.trace_vpe}
+        self._kinds = set(options["trace_kind"])
+        self._vpes = {text_of(os.fsencode(str(word))) for word in options["trace_vpe"]}
         self._unseen = self._vpes - {directory.kernel.name}
         self._time = 0
         self._writer = (
@@ -87,4 +88,4 @@ class Trace:
     def finish(self) -> None:
         self._writer.finish(self._time)
         for word in sorted(self._unseen):
-            say(f'--trace-vpe: the run had no VPE "{word}"')
+            say(f'{spelled("trace_vpe")}: the run had no VPE "{word}"')
