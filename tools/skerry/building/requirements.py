@@ -27,6 +27,7 @@ DEBIAN_WORKLOADS = (
 DEBIAN_SOURCE = ("dpkg-dev",)
 DEBIAN_CC = ("gcc", "libc6-dev")
 DEBIAN_DEBUG = ("gdb",)
+DEBIAN_COMPLETION = ("fish", "zsh")
 DEBIAN_PERFETTO = ("nodejs",)
 DEBIAN_FUZZ = ("clang-14", "libclang-rt-14-dev", "llvm-14")
 DEBIAN_LINT = ("clang-format-14", "clang-tidy-14", "git")

@@ -129,6 +129,8 @@ def _run_meson(
     # A test that installed these itself would disturb those that run beside it.
     slower = requirements.PYTHON_PLOTS + requirements.PYTHON_COMPLETION
     tools = packages.install_python(needed + slower * (not is_quick))
+    if not is_quick and "install" in names:
+        packages.install_debian(requirements.DEBIAN_COMPLETION)
     command = [str(tools / "meson"), "test", "--no-rebuild", "-C", str(directory)]
     if "--long" in options.depth:
         command.append(f"--timeout-multiplier={LONG_TIMEOUT_FACTOR}")

@@ -4,6 +4,7 @@
 import argparse
 import importlib
 import re
+from collections.abc import Iterator
 
 from ..building import packages, requirements
 from ..cli import CHECKOUT_ONLY, COMMANDS
@@ -12,6 +13,19 @@ from ..paths import IS_INSTALLED
 
 # An argument with one of these in its placeholder names a file of the host.
 FILE_WORDS = re.compile(r"FILE|HOST|DIR|OUTPUT|ELF")
+
+# shtab's own takes the word as typed, so it finds no name with a space, nor `~`.
+FISH_FILES = {
+    "fish": "(_skerry_files)",
+    "preamble": {
+        "fish": """\
+function _skerry_files
+  set -l word (commandline -ct | string replace -r -- '^-[^=]*=' '')
+  complete -C "_skerry_takes_any_file $word"
+end
+"""
+    },
+}
 
 
 def parser() -> Parser:
@@ -24,13 +38,24 @@ def parser() -> Parser:
     return parser
 
 
-def _complete_files(command: argparse.ArgumentParser, completer: object) -> None:
+def _arguments(command: argparse.ArgumentParser) -> Iterator[argparse.Action]:
     for action in command._actions:
         if isinstance(action, argparse._SubParsersAction):
             for subcommand in action.choices.values():
-                _complete_files(subcommand, completer)
-        elif FILE_WORDS.search(str(action.metavar or action.dest.upper())):
-            vars(action)["complete"] = completer
+                yield from _arguments(subcommand)
+        else:
+            yield action
+
+
+def _prepare(argument: argparse.Action, files: object) -> None:
+    placeholder = str(argument.metavar or argument.dest.upper())
+    if FILE_WORDS.search(placeholder):
+        vars(argument)["complete"] = files
+    elif not argument.option_strings and not argument.choices:
+        # With no action at all, Zsh would not insert an option in its place.
+        vars(argument)["complete"] = {"zsh": "( )"}
+    # Zsh would run what follows a colon as a command.
+    argument.metavar = placeholder.replace(":", r"\:")
 
 
 def _whole_parser() -> argparse.ArgumentParser:
@@ -45,7 +70,8 @@ def _whole_parser() -> argparse.ArgumentParser:
             own = module.parser()
             commands.add_parser(name, help=text, parents=[own], add_help=False)
         else:
-            commands.add_parser(name, help=text).add_argument("FILE", nargs="*")
+            plain = commands.add_parser(name, help=text)
+            plain.add_argument("FILE", nargs=argparse.REMAINDER)
     return whole
 
 
@@ -55,6 +81,7 @@ def main(arguments: list[str]) -> int:
     import shtab
 
     whole = _whole_parser()
-    _complete_files(whole, shtab.FILE)
+    for argument in _arguments(whole):
+        _prepare(argument, shtab.FILE | FISH_FILES)
     print(shtab.complete(whole, shell), flush=True)
     return 0
