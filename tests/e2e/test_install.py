@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Installations: from a wheel, from a git URL and by Meson, each with a ready QEMU."""
 
+import contextlib
 import json
 import os
 import re
@@ -19,6 +20,7 @@ from skerry.cli import CHECKOUT_ONLY, COMMANDS
 from skerry.distribution import stage
 from skerry.errors import SkerryError
 from support.commands import ROOT, SKERRY, execute
+from support.terminal import Terminal
 from support.tutorial import follow
 
 BUILD_TIME_LIMIT = 1800
@@ -31,6 +33,47 @@ def test_it(skerry_machine):
     assert "my prefix" in skerry.__file__
     assert skerry_machine.run("echo hello").stdout == b"hello\\n"
 """
+
+# Its start-up file, in which Ctrl-T shows and clears the line, and our script's place
+SHELLS = {
+    "bash": (
+        ".bashrc",
+        r"""
+        source ~/script
+        bind -x '"\C-t": echo "<<$READLINE_LINE>>"; READLINE_LINE='
+        PS1='ready> '
+        """,
+        "script",
+    ),
+    "zsh": (
+        ".zshrc",
+        """
+        fpath=(~/functions $fpath); autoload -U compinit; compinit -u
+        show() { print -r -- "<<$BUFFER>>"; BUFFER= }; zle -N show; bindkey ^T show
+        PS1='ready> '
+        """,
+        "functions/_skerry",
+    ),
+    "fish": (
+        ".config/fish/config.fish",
+        r"""
+        bind \ct 'echo "<<"(commandline)">>"; commandline ""'
+        function fish_prompt; echo -n 'ready> '; end
+        """,
+        ".config/fish/completions/skerry.fish",
+    ),
+}
+COMPLETIONS = {
+    "deb": "debug",
+    "run -c true --pa": "run -c true --parallel",
+    "run --add hel": "run --add hello.c",
+    "run --get ~/hel": "run --get ~/hello.c",
+    r"run --disk my\ ó": r"run --disk my\ ówn.disk",
+    "fs ex": "fs extract",
+    "fs ls hello.c --he": "fs ls hello.c --help",
+    "cc -O2 other.c hel": "cc -O2 other.c hello.c",
+    "new --kind ser": "new --kind server",
+}
 
 
 @dataclass
@@ -88,9 +131,13 @@ def from_git(top, qemu):
 
 
 def by_meson(top, qemu):
-    options = [f"--prefix={top / 'my prefix'}", f"-Dqemu={qemu}", "-Dtests=false"]
+    """Into DESTDIR, from where the prefix is moved"""
+    options = ["--prefix=/opt/skerry", f"-Dqemu={qemu}", "-Dtests=false"]
     succeed([TOOLS / "meson", "setup", *options, "my build", ROOT], top)
-    succeed([TOOLS / "meson", "install", "-C", "my build"], top)
+    install = [TOOLS / "meson", "install", "-C", "my build"]
+    succeed(["env", f"DESTDIR={top / 'my stage'}", *install], top)
+    (top / "my stage/opt/skerry").rename(top / "my prefix")
+    assert not [path for path in (top / "my stage").rglob("*") if path.is_file()]
     return ROOT
 
 
@@ -120,12 +167,12 @@ def installed(installation, tmp_path):
     home = tmp_path / "my home"
     home.mkdir()
     path = f"{installation.prefix}/bin:/usr/bin:/bin"
+    user = ["env", "-i", f"HOME={home}", f"PATH={path}", "LANG=C.UTF-8"]
 
     def command(line):
-        user = ["env", "-i", f"HOME={home}", f"PATH={path}", "LANG=C.UTF-8"]
         return execute([*user, "bash", "-ec", line], home)
 
-    command.home = home
+    command.home, command.user = home, user
     before = installation.state()
     yield command
     assert installation.state() == before
@@ -245,15 +292,36 @@ def test_bash_completes_commands_options_and_files(installed):
     assert result.check() == "debug\n--board\nmy.disk\nextract\nmy.disk\n\n"
 
 
-def test_pytest_finds_the_fixture(installed, installation):
+@pytest.mark.parametrize("shell", SHELLS)
+def test_tab_completes_on_a_terminal(installed, shell):
+    start_file, text, script = SHELLS[shell]
+    installed(f"""
+        mkdir -p .config/fish/completions functions
+        mkdir -p .local/share/fish/generated_completions  # or fish makes them first
+        skerry completion {shell} > {script}
+        touch 'my ówn.disk' hello.c
+    """).check()
+    (installed.home / start_file).write_text(text)
+    command = [*installed.user, "TERM=xterm", shell, "-i"]
+    with contextlib.closing(Terminal(command, installed.home)) as session:
+        session.expect("ready> ")
+        for typed, completed in COMPLETIONS.items():
+            session.send(f"skerry {typed}\t\x14")
+            session.expect("<<skerry ")
+            assert session.expect(">>") == f"{completed} "
+
+
+def test_pytest_finds_the_fixture_and_leaves_no_bytecode(installed, installation):
     (installed.home / "test_it.py").write_text(USERS_TEST)
-    is_from_pip = (installation.prefix / "pyvenv.cfg").exists()
     result = installed(f"""
+        chmod -R u+w '{installation.prefix}'
+        trap "chmod -R a-w '{installation.prefix}'" EXIT
         export PYTHONPATH='{installation.package.parent}'
-        '{sys.executable}' -B -m pytest -q \
-            {"" if is_from_pip else "-p skerry.pytest_plugin"}
+        '{sys.executable}' -m pytest -q
+        '{sys.executable}' -B -m pytest -q -p skerry.pytest_plugin
     """)
-    assert "1 passed" in result.check()
+    assert re.findall(r"^(.*) in [\d.]+s", result.check(), re.M) == ["1 passed"] * 2
+    assert list(installation.prefix.rglob("*-pytest-*.pyc")) == []
 
 
 def test_the_host_needs_only_its_c_library(installation):

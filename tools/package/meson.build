@@ -42,4 +42,17 @@ if get_option('destination') == 'prefix'
         install_dir: get_option('bindir'),
         install_mode: 'rwxr-xr-x',
     )
+
+    # By this pytest finds the fixtures. It has no RECORD, since pytest would rewrite
+    # the modules listed there, and cache them in the installation.
+    dist_info = python.get_install_dir() / 'skerry-@0@.dist-info'.format(meson.project_version())
+    configure_file(
+        input: 'METADATA.in',
+        output: 'METADATA',
+        configuration: {'VERSION': meson.project_version()},
+        install_dir: dist_info,
+    )
+    install_data('entry_points.txt', install_dir: dist_info)
+elif get_option('destination') == 'wheel'
+    install_data('pytest_entry.py', install_dir: python.get_install_dir() / 'skerry_plugin')
 endif
