@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """`skerry bench --paper`: its verdicts, its files and its experiments."""
 
+import re
 import sys
 from dataclasses import replace
 from types import SimpleNamespace
@@ -12,10 +13,11 @@ from skerry.bench.paper import command
 from skerry.bench.paper.catalogue import EXPERIMENTS
 from skerry.bench.paper.experiment import Experiment, Finding, Panel, Table, Trend
 from skerry.bench.paper.lab import Lab
-from skerry.bench.paper.page import PAGE, page
+from skerry.bench.paper.page import FILES, PAGE
 from skerry.building import packages, requirements
 from skerry.errors import SkerryError
 from support.commands import ROOT
+from test_docs import anchors
 
 PNG = b"\x89PNG"
 
@@ -35,7 +37,7 @@ def made_up(name, *costs):
         {"way": "Way", "cost": "Instructions"},
         lambda lab: [lambda record=record: [record] for record in records],
         (Panel("way", "cost"),),
-        (Trend("It grows.", "More", grows, "A cause.", "A tie."),),
+        (Trend("It grows.", "More", grows, "A cause.", "A tie.", "It falls."),),
         (Table(("way",), ("cost",)),),
     )
 
@@ -79,13 +81,17 @@ def test_a_verdict_follows_from_the_data(evaluate, tmp_path):
     assert evaluate(experiments, "--output", "mes résultats/new") == 0
 
     files = contents(tmp_path / "mes résultats/new")
-    text = files.pop(PAGE).decode()
-    assert "| It grows. | More | 1 to 2500.5 | Agrees |\n" in text
-    assert "| 2 to 0.123 | **Differs.** *Likely cause:* A cause. |" in text
-    assert "| It grows. | More | 3 to 3 | **Undecided.** A tie. |\n" in text
-    assert "(evaluation/tie.csv) | 0 | 0 | 1 |\n" in text
-    assert "| All trends |  |  | 1 | 1 | 1 |\n" in text
-    assert "| a\\|1 | 2,500 |\n" in text
+    rise, fall, tie = (files.pop(f"{FILES}/{e.name}.md").decode() for e in experiments)
+    assert "| It grows. | More | 1 to 2500.5 | Agrees |\n" in rise
+    assert "| a\\|1 | 2,500 |\n" in rise
+    assert "| 2 to 0.123 | **Differs.** *Likely cause:* A cause. |" in fall
+    assert "| It grows. | More | 3 to 3 | **Undecided.** A tie. |\n" in tie
+    assert (
+        "| [The rise](evaluation/rise.md) | `rise` | 1.2 |  | 1 | 0 | 0 |\n"
+        "| [The fall](evaluation/fall.md) | `fall` | 1.2 | It falls. | 0 | 1 | 0 |\n"
+        "| [The tie](evaluation/tie.md) | `tie` | 1.2 |  | 0 | 0 | 1 |\n"
+        "| All claims |  |  |  | 1 | 1 | 1 |\n"
+    ) in files.pop(PAGE).decode()
     assert files == {
         "evaluation/rise.csv": b"way,cost\na|0,1\na|1,2500.5\n",
         "evaluation/fall.csv": b"way,cost\na|0,2\na|1,0.123\n",
@@ -109,8 +115,9 @@ def test_experiments_that_are_not_run_or_fail_keep_their_results(
     again = [must_not_run("a"), failing("b"), made_up("c", 5, 6)]
     assert evaluate(again, "b", "--output=.", "c") == 125
     assert "b failed: the guest found wrong data" in capfd.readouterr().err
-    text = (tmp_path / PAGE).read_text()
-    assert all(figures in text for figures in ("3 to 4", "1 to 2", "5 to 6"))
+    for name, figures in {"a": "3 to 4", "b": "1 to 2", "c": "5 to 6"}.items():
+        assert figures in (tmp_path / f"evaluation/{name}.md").read_text()
+        assert f"(evaluation/{name}.md)" in (tmp_path / PAGE).read_text()
     assert (tmp_path / "evaluation/notes.txt").read_text() == "mine"
 
 
@@ -147,6 +154,15 @@ def test_a_mistake_is_reported_before_any_run_and_nothing_is_lost(
     assert contents(tmp_path) == {file: b"mine"}
 
 
+def test_a_foreign_report_beside_earlier_results_is_kept(evaluate, tmp_path):
+    evaluate([made_up("a", 1, 2)], "--output=.")
+    (tmp_path / "evaluation/a.md").write_text("mine")
+    before = contents(tmp_path)
+    with pytest.raises(SkerryError, match=r"a\.md is not from an earlier run"):
+        evaluate([must_not_run("a")], "--output=.")
+    assert contents(tmp_path) == before
+
+
 def test_output_needs_paper():
     with pytest.raises(SkerryError, match="--output needs --paper"):
         bench.main(["--output=out"])
@@ -158,17 +174,27 @@ def test_no_figure_of_ours_is_called_cycles():
         assert "cycle" not in " ".join(labels).lower(), each.name
 
 
-def check_page(directory):
+def check_pages(directory):
     results = [(each, command.earlier_data(directory, each)) for each in EXPERIMENTS]
     assert [each.name for each, data in results if not data] == []
-    text = (directory / PAGE).read_text(encoding="utf-8")
-    assert text == page(results), "run ./skerry bench --paper --output docs NAME"
-    assert "The cause is not known" not in text
-    assert "**Undecided.** |" not in text
+    for file, fresh in command.documents(results).items():
+        text = (directory / file).read_text(encoding="utf-8")
+        assert text == fresh, "run ./skerry bench --paper --output docs NAME"
+        for gap in ("The cause is not known", "**Undecided.** |", "Not so here"):
+            assert gap not in text, file
 
 
-def test_the_manuals_page_is_that_of_its_data():
-    check_page(ROOT / "docs")
+def test_the_manuals_pages_are_those_of_their_data():
+    check_pages(ROOT / "docs")
+
+
+def test_every_link_of_a_report_leads_to_a_file_and_a_heading():
+    folder = ROOT / "docs" / FILES
+    for each in EXPERIMENTS:
+        text = (folder / f"{each.name}.md").read_text(encoding="utf-8")
+        for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", text):
+            assert (folder / file).is_file(), each.name
+            assert not anchor or anchor in anchors(folder / file), each.name
 
 
 @pytest.mark.thorough
@@ -190,6 +216,6 @@ def test_each_experiment_runs_cut_down_and_one_is_drawn(build_dir, tmp_path):
 @pytest.mark.long
 def test_the_whole_evaluation_runs_and_each_difference_has_a_cause(tmp_path):
     assert bench.main(["--paper", f"--output={tmp_path}"]) == 0
-    check_page(tmp_path)
+    check_pages(tmp_path)
     for each in EXPERIMENTS:
         assert (tmp_path / f"evaluation/{each.name}.png").read_bytes().startswith(PNG)

@@ -72,7 +72,7 @@ EXPERIMENT = Experiment(
     section="6.7.2",
     title="Batch sizes of request accelerators",
     method="""
-        [`offload --batch`](accelerators.md#the-batch-size) runs each logic on mapped
+        [`offload --batch`](../accelerators.md#the-batch-size) runs each logic on mapped
         files, after one run to warm up. A job has about a thousand steps, and the model
         gives each 1 µs. The times are from the trace: for a message until its answer,
         and for the job from its first message to its last answer, page faults included.

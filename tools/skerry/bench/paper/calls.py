@@ -106,12 +106,14 @@ EXPERIMENT = Experiment(
             _costs_the_same,
             "The library's general call does more than its system call, and our "
             "round trip carries a word that is checked. The thesis's is empty.",
+            instead="A round trip does not cost what a system call does.",
         ),
         Trend(
             "The caller has more of a system call (154 cycles) than the kernel (111).",
             "Over half in the caller",
             _caller_does_more,
             "Our caller issues one fused command, with no separate send and fetch.",
+            instead="Most of a system call is in the kernel.",
         ),
         Trend(
             "Type C matches A, once the DTU's registers bypass the caches (C\\*).",

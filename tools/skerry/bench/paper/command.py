@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Runs the chosen experiments, and writes their data, their plots and the page."""
+"""Runs the chosen experiments, and writes their data, plots, reports and overview."""
 
 import csv
 import os
@@ -17,7 +17,9 @@ from .catalogue import EXPERIMENTS
 from .data import Data, Record
 from .experiment import Experiment, Run
 from .lab import Lab
-from .page import FILES, MARK, PAGE, VERDICTS, Result, page, section, tally
+from .markdown import MARK
+from .page import FILES, PAGE, VERDICTS, Result, page, tally
+from .report import report
 
 DEFAULT_OUTPUT = BUILD / "paper"
 MOST_MACHINES = 4  # at once; a large one takes hundreds of MiB
@@ -31,18 +33,33 @@ def _choose(wanted: Sequence[str]) -> list[Experiment]:
     return [each for each in EXPERIMENTS if each.name in (wanted or names)]
 
 
-def _files(experiment: Experiment) -> tuple[Path, Path]:
-    """Its data and its plot, from the output directory."""
-    return Path(FILES, f"{experiment.name}.csv"), Path(FILES, f"{experiment.name}.png")
+def _file(experiment: Experiment, suffix: str) -> Path:
+    """Its data (csv), plot (png) or report (md), from the output directory."""
+    return Path(FILES, f"{experiment.name}.{suffix}")
+
+
+def documents(results: Sequence[Result]) -> dict[Path, str]:
+    """The text of the overview and of each report."""
+    reports = {_file(each, "md"): report(each, data) for each, data in results}
+    return {Path(PAGE): page(results), **reports}
+
+
+def _is_marked(file: Path) -> bool:
+    return file.is_file() and MARK.encode() in file.read_bytes()
 
 
 def _prepare(directory: Path) -> None:
     """Make the directories, and be sure that writing there works and loses nothing."""
     index = directory / PAGE
-    is_ours = index.is_file() and MARK.encode() in index.read_bytes()
-    files = [directory / file for each in EXPERIMENTS for file in _files(each)]
+    files = [
+        directory / _file(each, suffix)
+        for each in EXPERIMENTS
+        for suffix in ("csv", "png", "md")
+    ]
     for file in (index, *files):
-        if os.path.lexists(file) and not (is_ours and file.is_file()):
+        # Data and plots have no room for the mark, so the overview's stands for theirs.
+        is_ours = file.is_file() and _is_marked(file if file.suffix == ".md" else index)
+        if os.path.lexists(file) and not is_ours:
             raise SkerryError(
                 f"{file} is not from an earlier run, and would be overwritten; "
                 "move it, or give another --output"
@@ -58,15 +75,15 @@ def _prepare(directory: Path) -> None:
 
 
 def earlier_data(directory: Path, experiment: Experiment) -> Data | None:
-    file = directory / _files(experiment)[0]
+    file = directory / _file(experiment, "csv")
     if not file.exists():
         return None
     try:
         data = Data.read(file)
-        section(experiment, data)
+        report(experiment, data)
     except (ArithmeticError, LookupError, ValueError, csv.Error):
         raise SkerryError(
-            f"{file} does not hold the data that the page needs; "
+            f"{file} does not hold the data that its report needs; "
             f'run "{experiment.name}" too, or remove the file'
         ) from None
     return data
@@ -119,10 +136,12 @@ def _write(
     with tempfile.TemporaryDirectory(prefix=".skerry-", dir=directory) as name:
         scratch = Path(name)
         (scratch / FILES).mkdir()
-        (scratch / PAGE).write_text(page(everything), encoding="utf-8")
-        made = [Path(PAGE)]
+        made = []
+        for file, text in documents(everything).items():
+            (scratch / file).write_text(text, encoding="utf-8")
+            made.append(file)
         for experiment, data in fresh:
-            table, plot = _files(experiment)
+            table, plot = _file(experiment, "csv"), _file(experiment, "png")
             data.write(scratch / table, experiment.columns)
             draw(experiment, data, scratch / plot)
             made += [table, plot]

@@ -20,7 +20,7 @@ def _parse(text: str) -> Value:
 
 
 def show(value: Value) -> str:
-    """A value as the page has it: at least three digits, and no more decimals."""
+    """A value as a report has it: at least three digits, and no more decimals."""
     if isinstance(value, str):
         return value
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"

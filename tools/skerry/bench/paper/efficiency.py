@@ -145,14 +145,14 @@ EXPERIMENT = Experiment(
     section="8.4",
     title="Servers without PEs of their own",
     method="""
-        The workloads, checks and bounds are those of the last section. The servers have
-        a PE each, or one for all, or none. Then there is one file server, and they move
-        freely among the PEs to which the applications are pinned. The time is the least
-        possible, as a multiple of *T*. Which VPE makes way for which depends on the
-        seeded clock's order, and would differ on cores that work side by side. A busy
-        server keeps its PE, so a crowd has few switches, and is limited by its one file
-        server. The thesis's is limited by the kernel's switching, and has as many file
-        servers as give the best figure.
+        The workloads, checks and bounds are those of [scalability](scalability.md). The
+        servers have a PE each, or one for all, or none. Then there is one file server,
+        and they move freely among the PEs to which the applications are pinned. The
+        time is the least possible, as a multiple of *T*. Which VPE makes way for which
+        depends on the seeded clock's order, and would differ on cores that work side by
+        side. A busy server keeps its PE, so a crowd has few switches, and is limited by
+        its one file server. The thesis's is limited by the kernel's switching, and has
+        as many file servers as give the best figure.
 
         System efficiency is the parallel one, times the applications' share of the PEs.
         Those are the kernel's, and for "a PE each" the pager's, a pipeline's pipe
@@ -208,6 +208,7 @@ EXPERIMENT = Experiment(
             "At most 1.06 times",
             partial(_slows_by, [*COMPUTING, *PIPELINES], 0, 1.06),
             "Our runs include each program's start, whose page faults take switches.",
+            instead="Programs that mostly compute lose more.",
         ),
         Trend(
             "tar loses 17%, untar 12%, and LevelDB a little.",
@@ -215,6 +216,7 @@ EXPERIMENT = Experiment(
             partial(_slows_by, ["tar", "untar", "leveldb"], 0, 1.3),
             "Each request costs two switches, as in the thesis. But there they stand "
             "beside long transfers, which take no time here.",
+            instead="tar, untar or LevelDB lose more by sharing a PE.",
         ),
         Trend(
             "find and SQLite fall to 33% and 29%.",
@@ -222,6 +224,7 @@ EXPERIMENT = Experiment(
             partial(_slows_by, ["find", "sqlite"], 2, float("inf")),
             "They do slow down, but a switch costs only its instructions here, with "
             "no cache or TLB to fill again.",
+            instead="find or SQLite lose less by sharing a PE.",
         ),
         Trend(
             "Many of shasum, sort or the pipelines scale well on shared PEs.",
@@ -229,6 +232,7 @@ EXPERIMENT = Experiment(
             _light_crowds_scale,
             "A server's work is added to that of the application on whose PE it runs.",
             ONLY_UPPER_BOUNDS,
+            instead="Crowds that mostly compute do not scale.",
         ),
         Trend(
             "The other five are unacceptable beyond 8 applications.",
@@ -249,6 +253,7 @@ EXPERIMENT = Experiment(
             _most_are_efficient,
             "Transfers take no time, so the servers are busy for more of a run.",
             ONLY_UPPER_BOUNDS,
+            instead="Most workloads are less efficient.",
         ),
     ),
 )

@@ -2,7 +2,8 @@
 """What an experiment consists of. Each has a module, and a place in catalogue.py.
 
 Our figures are instructions, messages, bytes or modelled time, and never
-cycles. The thesis's keep their own unit. All texts are Markdown.
+cycles. The thesis's keep their own unit. All texts are Markdown, and their links
+start from docs/evaluation/.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -30,6 +31,8 @@ class Trend:
     check: Callable[[Data], Finding]
     why_not: str = ""  # the likely cause, shown only if it disagrees
     why_open: str = ""  # shown only if the counts do not decide
+    # For the overview, if it disagrees: what that means, in a few words and no figure
+    instead: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,7 +56,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class Table:
-    """What the page shows of the records that match `where`.
+    """What the report shows of the records that match `where`.
 
     It has a line for each combination of `keys`. Its other columns are
     `values`, or with `across`, the one value for each word of that column.

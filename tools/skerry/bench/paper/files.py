@@ -108,6 +108,7 @@ FRAGMENTATION = Experiment(
             _levels_off,
             "The thesis's floor is the time of the transfers, which are no "
             "instructions. Without it, the work for each extent shows for longer.",
+            instead="Extents beyond 16 blocks still gain.",
         ),
     ),
 )
@@ -143,8 +144,9 @@ PE_TYPES = Experiment(
     section="5.13.3",
     title="Files and pipes on each type of PE",
     method="""
-        The same 32 MiB in an unfragmented file, and through a pipe between two VPEs,
-        with all user cores of one type. Again only the software can differ.
+        32 MiB are [written, read and copied](fragmentation.md) in an unfragmented file,
+        and go through a pipe between two VPEs, with all user cores of one type. With no
+        caches, only the software can differ.
     """,
     columns={
         "operation": "Operation",

@@ -91,7 +91,7 @@ EXPERIMENT = Experiment(
         delay of 500 ns between the accelerators and the rest. A tile costs what it does
         in the thesis, but has 8 KiB and not 2 KiB, so there are a quarter as many.
         Checks, start-up and load are as for [the other
-        chains](#chains-of-stream-accelerators).
+        chains](chains.md).
     """,
     columns={
         "link": "Link",
@@ -120,6 +120,7 @@ EXPERIMENT = Experiment(
             "4 take 1.02 to 1.5 times as long as 1",
             _slightly_slower_on_chip,
             "Transfers take no time, so the driver has time to spare for all four.",
+            instead="On chip, assisted chains keep up.",
         ),
         Trend(
             "Over PCIe even one is slower, and four take 4.7 times as long.",
@@ -134,6 +135,7 @@ EXPERIMENT = Experiment(
             "there are a quarter as many tiles. Over PCIe the driver is the "
             "bottleneck as in the thesis, but it is stalled in the DTU, for three "
             "round trips of 1 µs for each tile and stage.",
+            instead="The assisted driver does not fill its core.",
         ),
         Trend(
             "Autonomous ones leave the cores almost idle.",

@@ -189,6 +189,7 @@ FAULTS = Experiment(
             _pager_saves_nothing,
             "There its time goes into clearing and copying. Here that is one DTU "
             "command for any number of pages.",
+            instead="Mapping several pages at once saves work in the pager too.",
         ),
     ),
 )

@@ -171,6 +171,7 @@ EXPERIMENT = Experiment(
             "Each `write` calls the pipe server, which on one core always takes "
             "switches. The thesis's clients call it once for 128 KiB.",
             "It depends on how much the two cores overlap.",
+            instead="One core does not relieve the kernel.",
         ),
         Trend(
             "With cat|sink it is highest for little data.",
@@ -178,6 +179,7 @@ EXPERIMENT = Experiment(
             _little_data_loads_it,
             "Each `write` calls the pipe server, so on 2 cores and on 1 the switches "
             "grow with the data and outweigh the start.",
+            instead="Little data does not always raise the kernel's share.",
         ),
     ),
     left_out="""

@@ -100,6 +100,7 @@ EXPERIMENT = Experiment(
             "10% less time, with no delay",
             _scratchpad_is_faster,
             "Skerry's memories take no time, and the software is the same.",
+            instead="A ring in a scratchpad is hardly faster than one in DRAM.",
         ),
         Trend(
             "That gain comes from the memory's speed.",
@@ -113,6 +114,7 @@ EXPERIMENT = Experiment(
             _few_requests,
             "Each `write` is committed, as POSIX asks. A reader that keeps up then "
             "gets one piece at a time too.",
+            instead="Reads and writes ask the pipe server more often.",
         ),
     ),
 )

@@ -116,12 +116,12 @@ EXPERIMENT = Experiment(
     section="8.3",
     title="One kernel, 1 to 8 file servers and 1 to 32 applications",
     method="""
-        The real [workloads](testing.md#workloads) run side by side, with a paged core
-        for each program and each server. The archives have 4 MiB and the pipelines'
-        text 256 KiB, a quarter of the thesis's. A pipeline counts as two applications.
-        The instances are dealt out to [independent file
-        servers](files.md#several-file-servers), each with a copy of the inputs. Every
-        point is a run of its own, and the data say how many instances were still
+        The real [workloads](../testing.md#workloads) run side by side, with a paged
+        core for each program and each server. The archives have 4 MiB and the
+        pipelines' text 256 KiB, a quarter of the thesis's. A pipeline counts as two
+        applications. The instances are dealt out to [independent file
+        servers](../files.md#several-file-servers), each with a copy of the inputs.
+        Every point is a run of its own, and the data say how many instances were still
         running when the last had started. A short link delay, which costs no
         instructions, makes them interleave. Each must write the same files as a first
         run, whose result is the host's. Loading is left out. The C library's start,
@@ -221,6 +221,7 @@ EXPERIMENT = Experiment(
             "The instances that run side by side cost the kernel and the servers "
             "a little more than one alone.",
             BETWEEN_BOUNDS,
+            instead="sha256sum or sort scale worse.",
         ),
         Trend(
             "16 pipelines stay above 94% with one server of each kind.",
@@ -236,6 +237,7 @@ EXPERIMENT = Experiment(
             "*T* is only the work on names, windows and commits, much of which is the "
             "server's.",
             BETWEEN_BOUNDS,
+            instead="tar or untar scale worse on one file server.",
         ),
         Trend(
             "find and SQLite slow down with less than a server for 4 applications.",
@@ -247,8 +249,9 @@ EXPERIMENT = Experiment(
             "Its load is over 100%, and over each server's",
             _sqlite_meets_the_kernel,
             "An open file is a handle here, not a session, so opening and closing "
-            "[need no system call](thesis.md#chapter-4-operating-system-services). "
+            "[need no system call](../thesis.md#chapter-4-operating-system-services). "
             "The file servers remain the limit.",
+            instead="The kernel is not what limits SQLite.",
         ),
         Trend(
             "32 of LevelDB reach 87% with 8 servers.",
@@ -263,6 +266,7 @@ EXPERIMENT = Experiment(
             "*T* of tar and untar lacks the transfers, and the kernel's load includes "
             "each program's first page faults and its end, which the thesis leaves "
             "out.",
+            instead="The kernel does limit another workload.",
         ),
     ),
     left_out="nginx (8.3.3), since Skerry has no sockets and replays no traces.",

@@ -121,9 +121,9 @@ EXPERIMENT = Experiment(
         Two users each run 1 to 4 direct image chains on just so many sets of PEs, with
         each chain as a gang. Or each runs one job on a request accelerator, in a single
         batch. The overhead is how much longer they take at once than twice the time of
-        one alone. A tile costs four times as much as
-        [above](#image-chains-side-by-side) and a step 12 µs, so that one user needs
-        about 12 ms, which the thesis's FFTs add up to. All outputs are checked.
+        one alone. A tile costs four times as much as for [image chains side by
+        side](images.md), and a step 12 µs, so that one user needs about 12 ms, which
+        the thesis's FFTs add up to. All outputs are checked.
 
         Saving a scratchpad takes no modelled time, so a switch costs only the kernel's
         instructions. An overhead below zero is an error of the method, so those of the

@@ -98,7 +98,7 @@ EXPERIMENT = Experiment(
     method="""
         4 MiB go from a file through 1 to 8 `rot13` accelerators into a file, in blocks
         of 4 KiB. The board's `cost` sets their speed. The [three
-        variants](benchmarks.md#chains) are the thesis's assisted, auto-pipes and
+        variants](../benchmarks.md#chains) are the thesis's assisted, auto-pipes and
         autonomous ones. All outputs must be the host's. What a run over one block costs
         is taken off. The load is the instructions of all x86 cores for each nanosecond
         of modelled time.
@@ -132,7 +132,8 @@ EXPERIMENT = Experiment(
             "Transfers take no time, so the driver needs only its instructions for a "
             "block, and keeps up with every stage. In the thesis it also waits for "
             "each transfer. Behind PCIe it does so here too, and [falls "
-            "behind](#image-chains-side-by-side).",
+            "behind](images.md).",
+            instead="Longer assisted chains are hardly slower.",
         ),
         Trend(
             "So does the one with pipes.", LENGTH_TEST, partial(_slows_down, "piped")
@@ -147,6 +148,7 @@ EXPERIMENT = Experiment(
             "At least 50% at each speed",
             _assisted_load_is_high,
             "The driver waits for no transfer, so slow stages leave it idle.",
+            instead="The assisted driver can load its core less.",
         ),
         Trend(
             "With pipes, 8 stages load the cores by 3% to 6%.",
@@ -155,6 +157,7 @@ EXPERIMENT = Experiment(
             "A pipe's windows average about a third of the thesis's 128 KiB, and each "
             "costs two requests. The last stage also commits its file whenever it "
             "waits. And an instruction takes 1 ns, while the thesis runs at 3 GHz.",
+            instead="Pipes load the cores more.",
         ),
         Trend(
             "Autonomous, they load them by 1% to 3%.",

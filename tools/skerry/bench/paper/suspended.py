@@ -96,6 +96,7 @@ EXPERIMENT = Experiment(
             _overheads_are_alike,
             "A core saves its state in software, which counts. An accelerator does it "
             "in hardware, which does not.",
+            instead="The overhead depends on the type of PE.",
         ),
         Trend(
             "A local call has two switches, but less than twice the overhead.",
