@@ -47,6 +47,18 @@ def leave_stopped(qemu: "subprocess.Popen[bytes]") -> None:
     os.waitid(os.P_PID, qemu.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
 
 
+def _own_sources() -> list[str]:
+    """Show GDB our part of QEMU, even of one whose tree is elsewhere (SKERRY_QEMU)."""
+    from ..building.qemu_build import OVERLAY  # slow to import
+
+    return [
+        f"-iex=set substitute-path ../src/{link} "
+        + re.sub(r"""[\s\\'"]""", r"\\\g<0>", str(ROOT / target))
+        for link, target in OVERLAY.items()
+        if (ROOT / target).is_dir()
+    ]
+
+
 def gdb_command(qemu: "subprocess.Popen[bytes]") -> list[str]:
     # The names of the sources are relative to where QEMU was compiled.
     objects = qemu_dir() / "obj"
@@ -54,6 +66,7 @@ def gdb_command(qemu: "subprocess.Popen[bytes]") -> list[str]:
         "gdb",
         "-quiet",
         *([f"-directory={objects}"] if objects.is_dir() else []),
+        *_own_sources(),
         f"-x={ROOT / 'gdb-scripts/host.py'}",
         "-ex=python import skerry_gdb.console, skerry_gdb.dismissal",
         f"-ex=python attach({qemu.pid})",
