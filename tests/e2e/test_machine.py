@@ -191,6 +191,7 @@ def test_a_panic_says_why_and_is_125(command, tmp_path):
     assert result.err == "skerry: kernel panic: there is no boot module named init\n"
 
 
+@pytest.mark.no_seed(reason="one mistake is a seed without the clock that goes with it")
 def test_a_wrong_plain_command_names_the_cause(command, tmp_path):
     plain = command("true")
     (tmp_path / "text").write_text("no kernel")
