@@ -6,16 +6,21 @@ Commands start in the test's `tmp_path`, so relative host paths lie there.
     skerry("fs", "ls", "a.disk")              any command
     run("cat", "--seed", "1", stdin=b"x")     one shell line, with options
     terminal("run", "--disk", "a.disk")       any command, on a pseudo-terminal
+    debug("./subject", "--seed", "1")         one shell line, under GDB
+    launcher("run", "-c", "true")             a command line, to start by hand
     build_dir                                 Meson's build directory
     programs                                  where it has built those of programs/
-    launcher("run", "-c", "true")             a command line, to start by hand
+    image_tool                                the executable that makes disk files
+    replace_product("helper", file)           later runs take this for the build's
 
 A test that starts a command runs on each of its machines (support/machines.py).
 """
 
 import contextlib
+import json
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
@@ -30,20 +35,44 @@ from support.commands import (
     Skerry,
     execute,
 )
+from support.gdb_driver import PROGRAMS, Gdb
 from support.machines import Machine, is_long, is_thorough, machines_for
 from support.terminal import OpenTerminal, Terminal
-
-pytest_plugins = "support.gdb_driver"
 
 
 @pytest.fixture(scope="session")
 def build_dir() -> Path:
-    return Path(os.environ.get("SKERRY_BUILD", ROOT / "build/meson"))
+    return Path(os.environ.get("SKERRY_BUILD", ROOT / "build/meson")).absolute()
 
 
 @pytest.fixture(scope="session")
 def programs(build_dir: Path) -> Path:
     return build_dir / "tests/e2e/programs"
+
+
+@pytest.fixture(scope="session")
+def image_tool(build_dir: Path) -> Path:
+    return build_dir / "images/tool/skerry-image"
+
+
+@pytest.fixture
+def replace_product(
+    build_dir: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> Callable[[str, Path], None]:
+    """Runs get a build of their own, which has links to all the rest."""
+
+    def replace(name: str, file: Path) -> None:
+        own = tmp_path / "build"
+        (own / "tools").mkdir(parents=True)
+        for entry in build_dir.iterdir():
+            if entry.name != "tools":
+                (own / entry.name).symlink_to(entry)
+        products = json.loads((build_dir / "tools/products.json").read_bytes())
+        products[name] = str(file)
+        (own / "tools/products.json").write_text(json.dumps(products))
+        monkeypatch.setenv("SKERRY_BUILD", str(own))
+
+    return replace
 
 
 @pytest.fixture
@@ -77,6 +106,22 @@ def terminal(launcher: Launcher, tmp_path: Path) -> Iterator[OpenTerminal]:
             return opened
 
         yield command
+
+
+@pytest.fixture
+def debug(
+    launcher: Launcher, programs: Path, tmp_path: Path
+) -> Iterator[Callable[..., Gdb]]:
+    with contextlib.ExitStack() as stack:
+
+        def start(line: str, *options: Argument) -> Gdb:
+            named = dict.fromkeys(re.findall(r"\./([\w-]+)", line))
+            adds = [f"--add={programs / name}" for name in named if name in PROGRAMS]
+            gdb = Gdb(launcher("debug", *adds, *options, "-c", line), tmp_path)
+            stack.callback(gdb.close)
+            return gdb
+
+        yield start
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:

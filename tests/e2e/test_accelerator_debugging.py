@@ -12,6 +12,7 @@ import pytest
 from support.commands import BACKTRACE, SKERRY, execute
 from support.gdb_batch import run_gdb
 from support.recordings import Recording, events_of
+from support.sweeps import long
 from support.terminal import QUIT_KEY
 
 BOARD = ["--set=pe.stuck.kind=request", "--set=pe.stuck.logic=fft1d"]
@@ -35,19 +36,15 @@ STOPS = {
 }
 
 MACHINES = [
-    pytest.param(["--seed=1"], id="seed", marks=pytest.mark.long),
-    pytest.param(["--seed=2", "--cores=1"], id="cores-1", marks=pytest.mark.long),
-    pytest.param(
-        ["--seed=0", "--set=kernel.slice=20us"],
-        id="short-slices",
-        marks=pytest.mark.long,
-    ),
+    long(["--seed=1"], id="seed"),
+    long(["--seed=2", "--cores=1"], id="cores-1"),
+    long(["--seed=0", "--set=kernel.slice=20us"], id="short-slices"),
 ]
 
 
 @pytest.fixture(scope="session")
-def scene(build_dir):
-    return [*BOARD, f"--add={build_dir / 'tests/e2e/programs/accelerated'}"]
+def scene(programs):
+    return [*BOARD, f"--add={programs / 'accelerated'}"]
 
 
 @pytest.fixture(scope="module", params=MACHINES)

@@ -7,16 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from support.batch import outcomes
 from support.commands import Run
-from support.streams import ROT13, digest, noise, outcomes, timing_of
-from support.terminal import OpenTerminal
+from support.streams import ROT13, digest, noise
+from support.sweeps import long, seeds, stream_timing
+from support.terminal import CTRL_C, CTRL_D, OpenTerminal
 
 ENDLESS = "rot13 </dev/zero"
-
-
-def seeds(quick: int | None, count: int) -> list[object]:
-    others = [seed for seed in (None, *range(count)) if seed != quick]
-    return [quick, *(pytest.param(seed, marks=pytest.mark.long) for seed in others)]
 
 
 @pytest.mark.parametrize("seed", seeds(1, 8))
@@ -38,8 +35,8 @@ def test_an_accelerator_takes_any_place_in_a_pipeline(
         "rot13 no 2>&1 | rot13": "ebg13: ab: vg gnxrf ab bcgvbaf\n",
         f"{ENDLESS} | rot13 | head -c 5000 | wc -c": "5000\n",
     }
-    options = ["--add", "data", *timing_of(seed)]
-    assert outcomes(run, [*cases], *options) == [(text, 0) for text in cases.values()]
+    options = ["--add", "data", *stream_timing(seed)]
+    assert outcomes(run, cases, *options) == [(text, 0) for text in cases.values()]
 
 
 def test_bad_input_gets_a_message_and_leaves_the_accelerators_free(
@@ -83,7 +80,7 @@ def test_bad_input_gets_a_message_and_leaves_the_accelerators_free(
         "rot13 <cut | bad/optioned": ("speed=9", 1),
         "lspe | grep -E ' (stream|request) ' | grep -vc '(free)'": ("0\n", 1),
     }
-    found = outcomes(run, [*cases], "--add", "bad", "--set", "files.home=1MiB")
+    found = outcomes(run, cases, "--add", "bad", "--set", "files.home=1MiB")
     for (line, (message, status)), (text, actual) in zip(
         cases.items(), found, strict=True
     ):
@@ -127,7 +124,7 @@ def test_four_chains_on_one_set_give_what_they_give_alone(
     adds = [f"--add=in{number}" for number in range(4)]
     line = f"{alone}; {together} wait; cat out0 out1 out2 out3"
     slow = ["--set=pe.fft.cost=200us", "--stats=stats.json"]
-    digests = run(line, *adds, *slow, *timing_of(seed)).check().split()
+    digests = run(line, *adds, *slow, *stream_timing(seed)).check().split()
     assert digests[:4] == digests[4:]
     assert len(set(digests)) == 4
     if seed is not None:
@@ -138,7 +135,7 @@ def test_four_chains_on_one_set_give_what_they_give_alone(
 
 
 @pytest.mark.long
-def test_a_chain_is_a_gang(run: Run, build_dir: Path) -> None:
+def test_a_chain_is_a_gang(run: Run, programs: Path) -> None:
     chains = [
         "fft | mul | ifft",
         "fft | mul | cat | ifft | sha256",
@@ -146,9 +143,7 @@ def test_a_chain_is_a_gang(run: Run, build_dir: Path) -> None:
     ]
     line = "".join(f"sleep 1000 | {chain} & " for chain in chains) + "./gangs"
     gangs: dict[str, list[str]] = {}
-    for row in (
-        run(line, f"--add={build_dir}/tests/e2e/programs/gangs").check().splitlines()
-    ):
+    for row in run(line, f"--add={programs}/gangs").check().splitlines():
         gang, name = row.split()
         gangs.setdefault(gang, []).append(name)
     assert [*gangs.values()] == [
@@ -163,7 +158,7 @@ def test_a_chain_is_a_gang(run: Run, build_dir: Path) -> None:
 @pytest.mark.parametrize("seed", seeds(None, 4))
 def test_a_short_job_passes_an_endless_one(run: Run, seed: int | None) -> None:
     line = f"{ENDLESS} | sha256 & {ENDLESS} >/dev/null & echo a | rot13 | sha256"
-    assert run(line, *timing_of(seed)).check() == digest(b"n\n")
+    assert run(line, *stream_timing(seed)).check() == digest(b"n\n")
 
 
 @pytest.mark.parametrize("seed", seeds(0, 6))
@@ -179,19 +174,17 @@ def test_a_chain_ends_when_a_member_dies(run: Run, seed: int | None) -> None:
             f"{waits}; echo $! $s0 $s1 $s2"
         )
         expected.append(f"{ids[-1]} {statuses}")
-    assert run("\n".join(lines), *timing_of(seed)).check().splitlines() == expected
+    assert run("\n".join(lines), *stream_timing(seed)).check().splitlines() == expected
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(4, marks=pytest.mark.long)])
-@pytest.mark.parametrize(
-    "victim", [11, *(pytest.param(n, marks=pytest.mark.long) for n in (10, 12))]
-)
+@pytest.mark.parametrize("seed", [0, long(4)])
+@pytest.mark.parametrize("victim", [11, long(10), long(12)])
 def test_a_chain_that_waits_for_input_ends_too(
     run: Run, victim: int, seed: int
 ) -> None:
     count = "sleep 1; ps | grep -c ' stream  *running '"
     line = f"sleep 1000 | fft | ifft | sha256 & {count}; kill {victim}; {count}"
-    assert run(line, *timing_of(seed)).out.split() == ["3", "0"]
+    assert run(line, *stream_timing(seed)).out.split() == ["3", "0"]
 
 
 @pytest.mark.long
@@ -201,7 +194,7 @@ def test_no_stage_takes_the_kill_of_its_job_for_the_end_of_its_input(
 ) -> None:
     jobs = [f"{ENDLESS} | sha256", "sleep 9 | sha256", "sleep 9 | rot13 | sha256"]
     lines = [f"{job} & sleep 0.01; kill %1; wait %1" for job in jobs]
-    assert outcomes(run, lines, *timing_of(seed)) == [("", 143)] * len(jobs)
+    assert outcomes(run, lines, *stream_timing(seed)) == [("", 143)] * len(jobs)
 
 
 def test_appenders_lose_nothing(run: Run, tmp_path: Path) -> None:
@@ -231,9 +224,9 @@ def test_a_chain_answers_each_typed_line(terminal: OpenTerminal) -> None:
     shell.expect("nop\r\n")
     shell.send("def\r")
     shell.expect("qrs\r\n")
-    shell.send("\x03")
+    shell.send(CTRL_C)
     shell.expect()
     shell.send("echo status $?; sha256\r")
     shell.expect("status 130\r\n")
-    shell.send("\x04")
+    shell.send(CTRL_D)
     shell.expect(digest(b"").strip())

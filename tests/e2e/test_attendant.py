@@ -15,14 +15,16 @@ import pytest
 from skerry.building.build import Products
 from skerry.running.attendant import Attendant
 from support.commands import ROOT, TIME_LIMIT, execute
+from support.gdb_batch import batch_of
+from support.processes import memory_of
 
 ODD_NAME = 'a"b,\\n\\x1b[2J\\xff€'  # unruly.c's, as it is shown
 PIPES = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
 
 
 @pytest.fixture(scope="module")
-def unruly(build_dir):
-    return build_dir / "tests/e2e/programs/unruly"
+def unruly(programs):
+    return programs / "unruly"
 
 
 @pytest.fixture
@@ -42,19 +44,11 @@ def start(launcher):
 
 
 @pytest.fixture
-def layouts(build_dir, tmp_path, monkeypatch):
-    """Runs use a build of their own, and this file of it is the test's to spoil."""
-    own = tmp_path / "build"
-    (own / "tools").mkdir(parents=True)
-    for each in build_dir.resolve().iterdir():
-        if each.name != "tools":
-            (own / each.name).symlink_to(each)
-    products = json.loads((build_dir / "tools/products.json").read_bytes())
+def layouts(build_dir, tmp_path, replace_product):
+    """The copy that runs use, which is the test's to spoil."""
     file = tmp_path / "layouts.json"
-    file.write_bytes(Path(products["layouts"]).read_bytes())
-    products["layouts"] = str(file)
-    (own / "tools/products.json").write_text(json.dumps(products))
-    monkeypatch.setenv("SKERRY_BUILD", str(own))
+    file.write_bytes(Products(build_dir).path("layouts").read_bytes())
+    replace_product("layouts", file)
     return file
 
 
@@ -159,16 +153,12 @@ def test_a_program_cannot_feign_a_panic(run, unruly):
 @pytest.mark.own_cores(reason="it is the launcher that is measured")
 def test_crashes_do_not_make_the_launcher_grow(start, unruly):
     process = start("--add", unruly, "-c", "./unruly crash 100")
-
-    def peak():
-        status = Path(f"/proc/{process.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) << 10
-
-    early = peak()
+    early = memory_of(process.pid, "VmHWM")
     for _ in range(3):
         os.write(process.stdin.fileno(), b"\n")
         assert process.stdout.readline() == b"crashed\n"
-    assert peak() - early < 12 << 20  # a third of what all the looks have read
+    growth = memory_of(process.pid, "VmHWM") - early
+    assert growth < 12 << 20  # a third of what all the looks have read
 
 
 @pytest.mark.long
@@ -176,10 +166,8 @@ def test_no_name_steers_gdbs_terminal(skerry, unruly, monkeypatch):
     monkeypatch.setenv("LC_ALL", "C.UTF-8")
     script = ["continue", "info vpes", "info waits", "info caps 10", "info messages"]
     script += ["info derivation 999 in 10", "complete info caps "]
-    options = [word for command in script for word in ("-ex", command)]
     result = skerry(
-        *("debug", "--add", unruly, "-c", "./unruly scribble"),
-        *("--", "-nx", "-batch", *options),
+        "debug", "--add", unruly, "-c", "./unruly scribble", *batch_of(*script)
     )
     assert f"{ODD_NAME} (VPE 10) has no capability at selector 999." in result.err
     assert "info caps unruly\n" in result.out

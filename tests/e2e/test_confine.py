@@ -7,17 +7,16 @@ from pathlib import Path
 
 import pytest
 
+from support.batch import outcomes
 from support.commands import BACKTRACE, Result, Run
 from support.terminal import OpenTerminal
 
 # As in tests/guest/escape/escape.h
 QUOTA = "-m 8M -o 400 -v 3"
 
-THOROUGH = pytest.mark.thorough
-
 
 @pytest.fixture
-def home(tmp_path: Path, build_dir: Path) -> Path:
+def home(tmp_path: Path, build_dir: Path, programs: Path) -> Path:
     """The scene of tests/guest/escape/, for `--add home:/home`."""
     home = tmp_path / "home"
     for name in "data/sub", "out", "private", "...":
@@ -34,7 +33,7 @@ def home(tmp_path: Path, build_dir: Path) -> Path:
         (directory / "absolute").symlink_to("/home/secret")
         (directory / "relative").symlink_to("../secret")
     shutil.copy(build_dir / "tests/guest/escape", home)
-    shutil.copy(build_dir / "tests/e2e/programs/actor", home)
+    shutil.copy(programs / "actor", home)
     return home
 
 
@@ -60,11 +59,22 @@ def try_to_escape(run: Run, line: str, *options: str) -> tuple[Result, bool]:
 
 
 def test_a_confined_command_reads_only_its_directory(run: Run, home: Path) -> None:
-    result = run("confine -r data cat data/file data/relative", "--add=home:/home")
-    assert (result.status, result.out) == (1, "public")
+    inside = ["data/file", "/home/data/sub/other"]
+    beyond = ["secret", "/home/secret", "data/../secret", "out/relative", "/etc/passwd"]
+    beyond += ["data/relative", "data/absolute", "data/up/secret"]
+    lines = [
+        f"confine -r data cat {' '.join(inside + beyond)}",
+        "confine -r data rm data/file",
+        f"cat {' '.join(inside + beyond)} > /dev/null",
+    ]
+    (read, status), removal, unconfined = outcomes(run, lines, "--add=home:/home")
+    rest = re.sub(r"cat: can't open '(.*)': .*\n", r" \1", read)
+    assert (rest.split(), status) == (["public" * len(inside), *beyond], 1)
+    assert removal == ("rm: can't remove 'data/file': Read-only file system\n", 1)
+    assert unconfined == ("", 0)
 
 
-@THOROUGH
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "line",
     [
@@ -83,7 +93,7 @@ def test_a_confined_program_finds_no_way_out(run: Run, home: Path, line: str) ->
     assert (count, is_untouched) == (f"{len(cases)} cases", True), result.err
 
 
-@THOROUGH
+@pytest.mark.thorough
 def test_the_same_attempts_get_through_without_the_prefix(run: Run, home: Path) -> None:
     cases = [
         "it_has_only_the_standard_descriptors",
@@ -151,16 +161,14 @@ MISUSES = {
 }
 
 
-@THOROUGH
+@pytest.mark.thorough
 @pytest.mark.needs_groups(reason="a line asks for a scratchpad")
 def test_programs_work_with_what_they_are_given(run: Run, home: Path) -> None:
-    script = "".join(f"{line}\necho ==\n" for line in USES)
-    (home / "script").write_text(script)
-    output = run("shell script 2>&1", "--add", "home:/home").check()
-    assert dict(zip(USES, output.split("==\n"), strict=False)) == USES
+    found = outcomes(run, USES, "--add=home:/home")
+    assert {line: text for line, (text, _) in zip(USES, found, strict=True)} == USES
 
 
-@THOROUGH
+@pytest.mark.thorough
 def test_a_wrong_option_is_named_and_runs_nothing(run: Run, home: Path) -> None:
     result = run("".join(f"{line}; echo $?\n" for line in MISUSES), "--add=home:/home")
     answers = zip(result.out.split(), result.err.splitlines(), strict=True)
@@ -168,7 +176,7 @@ def test_a_wrong_option_is_named_and_runs_nothing(run: Run, home: Path) -> None:
         assert (int(answer[0]), text in answer[1]) == (status, True), answer
 
 
-@THOROUGH
+@pytest.mark.thorough
 def test_each_quota_that_is_too_small_is_named_as_the_cause(run: Run) -> None:
     result = run("".join(f"confine -o {n} true; echo $?\n" for n in range(0, 99, 3)))
     assert set(result.out.split()) == {"126", "137", "0"}
@@ -176,7 +184,7 @@ def test_each_quota_that_is_too_small_is_named_as_the_cause(run: Run) -> None:
         assert "quota" in line or "out of memory" in line
 
 
-@THOROUGH
+@pytest.mark.thorough
 def test_an_output_on_the_terminal_does_not_give_the_keyboard(
     terminal: OpenTerminal,
 ) -> None:
@@ -193,7 +201,7 @@ def test_an_output_on_the_terminal_does_not_give_the_keyboard(
     shell.expect("typedtyped")
 
 
-@THOROUGH
+@pytest.mark.thorough
 def test_only_a_writable_directory_lets_it_save_the_disk_file(
     terminal: OpenTerminal, tmp_path: Path
 ) -> None:

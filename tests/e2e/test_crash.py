@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.commands import BACKTRACE, PROGRAM_SOURCES, SKERRY, Run, Skerry, execute
+from support.gdb_batch import batch_of
 from support.terminal import OpenTerminal
 
 SOURCE = PROGRAM_SOURCES / "crasher.c"
@@ -190,8 +191,7 @@ def test_lines_start_at_the_left_of_a_terminal(
 @pytest.mark.long
 def test_a_panic_has_the_kernel_s_backtrace(skerry: Skerry) -> None:
     script = ["break sys_create_vpe", "continue", "delete", "set $pc = 0", "detach"]
-    options = [word for command in script for word in ("-ex", command)]
-    result = skerry("debug", "-c", "true", "--", "-nx", "-batch", *options)
+    result = skerry("debug", "-c", "true", *batch_of(*script))
     ((who, frames),) = BACKTRACE.findall(result.err)
     assert who == "the kernel"
     assert re.match(r"  0x\w+ in kernel_exception at .*kernel/x86/core\.c:\d+", frames)
@@ -210,9 +210,8 @@ def test_a_fault_in_the_helper_leads_back_to_the_program(
         "continue",
     ]
     script += ["delete", "set $pc = 0", "detach"]
-    options = [word for command in script for word in ("-ex", command)]
     line = ("--add", crasher, "-c", "./crasher write")
-    result = skerry("debug", *line, "--", "-nx", "-batch", *options)
+    result = skerry("debug", *line, *batch_of(*script))
     (frames,) = backtraces(result.err)
     assert "helper_trap" in functions(frames)
     assert own_frames(frames) == WAYS["write"]

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from support.commands import BACKTRACE, Argument, Result, Run, Skerry
-from support.terminal import OpenTerminal
+from support.sweeps import long
+from support.terminal import CTRL_C, OpenTerminal
 
 CLIENT_CASES = [
     *(f"a_client_of_{name}_dies" for name in ["files", "pipes", "the_terminal"]),
@@ -54,7 +55,7 @@ def restarted(server: str) -> str:
 @pytest.fixture
 def sweep(skerry: Skerry, tmp_path: Path, build_dir: Path) -> Sweep:
     def boot(cases: list[str], seed: int, stride: int, *options: Argument) -> Result:
-        programs = build_dir.absolute() / "tests/guest/death"
+        programs = build_dir / "tests/guest/death"
         (tmp_path / "sample").write_text(f"{1 + seed % stride} {stride}")
         (tmp_path / "death.toml").write_text(f"""extends = "default"
             program.shell = {{ file = "{programs}/death", arguments = {cases} }}
@@ -76,7 +77,7 @@ def samples(cases: list[str]) -> list[object]:
     return [
         pytest.param(cases, 1, 13, marks=pytest.mark.thorough, id="some"),
         *(
-            pytest.param([case], seed, 1, marks=pytest.mark.long, id=f"{case}-{seed}")
+            long([case], seed, 1, id=f"{case}-{seed}")
             for case in cases
             for seed in (1, 2)
         ),
@@ -183,7 +184,7 @@ def test_the_prompt_outlives_the_terminal(terminal: OpenTerminal) -> None:
 
     shell.send("sh -c 'echo $((6 * 7)); sleep 1000'\r")
     shell.expect("42")
-    shell.send("\x03")
+    shell.send(CTRL_C)
     shell.expect()
     shell.send("exit 3\r")
     assert shell.wait() == 3

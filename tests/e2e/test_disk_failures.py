@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from support.commands import TIME_LIMIT, Launcher, Result, Run, execute
+from support.processes import only_child_of, state_of
+from support.sweeps import long
 
 MIB = 1 << 20
 BULK_SIZE = 8 * MIB
@@ -42,8 +44,7 @@ def kill_in_a_save(
     ) as launcher:
         assert launcher.stdout
         rounds = [launcher.stdout.readline()]
-        pid = launcher.pid
-        qemu = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        qemu = only_child_of(launcher.pid)
         size = (directory / "a.disk").stat().st_size
         with open(os.pidfd_open(qemu)) as qemu_end:
             try:
@@ -69,14 +70,14 @@ def size_of(draft: Path) -> int:
 
 def stop_at(qemu: int, draft: Path, size: int, after_rename: bool) -> None:
     """Stops it once a draft has that size, or else just after that has been renamed."""
-    state = Path(f"/proc/{qemu}/stat")
+    process = Path(f"/proc/{qemu}")
     while True:
         while size_of(draft) < size:
-            assert state.exists()
+            assert process.exists()
         while after_rename and size_of(draft) >= size:
-            assert state.exists()
+            assert process.exists()
         os.kill(qemu, signal.SIGSTOP)
-        while state.read_text().rpartition(")")[2].split()[0] != "T":
+        while state_of(qemu) != "T":
             os.sched_yield()
         if after_rename or size_of(draft) >= size:
             return
@@ -84,16 +85,12 @@ def stop_at(qemu: int, draft: Path, size: int, after_rename: bool) -> None:
 
 
 @pytest.mark.parametrize(
-    "kills",
-    [
-        pytest.param(3, marks=pytest.mark.thorough),
-        pytest.param(120, marks=pytest.mark.long),
-    ],
+    "kills", [pytest.param(3, marks=pytest.mark.thorough), long(120)]
 )
 def test_kills_during_saves_lose_nothing_that_was_saved(
     launcher: Launcher,
     run: Run,
-    build_dir: Path,
+    image_tool: Path,
     tmp_path: Path,
     monkeypatch: pytest.MonkeyPatch,
     kills: int,
@@ -106,7 +103,6 @@ def test_kills_during_saves_lose_nothing_that_was_saved(
     line += " | head -c 1048576 > copy1"
     run(line, "--disk", "a.disk", "--add", "bulk", "--add", "saver").check()
     options = ["--disk", "a.disk", "--timeout", str(TIME_LIMIT), "-c", "sh saver"]
-    tool = build_dir / "images/tool/skerry-image"
     hits: Counter[str] = Counter()
 
     for kill in range(kills):
@@ -119,7 +115,7 @@ def test_kills_during_saves_lose_nothing_that_was_saved(
         assert was_saving or progress > 1
         hits[victims] += was_saving
 
-        execute([tool, "extract", "a.disk", "/", "out"], tmp_path).check()
+        execute([image_tool, "extract", "a.disk", "/", "out"], tmp_path).check()
         found = int((tmp_path / "out/round").read_text())
         assert found in (saved, saved + 1)
         assert (tmp_path / "out/bulk").read_bytes() == bulk
@@ -178,12 +174,12 @@ def in_own_mounts(script: str, directory: Path, *arguments: str | Path) -> Resul
 @pytest.mark.thorough
 @pytest.mark.parametrize("cause", LIMITS)
 def test_a_full_host_disk_is_an_error_and_keeps_the_old_file(
-    launcher: Launcher, build_dir: Path, tmp_path: Path, cause: str
+    launcher: Launcher, image_tool: Path, tmp_path: Path, cause: str
 ) -> None:
     (tmp_path / "small").mkdir()
     (tmp_path / "large").write_bytes(b"x" * 6 * MIB)
-    tool = build_dir / "images/tool/skerry-image"
-    execute([tool, "build", "large.disk", "file", "large", "large"], tmp_path).check()
+    entries = ["file", "large", "large"]
+    execute([image_tool, "build", "large.disk", *entries], tmp_path).check()
     script, skerry = LIMITS[cause] + FULL_DISK, launcher("fs")[0]
 
     if "mount" not in LIMITS[cause]:

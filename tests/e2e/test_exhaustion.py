@@ -67,7 +67,7 @@ NEWCOMER = "seq 3 | sh -c 'sort -r | head -n 1' | cat"
 
 
 @pytest.fixture
-def programs(build_dir: Path) -> list[Argument]:
+def with_hog(build_dir: Path) -> list[Argument]:
     names = ["guest/exhaustion/hog", "guest/mixed/census"]
     return [word for name in names for word in ("--add", build_dir / "tests" / name)]
 
@@ -95,23 +95,23 @@ def expect_hauls(run: Run, names: list[str], *options: Argument) -> None:
 
 @pytest.mark.thorough
 @pytest.mark.also_on_cores(1)
-def test_the_shell_goes_on_beside_each_hog(run: Run, programs: list[Argument]) -> None:
-    expect_hauls(run, [name for name in HAULS if name not in SLOW], *programs)
+def test_the_shell_goes_on_beside_each_hog(run: Run, with_hog: list[Argument]) -> None:
+    expect_hauls(run, [name for name in HAULS if name not in SLOW], *with_hog)
 
 
 @pytest.mark.long
 def test_the_shell_goes_on_beside_a_slow_hog(
-    run: Run, programs: list[Argument]
+    run: Run, with_hog: list[Argument]
 ) -> None:
-    expect_hauls(run, sorted(SLOW), *programs)
+    expect_hauls(run, sorted(SLOW), *with_hog)
 
 
 @pytest.mark.thorough
 def test_the_shell_goes_on_when_a_small_server_runs_out_of_its_own_memory(
-    run: Run, programs: list[Argument]
+    run: Run, with_hog: list[Argument]
 ) -> None:
     least = {"memory": 700, "mappings": 10_000, "files": 1900, "locks": 14_000}
-    hauls = hog_in_turn(run, list(least), *programs, "--set=pe.core.memory=8MiB")
+    hauls = hog_in_turn(run, list(least), *with_hog, "--set=pe.core.memory=8MiB")
     for name, (count, cause) in zip(least, hauls, strict=True):
         assert (count >= least[name], cause) == (True, HAULS[name][1]), name
 
@@ -120,13 +120,13 @@ def test_the_shell_goes_on_when_a_small_server_runs_out_of_its_own_memory(
 @pytest.mark.own_cores(reason="it counts the places of a group")
 @pytest.mark.parametrize(("swap", "places"), [(0, 40), (640, 80)])
 def test_one_job_can_fill_the_cores_and_the_swap_that_a_board_asks_for(
-    run: Run, programs: list[Argument], swap: int, places: int
+    run: Run, with_hog: list[Argument], swap: int, places: int
 ) -> None:
     board = ["pe.core.count=40", "pe.core.memory=8MiB", "pe.large.count=0"]
     settings = [f"--set={key}" for key in [*board, f"kernel.swap={swap}MiB"]]
     line = "mkfifo news; ./hog vpes > news & head -n 1 news"
     _, count, cause = (
-        run(line, "--board=spm", *settings, *programs).check().split(" ", 2)
+        run(line, "--board=spm", *settings, *with_hog).check().split(" ", 2)
     )
 
     # init, four servers, the shell, the hog and head have one each.
@@ -136,9 +136,9 @@ def test_one_job_can_fill_the_cores_and_the_swap_that_a_board_asks_for(
 
 @pytest.mark.thorough
 def test_limits_hold_for_a_process_and_all_that_it_makes(
-    run: Run, programs: list[Argument]
+    run: Run, with_hog: list[Argument]
 ) -> None:
-    hauls = hog_in_turn(run, list(LIMITED_HAULS), *programs)
+    hauls = hog_in_turn(run, list(LIMITED_HAULS), *with_hog)
     for hog, (count, cause) in zip(LIMITED_HAULS, hauls, strict=True):
         assert 0 < count <= LIMITED_HAULS[hog][0], hog
         assert cause == LIMITED_HAULS[hog][1], hog
@@ -146,13 +146,13 @@ def test_limits_hold_for_a_process_and_all_that_it_makes(
 
 @pytest.mark.thorough
 def test_a_key_ends_a_fork_bomb_that_ignores_signals(
-    terminal: OpenTerminal, programs: list[Argument]
+    terminal: OpenTerminal, with_hog: list[Argument]
 ) -> None:
     bomb = (
         'sh -c \'trap "" INT TERM; b() { while :; do (b) & done; }; (b) 2> log &'
         " until [ -s log ]; do :; done; echo full; exec sleep 9999'"
     )
-    shell = terminal("run", *programs)
+    shell = terminal("run", *with_hog)
     shell.expect()
     enter(shell, PREPARE)
     begin(shell, bomb, "full")

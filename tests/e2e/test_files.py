@@ -10,12 +10,10 @@ import pytest
 
 from support.commands import TIME_LIMIT, Launcher, Run
 from support.guest import run_guest_tests
-from support.terminal import OpenTerminal, Terminal, enter
+from support.sweeps import long
+from support.terminal import CTRL_D, OpenTerminal, Terminal, enter
 
-SEEDS = [
-    "1",
-    *(pytest.param(str(seed), marks=pytest.mark.long) for seed in range(2, 30)),
-]
+SEEDS = ["1", *(long(str(seed)) for seed in range(2, 30))]
 
 
 def test_files_and_pipes(run: Run, build_dir: Path) -> None:
@@ -30,10 +28,10 @@ def test_files_and_pipes_with_a_seed(run: Run, build_dir: Path, seed: str) -> No
 SHORT_SLICES = ("--set", "kernel.slice=10us")
 PREEMPTIONS = [
     ("--seed", "1"),
-    pytest.param((), marks=pytest.mark.long),
-    pytest.param(SHORT_SLICES, marks=pytest.mark.long),
+    long(()),
+    long(SHORT_SLICES),
     *(
-        pytest.param(("--seed", str(seed), *slices), marks=pytest.mark.long)
+        long(("--seed", str(seed), *slices))
         for seed in range(2, 8)
         for slices in [(), SHORT_SLICES]
     ),
@@ -142,7 +140,7 @@ def check_line_mode(console: Terminal) -> None:
     echo = console.expect("<cafe x>\r\n")
     assert echo.startswith("no\b \b\b \bcaf\xe9\b \be two")
     assert echo.endswith("x\r\n")
-    console.send("\x04")
+    console.send(CTRL_D)
     console.expect()
 
 
@@ -180,9 +178,7 @@ def check_size_and_device(console: Terminal) -> None:
     assert enter(console, line) == ["31 97", "shown"]
 
 
-@pytest.mark.parametrize(
-    "options", [(), pytest.param(("--seed", "1"), marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("options", [(), long(("--seed", "1"))])
 @pytest.mark.also_on_cores(1)
 def test_the_terminal(terminal: OpenTerminal, options: tuple[str, ...]) -> None:
     console = terminal("run", *options)
@@ -192,5 +188,5 @@ def test_the_terminal(terminal: OpenTerminal, options: tuple[str, ...]) -> None:
     check_type_ahead(console)
     check_control_c(console)
     check_size_and_device(console)
-    console.send("\x04")
+    console.send(CTRL_D)
     assert console.wait() == 0

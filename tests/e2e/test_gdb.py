@@ -12,8 +12,6 @@ import pytest
 
 from support.gdb_driver import MACHINES, functions, line_of
 
-long = pytest.mark.long
-
 
 @pytest.mark.parametrize("options", MACHINES)
 def test_a_program_is_debugged_while_its_twin_runs_at_the_same_addresses(
@@ -58,7 +56,7 @@ def test_a_program_is_debugged_while_its_twin_runs_at_the_same_addresses(
     ]
 
 
-@long
+@pytest.mark.long
 def test_breakpoints_and_backtraces_in_every_layer(debug):
     gdb = debug("./subject-musl; ./subject work 40 0; ./subject abort; ./subject store")
     gdb("tbreak kernel_main", "continue")
@@ -102,7 +100,7 @@ def test_breakpoints_and_backtraces_in_every_layer(debug):
     assert gdb.finish()[0] == 0
 
 
-@long
+@pytest.mark.long
 @pytest.mark.own_cores(reason="the test above has faults on few cores")
 @pytest.mark.parametrize("program", ["subject", "subject-musl", "subject-glibc"])
 @pytest.mark.parametrize("board", ["default", "spm"])
@@ -117,7 +115,7 @@ def test_each_fault_stops_at_its_line(debug, program, board):
         assert f'"{mode}"' in gdb.value("mode")
 
 
-@long
+@pytest.mark.long
 def test_a_panic_stops_at_its_cause(debug):
     gdb = debug("true")
     gdb("tbreak sys_create_vpe", "continue", "set var call = 0")
@@ -138,7 +136,7 @@ def test_a_panic_stops_at_its_cause(debug):
     assert 'panic("init has ended' in gdb("frame")
 
 
-@long
+@pytest.mark.long
 @pytest.mark.own_cores(reason="symbols have nothing to do with them")
 @pytest.mark.parametrize("program", ["subject", "subject-glibc", "subject-pie"])
 def test_symbols_come_with_a_program_whatever_it_is_called(
@@ -161,7 +159,7 @@ def test_symbols_come_with_a_program_whatever_it_is_called(
     gdb.run_to_end()
 
 
-@long
+@pytest.mark.long
 def test_a_stripped_program_is_debugged_by_address(debug, programs, tmp_path):
     symbols = subprocess.check_output(["nm", programs / "subject-musl"], text=True)
     accrue, counter = (

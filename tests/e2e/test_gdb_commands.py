@@ -7,6 +7,7 @@ import time
 import pytest
 
 from support.gdb_driver import functions, line_of
+from support.sweeps import long
 
 COMMANDS = ["vpe", "break-syscall", "step-message"]
 FUNCTIONS = ["_vpe", "_caller", "_holds"]
@@ -18,9 +19,7 @@ def step_past_page_faults(gdb, vpe):
         pass
 
 
-@pytest.mark.parametrize(
-    "board", ["default", pytest.param("spm", marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("board", ["default", long("spm")])
 def test_a_call_is_followed_to_the_kernel_to_a_clone_and_back(debug, board):
     gdb = debug("./family", "--board", board)
     for name in [*COMMANDS, *(f"function {each}" for each in FUNCTIONS)]:

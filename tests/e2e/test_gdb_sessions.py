@@ -14,7 +14,9 @@ from pathlib import Path
 import pytest
 
 from support.commands import SKERRY
-from support.gdb_driver import Dialogue, Gdb, functions, line_of
+from support.dialogue import Dialogue
+from support.gdb_batch import batch_of
+from support.gdb_driver import Gdb, functions, line_of
 
 pytestmark = pytest.mark.long
 
@@ -233,16 +235,7 @@ def test_ctrl_c_ends_a_step_that_cannot_be_taken(debug):
 
 
 def test_the_time_limit_of_a_run_ends_a_gdb_that_is_waiting(skerry, programs):
-    result = skerry(
-        *(
-            "debug",
-            "--timeout=10",
-            "--add",
-            programs / "subject",
-            "-c",
-            "./subject spin",
-        ),
-        *("--", "-nx", "-batch", "-ex", "continue"),
-    )
+    options = ["--timeout=10", "--add", programs / "subject", "-c", "./subject spin"]
+    result = skerry("debug", *options, *batch_of("continue"))
     assert result.status == 124
     assert not re.search("Traceback|Python|Cannot execute", result.err)

@@ -31,12 +31,8 @@ def test_a_clean_run_logs_nothing(skerry, tmp_path, options):
 
 
 @pytest.mark.parametrize("board", ["default", "spm"])
-def test_a_misuse_of_the_dtu_names_the_pe(skerry, tmp_path, build_dir, board):
-    options = [
-        "--add",
-        f"{build_dir}/tests/e2e/programs/misuse:misuse",
-        f"--board={board}",
-    ]
+def test_a_misuse_of_the_dtu_names_the_pe(skerry, tmp_path, programs, board):
+    options = ["--add", programs / "misuse", f"--board={board}"]
     options += ["--seed=0", "--trace=trace", "--trace-kind=command"]
     skerry("run", *options, "-c", "./misuse", *LOG).check()
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from support.commands import Launcher, Run, Skerry
-from support.terminal import PROMPT, QUIT_KEY, OpenTerminal, Terminal
+from support.gdb_batch import batch_of
+from support.terminal import CTRL_C, PROMPT, QUIT_KEY, OpenTerminal, Terminal
 
 HANG = "tail -f /dev/null | cat"
 PIPE_WAIT = re.compile(rb"cat \(VPE \d+\) waits for data in pipe \d+, which tail")
@@ -32,7 +33,7 @@ def test_the_key_tells_the_waits_and_changes_nothing(terminal: OpenTerminal) -> 
     session.send(f"echo o''n; {HANG}\r")
     session.expect("on\r")
     ask_until_it_hangs(session)
-    session.send("\x03")
+    session.send(CTRL_C)
     session.expect()
     session.send(f"echo a{QUIT_KEY}b | wc -c\r")
     session.expect("3\r\n")
@@ -106,8 +107,7 @@ def test_a_timeout_under_gdb_tells_them_and_no_more(
     skerry: Skerry, options: list[str]
 ) -> None:
     result = skerry(
-        *("debug", *options, "--timeout", "10", "-c", HANG),
-        *("--", "-nx", "-batch", "-ex", "continue"),
+        "debug", *options, "--timeout", "10", "-c", HANG, *batch_of("continue")
     )
     assert result.status == 124
     # GDB may miss the source of the host's C library, in which QEMU has stopped.
@@ -143,9 +143,8 @@ def test_a_kernel_that_hangs_is_seen_too(
     session = terminal("run", "--timeout", "15")
     session.expect()
     script = ["vpe kernel", "set $pc = platform_halt", "detach"]
-    options = [word for command in script for word in ("-ex", command)]
     pid = str(session.process.pid)
-    skerry("debug", "--attach", pid, "--", "-nx", "-batch", *options).check()
+    skerry("debug", "--attach", pid, *batch_of(*script)).check()
 
     session.send("true | ls\r")
     # Nothing in the guest can take these any more.

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from support.commands import Skerry
-from support.terminal import OpenTerminal
+from support.terminal import CTRL_C, OpenTerminal
 
 
 def test_a_script_stops_in_the_kernel_and_runs_on(
@@ -46,7 +46,7 @@ def test_gdb_and_the_guest_share_a_terminal(
     session.send("echo typed > note; echo o''k\r")
     session.expect("ok\r")
 
-    session.send("\x03")
+    session.send(CTRL_C)
     session.expect("(gdb) ")
     session.send("print 6 * 7\r")
     session.expect("= 42")

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from support.commands import ROOT, Argument, Result, Skerry
-from support.terminal import OpenTerminal
+from support.gdb_batch import batch_of
+from support.terminal import CTRL_C, QUIT_KEY, OpenTerminal
 
 pytestmark = pytest.mark.own_cores(reason="QEMU is the same program on any board")
 
@@ -16,10 +17,8 @@ NEWER_SOURCE = b"warning: Source file is more recent than executable.\n"
 
 
 def batch(skerry: Skerry, script: list[str], *options: Argument) -> Result:
-    commands = [word for command in script for word in ("-ex", command)]
     result = skerry(
-        *("debug", "--host", *options, "--", "-nx", "-batch", *commands),
-        stdin=b"for the guest\n",
+        "debug", "--host", *options, *batch_of(*script), stdin=b"for the guest\n"
     )
     # A QEMU from elsewhere (SKERRY_QEMU) may be older than its source.
     return replace(result, stderr=result.stderr.replace(NEWER_SOURCE, b""))
@@ -67,10 +66,10 @@ def test_gdb_and_the_guest_share_a_terminal(
     session.expect()
     session.send("echo typed > note; echo o''k\r")
     session.expect("ok\r")
-    session.send("\x1c")
+    session.send(QUIT_KEY)
     session.expect("Idle servers")
 
-    session.send("\x03")
+    session.send(CTRL_C)
     session.expect("(gdb) ")
     session.send("print 6 * 7\r")
     session.expect("= 42")

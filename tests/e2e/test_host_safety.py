@@ -10,6 +10,7 @@ import pytest
 
 from support.commands import Run, Skerry, execute
 from support.crafted_disk import ROOT_INODE, CraftedDisk
+from support.terminal import OpenTerminal
 
 pytestmark = pytest.mark.thorough
 
@@ -38,14 +39,13 @@ def outside(tmp_path: Path) -> Iterator[Path]:
 
 
 @pytest.fixture
-def build(build_dir: Path, tmp_path: Path) -> Build:
+def build(image_tool: Path, tmp_path: Path) -> Build:
     """Makes `a.disk` of the image tool's entries. The host file `f` has data."""
     (tmp_path / "f").write_text("data")
     (tmp_path / "f").chmod(0o755)
 
     def command(*entries: str | Path) -> CraftedDisk:
-        tool = build_dir / "images/tool/skerry-image"
-        execute([tool, "build", "a.disk", *entries], tmp_path).check()
+        execute([image_tool, "build", "a.disk", *entries], tmp_path).check()
         return CraftedDisk(tmp_path / "a.disk")
 
     return command
@@ -91,17 +91,16 @@ CRAFTS = [
 
 
 def test_a_crafted_image_is_refused_before_anything_is_written(
-    build: Build, build_dir: Path, skerry: Skerry, outside: Path, tmp_path: Path
+    build: Build, image_tool: Path, skerry: Skerry, outside: Path, tmp_path: Path
 ) -> None:
     entries = ["file", "d/victim", "f", "directory", "d/sub", "755"]
     entries += ["file", "file", "f", "symlink", "link", "../outside"]
     entries += ["symlink", "pointer", "../outside/victim"]
-    tool = build_dir / "images/tool/skerry-image"
     for craft, cause in CRAFTS:
         disk = build(*entries)
         craft(disk)
         disk.save()
-        result = execute([tool, "extract", "a.disk", "/", "out"], tmp_path)
+        result = execute([image_tool, "extract", "a.disk", "/", "out"], tmp_path)
         assert (result.status, result.err.endswith(cause + "\n")) == (1, True), cause
     for command in (
         ["fs", "extract", "a.disk", ".", "out"],
@@ -190,15 +189,34 @@ def test_the_users_own_links_still_lead_where_they_did(
 
 
 def test_looking_for_symbols_on_a_disk_writes_only_to_the_scratch_directory(
-    build: Build, run: Run, outside: Path
+    build: Build,
+    terminal: OpenTerminal,
+    outside: Path,
+    tmp_path: Path,
+    monkeypatch: pytest.MonkeyPatch,
 ) -> None:
     # Some names are what a listing makes of others.
-    entries = ["file", "\\012\\012", "f", "symlink", "\n\n/x", outside]
-    entries += ["symlink", "\n\n/y", "x/victim", "file", "\\012\n/x/victim", "f"]
-    disk = build(*entries, "file", "\\000", "f", "file", "vast", "f")
+    executables = ["\\012\\012", "\\012\n/x/victim", "\\000", "\\056\\056/up"]
+    entries = [word for name in [*executables, "vast"] for word in ("file", name, "f")]
+    entries += ["symlink", "\n\n/x", outside, "symlink", "\n\n/y", "x/victim"]
+    disk = build(*entries)
     disk.set(disk.inode(b"vast"), "size", 1 << 40)
     disk.save()
-    run("", "--disk", "a.disk", "--stats", "stats.json").check()
+    (tmp_path / "tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "tmp"))
+
+    # The statistics need the symbols before the boot.
+    session = terminal("run", "--disk", "a.disk", "--stats", "stats.json")
+    session.expect()
+    (copies,) = tmp_path.glob("tmp/skerry-*/disk")
+    assert not [path for path in copies.rglob("*") if path.is_symlink()]
+    found = {path: path.stat().st_size for path in copies.rglob("*") if path.is_file()}
+    assert found == {copies / "home" / name: len("data") for name in executables}
+
+    session.send("exit\r")
+    assert session.wait() == 0
+    assert not os.listdir(tmp_path / "tmp")
+    assert set(os.listdir(tmp_path)) == {"a.disk", "f", "outside", "stats.json", "tmp"}
 
 
 @pytest.mark.parametrize("has_reader", [True, False])

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from support.batch import run_batch
 from support.commands import ROOT
+from support.sweeps import long
 
 BINOMIAL = [math.comb(6, k) / 64 for k in range(7)]
 FILTERS = {
@@ -260,11 +261,7 @@ def test_split_says_what_is_wrong_with_an_image(run, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "cases",
-    [
-        pytest.param(BAD_COMMANDS, id="few"),
-        pytest.param(MORE_BAD_COMMANDS, id="many", marks=pytest.mark.long),
-    ],
+    "cases", [pytest.param(BAD_COMMANDS, id="few"), long(MORE_BAD_COMMANDS, id="many")]
 )
 def test_wrong_streams_and_arguments_give_a_message_and_no_image(run, tmp_path, cases):
     files = {"blocks": bytes(8192) + b"\xff" * 8192}

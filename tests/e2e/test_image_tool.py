@@ -18,12 +18,11 @@ MIB = 1 << 20
 
 
 @pytest.fixture
-def tool(build_dir: Path, tmp_path: Path) -> Tool:
+def tool(image_tool: Path, tmp_path: Path) -> Tool:
     """The tool, in a directory that holds an empty `a.disk` and a file `f`."""
 
     def command(*arguments: Argument, stdin: bytes = b"") -> Result:
-        program = build_dir / "images/tool/skerry-image"
-        return execute([program, *arguments], tmp_path, stdin)
+        return execute([image_tool, *arguments], tmp_path, stdin)
 
     command("new", "a.disk").check()
     (tmp_path / "f").write_text("data")

@@ -12,6 +12,7 @@ import pytest
 from support.commands import SKERRY, execute
 from support.gdb_batch import Session, read_answers, run_gdb, write_script
 from support.machines import is_long
+from support.sweeps import long
 
 LOOKS = ["info pes", "info vpes", "info waits", "info messages", "info endpoints"]
 COMMANDS = [*LOOKS, "info caps", "info derivation", "info page"]
@@ -45,15 +46,15 @@ LINE = "./scene; ps"
 
 MACHINES = [
     pytest.param(["--cores=2"], id="cores-2"),
-    pytest.param([], id="cores-all", marks=pytest.mark.long),
-    pytest.param(["--cores=1"], id="cores-1", marks=pytest.mark.long),
-    pytest.param(["--board=spm", "--cores=2"], id="spm", marks=pytest.mark.long),
+    long([], id="cores-all"),
+    long(["--cores=1"], id="cores-1"),
+    long(["--board=spm", "--cores=2"], id="spm"),
 ]
 
 
 @pytest.fixture(scope="session")
-def scene(build_dir):
-    return build_dir / "tests/e2e/programs/scene"
+def scene(programs):
+    return programs / "scene"
 
 
 @pytest.fixture(scope="module", params=MACHINES)

@@ -3,11 +3,12 @@
 
 import re
 import subprocess
-from pathlib import Path
 
 import pytest
 
 from support.commands import TIME_LIMIT
+from support.processes import memory_of, only_child_of
+from support.sweeps import long
 
 pytestmark = pytest.mark.own_cores(reason="a leak is the same on any number")
 
@@ -64,13 +65,6 @@ class Shell:
         script = "".join(f"{command}\necho $?\n" for command, _ in ROUND)
         assert self.ask(script, len(ROUND)) == [str(status) for _, status in ROUND]
 
-    def resident_memory(self):
-        """QEMU's, in bytes."""
-        pid = self._process.pid
-        qemu = int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
-        status = Path(f"/proc/{qemu}/status").read_text()
-        return int(re.search(r"VmRSS:\s+(\d+) kB", status)[1]) << 10
-
 
 # QEMU grows until its translation cache is full, so few commands need a small one.
 @pytest.mark.parametrize(
@@ -79,7 +73,7 @@ class Shell:
         pytest.param(
             800, ["--set=translation_cache=32MiB"], marks=pytest.mark.thorough
         ),
-        pytest.param(10_000, [], marks=pytest.mark.long),
+        long(10_000, []),
     ],
 )
 def test_commands_leave_nothing_behind(launcher, build_dir, commands, options):
@@ -96,7 +90,7 @@ def test_commands_leave_nothing_behind(launcher, build_dir, commands, options):
         sizes = []
         for _ in range(commands // len(ROUND)):
             shell.run_round()
-            sizes.append(shell.resident_memory())
+            sizes.append(memory_of(only_child_of(process.pid), "VmRSS"))
         after = process.communicate("@spm census check\n")[0].rstrip()
 
     tenths = [f"{size / MIB:.1f}" for size in sizes[:: len(sizes) // 10]]

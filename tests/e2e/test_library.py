@@ -11,6 +11,7 @@ import pytest
 
 from support.commands import Run, Skerry, execute
 from support.guest import run_guest_tests
+from support.sweeps import long
 
 PROGRAMS = ["capabilities", "gates", "loader", "processes", "services", "vpes"]
 SCHEDULING = ["await", "schedule"]
@@ -25,9 +26,7 @@ FEWEST_HEADERS = ["--set", "pe.core.headers=64"]
 LEAST_MEMORY = ["--set", "pe.core.memory=8MiB"]
 
 
-@pytest.mark.parametrize(
-    "board", ["default", pytest.param("spm", marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("board", ["default", long("spm")])
 def test_all_cases_pass(run: Run, build_dir: Path, board: str) -> None:
     run_guest_tests(run, build_dir, PROGRAMS, "--board", board)
 

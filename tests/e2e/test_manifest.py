@@ -78,10 +78,10 @@ def test_a_linux_program_can_be_the_main_program(boot: Boot) -> None:
     assert result.check() == "root:"
 
 
-def test_a_main_program_that_faults_is_named(boot: Boot, build_dir: Path) -> None:
+def test_a_main_program_that_faults_is_named(boot: Boot, programs: Path) -> None:
     result = boot(f"""main = "actor"
         [program.actor]
-        file = "{build_dir.absolute()}/tests/e2e/programs/actor"
+        file = "{programs}/actor"
         arguments = ["fault"]
     """)
     assert result.status == 128 + signal.SIGSEGV
@@ -104,12 +104,12 @@ def test_programs_get_their_priorities(run: Run, tmp_path: Path) -> None:
 
 @pytest.mark.parametrize(("keys", "niceness"), [("", 0), ("priority = 0", 16)])
 def test_a_program_that_serves_nothing_has_priority_16(
-    boot: Boot, build_dir: Path, keys: str, niceness: int
+    boot: Boot, programs: Path, keys: str, niceness: int
 ) -> None:
     result = boot(f"""main = "actor"
         {TERMINAL}
         [program.actor]
-        file = "{build_dir.absolute()}/tests/e2e/programs/actor"
+        file = "{programs}/actor"
         arguments = ["nice"]
         uses = ["terminal"]
         {keys}
@@ -132,9 +132,9 @@ def test_a_program_may_share_a_larger_core(run: Run, tmp_path: Path) -> None:
 @pytest.mark.own_cores(reason="is about one core")
 @pytest.mark.long
 def test_init_names_a_stuck_program_and_saves_beside_a_spinning_server(
-    skerry: Skerry, tmp_path: Path, build_dir: Path
+    skerry: Skerry, tmp_path: Path, programs: Path
 ) -> None:
-    actor = f'file = "{build_dir.absolute()}/tests/e2e/programs/actor", priority = 30'
+    actor = f'file = "{programs}/actor", priority = 30'
     (tmp_path / "m.toml").write_text(f"""extends = "default"
         main = "actor"
         program.shell.enabled = false

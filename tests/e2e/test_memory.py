@@ -9,6 +9,7 @@ import pytest
 
 from support.commands import Run, execute, without_backtraces
 from support.guest import run_guest_tests
+from support.sweeps import long
 
 # How tests/posix/crash.c ends, and what the shell then says
 FAULTS = {
@@ -42,10 +43,7 @@ def test_linux_confirms_what_the_probe_expects(
     [
         pytest.param([], id="default"),
         pytest.param(["--seed=1"], id="seed-1"),
-        *(
-            pytest.param([f"--seed={seed}"], id=f"seed-{seed}", marks=pytest.mark.long)
-            for seed in range(2, 10)
-        ),
+        *(long([f"--seed={seed}"], id=f"seed-{seed}") for seed in range(2, 10)),
     ],
 )
 def test_mappings_behave_as_on_linux(

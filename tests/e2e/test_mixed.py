@@ -10,6 +10,7 @@ import re
 import pytest
 
 from support.commands import ROOT, TIME_LIMIT, execute
+from support.sweeps import long
 
 pytestmark = pytest.mark.own_cores(reason="its board has few cores already")
 
@@ -42,11 +43,7 @@ def mixed(launcher, build_dir, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "seeds",
-    [
-        pytest.param(4, marks=pytest.mark.thorough),
-        pytest.param(1000, marks=pytest.mark.long),
-    ],
+    "seeds", [pytest.param(4, marks=pytest.mark.thorough), long(1000)]
 )
 def test_it_holds_under_each_seed(mixed, seeds):
     kills = mixed(f"--seeds=1..{seeds}", runs=seeds)
@@ -59,11 +56,7 @@ def test_it_holds_in_the_hosts_time(mixed):
 
 
 @pytest.mark.parametrize(
-    "runs",
-    [
-        pytest.param(1, marks=pytest.mark.thorough),
-        pytest.param(50, marks=pytest.mark.long),
-    ],
+    "runs", [pytest.param(1, marks=pytest.mark.thorough), long(50)]
 )
 def test_it_holds_with_a_thread_for_each_core(mixed, runs):
     for _ in range(runs):

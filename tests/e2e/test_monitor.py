@@ -3,7 +3,6 @@
 
 import contextlib
 import json
-import os
 import re
 import signal
 import socket
@@ -12,7 +11,7 @@ import time
 
 import pytest
 
-from support.commands import TIME_LIMIT
+from support.commands import TIME_LIMIT, eventually, kill_group
 
 pytestmark = [
     pytest.mark.thorough,
@@ -48,7 +47,7 @@ class Monitored:
                 text=True,
             )
         )
-        stack.callback(self._kill)
+        stack.callback(kill_group, self.process)
         qmp, self._hmp = (stack.enter_context(each.accept()[0]) for each in listeners)
         for connection in (qmp, self._hmp):
             connection.settimeout(TIME_LIMIT)
@@ -57,10 +56,6 @@ class Monitored:
         assert "QMP" in json.loads(self._qmp.readline())
         self.events = []
         self.qmp("qmp_capabilities")
-
-    def _kill(self):
-        if self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)
 
     def _until_prompt(self):
         output = b""
@@ -105,13 +100,6 @@ def start(launcher, tmp_path):
             return machine
 
         yield command
-
-
-def eventually(condition):
-    deadline = time.monotonic() + TIME_LIMIT
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 @in_each_mode

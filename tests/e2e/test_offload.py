@@ -19,8 +19,7 @@ from skerry.checking.offload_jobs import (
 )
 from support.commands import Result, Run
 from support.guest import run_guest_tests
-
-SLICES = ["10us", "13us", "37us", "200us"]
+from support.sweeps import request_timing, seeds
 
 
 class Desk:
@@ -260,13 +259,13 @@ def test_commands_share_the_accelerators(desk: Desk, seed: int) -> None:
             spmv(300 + n, 400),
         )
     ]
-    check_jobs(desk, jobs, *timing_of(seed), end="&")
+    check_jobs(desk, jobs, *request_timing(seed), end="&")
 
 
 @pytest.fixture
-def dealer(build_dir: Path) -> list[str]:
+def dealer(programs: Path) -> list[str]:
     """The options that add the logic of deal.c to the board."""
-    logic = build_dir / "tests/e2e/programs/deal.so"
+    logic = programs / "deal.so"
     return ["--set=pe.deal.kind=request", f"--set=pe.deal.logic={logic}"]
 
 
@@ -326,15 +325,6 @@ def test_a_board_without_a_pager_is_named_as_the_cause(run: Run) -> None:
     assert "fft1d: needs the pager" in result.err
 
 
-def timing_of(seed: int | None) -> list[str]:
-    if seed is None:
-        return []
-    return [f"--seed={seed}", f"--set=kernel.slice={SLICES[seed % len(SLICES)]}"]
-
-
-@pytest.mark.parametrize(
-    "seed",
-    [1, *(pytest.param(n, marks=pytest.mark.long) for n in (None, 0, *range(2, 12)))],
-)
+@pytest.mark.parametrize("seed", seeds(1, 12))
 def test_the_library_from_inside(run: Run, build_dir: Path, seed: int | None) -> None:
-    run_guest_tests(run, build_dir, "offload/offloading", *timing_of(seed))
+    run_guest_tests(run, build_dir, "offload/offloading", *request_timing(seed))

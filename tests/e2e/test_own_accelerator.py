@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.commands import Run, Skerry
+from support.sweeps import long
 from support.tutorial import follow
 
 LOGIC = """
@@ -64,17 +65,13 @@ def test_the_tutorial_works_as_written(tmp_path: Path) -> None:
     follow("docs/own-accelerator.md", tmp_path)
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(5, marks=pytest.mark.long)])
+@pytest.mark.parametrize("seed", [0, long(5)])
 def test_a_logic_can_have_any_unit_and_ask_for_a_block_again(
     run: Run, lab, seed: int
 ) -> None:
     line = "printf 2ab1cd3ef | dd bs=2 status=none | rot13 | ./own | ./own | rot13"
     expected = "2ab" * 4 + "1cd" + "3ef" * 9
     assert run(line, *lab(), f"--seed={seed}").check() == expected
-
-
-def long(*values: object) -> object:
-    return pytest.param(*values, marks=pytest.mark.long)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import re
 import pytest
 
 from support.commands import SKERRY, execute
+from support.gdb_batch import batch_of
 from support.projects import meson, new_project
 
 pytestmark = pytest.mark.thorough
@@ -20,8 +21,8 @@ def skerry(directory, *arguments):
 
 
 def gdb(directory, kernel, *commands):
-    options = ["--kernel", kernel, "-c", "sleep 0", "--", "-batch"]
-    result = skerry(directory, "debug", *options, *(f"-ex={c}" for c in commands))
+    options = ["--kernel", kernel, "-c", "sleep 0"]
+    result = skerry(directory, "debug", *options, *batch_of(*commands))
     return result.out + result.err
 
 

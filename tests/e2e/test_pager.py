@@ -7,6 +7,7 @@ import pytest
 
 from support.commands import Run
 from support.guest import run_guest_tests
+from support.sweeps import long
 
 # So that using it all up takes little time
 LITTLE_DRAM = [
@@ -16,9 +17,7 @@ LITTLE_DRAM = [
 ]
 
 
-@pytest.mark.parametrize(
-    "seed", [1, *(pytest.param(n, marks=pytest.mark.long) for n in range(2, 20))]
-)
+@pytest.mark.parametrize("seed", [1, *map(long, range(2, 20))])
 def test_all_cases_pass(run: Run, build_dir: Path, seed: int) -> None:
     options = [*LITTLE_DRAM, "--seed", str(seed)]
     if seed % 2:

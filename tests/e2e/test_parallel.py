@@ -4,17 +4,12 @@
 import codecs
 import hashlib
 import random
-import time
-from pathlib import Path
 
 import pytest
 
-from support.commands import TIME_LIMIT
-
-
-def running_threads(pid):
-    stats = (file.read_text() for file in Path(f"/proc/{pid}/task").glob("*/stat"))
-    return sum(stat.rpartition(") ")[2].startswith("R") for stat in stats)
+from support.commands import eventually
+from support.processes import thread_states_of
+from support.terminal import CTRL_C
 
 
 def test_a_seed_is_refused(run):
@@ -37,11 +32,8 @@ def test_cores_compute_at_the_same_time_and_can_be_interrupted(terminal):
     session = terminal("run", "--parallel")
     session.expect()
     session.send(" | ".join(["sha256sum /dev/zero"] * 4) + "\r")
-    deadline = time.monotonic() + TIME_LIMIT
-    while running_threads(session.child()) < 4:
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    session.send("\x03")
+    eventually(lambda: thread_states_of(session.child()).count("R") >= 4)
+    session.send(CTRL_C)
     session.expect()
     session.send("exit 7\r")
     assert session.wait() == 7

@@ -9,14 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import ROOT, Run, execute
+from support.commands import ROOT, Run, on_host
+from support.sweeps import long
 from support.terminal import OpenTerminal
 
-PROBES = [
-    "probe-musl",
-    "probe-glibc",
-    pytest.param("probe-pie", marks=pytest.mark.long),
-]
+PROBES = ["probe-musl", "probe-glibc", long("probe-pie")]
 PORTABLE_GROUPS = ["entry", "files", "names", "memory", "process", "signals", "threads"]
 ENDINGS = {
     "exit": "7",
@@ -29,12 +26,6 @@ ENDINGS = {
     "later-thread": "9",
 }
 WORD_COUNT = r'cat book.txt | tr -cs A-Za-z "\n" | sort | uniq -c | sort -rn | head -5'
-
-
-def on_host(line: str, directory: Path) -> str:
-    """Run a line with BusyBox's shell, which prefers BusyBox's own tools."""
-    line = f"umask 022; export TZ=UTC; exec 2>&1; {line}"
-    return execute(["/bin/busybox", "sh", "-c", line], directory).check()
 
 
 def passed(groups: list[str]) -> str:
@@ -85,14 +76,12 @@ def test_a_signal_ends_a_program_with_its_status(run: Run, build_dir: Path) -> N
     assert "failed" not in guest.err
 
 
-@pytest.mark.parametrize(
-    "name", ["tools.sh", pytest.param("more-tools.sh", marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("name", ["tools.sh", long("more-tools.sh")])
 def test_busybox_tools_print_what_they_do_on_the_host(
     run: Run, tmp_path: Path, name: str
 ) -> None:
     script = shutil.copy(ROOT / "tests/posix" / name, tmp_path)
-    expected = on_host(f"sh {name}", tmp_path)
+    expected = on_host(f"sh {name} 2>&1", tmp_path)
     assert expected.endswith("\ndone\n")
     assert run(f"shell {name} 2>&1", "--add", script).check() == expected
 

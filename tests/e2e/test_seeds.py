@@ -9,6 +9,9 @@ from pathlib import Path
 import pytest
 
 from support.commands import SKERRY, TIME_LIMIT, execute
+from support.gdb_batch import batch_of
+from support.processes import children_of
+from support.terminal import CTRL_C, QUIT_KEY
 
 pytestmark = [
     pytest.mark.thorough,
@@ -70,15 +73,14 @@ def test_keys_ask_who_waits_and_end_the_sweep(terminal):
     sweep = terminal("run", "--seeds=7..9", "-c", "cat; echo up; yes > /dev/null")
     sweep.expect("skerry: seed 7 of 9")
     sweep.expect("up\r\n")
-    pid = sweep.process.pid
-    runs = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    sweep.send("\x1c")
+    runs = children_of(sweep.process.pid)
+    sweep.send(QUIT_KEY)
     sweep.expect("who waits for whom")
-    sweep.send("\x03")
+    sweep.send(CTRL_C)
     assert sweep.wait() == 128 + signal.SIGINT
     sweep.expect("skerry: seed 7 was interrupted; to replay it:")
     assert runs
-    assert not any(Path("/proc", run).exists() for run in runs)
+    assert not any(Path(f"/proc/{run}").exists() for run in runs)
 
 
 @pytest.mark.parametrize(
@@ -106,8 +108,6 @@ def test_a_mistake_is_named(skerry, tmp_path, words, cause):
 
 def test_the_kernel_panics_with_the_invariant_that_is_broken(skerry):
     damage = ["tbreak sys_create_vpe", "continue", "set var session_pool.in_use += 1"]
-    commands = [f"-ex={each}" for each in [*damage, "continue", "continue"]]
-    result = skerry(
-        "debug", "--set=kernel.check=1", "-c", ":", "--", "-batch", *commands
-    )
+    commands = batch_of(*damage, "continue", "continue")
+    result = skerry("debug", "--set=kernel.check=1", "-c", ":", *commands)
     assert "this invariant is broken: every object has one root" in result.err

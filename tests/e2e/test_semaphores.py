@@ -9,7 +9,8 @@ import pytest
 from skerry.bench.semaphores import Semaphores
 from support.commands import Run
 from support.guest import run_guest_tests
-from support.stages import board_of, sweep, timing_of, with_stage
+from support.stages import board_of, with_stage
+from support.sweeps import stage_timing, sweep
 
 pytestmark = pytest.mark.own_cores(reason="each test chooses how crowded its PEs are")
 
@@ -31,10 +32,10 @@ def embrace(build_dir: Path, slots: int) -> list[str]:
 @pytest.mark.parametrize(
     "options",
     [
-        [*with_stage("paged"), *timing_of(1)],
+        [*with_stage("paged"), *stage_timing(1)],
         ["--cores=1", "--set=pe.core.endpoints=8"],
         [*with_stage("paged"), "--parallel"],
-        [*with_stage("paged", banks=2), *timing_of(1)],
+        [*with_stage("paged", banks=2), *stage_timing(1)],
     ],
     ids=["seeded", "one-core-of-8-endpoints", "parallel", "banks"],
 )
@@ -46,14 +47,14 @@ def test_the_cases_pass(run, build_dir, slots, options):
 @both_ways
 @pytest.mark.parametrize(("kind", "seed"), sweep(paged=12, spm=3))
 def test_the_cases_pass_on_a_stage_under_many_seeds(run, build_dir, slots, kind, seed):
-    play(run, build_dir, slots, *with_stage(kind), *timing_of(seed))
+    play(run, build_dir, slots, *with_stage(kind), *stage_timing(seed))
 
 
 @pytest.mark.long
 @both_ways
 @pytest.mark.parametrize(("kind", "seed"), sweep(paged=4, spm=1))
 def test_the_cases_pass_on_one_core_under_many_seeds(run, build_dir, slots, kind, seed):
-    play(run, build_dir, slots, *board_of(kind), "--cores=1", *timing_of(seed))
+    play(run, build_dir, slots, *board_of(kind), "--cores=1", *stage_timing(seed))
 
 
 @pytest.mark.thorough

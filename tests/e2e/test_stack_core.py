@@ -11,22 +11,24 @@ from skerry.bench.stack import stack_costs, stack_table
 from skerry.description.board import Board
 from skerry.stack.assembler import assemble
 from skerry.stack.encoding import DEFINITIONS, Encoding
+from support.batch import outcomes
 from support.commands import ROOT
-from support.streams import ROT13, digest, noise, outcomes, timing_of
+from support.streams import ROT13, digest, noise
+from support.sweeps import long, stream_timing
+from support.terminal import CTRL_C, CTRL_D
 
 # What follows it writes the top of the stack, as a cell.
 SHOW = "store [0x18000] lit 0x18000 lit 8 lit CALL_WRITE rtu "
 EXIT = "lit 0 lit CALL_EXIT rtu"
 
 TIMINGS = [
-    pytest.param(timing_of(1), id="seed"),
+    pytest.param(stream_timing(1), id="seed"),
     pytest.param([], id="plain"),
     pytest.param(["--parallel"], id="parallel"),
-    pytest.param(["--cores=1", "--set=pe.stack.count=2", *timing_of(3)], id="one-core"),
-    *(
-        pytest.param(timing_of(n), id=f"seed-{n}", marks=pytest.mark.long)
-        for n in (0, 2, 4, 5)
+    pytest.param(
+        ["--cores=1", "--set=pe.stack.count=2", *stream_timing(3)], id="one-core"
     ),
+    *(long(stream_timing(n), id=f"seed-{n}") for n in (0, 2, 4, 5)),
 ]
 
 
@@ -81,7 +83,7 @@ def test_upper_takes_any_place_in_a_pipeline(run, tmp_path, timing):
 def test_upper_answers_each_line_of_a_terminal(terminal):
     session = terminal("run")
     session.expect()
-    for end in ("\x04", "\x03"):
+    for end in (CTRL_D, CTRL_C):
         session.send("/stack/upper\rone\r")
         session.expect("ONE\r\n")
         session.send("two\r")
@@ -221,7 +223,7 @@ def test_what_cannot_start_or_go_on_says_why(run, assembled, build_dir, tmp_path
         "echo a | confine /stack/upper": ("A", 0),
         "rm /lib/stack-supervisor; /stack/upper": ("needs /lib/stack-supervisor", 126),
     }
-    found = outcomes(run, [*cases], add, "--set=files.home=2MiB")
+    found = outcomes(run, cases, add, "--set=files.home=2MiB")
     for (text, status), (part, expected) in zip(found, cases.values(), strict=True):
         assert (part in text, status) == (True, expected), text
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from support.batch import run_batch
+from support.sweeps import long
 
 NOT_A_NUMBER = "expected a decimal number"
 EVEN = "a kernel needs an odd number of rows and of columns"
@@ -68,11 +69,7 @@ def assert_blocks(result, expected):
     "sizes",
     [
         pytest.param([0, 3, 70_001], id="few"),
-        pytest.param(
-            [1, 55, 56, 63, 64, 65, 4095, 4096, 4097, 8192, 16 << 20],
-            id="many",
-            marks=pytest.mark.long,
-        ),
+        long([1, 55, 56, 63, 64, 65, 4095, 4096, 4097, 8192, 16 << 20], id="many"),
     ],
 )
 def test_sha256_prints_the_digest(run, tmp_path, sizes):

@@ -7,7 +7,8 @@ import pytest
 
 from support.commands import Run
 from support.guest import run_guest_tests
-from support.stages import board_of, sweep, timing_of, with_stage
+from support.stages import board_of, with_stage
+from support.sweeps import stage_timing, sweep
 
 pytestmark = pytest.mark.own_cores(reason="each test chooses how crowded its PEs are")
 
@@ -23,15 +24,15 @@ def play(run: Run, build_dir: Path, names: list[str], *options: str) -> None:
 
 def test_vpes_share_paged_cores(run: Run, build_dir: Path) -> None:
     names = [*ANYWHERE, "placement"]
-    play(run, build_dir, names, *with_stage("paged"), *timing_of(0))
+    play(run, build_dir, names, *with_stage("paged"), *stage_timing(0))
 
 
 def test_vpes_share_scratchpads(run: Run, build_dir: Path) -> None:
-    play(run, build_dir, ["contexts"], *with_stage("spm"), *timing_of(0))
+    play(run, build_dir, ["contexts"], *with_stage("spm"), *stage_timing(0))
 
 
 def test_a_vpe_reaches_no_bank_but_its_own(run: Run, build_dir: Path) -> None:
-    play(run, build_dir, ["banks"], *with_stage("paged", 2), *timing_of(0))
+    play(run, build_dir, ["banks"], *with_stage("paged", 2), *stage_timing(0))
 
 
 @pytest.mark.thorough
@@ -39,8 +40,8 @@ def test_a_vpe_reaches_no_bank_but_its_own(run: Run, build_dir: Path) -> None:
 def test_vpes_share_paged_cores_with_banks(
     run: Run, build_dir: Path, banks: int, seed: int | None
 ) -> None:
-    options = [*with_stage("paged", banks), *timing_of(seed), "--set=kernel.check=97"]
-    play(run, build_dir, [*ON_A_STAGE, "banks"], *options)
+    options = [*with_stage("paged", banks), *stage_timing(seed)]
+    play(run, build_dir, [*ON_A_STAGE, "banks"], *options, "--set=kernel.check=97")
 
 
 @pytest.mark.thorough
@@ -50,7 +51,7 @@ def test_banks_are_switched_in_parallel_too(run: Run, build_dir: Path) -> None:
 
 @pytest.mark.thorough
 def test_vpes_share_scratchpads_with_banks(run: Run, build_dir: Path) -> None:
-    play(run, build_dir, ["contexts", "banks"], *with_stage("spm", 2), *timing_of(0))
+    play(run, build_dir, ["contexts", "banks"], *with_stage("spm", 2), *stage_timing(0))
 
 
 @pytest.mark.long
@@ -71,7 +72,7 @@ def test_the_latency_is_bounded(run: Run, build_dir: Path, banks: int) -> None:
 def test_vpes_share_a_stage_under_many_seeds(
     run: Run, build_dir: Path, kind: str, seed: int | None, banks: int
 ) -> None:
-    play(run, build_dir, ON_A_STAGE, *with_stage(kind, banks), *timing_of(seed))
+    play(run, build_dir, ON_A_STAGE, *with_stage(kind, banks), *stage_timing(seed))
 
 
 @pytest.mark.long
@@ -81,5 +82,5 @@ def test_vpes_share_a_stage_under_many_seeds(
 def test_vpes_share_their_cores_with_the_servers(
     run: Run, build_dir: Path, kind: str, cores: int, seed: int | None, banks: int
 ) -> None:
-    options = [*board_of(kind), f"--cores={cores}", *timing_of(seed)]
+    options = [*board_of(kind), f"--cores={cores}", *stage_timing(seed)]
     play(run, build_dir, ANYWHERE, *options, f"--set=pe.core.banks={banks}")

@@ -14,6 +14,7 @@ import pytest
 
 from skerry.building import packages, requirements
 from support.commands import ROOT, SKERRY, execute
+from support.processes import children_of, memory_of
 from support.recordings import Recording, events_of, lines_of
 
 pytestmark = pytest.mark.own_cores(reason="the counts depend on who shares a core")
@@ -30,10 +31,9 @@ def within(lines, region):
 
 
 @pytest.fixture(scope="module")
-def record(tmp_path_factory, build_dir):
+def record(tmp_path_factory, programs):
     directory = tmp_path_factory.mktemp("traced")
-    program = build_dir / "tests/e2e/programs/traced"
-    execute(["strip", program, "-o", "traced"], directory).check()
+    execute(["strip", programs / "traced", "-o", "traced"], directory).check()
 
     def command(trace, *options):
         stats = directory / f"{trace}.stats"
@@ -193,17 +193,9 @@ def test_a_narrow_trace_and_the_shells_regions(run, tmp_path):
 
 
 @pytest.mark.long
-def test_a_trace_is_whole_after_a_panic(run, build_dir, tmp_path, monkeypatch):
-    broken = tmp_path / "build"
-    (broken / "tools").mkdir(parents=True)
-    for entry in build_dir.iterdir():
-        if entry.name != "tools":
-            (broken / entry.name).symlink_to(entry)
-    products = json.loads((build_dir / "tools/products.json").read_bytes())
-    products["helper"] = products["layouts"]
-    (broken / "tools/products.json").write_text(json.dumps(products))
-    monkeypatch.setenv("SKERRY_BUILD", str(broken))
-
+def test_a_trace_is_whole_after_a_panic(run, replace_product, tmp_path):
+    (tmp_path / "text").write_text("no executable")
+    replace_product("helper", tmp_path / "text")
     result = run("true", "--trace=t.json")
     assert (result.status, "kernel panic" in result.err) == (125, True)
     assert "panic" in [event.get("name") for event in events_of(tmp_path / "t.json")]
@@ -243,12 +235,6 @@ def test_a_full_disk_fails_the_run_and_spares_the_other_file(run, tmp_path):
     assert json.loads((tmp_path / "s").read_bytes())["run"]["total"]["syscalls"]
 
 
-def children_of(session):
-    """The recorder, and QEMU."""
-    pid = session.process.pid
-    return map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
-
-
 @pytest.mark.long
 @pytest.mark.parametrize("ending", ["interrupted", "killed", "timed out"])
 def test_a_trace_is_whole_however_the_run_ends(terminal, tmp_path, ending):
@@ -257,7 +243,8 @@ def test_a_trace_is_whole_however_the_run_ends(terminal, tmp_path, ending):
     session = terminal("run", "--trace=t.json", "--stats=s", *limit, "-c", line)
     session.expect("up")
     if ending == "killed":
-        os.kill([*children_of(session)][1], signal.SIGKILL)
+        _recorder, qemu = children_of(session.process.pid)
+        os.kill(qemu, signal.SIGKILL)
     elif ending == "interrupted":
         os.killpg(session.process.pid, signal.SIGINT)
     assert session.wait() == {"interrupted": 130, "killed": 125}.get(ending, 124)
@@ -269,16 +256,14 @@ def test_a_trace_is_whole_however_the_run_ends(terminal, tmp_path, ending):
 def test_the_memory_for_a_trace_does_not_grow(terminal, tmp_path):
     session = terminal("run", "--trace=t.json")
     session.expect()
-    recorder, _ = children_of(session)
+    recorder, _qemu = children_of(session.process.pid)
 
     def peak_after(processes):
         for _ in range(processes // 10):
             session.send("true; " * 10 + "echo do''ne\r")
             session.expect("done")
             session.expect()
-        status = Path(f"/proc/{recorder}/status").read_text()
-        peak = int(re.search(r"VmHWM:\s*(\d+) kB", status)[1]) << 10
-        return peak, (tmp_path / "t.json").stat().st_size
+        return memory_of(recorder, "VmHWM"), (tmp_path / "t.json").stat().st_size
 
     (early, early_size), (late, late_size) = peak_after(50), peak_after(500)
     assert late_size - early_size > 50 << 20

@@ -12,14 +12,14 @@ import pytest
 
 from skerry.checking import workloads
 from skerry.checking.workloads import (
-    BUSYBOX,
     KIB,
     SOURCES,
     WORKLOADS,
     Workload,
     program,
 )
-from support.commands import Argument, Run, execute
+from support.commands import Argument, Run, on_host
+from support.sweeps import long
 from support.terminal import CTRL_C, CTRL_D, OpenTerminal, Terminal
 
 SH_PROMPT = "~ # "
@@ -45,11 +45,6 @@ INSPECTION = """
 """
 
 
-def on_host(line: str, directory: Path) -> str:
-    """BusyBox's shell prefers BusyBox's own tools."""
-    return execute([BUSYBOX, "sh", "-c", f"umask 022; {line}"], directory).check()
-
-
 def sh(line: str) -> str:
     return shlex.join(["sh", "-c", line])
 
@@ -63,9 +58,7 @@ def installed(name: str, directory: Path) -> Path:
 
 
 @pytest.mark.also_on_cores(1)
-@pytest.mark.parametrize(
-    "name", ["scripts.sh", pytest.param("more-scripts.sh", marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("name", ["scripts.sh", long("more-scripts.sh")])
 def test_sh_runs_scripts(run: Run, tmp_path: Path, name: str) -> None:
     script = Path(shutil.copy(SOURCES / name, tmp_path))
     expected = on_host(f"sh {name} 2>&1", tmp_path)

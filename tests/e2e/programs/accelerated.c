@@ -16,21 +16,14 @@
 #include "skerry/schedule.h"
 #include "skerry/syscall.h"
 #include "skerry/vfs.h"
+#include "tests/e2e/programs/must.h"
 #include "util/macros.h"
 
-#define MUST(call) must(call, #call)
 #define SIGNAL_SIZE 8192
 
 static Offload idle;
 static Offload stuck;
 static uint64_t areas[2];
-
-static void must(Status status, const char *call)
-{
-    if (status != ERR_NONE) {
-        errx(1, "%s: %s", call, status_text(status));
-    }
-}
 
 static Vpe create_rot13(const char *name, int input, int output)
 {

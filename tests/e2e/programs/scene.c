@@ -7,7 +7,6 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,8 +19,8 @@
 #include "skerry/session.h"
 #include "skerry/vfs.h"
 #include "skerry/vpe.h"
+#include "tests/e2e/programs/must.h"
 
-#define MUST(call) must(call, #call)
 #define AN_HOUR (3600 * SECONDS)
 #define SLOTS 8
 
@@ -66,13 +65,6 @@ static Selector other;
 
 static Vpe faulter;
 char untouched[1 << 22];
-
-static void must(Status status, const char *call)
-{
-    if (status != ERR_NONE) {
-        errx(1, "%s: %s", call, status_text(status));
-    }
-}
 
 /* The parts */
 

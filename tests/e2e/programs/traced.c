@@ -15,6 +15,7 @@
 #include "skerry/server.h"
 #include "skerry/trace.h"
 #include "skerry/vpe.h"
+#include "tests/e2e/programs/must.h"
 
 #define CALLS 100
 #define FAR_APART (4UL << 20)
@@ -70,20 +71,13 @@ static char block[1000];
 static volatile char *pages;
 static unsigned long rounds;
 
-static void check(Status status)
-{
-    if (status != ERR_NONE) {
-        errx(1, "%s", status_text(status));
-    }
-}
-
 static void call(uint8_t operation)
 {
     Order order = { .operation = operation };
     Receipt receipt;
 
-    check(send_gate_call(&session.gate, &order, sizeof(order), &receipt,
-                         sizeof(receipt), NULL));
+    MUST(send_gate_call(&session.gate, &order, sizeof(order), &receipt,
+                        sizeof(receipt), NULL));
 }
 
 static void talk(void)
@@ -99,16 +93,16 @@ static void overtake(void)
     Receipt receipt;
     Request request = { .reply = &receipt, .capacity = sizeof(receipt) };
 
-    check(request_send(&request, &session.gate, &order, sizeof(order)));
+    MUST(request_send(&request, &session.gate, &order, sizeof(order)));
     call(SHOP_STEAL);
-    check(request_wait(&request));
+    MUST(request_wait(&request));
 }
 
 static void copy(void)
 {
-    check(memory_gate_write(&memory, 0, block, sizeof(block)));
-    check(memory_gate_write(&memory, 0, block, sizeof(block)));
-    check(memory_gate_read(&memory, 0, block, 300));
+    MUST(memory_gate_write(&memory, 0, block, sizeof(block)));
+    MUST(memory_gate_write(&memory, 0, block, sizeof(block)));
+    MUST(memory_gate_read(&memory, 0, block, 300));
 }
 
 static void touch(void)
@@ -131,9 +125,9 @@ static __attribute__((noinline)) void measure(const char *name,
                                               void (*work)(void))
 {
     work();
-    check(trace_region_begin(name));
+    MUST(trace_region_begin(name));
     work();
-    check(trace_region_end(name));
+    MUST(trace_region_end(name));
 }
 
 static int crash(void *unused)
@@ -170,12 +164,12 @@ int main(int argc, char **argv)
     static Vpe child;
 
     if (argc > 1) {
-        check(server_run(&server));
+        MUST(server_run(&server));
     }
     pages = mmap(NULL, FAR_APART * TOUCHES * 2, PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    check(session_open(&session, "shop", NULL));
-    check(memory_gate_create(&memory, sizeof(block), RIGHT_READ | RIGHT_WRITE));
+    MUST(session_open(&session, "shop", NULL));
+    MUST(memory_gate_create(&memory, sizeof(block), RIGHT_READ | RIGHT_WRITE));
     measure("overtake", overtake);
     measure("talk", talk);
     measure("copy", copy);
@@ -191,8 +185,8 @@ int main(int argc, char **argv)
     spin_name[sizeof(spin_name) - 2] = '2';
     measure(spin_name, spin);
 
-    check(vpe_create(&child, "a \"b\",\n\xff\xc3\xa9", SEL_QUOTA, NULL));
-    check(vpe_run(&child, crash, NULL));
-    check(vpe_wait(&child));
+    MUST(vpe_create(&child, "a \"b\",\n\xff\xc3\xa9", SEL_QUOTA, NULL));
+    MUST(vpe_run(&child, crash, NULL));
+    MUST(vpe_wait(&child));
     return 0;
 }

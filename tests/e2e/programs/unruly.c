@@ -11,16 +11,10 @@
 
 #include "abi/note.h"
 #include "skerry/vpe.h"
+#include "tests/e2e/programs/must.h"
 #include "util/doorbell.h"
 
 #define ODD_NAME "a\"b,\n\x1b[2J\xff\xe2\x82\xac"
-
-static void check(Status status)
-{
-    if (status != ERR_NONE) {
-        errx(1, "%s", status_text(status));
-    }
-}
 
 static int crash(void *unused)
 {
@@ -43,9 +37,9 @@ static void run_child(VpeFunction *function)
 {
     static Vpe child;
 
-    check(vpe_create(&child, ODD_NAME, SEL_QUOTA, NULL));
-    check(vpe_run(&child, function, NULL));
-    check(vpe_wait(&child));
+    MUST(vpe_create(&child, ODD_NAME, SEL_QUOTA, NULL));
+    MUST(vpe_run(&child, function, NULL));
+    MUST(vpe_wait(&child));
     vpe_destroy(&child);
 }
 

@@ -4,4 +4,10 @@
 import pytest
 
 # So that a failed assertion shows its values here too
-pytest.register_assert_rewrite("support.commands", "support.terminal")
+pytest.register_assert_rewrite(
+    "support.batch",
+    "support.commands",
+    "support.dialogue",
+    "support.gdb_driver",
+    "support.terminal",
+)

@@ -1,29 +1,35 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """Runs many shell lines in one boot, and tells their results apart."""
 
-from collections.abc import Mapping, Sequence
+import re
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from support.commands import Result, Run
 
 
+def outcomes(run: Run, lines: Iterable[str], *options: str) -> list[tuple[str, int]]:
+    """All that each line prints, errors included, and its status."""
+    reported = [f'{line}; echo "<$?>"' for line in lines]
+    output = run(f"shell -c {shlex.quote('; '.join(reported))} 2>&1", *options).check()
+    *found, rest = re.split(r"<(\d+)>\n", output)
+    assert (len(found), rest) == (2 * len(reported), ""), output
+    return list(zip(found[::2], map(int, found[1::2]), strict=True))
+
+
 def run_batch(
     run: Run, tmp_path: Path, files: Mapping[str, bytes], lines: Sequence[str]
 ) -> list[Result]:
-    """A line is a pipeline, whose last stage gives the output and the status."""
+    """For pipelines that read `files`, and whose output need not be text."""
     (tmp_path / "inputs").mkdir()
     for name, content in files.items():
         (tmp_path / "inputs" / name).write_bytes(content)
-    script = "".join(
-        f"{line} > /home/outputs/{index}; echo $?; echo == >&2\n"
-        for index, line in enumerate(lines)
-    )
-    copies = "--add", "inputs", "--get", "outputs"
-    result = run("mkdir outputs; cd inputs\n" + script, *copies)
-
-    statuses, errors = result.out.split(), result.stderr.split(b"==\n")
-    assert (result.status, len(statuses), errors[-1]) == (0, len(lines), b""), result
+    script = ["mkdir outputs && cd inputs"]
+    script += [f"{line} > /home/outputs/{index}" for index, line in enumerate(lines)]
+    prepared, *ends = outcomes(run, script, "--add=inputs", "--get=outputs")
+    assert prepared == ("", 0)
     return [
-        Result(int(status), (tmp_path / f"outputs/{index}").read_bytes(), errors[index])
-        for index, status in enumerate(statuses)
+        Result(status, (tmp_path / f"outputs/{index}").read_bytes(), errors.encode())
+        for index, (errors, status) in enumerate(ends)
     ]

@@ -5,9 +5,12 @@ import os
 import re
 import signal
 import subprocess
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+
+from skerry.paths import BUSYBOX
 
 ROOT = Path(__file__).resolve().parents[3]
 SKERRY = ROOT / "skerry"
@@ -50,6 +53,13 @@ def without_backtraces(text: str, count: int) -> str:
     return rest
 
 
+def eventually(condition: Callable[[], object]) -> None:
+    deadline = time.monotonic() + TIME_LIMIT
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
 def kill_group(process: subprocess.Popen[bytes]) -> None:
     if process.poll() is None:
         os.killpg(process.pid, signal.SIGKILL)
@@ -82,3 +92,9 @@ def execute(
         finally:
             kill_group(process)
     return Result(process.returncode, stdout, stderr)
+
+
+def on_host(line: str, directory: Path) -> str:
+    """What a line prints in BusyBox's shell, which prefers BusyBox's own tools."""
+    line = f"umask 022; export TZ=UTC; {line}"
+    return execute([BUSYBOX, "sh", "-c", line], directory).check()

@@ -57,13 +57,19 @@ class Session:
             pytest.skip(f"it is about cores of the kind {kind}")
 
 
+def batch_of(*commands):
+    """The last arguments of a `skerry debug` whose GDB runs these and leaves."""
+    words = [word for command in commands for word in ("-ex", command)]
+    return ["--", "-nx", "-batch", *words]
+
+
 def write_script(directory, stops, end="continue"):
     lines = [SCRIPT_START]
     for stop, commands in stops.items():
         lines += [stop, "continue"] if stop.startswith("tbreak") else []
         lines += [f"python show({stop!r}, {command!r})" for command in commands]
     (directory / "script").write_text("\n".join([*lines, end]))
-    return ["--", "-nx", "-batch", "-x", "script"]
+    return [*batch_of(), "-x", "script"]
 
 
 def read_answers(directory):

@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
-"""Boards and timings for the scenes of tests/guest/switching/scene.h."""
+"""Boards for the scenes of tests/guest/switching/scene.h."""
 
-SLICES = ["10us", "13us", "37us", "200us"]
-IDLE_DELAYS = ["20us", "1ns", "3us"]
 # The programs of tests/guest/hostile/ search all of the DRAM.
 SMALL_DRAM = ["--set=dram=512MiB", "--set=files.home=16MiB", "--set=files.root=32MiB"]
 
@@ -24,18 +22,3 @@ def with_stage(kind: str, banks: int = 0) -> list[str]:
 
 def board_of(kind: str) -> list[str]:
     return ["--board", "default" if kind == "paged" else kind]
-
-
-def timing_of(seed: int | None) -> list[str]:
-    if seed is None:
-        return []
-    return [
-        f"--seed={seed}",
-        f"--set=kernel.slice={SLICES[seed % len(SLICES)]}",
-        f"--set=kernel.idle_delay={IDLE_DELAYS[seed % len(IDLE_DELAYS)]}",
-    ]
-
-
-def sweep(**seeds: int) -> list[tuple[str, int | None]]:
-    """So many seeds for each kind of core, and one run in the host's time."""
-    return [(kind, seed) for kind in seeds for seed in (None, *range(seeds[kind]))]

@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from support.commands import TIME_LIMIT, Argument, kill_group
+from support.processes import only_child_of
 
 PROMPT = re.compile(rb"skerry:[^\r\n]*\$ ")
 CTRL_A, CTRL_C, CTRL_D = "\x01", "\x03", "\x04"
@@ -64,8 +65,7 @@ class Terminal:
 
     def child(self) -> int:
         """The id of the command's one child, which for `run` is QEMU."""
-        pid = self.process.pid
-        return int(Path(f"/proc/{pid}/task/{pid}/children").read_text())
+        return only_child_of(self.process.pid)
 
     @contextlib.contextmanager
     def child_ending(self) -> Iterator[None]:

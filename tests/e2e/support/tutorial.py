@@ -33,6 +33,7 @@ from pathlib import Path
 
 from support.commands import ROOT, SKERRY, TIME_LIMIT, execute
 from support.gdb_driver import Gdb
+from support.processes import children_of, thread_states_of
 from support.projects import MESON
 from support.terminal import Terminal
 
@@ -60,15 +61,11 @@ def matches(shown, output):
 
 def wait_until_idle(launcher):
     """QEMU is its first child. A machine that hangs takes no CPU time."""
-    qemu = Path(f"/proc/{launcher}/task/{launcher}/children").read_text().split()[0]
+    qemu = children_of(launcher)[0]
     deadline, quiet = time.monotonic() + TIME_LIMIT, 0
     while quiet < 10:
         assert time.monotonic() < deadline
-        states = [
-            file.read_text().rpartition(") ")[2][0]
-            for file in Path(f"/proc/{qemu}/task").glob("*/stat")
-        ]
-        quiet = quiet + 1 if set(states) == {"S"} else 0
+        quiet = quiet + 1 if set(thread_states_of(qemu)) == {"S"} else 0
         time.sleep(0.02)
 
 
