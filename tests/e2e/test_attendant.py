@@ -129,10 +129,11 @@ def test_a_timeout_says_why_it_cannot_tell_the_waits(run, layouts):
     # As after a rebuild with other structures
     layouts.write_text(layouts.read_text().replace('"touched"', '"renamed"'))
     result = run("sleep 1000", "--timeout", "3")
+    cause = 'a structure lacks the member "touched"'
     assert result.status == 124
     assert result.err.splitlines() == [
         "skerry: timed out after 3 s",
-        "  The kernel's records cannot be read: touched",
+        f"  The kernel's records cannot be read: {cause}",
     ]
 
 
