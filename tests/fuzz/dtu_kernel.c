@@ -133,16 +133,11 @@ static void start(const User *user)
         command(user->place, EXTERNAL_START, (DtuExternal){ .start = start }));
 }
 
-static RigElement *bank_of(const RigElement *pe, unsigned number)
-{
-    return rig_find(dtu_bank_element(pe->dtu.element, number));
-}
-
 static void select_bank(RigElement *pe, unsigned number)
 {
-    RigElement *major = bank_of(pe, pe->dtu.state.bank);
+    RigElement *major = rig_bank(pe, pe->dtu.state.bank);
     User *leaving = user_at(&pe->dtu);
-    User *coming = user_at(&bank_of(pe, number)->dtu);
+    User *coming = user_at(&rig_bank(pe, number)->dtu);
     DtuBanking banking = { number, 0,
                            leaving ? swap_of(leaving).swap.address : 0 };
 
@@ -161,12 +156,12 @@ static void select_bank(RigElement *pe, unsigned number)
 /* Spills the bank if it holds the user, and otherwise tries to fill it. */
 static void move_bank(User *user, RigElement *pe, unsigned number)
 {
-    bool is_in = user->place == bank_of(pe, number);
+    bool is_in = user->place == rig_bank(pe, number);
     DtuBanking banking = { number, context_of(user)->dtu.context };
 
     if (command(pe, is_in ? EXTERNAL_SPILL : EXTERNAL_FILL,
                 (DtuExternal){ .banking = banking }) == ERR_NONE) {
-        user->place = is_in ? context_of(user) : bank_of(pe, number);
+        user->place = is_in ? context_of(user) : rig_bank(pe, number);
     }
 }
 
@@ -303,8 +298,7 @@ void relay_parked(Input *input, const User *user)
         target = take_byte(input) < 240 ? user_with_id(vpe)
                                         : &TAKE_ONE_OF(input, users);
         if (target) {
-            relay.element =
-                target->place->dtu.context ?: target->place->dtu.element;
+            relay.element = rig_number(target->place);
             relay.refused = target->place->dtu.state.mmu.refused;
         }
         (void)command(user->place, EXTERNAL_RELAY,
@@ -407,7 +401,7 @@ void build_machine(unsigned banks)
     for (unsigned i = 1; i < ACCELERATOR_PE; i++) {
         rig_give_banks(&rig.elements[i], banks);
         for (unsigned number = 0; number < banks; number++) {
-            oracle_watch(bank_of(&rig.elements[i], number));
+            oracle_watch(rig_bank(&rig.elements[i], number));
         }
     }
     for (unsigned i = 0; i < USERS; i++) {

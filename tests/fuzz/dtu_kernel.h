@@ -15,7 +15,6 @@
 #include "tests/fuzz/fuzz.h"
 
 #define PES 5
-#define READ_WRITE (RIGHT_READ | RIGHT_WRITE)
 
 /* All but the accelerator have that many banks. */
 void build_machine(unsigned banks);

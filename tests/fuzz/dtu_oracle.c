@@ -26,8 +26,7 @@ static unsigned debt_count;
 static uint64_t last_serial;
 static bool keeps_books;
 
-/* What the UPs that have succeeded have given, less what the DOWNs have taken
- */
+/* What successful UPs have given, less what successful DOWNs have taken */
 static int64_t units;
 
 static const DtuOps *real;

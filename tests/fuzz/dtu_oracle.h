@@ -14,7 +14,6 @@
 #include "abi/layout.h"
 #include "tests/unit/dtu/fixture.h"
 
-#define PAGE LAYOUT_PAGE_SIZE
 #define USERS 6
 #define USER_ENDPOINTS ACCELERATOR_ENDPOINTS
 

@@ -69,7 +69,7 @@ foreach name, target : fuzz_targets
         link_whole: fuzz_support,
         # Clang 14's ASan fails where the host spreads a PIE's addresses widely.
         link_args: ['-fsanitize=fuzzer', '-no-pie', target.get('link_args', [])],
-        dependencies: [sanitized, cmocka, target.get('dependencies', [])],
+        dependencies: [sanitized, unit_support, target.get('dependencies', [])],
         build_by_default: false,
     )
     fuzz_list.set(name, '@0@ @1@'.format(target['runs'], target['max_size']))

@@ -270,7 +270,7 @@ static void connect_players(Input *input)
     (void)CALL(init, ACTIVATE, Activate, from, EP_FIRST_FREE + 1, gate + 1, 0,
                0, 0);
     (void)CALL(init, ACTIVATE, Activate, from, EP_FIRST_FREE + 2, to + 1,
-               window, PAGE, RIGHT_READ | RIGHT_WRITE);
+               window, PAGE, READ_WRITE);
 }
 
 /* The run */

@@ -1,4 +1,9 @@
-cmocka = dependency('cmocka')
+# For assertions.h and random.h
+unit_support = declare_dependency(
+    dependencies: dependency('cmocka'),
+    link_with: static_library('unit-random', 'random.c', dependencies: host),
+)
+
 subdir('dtu')
 subdir('accel')
 subdir('kernel')
@@ -19,7 +24,7 @@ test(
         'test_string.c',
         guest_strings,
         link_args: '-no-pie',
-        dependencies: [sanitized, cmocka],
+        dependencies: [sanitized, unit_support],
     ),
     suite: 'unit',
 )

@@ -4,14 +4,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 
-#include <cmocka.h>
+#include "tests/unit/assertions.h"
 
 #define PAGE 4096
 #define LONGEST 40

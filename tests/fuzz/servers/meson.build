@@ -17,7 +17,7 @@ server_machine = static_library(
     'volumes.c',
     c_args: '-fno-strict-aliasing',
     include_directories: native_include,
-    dependencies: [sanitized_unguided, cmocka],
+    dependencies: [sanitized_unguided, unit_support],
     build_by_default: false,
 )
 
@@ -26,7 +26,7 @@ server_moves = static_library(
     'file_moves.c',
     'hostile.c',
     include_directories: native_include,
-    dependencies: [sanitized, cmocka],
+    dependencies: [sanitized, unit_support],
     build_by_default: false,
 )
 

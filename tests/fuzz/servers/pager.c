@@ -17,7 +17,6 @@
 #include "tests/fuzz/servers/volumes.h"
 
 #define EP_PAGER (CORE_ENDPOINTS - 1)
-#define READ_WRITE (RIGHT_READ | RIGHT_WRITE)
 
 /* Of the witness, and of the mapping that a hostile client begins with */
 #define FIRST_PAGES 20

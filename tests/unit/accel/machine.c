@@ -135,7 +135,7 @@ static bool forward(RigElement *sender)
     }
     target = &guests[vpe - FIRST_GUEST_ID];
     if (!target->has_ended) {
-        relay.element = target->at->dtu.context ?: target->at->dtu.element;
+        relay.element = rig_number(target->at);
     }
     command(sender, EXTERNAL_RELAY, (DtuExternal){ .relay = relay });
     return true;
@@ -223,7 +223,7 @@ Status client_access(Guest *guest, DtuOpcode opcode, uint64_t address,
 {
     aim_at(guest, (EndpointConfig){
                       .type = ENDPOINT_MEMORY,
-                      .memory = { address, size, RIGHT_READ | RIGHT_WRITE, 0 },
+                      .memory = { address, size, READ_WRITE, 0 },
                   });
     REGISTERS(server)->offset = 0;
     return server_run(opcode, TO_GUEST, size);

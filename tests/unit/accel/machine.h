@@ -17,7 +17,6 @@
 #include "accel/support/stack/core.h"
 #include "tests/unit/dtu/fixture.h"
 
-#define PAGE LAYOUT_PAGE_SIZE
 #define DRAM_FRAMES 512
 
 /* What the server does with the messages of one channel */

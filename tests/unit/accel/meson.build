@@ -7,7 +7,7 @@ accel_machine = static_library(
     'streams.c',
     support_sources,
     link_with: dtu_rig,
-    dependencies: [sanitized, cmocka],
+    dependencies: [sanitized, unit_support],
 )
 
 foreach name : ['mmu', 'rasm', 'sasm', 'stack_core']
@@ -15,7 +15,7 @@ foreach name : ['mmu', 'rasm', 'sasm', 'stack_core']
         'accel-' + name.replace('_', '-'),
         'test_' + name + '.c',
         link_with: accel_machine,
-        dependencies: [sanitized, cmocka],
+        dependencies: [sanitized, unit_support],
     )
     test(program.name(), program, suite: 'unit')
 endforeach
@@ -26,7 +26,7 @@ test(
         'accel-supervisor',
         'test_supervisor.c',
         link_with: accel_machine,
-        dependencies: [sanitized, cmocka],
+        dependencies: [sanitized, unit_support],
     ),
     args: [stack_supervisor, stack_upper],
     suite: 'unit',

@@ -46,7 +46,7 @@ uint64_t *space_entry(Space *space, uint64_t address, unsigned level)
             return entry;
         }
         if (!*entry) {
-            *entry = entry_for(table_create(space), RIGHTS_BOTH);
+            *entry = entry_for(table_create(space), READ_WRITE);
         }
         table = (*entry - LAYOUT_DRAM_WINDOW) / PAGE;
     }
@@ -80,7 +80,7 @@ static uint64_t pin(Space *space, uint64_t address)
 {
     uint64_t frame = frames_allocate(1);
 
-    space_map(space, address, frame, RIGHTS_BOTH);
+    space_map(space, address, frame, READ_WRITE);
     return frame;
 }
 

@@ -9,8 +9,6 @@
 
 #include "machine.h"
 
-#define RIGHTS_BOTH (RIGHT_READ | RIGHT_WRITE)
-
 /* What the pager maps on demand, with the rights that are asked for */
 #define PAGED 0x10000000000
 #define PAGED_PAGES 8

@@ -9,6 +9,8 @@
 
 #include "machine.h"
 
+#define SIGNAL_PIPE 13
+
 /* When a file says that more is at hand */
 typedef enum Pace {
     PACE_EXACT,

@@ -28,7 +28,7 @@ static int set_up_space(void **state)
     space_create(&space, pes[0]);
     dtu = &space.guest->at->dtu;
     frame = frames_allocate(2);
-    space_map(&space, MAPPED, frame, RIGHTS_BOTH);
+    space_map(&space, MAPPED, frame, READ_WRITE);
     guest_start(space.guest);
     machine_run();
     return 0;
@@ -96,7 +96,7 @@ static void an_access_follows_the_tables_from_page_to_page(void **state)
 {
     char text[5];
 
-    space_map(&space, MAPPED - PAGE, frame + 1, RIGHTS_BOTH);
+    space_map(&space, MAPPED - PAGE, frame + 1, READ_WRITE);
     assert_int_equal(dtu_store(dtu, MAPPED - 2, "abcd", 5), 5);
     assert_memory_equal((char *)frame_at(frame + 2) - 2, "ab", 2);
     assert_string_equal(frame_at(frame), "cd");
@@ -120,7 +120,7 @@ static void each_level_can_take_rights_away(void **state)
     for (unsigned level = 0; level < LEVELS; level++) {
         uint64_t entry = *space_entry(&space, MAPPED, level);
 
-        assert_int_equal(rights_with_entry(level, entry), RIGHTS_BOTH);
+        assert_int_equal(rights_with_entry(level, entry), READ_WRITE);
         assert_int_equal(rights_with_entry(level, entry ^ X86_PAGE_WRITABLE),
                          RIGHT_READ);
         assert_int_equal(rights_with_entry(level, entry ^ X86_PAGE_USER), 0);
@@ -148,7 +148,7 @@ static void the_walker_reads_no_table_that_is_not_granted(void **state)
         assert_int_equal(rights_at(MAPPED), 0);
         space_grant(&space, table, RIGHT_READ);
     }
-    assert_int_equal(rights_at(MAPPED), RIGHTS_BOTH);
+    assert_int_equal(rights_at(MAPPED), READ_WRITE);
 }
 
 static void an_entry_that_leads_out_of_the_dram_gives_nothing(void **state)
@@ -175,16 +175,16 @@ static void an_address_beyond_48_bits_is_no_other_address(void **state)
 {
     char text[8];
 
-    assert_int_equal(rights_at(MAPPED), RIGHTS_BOTH);
+    assert_int_equal(rights_at(MAPPED), READ_WRITE);
     assert_int_equal(rights_at(MAPPED + (1ULL << 48)), 0);
     assert_int_equal(dtu_load(dtu, UINT64_MAX - 3, text, sizeof(text)), 0);
 }
 
 static void the_tlb_keeps_old_rights_until_a_flush(void **state)
 {
-    assert_int_equal(rights_at(MAPPED), RIGHTS_BOTH);
+    assert_int_equal(rights_at(MAPPED), READ_WRITE);
     space_map(&space, MAPPED, frame, RIGHT_READ);
-    assert_int_equal(rights_at(MAPPED), RIGHTS_BOTH);
+    assert_int_equal(rights_at(MAPPED), READ_WRITE);
     flush();
     assert_int_equal(rights_at(MAPPED), RIGHT_READ);
 }
@@ -193,13 +193,13 @@ static void new_rights_need_no_flush(void **state)
 {
     space_map(&space, MAPPED, frame, RIGHT_READ);
     assert_int_equal(rights_at(MAPPED), RIGHT_READ);
-    space_map(&space, MAPPED, frame, RIGHTS_BOTH);
-    assert_int_equal(rights_at(MAPPED), RIGHTS_BOTH);
+    space_map(&space, MAPPED, frame, READ_WRITE);
+    assert_int_equal(rights_at(MAPPED), READ_WRITE);
 }
 
 static void a_flush_reaches_a_suspended_vpe(void **state)
 {
-    assert_int_equal(rights_at(MAPPED), RIGHTS_BOTH);
+    assert_int_equal(rights_at(MAPPED), READ_WRITE);
     guest_suspend(space.guest);
     space_map(&space, MAPPED, frame, RIGHT_READ);
     flush();
@@ -211,7 +211,7 @@ static void the_next_vpe_has_none_of_the_translations(void **state)
 {
     static Space next;
 
-    assert_int_equal(rights_at(MAPPED), RIGHTS_BOTH);
+    assert_int_equal(rights_at(MAPPED), READ_WRITE);
     guest_end(space.guest);
     space_create(&next, pes[0]);
     assert_int_equal(rights_at(MAPPED), 0);
@@ -223,7 +223,7 @@ static void a_transfer_goes_on_when_the_pager_has_mapped_its_page(void **state)
 {
     memcpy(rig_at(server, DATA), "abc", 4);
     begin_access(DTU_WRITE, PAGED + 8);
-    space_map(&space, PAGED, space.frames, RIGHTS_BOTH);
+    space_map(&space, PAGED, space.frames, READ_WRITE);
     assert_status(status_of(server), ERR_BUSY);
     answer_with(ERR_NONE);
 

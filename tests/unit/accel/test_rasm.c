@@ -132,8 +132,7 @@ static Status run_job(const Space *owner)
 static void map_all(void)
 {
     for (unsigned page = 0; page < PAGED_PAGES; page++) {
-        space_map(&space, PAGED + page * PAGE, space.frames + page,
-                  RIGHTS_BOTH);
+        space_map(&space, PAGED + page * PAGE, space.frames + page, READ_WRITE);
     }
 }
 

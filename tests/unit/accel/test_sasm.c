@@ -7,7 +7,6 @@
 #include "logics.h"
 #include "streams.h"
 
-#define SIGNAL_PIPE 13
 #define TEXT "one two six ten red sun old map fox"
 #define WORDS TEXT " "
 #define SHOUTED "ONE TWO SIX TEN RED SUN OLD MAP FOX [36]"

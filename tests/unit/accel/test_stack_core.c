@@ -238,14 +238,14 @@ static uint64_t random_value(void)
         0,
     };
 
-    switch (rig_random(4)) {
+    switch (random_below(4)) {
     case 0:
         return STACK_DOORBELL;
     case 1:
-        return rig_random(32) | rig_random(3) << DTU_ENDPOINT_SHIFT |
-               rig_random(8) * DTU_NO_STALL;
+        return random_below(32) | random_below(3) << DTU_ENDPOINT_SHIFT |
+               random_below(8) * DTU_NO_STALL;
     default:
-        return places[rig_random(LENGTH_OF(places))] + rig_random(17) - 8;
+        return places[random_below(LENGTH_OF(places))] + random_below(17) - 8;
     }
 }
 
@@ -259,12 +259,12 @@ static void scramble(void)
         .a = random_value(),
         .ub = UINT64_MAX,
         .tpc = random_value(),
-        .mode = rig_random(2) ? STACK_MODE_USER : STACK_MODE_SUPERVISOR,
-        .data_depth = rig_random(STACK_FULL_DEPTH + 1),
-        .return_depth = rig_random(STACK_FULL_DEPTH + 1),
+        .mode = random_below(2) ? STACK_MODE_USER : STACK_MODE_SUPERVISOR,
+        .data_depth = random_below(STACK_FULL_DEPTH + 1),
+        .return_depth = random_below(STACK_FULL_DEPTH + 1),
     };
     for (unsigned i = 0; i < STACK_CELL; i++) {
-        registers->ir = registers->ir << 8 | rig_random(OPCODES + 1);
+        registers->ir = registers->ir << 8 | random_below(OPCODES + 1);
     }
     for (unsigned i = 1; i <= min_u64(registers->data_depth, 4); i++) {
         cpu->data[registers->data_depth - i] = random_value();
@@ -278,7 +278,7 @@ static void random_code_reaches_only_its_own_pe(void **state)
 
     create();
     beyond = core->dtu->state.cu + sizeof(StackState);
-    rig.random = seed_or(rig.random);
+    random_seed(seed_or(0));
     for (unsigned round = 0; round < 100000; round++) {
         scramble();
         assert_in_range(stack_core_run(core, 50), 1, 51);

@@ -10,7 +10,6 @@
 
 #include "streams.h"
 
-#define SIGNAL_PIPE 13
 #define TEXT "`az{ @AZ[ \xe1\xfa one, two"
 #define CAPITALS "`AZ{ @AZ[ \xe1\xfa ONE, TWO"
 

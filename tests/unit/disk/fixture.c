@@ -12,7 +12,6 @@ Volume volume;
 
 static Saved latest;
 static uint64_t latest_room;
-static uint64_t random_state;
 
 /* Untouched pages cost nothing, which is not so with ASan's malloc. */
 static uint8_t *map_zeros(uint64_t size)
@@ -257,17 +256,4 @@ void assert_filled(uint64_t number, uint64_t offset, uint64_t size, char byte)
 void scribble(DiskRange range, char byte)
 {
     memset(device_bytes(range.address, range.size), byte, range.size);
-}
-
-void random_seed(uint64_t seed)
-{
-    random_state = seed;
-}
-
-/* Knuth's linear congruential generator, of which the high bits are good */
-uint64_t random_below(uint64_t limit)
-{
-    random_state = random_state * UINT64_C(6364136223846793005) +
-                   UINT64_C(1442695040888963407);
-    return (random_state >> 32) % limit;
 }

@@ -10,20 +10,14 @@
 
 #include "servers/fs/disk/check.h"
 #include "servers/fs/disk/disk.h"
+#include "tests/unit/assertions.h"
+#include "tests/unit/random.h"
 
-#include <setjmp.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include <cmocka.h>
-
 #define BLOCK DISK_BLOCK_SIZE
-
-#define assert_status(call, expected) \
-    assert_string_equal(status_text(call), status_text(expected))
-#define assert_ok(call) assert_status(call, ERR_NONE)
 
 typedef struct Volume {
     Disk *disk;
@@ -78,9 +72,5 @@ void assert_filled(uint64_t number, uint64_t offset, uint64_t size, char byte);
 
 /* What a client does with its window */
 void scribble(DiskRange range, char byte);
-
-/* A repeatable number below the limit */
-uint64_t random_below(uint64_t limit);
-void random_seed(uint64_t seed);
 
 #endif

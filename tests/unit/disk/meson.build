@@ -3,7 +3,7 @@ disk_under_test = static_library(
     'fixture.c',
     disk_sources,
     disk_check_sources,
-    dependencies: [sanitized, cmocka],
+    dependencies: [sanitized, unit_support],
 )
 
 disk_sample = meson.current_source_dir() / 'version-1.disk'
@@ -14,7 +14,7 @@ foreach name : ['data', 'files', 'model', 'names']
         'test_' + name + '.c',
         c_args: '-DSAMPLE_PATH="@0@"'.format(disk_sample),
         link_with: disk_under_test,
-        dependencies: [sanitized, cmocka],
+        dependencies: [sanitized, unit_support],
     )
     test('disk-' + name, program, suite: 'unit', timeout: 600)
 endforeach

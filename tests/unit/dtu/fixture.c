@@ -16,7 +16,7 @@ Status external(RigElement *target, ExternalOpcode opcode, DtuExternal request)
     Status status;
 
     request.opcode = opcode;
-    request.element = target->dtu.context ?: target->dtu.element;
+    request.element = rig_number(target);
     memcpy(rig_at(kernel, DATA), &request, sizeof(request));
     REGISTERS(kernel)->data_address = DATA;
     rig.latency = 0;
@@ -84,7 +84,7 @@ int set_up(void **state)
     assert_ok(configure(server, REQUESTS, receiver(REQUEST_SLOTS)));
     assert_ok(configure(client, REPLIES, receiver(CREDITS)));
     assert_ok(configure(client, TO_SERVER, to_server(CREDITS)));
-    assert_ok(configure(client, WINDOW, window(RIGHT_READ | RIGHT_WRITE)));
+    assert_ok(configure(client, WINDOW, window(READ_WRITE)));
     REGISTERS(client)->reply_endpoint = REPLIES;
     REGISTERS(client)->reply_label = REPLY_LABEL;
     REGISTERS(client)->wait_mask = 1U << REPLIES;

@@ -2,7 +2,7 @@ dtu_rig = static_library(
     'dtu-rig',
     'rig.c',
     dtu_sources,
-    dependencies: [sanitized, cmocka],
+    dependencies: [sanitized, unit_support],
 )
 
 foreach name : [
@@ -18,7 +18,7 @@ foreach name : [
         'fixture.c',
         'test_' + name + '.c',
         link_with: dtu_rig,
-        dependencies: [sanitized, cmocka],
+        dependencies: [sanitized, unit_support],
     )
     test('dtu-' + name, program, suite: 'unit', timeout: 600)
 endforeach

@@ -19,12 +19,6 @@ static RigElement *element_of(Dtu *dtu)
     return CONTAINER_OF(dtu, RigElement, dtu);
 }
 
-uint64_t rig_random(uint64_t limit)
-{
-    rig.random = rig.random * 6364136223846793005ULL + 1442695040888963407ULL;
-    return (rig.random >> 24) % limit;
-}
-
 static void *checked(Dtu *dtu, uint64_t address, uint64_t size)
 {
     assert_true(range_fits(address, size, dtu->memory_size));
@@ -100,13 +94,13 @@ static Status op_transmit(Dtu *dtu, DtuPacket *packet)
 
 static uint64_t op_latency(Dtu *dtu, unsigned peer)
 {
-    return rig.noisy ? rig_random(2) * rig_random(100) : rig.latency;
+    return rig.noisy ? random_below(2) * random_below(100) : rig.latency;
 }
 
 static uint64_t op_packet_size(Dtu *dtu, uint64_t remaining)
 {
     if (rig.noisy && remaining > 0) {
-        return rig_random(2) ? remaining : 1 + rig_random(remaining);
+        return random_below(2) ? remaining : 1 + random_below(remaining);
     }
     return rig.packet_size ? min_u64(rig.packet_size, remaining) : remaining;
 }
@@ -260,6 +254,16 @@ RigElement *rig_find(unsigned element)
     return rig.contexts[index];
 }
 
+RigElement *rig_bank(const RigElement *pe, unsigned bank)
+{
+    return rig_find(dtu_bank_element(pe->dtu.element, bank));
+}
+
+unsigned rig_number(const RigElement *element)
+{
+    return element->dtu.context ?: element->dtu.element;
+}
+
 void rig_reset(uint64_t seed)
 {
     for (unsigned i = 0; i < rig.count; i++) {
@@ -272,7 +276,7 @@ void rig_reset(uint64_t seed)
         free(rig.contexts[i]);
     }
     memset(&rig, 0, sizeof(rig));
-    rig.random = seed;
+    random_seed(seed);
     rig.semaphores.transmit = deliver;
 }
 

@@ -7,25 +7,19 @@
 #ifndef TESTS_UNIT_DTU_RIG_H
 #define TESTS_UNIT_DTU_RIG_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
+#include "abi/layout.h"
 #include "qemu-hw/semaphores/unit.h"
+#include "tests/unit/assertions.h"
+#include "tests/unit/random.h"
 #include "util/macros.h"
+
+#define PAGE LAYOUT_PAGE_SIZE
+#define READ_WRITE (RIGHT_READ | RIGHT_WRITE)
 
 #define RIG_MAX_ELEMENTS 16
 
 /* As a size: the element's memory is the test's own address space. */
 #define RIG_HOST_MEMORY UINT64_MAX
-
-/* Compares by text, so that a failure reads well. */
-#define assert_status(actual, expected) \
-    assert_string_equal(status_text(actual), status_text(expected))
-#define assert_ok(actual) assert_status(actual, ERR_NONE)
 
 typedef struct RigElement {
     Dtu dtu;
@@ -68,24 +62,26 @@ typedef struct Rig {
     uint64_t latency;
     uint64_t packet_size;
 
-    /* If set, both are drawn from rig_random() instead. */
+    /* If set, both are drawn from random_below() instead. */
     bool noisy;
-    uint64_t random;
 } Rig;
 
 extern Rig rig;
 
-/* Takes away all elements. */
+/* Takes away all elements, and seeds random_below(). */
 void rig_reset(uint64_t seed);
 RigElement *rig_add(uint64_t memory, unsigned endpoints, unsigned headers);
 
 /* Makes an element that was added without memory a paged core. */
 void rig_make_paged(RigElement *element, const RigElement *dram);
 void rig_give_banks(RigElement *element, unsigned banks);
-uint64_t rig_random(uint64_t limit);
 
 /* An element, a context or a bank; NULL for any other number */
 RigElement *rig_find(unsigned element);
+RigElement *rig_bank(const RigElement *pe, unsigned bank);
+
+/* That by which rig_find() finds it */
+unsigned rig_number(const RigElement *element);
 
 /* Just those commands that believe so stand in a line of the semaphore unit. */
 void rig_check_semaphores(void);

@@ -43,11 +43,6 @@ static Status banking(RigElement *core, ExternalOpcode opcode, unsigned bank)
                     (DtuExternal){ .banking = { bank, CONTEXT } });
 }
 
-static RigElement *bank_of(const RigElement *core, unsigned number)
-{
-    return rig_find(dtu_bank_element(core->dtu.element, number));
-}
-
 static uint32_t events_of(const RigElement *element)
 {
     return element->dtu.state.supervision.events;
@@ -58,7 +53,7 @@ static void a_selection_needs_nothing_of_the_core(void **state)
     assert_ok(banking(server, EXTERNAL_SELECT, 1));
     assert_false(server->running || server->interrupted);
     assert_int_equal(server->dtu.state.vpe, VPE_ID_NONE);
-    assert_int_equal(bank_of(server, 0)->dtu.state.vpe, SERVER_VPE);
+    assert_int_equal(rig_bank(server, 0)->dtu.state.vpe, SERVER_VPE);
 
     server->core_register = 0;
     assert_ok(banking(server, EXTERNAL_SELECT, 0));
@@ -69,7 +64,7 @@ static void a_selection_needs_nothing_of_the_core(void **state)
 static void a_message_wakes_a_vpe_in_a_bank_even_if_spilled(void **state)
 {
     DtuRelay route = { SERVER_VPE, DTU_SET_PROGRAM,
-                       bank_of(server, 0)->dtu.context, 0 };
+                       rig_bank(server, 0)->dtu.context, 0 };
 
     REGISTERS(server)->wait_mask = 1U << REQUESTS;
     assert_status(run(server, DTU_SLEEP, 0), ERR_BUSY);
@@ -79,7 +74,7 @@ static void a_message_wakes_a_vpe_in_a_bank_even_if_spilled(void **state)
     assert_status(send_text("one"), ERR_BUSY);
     assert_ok(
         external(client, EXTERNAL_RELAY, (DtuExternal){ .relay = route }));
-    assert_int_equal(events_of(bank_of(server, 0)), DTU_EVENT_WOKEN);
+    assert_int_equal(events_of(rig_bank(server, 0)), DTU_EVENT_WOKEN);
     assert_ok(banking(server, EXTERNAL_SPILL, 0));
     assert_int_equal(events_of(rig_find(CONTEXT)), DTU_EVENT_WOKEN);
 
@@ -95,7 +90,7 @@ static void a_halt_that_is_not_yet_seen_goes_with_the_vpe(void **state)
     dtu_cu_halted(&server->dtu, false);
     assert_ok(banking(server, EXTERNAL_SELECT, 1));
     assert_int_equal(events_of(server), 0);
-    assert_int_equal(events_of(bank_of(server, 0)), DTU_EVENT_HALTED);
+    assert_int_equal(events_of(rig_bank(server, 0)), DTU_EVENT_HALTED);
 }
 
 static void assert_cleared(const RigElement *element)
@@ -111,17 +106,19 @@ static void a_spill_and_a_reset_clear_the_bank(void **state)
 {
     assert_ok(banking(server, EXTERNAL_SELECT, 1));
     assert_ok(banking(server, EXTERNAL_SPILL, 0));
-    assert_cleared(bank_of(server, 0));
+    assert_cleared(rig_bank(server, 0));
     assert_ok(banking(server, EXTERNAL_FILL, 0));
     assert_cleared(rig_find(CONTEXT));
-    assert_ok(external(bank_of(server, 0), EXTERNAL_RESET, (DtuExternal){ 0 }));
-    assert_cleared(bank_of(server, 0));
+    assert_ok(
+        external(rig_bank(server, 0), EXTERNAL_RESET, (DtuExternal){ 0 }));
+    assert_cleared(rig_bank(server, 0));
 }
 
 static void a_start_in_a_bank_forgets_the_registers(void **state)
 {
     assert_ok(banking(server, EXTERNAL_SELECT, 1));
-    assert_ok(external(bank_of(server, 0), EXTERNAL_START, (DtuExternal){ 0 }));
+    assert_ok(
+        external(rig_bank(server, 0), EXTERNAL_START, (DtuExternal){ 0 }));
     assert_ok(banking(server, EXTERNAL_SELECT, 0));
     assert_int_equal(server->core_register, 0);
 }

@@ -365,50 +365,52 @@ static uint64_t hostile_value(void)
         UINT64_MAX,
     };
 
-    return values[rig_random(LENGTH_OF(values))];
+    return values[random_below(LENGTH_OF(values))];
 }
 
 static void ring_at_random(RigElement *element)
 {
-    DtuSet set = (DtuSet)rig_random(DTU_SETS);
+    DtuSet set = (DtuSet)random_below(DTU_SETS);
     DtuRegisters *registers = &element->registers[set];
 
-    registers->data_address = rig_random(4) ? DATA : hostile_value();
+    registers->data_address = random_below(4) ? DATA : hostile_value();
     registers->data_size = hostile_value();
     registers->offset = hostile_value();
     registers->wait_mask = hostile_value();
     registers->timeout = hostile_value();
-    registers->reply_endpoint = rig_random(4) ? REPLIES : hostile_value();
-    registers->message = rig_random(4) ? registers->fetched : hostile_value();
-    registers->release = rig_random(2) ? 0 : registers->fetched;
+    registers->reply_endpoint = random_below(4) ? REPLIES : hostile_value();
+    registers->message = random_below(4) ? registers->fetched : hostile_value();
+    registers->release = random_below(2) ? 0 : registers->fetched;
     dtu_ring(&element->dtu, set,
-             rig_random(DTU_DOWN + 2) |
-                 rig_random(SPARE) << DTU_ENDPOINT_SHIFT |
-                 rig_random(4) * DTU_NO_STALL);
+             random_below(DTU_DOWN + 2) |
+                 random_below(SPARE) << DTU_ENDPOINT_SHIFT |
+                 random_below(4) * DTU_NO_STALL);
+}
+
+static void play(uint64_t seed)
+{
+    static const char zeros[WINDOW_BASE];
+
+    set_up(NULL);
+    memset(rig_at(client, DATA), 0xff, WINDOW_SIZE);
+    rig.noisy = true;
+    random_seed(seed);
+    for (unsigned i = 0; i < 2000; i++) {
+        const DtuEndpoint *sender = &client->dtu.state.endpoints[TO_SERVER];
+
+        ring_at_random(random_below(2) ? client : server);
+        rig_tick();
+        assert_in_range(sender->config.send.credits + sender->replies_due, 0,
+                        CREDITS);
+    }
+    assert_memory_equal(rig_at(dram, 0), zeros, WINDOW_BASE);
+    assert_memory_equal(rig_at(dram, WINDOW_BASE + WINDOW_SIZE), zeros,
+                        WINDOW_BASE);
 }
 
 static void random_commands_never_gain_credits_or_memory(void **state)
 {
-    static const char zeros[WINDOW_BASE];
-
-    for (uint64_t seed = seed_or(1); seed <= seed_or(100); seed++) {
-        set_up(state);
-        memset(rig_at(client, DATA), 0xff, WINDOW_SIZE);
-        rig.noisy = true;
-        rig.random = seed;
-        for (unsigned i = 0; i < 2000; i++) {
-            const DtuEndpoint *sender = &client->dtu.state.endpoints[TO_SERVER];
-
-            ring_at_random(rig_random(2) ? client : server);
-            rig_tick();
-            if (sender->config.send.credits + sender->replies_due > CREDITS) {
-                fail_msg("seed %lu has made a credit", seed);
-            }
-        }
-        assert_memory_equal(rig_at(dram, 0), zeros, WINDOW_BASE);
-        assert_memory_equal(rig_at(dram, WINDOW_BASE + WINDOW_SIZE), zeros,
-                            WINDOW_BASE);
-    }
+    play_seeds("dtu-commands", play, 1, 100);
 }
 
 int main(void)
@@ -434,7 +436,8 @@ int main(void)
         TEST(only_the_kernel_can_have_another_core_stand_still),
         TEST(an_unsound_endpoint_is_refused_even_to_the_kernel),
         TEST(a_stop_ends_all_that_the_cu_had_begun),
-        TEST(random_commands_never_gain_credits_or_memory),
+        cmocka_unit_test_teardown(random_commands_never_gain_credits_or_memory,
+                                  name_failed_seed),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -45,7 +45,7 @@ static DtuReport poll(RigElement *element)
 
 static bool wants_attention(const RigElement *element)
 {
-    unsigned line = element->dtu.context ?: element->dtu.element;
+    unsigned line = rig_number(element);
 
     return kernel->dtu.state.attention.elements[line / 64] >> line % 64 & 1;
 }

@@ -9,7 +9,6 @@
 #include "abi/grants.h"
 #include "fixture.h"
 
-#define PAGE LAYOUT_PAGE_SIZE
 #define VIRTUAL 0x7000000000
 #define PAGED_VPE 9
 
@@ -23,8 +22,6 @@ enum {
     THIRD,
     FOREIGN
 };
-
-#define READ_WRITE (RIGHT_READ | RIGHT_WRITE)
 
 static RigElement *paged;
 

@@ -2,10 +2,10 @@ foreach name, sources : {'ring': pipe_ring, 'discipline': terminal_discipline}
     test(
         'file-' + name,
         executable(
-            name,
-            name + '.c',
+            'file-' + name,
+            'test_' + name + '.c',
             sources,
-            dependencies: [sanitized, cmocka],
+            dependencies: [sanitized, unit_support],
             build_by_default: false,
         ),
         suite: 'unit',

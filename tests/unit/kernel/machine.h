@@ -23,7 +23,6 @@
 /* The modules take so much that no address of a free frame fits 32 bits. */
 #define MODULES_SIZE (4ULL << 30)
 #define DRAM_SIZE (MODULES_SIZE + (8U << 20))
-#define PAGE LAYOUT_PAGE_SIZE
 
 /* Places in a core's memory that the tests use */
 #define OUTBOX 0x100000

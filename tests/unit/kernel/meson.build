@@ -4,7 +4,7 @@ kernel_under_test = static_library(
     'kernel-under-test',
     kernel_test_sources,
     c_args: '-fno-strict-aliasing',
-    dependencies: [sanitized, cmocka],
+    dependencies: [sanitized, unit_support],
 )
 
 foreach name : [
@@ -22,7 +22,7 @@ foreach name : [
         'kernel-' + name,
         'test_' + name + '.c',
         link_with: [kernel_under_test, dtu_rig],
-        dependencies: [sanitized, cmocka],
+        dependencies: [sanitized, unit_support],
     )
     test('kernel-' + name, program, suite: 'unit', timeout: 600)
 endforeach

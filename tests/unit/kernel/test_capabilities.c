@@ -19,12 +19,12 @@ enum {
     EP = EP_FIRST_FREE
 };
 
-#define RW (RIGHT_READ | RIGHT_WRITE)
 #define THOUSANDS 2000
 
 static void create_page(Core *core)
 {
-    assert_ok(CALL(core, CREATE_MEMORY, CreateMemory, MEMORY, PAGE, RW));
+    assert_ok(
+        CALL(core, CREATE_MEMORY, CreateMemory, MEMORY, PAGE, READ_WRITE));
 }
 
 static Status map_page(Core *core, Selector memory, unsigned rights)
@@ -70,27 +70,30 @@ static void sizes_and_counts_that_are_zero_or_wrap_are_refused(void **state)
     const uint64_t huge = UINT64_MAX;
 
     create_page(init);
-    assert_refused(CALL(init, CREATE_MEMORY, CreateMemory, OTHER, 0, RW),
-                   ERR_BAD_ARGUMENT, 2);
-    assert_refused(CALL(init, CREATE_MEMORY, CreateMemory, OTHER, huge, RW),
-                   ERR_BAD_ARGUMENT, 2);
     assert_refused(
-        CALL(init, DERIVE_MEMORY, DeriveMemory, OTHER, MEMORY, huge, 2, RW),
-        ERR_OUT_OF_BOUNDS, 3);
+        CALL(init, CREATE_MEMORY, CreateMemory, OTHER, 0, READ_WRITE),
+        ERR_BAD_ARGUMENT, 2);
     assert_refused(
-        CALL(init, DERIVE_MEMORY, DeriveMemory, OTHER, MEMORY, 2, huge, RW),
-        ERR_OUT_OF_BOUNDS, 4);
+        CALL(init, CREATE_MEMORY, CreateMemory, OTHER, huge, READ_WRITE),
+        ERR_BAD_ARGUMENT, 2);
+    assert_refused(CALL(init, DERIVE_MEMORY, DeriveMemory, OTHER, MEMORY, huge,
+                        2, READ_WRITE),
+                   ERR_OUT_OF_BOUNDS, 3);
+    assert_refused(CALL(init, DERIVE_MEMORY, DeriveMemory, OTHER, MEMORY, 2,
+                        huge, READ_WRITE),
+                   ERR_OUT_OF_BOUNDS, 4);
+    assert_refused(CALL(init, DERIVE_MEMORY, DeriveMemory, OTHER, MEMORY, 0, 0,
+                        READ_WRITE),
+                   ERR_BAD_ARGUMENT, 4);
     assert_refused(
-        CALL(init, DERIVE_MEMORY, DeriveMemory, OTHER, MEMORY, 0, 0, RW),
+        CALL(init, DELEGATE, Delegate, SEL_VPE, MEMORY, OTHER, 0, READ_WRITE),
         ERR_BAD_ARGUMENT, 4);
     assert_refused(
-        CALL(init, DELEGATE, Delegate, SEL_VPE, MEMORY, OTHER, 0, RW),
-        ERR_BAD_ARGUMENT, 4);
-    assert_refused(CALL(init, DELEGATE, Delegate, SEL_VPE, huge, OTHER, 2, RW),
-                   ERR_BAD_SELECTOR, 2);
-    assert_refused(
-        CALL(init, DELEGATE, Delegate, SEL_VPE, 0, SELECTOR_LIMIT - 1, 2, RW),
-        ERR_BAD_SELECTOR, 3);
+        CALL(init, DELEGATE, Delegate, SEL_VPE, huge, OTHER, 2, READ_WRITE),
+        ERR_BAD_SELECTOR, 2);
+    assert_refused(CALL(init, DELEGATE, Delegate, SEL_VPE, 0,
+                        SELECTOR_LIMIT - 1, 2, READ_WRITE),
+                   ERR_BAD_SELECTOR, 3);
     assert_refused(CALL(init, REVOKE, Revoke, MEMORY, huge, 0),
                    ERR_BAD_ARGUMENT, 2);
     assert_refused(
@@ -107,15 +110,16 @@ static void sizes_and_counts_that_are_zero_or_wrap_are_refused(void **state)
 static void derived_memory_reaches_only_its_part(void **state)
 {
     create_page(init);
-    assert_ok(map_page(init, MEMORY, RW));
+    assert_ok(map_page(init, MEMORY, READ_WRITE));
     *(char *)rig_at(init, INBOX) = 'x';
     assert_ok(access_on(init, DTU_WRITE, EP, 100));
 
     assert_ok(CALL(init, DERIVE_MEMORY, DeriveMemory, OTHER, MEMORY, 100, 8,
                    RIGHT_READ));
     assert_refused(map_page(init, OTHER, RIGHT_READ), ERR_OUT_OF_BOUNDS, 5);
-    assert_refused(CALL(init, ACTIVATE, Activate, SEL_VPE, EP, OTHER, 0, 8, RW),
-                   ERR_NO_RIGHT, 6);
+    assert_refused(
+        CALL(init, ACTIVATE, Activate, SEL_VPE, EP, OTHER, 0, 8, READ_WRITE),
+        ERR_NO_RIGHT, 6);
     assert_ok(
         CALL(init, ACTIVATE, Activate, SEL_VPE, EP, OTHER, 0, 8, RIGHT_READ));
     *(char *)rig_at(init, INBOX) = 0;
@@ -129,7 +133,7 @@ static void memory_is_cleared_before_it_changes_hands(void **state)
 {
     for (unsigned round = 0; round < 2; round++) {
         create_page(init);
-        assert_ok(map_page(init, MEMORY, RW));
+        assert_ok(map_page(init, MEMORY, READ_WRITE));
         assert_ok(access_on(init, DTU_READ, EP, PAGE - 1));
         assert_int_equal(*(char *)rig_at(init, INBOX), 0);
         *(char *)rig_at(init, INBOX) = 'x';
@@ -144,18 +148,19 @@ static void free_dram_is_found_in_its_gaps_and_joins_again(void **state)
     Resources before = in_use();
     unsigned count = 0;
 
-    while (CALL(init, CREATE_MEMORY, CreateMemory, MANY + count, piece, RW) ==
-           ERR_NONE) {
+    while (CALL(init, CREATE_MEMORY, CreateMemory, MANY + count, piece,
+                READ_WRITE) == ERR_NONE) {
         count++;
     }
     assert_int_equal(count, (DRAM_SIZE - before.memory) / piece);
     assert_ok(revoke_one(init, MANY + 1));
     assert_ok(revoke_one(init, MANY + 3));
     assert_refused(
-        CALL(init, CREATE_MEMORY, CreateMemory, OTHER, piece + 1, RW),
+        CALL(init, CREATE_MEMORY, CreateMemory, OTHER, piece + 1, READ_WRITE),
         ERR_NO_MEMORY, 2);
     assert_ok(revoke_one(init, MANY + 2));
-    assert_ok(CALL(init, CREATE_MEMORY, CreateMemory, OTHER, 3 * piece, RW));
+    assert_ok(
+        CALL(init, CREATE_MEMORY, CreateMemory, OTHER, 3 * piece, READ_WRITE));
     assert_ok(CALL(init, REVOKE, Revoke, SEL, SELECTOR_LIMIT - SEL, 0));
     assert_in_use(before);
 }
@@ -169,7 +174,7 @@ revocation_reaches_copies_of_copies_and_their_endpoints(void **state)
     create_page(init);
     give(init, CHILD, MEMORY, MEMORY);
     give(child, GRANDCHILD, MEMORY, MEMORY);
-    assert_ok(map_page(grandchild, MEMORY, RW));
+    assert_ok(map_page(grandchild, MEMORY, READ_WRITE));
     assert_ok(access_on(grandchild, DTU_READ, EP, 0));
 
     assert_ok(revoke_one(init, MEMORY));
@@ -217,7 +222,7 @@ static Core *grow_tree(bool deep)
     }
     for (unsigned at = MANY; at < MANY + THOUSANDS; at += row) {
         assert_ok(CALL(child, DELEGATE, Delegate, SEL_VPE, deep ? at : MANY,
-                       at + row, row, RW));
+                       at + row, row, READ_WRITE));
     }
     return child;
 }
@@ -226,7 +231,7 @@ static void a_chain_thousands_deep_is_revoked(void **state)
 {
     Resources before = in_use();
 
-    assert_ok(CALL(init, CREATE_MEMORY, CreateMemory, MANY, PAGE, RW));
+    assert_ok(CALL(init, CREATE_MEMORY, CreateMemory, MANY, PAGE, READ_WRITE));
     for (unsigned at = MANY; at < MANY + THOUSANDS; at++) {
         give(init, SEL_VPE, at, at + 1);
     }
@@ -268,13 +273,13 @@ static void nothing_escapes_from_a_subtree_that_is_being_revoked(void **state)
 
     POST(init, REVOKE, Revoke, MEMORY, 1, 0);
     machine_step();
-    assert_ok(call_meanwhile(
-        child, MAKE_CALL(DELEGATE, Delegate, SEL_VPE, last, OTHER, 1, RW)));
-    assert_ok(call_meanwhile(
-        child, MAKE_CALL(ACTIVATE, Activate, SEL_VPE, EP, OTHER, 0, 1, RW)));
-    assert_ok(
-        post(init, DTU_SET_HELPER,
-             MAKE_CALL(DELEGATE, Delegate, SEL_VPE, MEMORY, OTHER, 1, RW)));
+    assert_ok(call_meanwhile(child, MAKE_CALL(DELEGATE, Delegate, SEL_VPE, last,
+                                              OTHER, 1, READ_WRITE)));
+    assert_ok(call_meanwhile(child, MAKE_CALL(ACTIVATE, Activate, SEL_VPE, EP,
+                                              OTHER, 0, 1, READ_WRITE)));
+    assert_ok(post(
+        init, DTU_SET_HELPER,
+        MAKE_CALL(DELEGATE, Delegate, SEL_VPE, MEMORY, OTHER, 1, READ_WRITE)));
     POST(child, REVOKE, Revoke, last, 1, REVOKE_CHILDREN_ONLY);
     machine_settle();
 
@@ -304,7 +309,7 @@ static void a_vpe_can_revoke_all_that_it_depends_on(void **state)
 
     spawn(child, GRANDCHILD, SEL_QUOTA);
     create_page(child);
-    assert_ok(map_page(child, MEMORY, RW));
+    assert_ok(map_page(child, MEMORY, READ_WRITE));
     assert_ok(revoke_one(child, SEL_VPE));
     assert_status(access_on(child, DTU_READ, EP, 0), ERR_NO_MEMORY_ENDPOINT);
     assert_ok(revoke_one(child, SEL_QUOTA));
@@ -327,8 +332,9 @@ static void exhaustion_is_an_error_for_the_caller_alone(void **state)
                         SEL_QUOTA, PE_KINDS_X86, PE_ANY, PE_ANY),
                    ERR_VPE_QUOTA, 3);
     create_page(child);
-    assert_refused(CALL(child, CREATE_MEMORY, CreateMemory, OTHER, 1, RW),
-                   ERR_MEMORY_QUOTA, 2);
+    assert_refused(
+        CALL(child, CREATE_MEMORY, CreateMemory, OTHER, 1, READ_WRITE),
+        ERR_MEMORY_QUOTA, 2);
     assert_refused(
         CALL(child, DERIVE_QUOTA, DeriveQuota, OTHER, SEL_QUOTA, 0, 4, 0, 0),
         ERR_OBJECT_QUOTA, 4);
@@ -361,16 +367,19 @@ static void shared_quotas_draw_on_their_parent_as_they_go(void **state)
     first = spawn(init, CHILD, MANY);
     second = spawn(init, GRANDCHILD, MANY + 1);
     assert_refused(
-        CALL(first, CREATE_MEMORY, CreateMemory, OTHER, 3 * PAGE, RW),
+        CALL(first, CREATE_MEMORY, CreateMemory, OTHER, 3 * PAGE, READ_WRITE),
         ERR_MEMORY_QUOTA, 2);
-    assert_ok(CALL(first, CREATE_MEMORY, CreateMemory, OTHER, 2 * PAGE, RW));
+    assert_ok(
+        CALL(first, CREATE_MEMORY, CreateMemory, OTHER, 2 * PAGE, READ_WRITE));
     create_page(second);
-    assert_refused(CALL(second, CREATE_MEMORY, CreateMemory, OTHER, PAGE, RW),
-                   ERR_MEMORY_QUOTA, 2);
+    assert_refused(
+        CALL(second, CREATE_MEMORY, CreateMemory, OTHER, PAGE, READ_WRITE),
+        ERR_MEMORY_QUOTA, 2);
 
     assert_ok(revoke_one(init, MANY));
     assert_false(first->running);
-    assert_ok(CALL(second, CREATE_MEMORY, CreateMemory, OTHER, PAGE, RW));
+    assert_ok(
+        CALL(second, CREATE_MEMORY, CreateMemory, OTHER, PAGE, READ_WRITE));
     assert_ok(revoke_one(init, QUOTA));
     assert_in_use(before);
 }

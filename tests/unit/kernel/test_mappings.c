@@ -20,7 +20,6 @@ enum {
 
 #define BASE LAYOUT_PROGRAM
 #define PAGES 8
-#define RW (RIGHT_READ | RIGHT_WRITE)
 
 /* One after the entries are cleared, and one after the grants are withdrawn */
 #define FLUSHES_TO_UNMAP 2
@@ -86,8 +85,8 @@ a_mapping_shows_the_frames_at_its_offset_with_its_rights(void **state)
     create_child_and_memory(SEL_QUOTA);
     assert_ok(map(CHILD, 0, MEMORY, 0, 1, RIGHT_READ | RIGHT_EXECUTE));
     assert_ok(CALL(init, DERIVE_MEMORY, DeriveMemory, PART, MEMORY, 2 * PAGE,
-                   4 * PAGE, RW));
-    assert_ok(map(CHILD, 4, PART, 1, 2, RW));
+                   4 * PAGE, READ_WRITE));
+    assert_ok(map(CHILD, 4, PART, 1, 2, READ_WRITE));
     assert_pages("r...ww..");
     assert_int_equal(frame_of(entry(5)), frame_of(entry(0)) + 4);
     assert_false(entry(0) & X86_PAGE_NO_EXECUTE);
@@ -100,7 +99,7 @@ static void map_and_unmap_replace_trim_and_split(void **state)
     uint64_t first;
 
     create_child_and_memory(SEL_QUOTA);
-    assert_ok(map(CHILD, 0, MEMORY, 0, PAGES, RW));
+    assert_ok(map(CHILD, 0, MEMORY, 0, PAGES, READ_WRITE));
     first = frame_of(entry(0));
     assert_ok(map(CHILD, 2, MEMORY, 2, 3, RIGHT_READ));
     assert_pages("wwrrrwww");
@@ -118,7 +117,7 @@ static void a_frame_stays_granted_while_any_mapping_shows_it(void **state)
     uint64_t frame;
 
     create_child_and_memory(SEL_QUOTA);
-    assert_ok(map(CHILD, 0, MEMORY, 0, 1, RW));
+    assert_ok(map(CHILD, 0, MEMORY, 0, 1, READ_WRITE));
     assert_ok(map(CHILD, 1, MEMORY, 0, 1, RIGHT_READ));
     frame = frame_of(entry(0));
     assert_ok(unmap(0, 1));
@@ -132,11 +131,11 @@ static void revoking_memory_removes_its_pages_everywhere_at_once(void **state)
     Core *other = create_paged(init, OTHER, SEL_QUOTA);
 
     create_child_and_memory(SEL_QUOTA);
-    assert_ok(
-        CALL(init, DERIVE_MEMORY, DeriveMemory, PART, MEMORY, 0, 4 * PAGE, RW));
-    assert_ok(map(CHILD, 0, PART, 0, 4, RW));
-    assert_ok(map(CHILD, 4, MEMORY, 4, 4, RW));
-    assert_ok(map(OTHER, 0, PART, 0, 1, RW));
+    assert_ok(CALL(init, DERIVE_MEMORY, DeriveMemory, PART, MEMORY, 0, 4 * PAGE,
+                   READ_WRITE));
+    assert_ok(map(CHILD, 0, PART, 0, 4, READ_WRITE));
+    assert_ok(map(CHILD, 4, MEMORY, 4, 4, READ_WRITE));
+    assert_ok(map(OTHER, 0, PART, 0, 1, READ_WRITE));
     assert_ok(unmap(1, 1));
     assert_ok(revoke_one(init, PART));
     assert_pages("....wwww");
@@ -149,7 +148,7 @@ static void each_refusal_of_map_is_named(void **state)
     create_child_and_memory(SEL_QUOTA);
     assert_ok(CALL(init, DERIVE_MEMORY, DeriveMemory, PART, MEMORY, 8, 2 * PAGE,
                    RIGHT_READ));
-    assert_refused(map(SEL_VPE, 0, MEMORY, 0, 1, RW), ERR_NOT_PAGED, 1);
+    assert_refused(map(SEL_VPE, 0, MEMORY, 0, 1, READ_WRITE), ERR_NOT_PAGED, 1);
     assert_refused(CALL(init, UNMAP, Unmap, CHILD, LAYOUT_REPLIES, PAGE),
                    ERR_BAD_ARGUMENT, 2);
     assert_refused(CALL(init, UNMAP, Unmap, CHILD, LAYOUT_BUFFERS, PAGE),
@@ -157,10 +156,12 @@ static void each_refusal_of_map_is_named(void **state)
     assert_refused(CALL(init, UNMAP, Unmap, CHILD, BASE + 1, PAGE),
                    ERR_MISALIGNED, 2);
     assert_refused(unmap(511, 2), ERR_BAD_ARGUMENT, 3);
-    assert_refused(map(CHILD, 0, SEL_MEMORY, 0, 1, RW), ERR_NOT_DRAM, 3);
+    assert_refused(map(CHILD, 0, SEL_MEMORY, 0, 1, READ_WRITE), ERR_NOT_DRAM,
+                   3);
     assert_refused(map(CHILD, 0, PART, 0, 1, RIGHT_READ), ERR_MISALIGNED, 4);
-    assert_refused(map(CHILD, 0, MEMORY, 1, PAGES, RW), ERR_OUT_OF_BOUNDS, 5);
-    assert_refused(map(CHILD, 0, PART, 0, 1, RW), ERR_NO_RIGHT, 6);
+    assert_refused(map(CHILD, 0, MEMORY, 1, PAGES, READ_WRITE),
+                   ERR_OUT_OF_BOUNDS, 5);
+    assert_refused(map(CHILD, 0, PART, 0, 1, READ_WRITE), ERR_NO_RIGHT, 6);
     assert_refused(map(CHILD, 0, MEMORY, 0, 1, RIGHT_WRITE), ERR_BAD_ARGUMENT,
                    6);
     assert_pages("........");
@@ -193,7 +194,8 @@ static void page_tables_are_charged_and_come_back(void **state)
                    100 * PAGE, 100, 1, 0));
     create_child_and_memory(QUOTA);
     for (uint64_t address = BASE; status == ERR_NONE; address += 1ULL << 39) {
-        status = CALL(init, MAP, Map, CHILD, address, MEMORY, 0, PAGE, RW);
+        status =
+            CALL(init, MAP, Map, CHILD, address, MEMORY, 0, PAGE, READ_WRITE);
     }
     assert_refused(status, ERR_MEMORY_QUOTA, 1);
     assert_ok(revoke_one(init, QUOTA));

@@ -41,7 +41,7 @@ static uint64_t selector_of_type(const Vpe *vpe, unsigned types)
     uint64_t selector = 0;
 
     for (unsigned tries = 0; tries < 4 * SELECTORS; tries++) {
-        const Cap *cap = cap_find(vpe, selector = rig_random(SELECTORS));
+        const Cap *cap = cap_find(vpe, selector = random_below(SELECTORS));
 
         if (types & 1U << (cap ? cap->type : 0)) {
             break;
@@ -90,18 +90,18 @@ static uint64_t sensible_value(const Vpe *vpe, const char *argument)
     };
 
     if (strcmp(argument, "rights") == 0) {
-        return rig_random(2) ? RIGHTS_ALL
-                             : RIGHT_READ + rig_random(2) * RIGHT_WRITE;
+        return random_below(2) ? RIGHTS_ALL
+                               : RIGHT_READ + random_below(2) * RIGHT_WRITE;
     }
     for (size_t i = 0; i < LENGTH_OF(rules); i++) {
         if (strcmp(rules[i].name, argument) == 0) {
             return rules[i].types
                        ? selector_of_type(vpe, rules[i].types)
-                       : (rules[i].lowest + rig_random(rules[i].choices)) *
+                       : (rules[i].lowest + random_below(rules[i].choices)) *
                              rules[i].scale;
         }
     }
-    return rig_random(2);
+    return random_below(2);
 }
 
 static uint64_t hostile_value(void)
@@ -120,7 +120,7 @@ static uint64_t hostile_value(void)
         UINT64_MAX,
     };
 
-    return values[rig_random(LENGTH_OF(values))];
+    return values[random_below(LENGTH_OF(values))];
 }
 
 /* Changes with any capability, quota or endpoint. */
@@ -145,12 +145,12 @@ static uint64_t fingerprint(void)
 
 static const Signature *choose_call(void)
 {
-    const Signature *call = &signatures[rig_random(LENGTH_OF(signatures))];
+    const Signature *call = &signatures[random_below(LENGTH_OF(signatures))];
     bool ends_a_vpe = call->opcode == SYSCALL_EXIT ||
                       call->opcode == SYSCALL_FAULT ||
                       call->opcode == SYSCALL_KILL_VPE;
 
-    return ends_a_vpe && rig_random(8) ? &signatures[SYSCALL_ANSWER] : call;
+    return ends_a_vpe && random_below(8) ? &signatures[SYSCALL_ANSWER] : call;
 }
 
 /* Chance alone would seldom get a session as far as its answer. */
@@ -158,7 +158,7 @@ static bool serve_at_random(Core *core, const Vpe *vpe)
 {
     const Cap *cap = cap_find(vpe, SEL);
     Selector offer = selector_of_type(vpe, 1);
-    uint64_t status = rig_random(8) ? ERR_NONE : ERR_DENIED;
+    uint64_t status = random_below(8) ? ERR_NONE : ERR_DENIED;
 
     if (!cap || cap->type != CAP_SERVICE || vpe->calls[0].message) {
         return false;
@@ -175,7 +175,7 @@ static bool serve_at_random(Core *core, const Vpe *vpe)
         (void)collect(core, DTU_SET_HELPER);
         (void)post(core, DTU_SET_HELPER,
                    MAKE_CALL(ANSWER, Answer, SEL, status, offer));
-    } else if (cap->service->server != cap && rig_random(4) == 0) {
+    } else if (cap->service->server != cap && random_below(4) == 0) {
         (void)post(
             core, DTU_SET_PROGRAM,
             MAKE_CALL(OPEN_SESSION, OpenSession, SEL, SEL_VPE, offer, 1));
@@ -188,14 +188,14 @@ static bool serve_at_random(Core *core, const Vpe *vpe)
 static void call_at_random(Core *core, const Vpe *vpe, bool alone)
 {
     const Signature *call = choose_call();
-    DtuSet set = (DtuSet)rig_random(DTU_SETS);
+    DtuSet set = (DtuSet)random_below(DTU_SETS);
     uint64_t words[1 + MAX_ARGUMENTS] = { call->opcode };
     size_t count = 0;
     uint64_t before;
     Status status;
 
     for (; call->arguments[count]; count++) {
-        words[1 + count] = rig_random(20)
+        words[1 + count] = random_below(20)
                                ? sensible_value(vpe, call->arguments[count])
                                : hostile_value();
     }
@@ -219,9 +219,9 @@ static void call_at_random(Core *core, const Vpe *vpe, bool alone)
 
 static void use_endpoint_at_random(Core *core)
 {
-    unsigned endpoint = EP_FIRST_FREE + rig_random(3);
+    unsigned endpoint = EP_FIRST_FREE + random_below(3);
 
-    if (rig_random(2)) {
+    if (random_below(2)) {
         (void)send_on(core, endpoint);
     } else {
         take_message(core, endpoint);
@@ -262,16 +262,16 @@ static void play(uint64_t seed)
         CALL(init, CREATE_MEMORY, CreateMemory, FRAMES, 8 * PAGE, RIGHTS_ALL));
     create_paged(init, PAGED, QUOTA);
     for (unsigned i = 0; i < CALLS; i++) {
-        unsigned pe = 2 + rig_random(CORES - 1);
+        unsigned pe = 2 + random_below(CORES - 1);
 
-        if (i < players || rig_random(150) == 0) {
+        if (i < players || random_below(150) == 0) {
             add_player(i % players);
         } else if (rig.elements[pe].running) {
             use_endpoint_at_random(&rig.elements[pe]);
-            if (rig_random(3) ||
+            if (random_below(3) ||
                 !serve_at_random(&rig.elements[pe], pe_get(pe)->vpe)) {
                 call_at_random(&rig.elements[pe], pe_get(pe)->vpe,
-                               rig_random(3) == 0);
+                               random_below(3) == 0);
             }
             machine_step();
         }

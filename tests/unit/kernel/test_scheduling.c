@@ -102,6 +102,11 @@ static void fall_asleep(Child child, uint64_t timeout)
                   ERR_BUSY);
 }
 
+static void join(Child child, Child member)
+{
+    assert_ok(CALL(init, JOIN_GANG, JoinGang, child.selector, member.selector));
+}
+
 static void equals_take_turns_and_the_lower_wait(void **state)
 {
     Child low = start_alone(LOW);
@@ -188,11 +193,10 @@ static void yield_gives_way_to_equals_only(void **state)
     Child second;
 
     start_alone(LOW);
-    assert_ok(call_kernel(core_of(first), &(YieldCall){ SYSCALL_YIELD }, 8));
+    assert_ok(CALL(core_of(first), YIELD, Yield, ));
     assert_int_equal(inspect(first).switches, 0);
     second = start_alone(MIDDLE);
-    assert_ok(post(core_of(first), DTU_SET_PROGRAM,
-                   &(YieldCall){ SYSCALL_YIELD }, 8));
+    POST(core_of(first), YIELD, Yield, );
     machine_settle();
     assert_true(runs(second));
 }
@@ -260,8 +264,7 @@ static void gangs_run_together_and_leave_a_loner_its_turn(void **state)
     for (unsigned i = 0; i < 2; i++) {
         gangs[i][0] = create(GROUP, 2, MIDDLE);
         gangs[i][1] = create(GROUP, 3, MIDDLE);
-        assert_ok(CALL(init, JOIN_GANG, JoinGang, gangs[i][1].selector,
-                       gangs[i][0].selector));
+        join(gangs[i][1], gangs[i][0]);
         start(gangs[i][0]);
         start(gangs[i][1]);
     }
@@ -288,7 +291,7 @@ static void a_gang_needs_a_pe_for_each_member(void **state)
     assert_refused(
         CALL(init, JOIN_GANG, JoinGang, first.selector, first.selector),
         ERR_BAD_ARGUMENT, 2);
-    assert_ok(CALL(init, JOIN_GANG, JoinGang, second.selector, first.selector));
+    join(second, first);
 
     Child beside = create(GROUP, inspect(first).pe, LOW);
     assert_refused(
@@ -308,8 +311,7 @@ static void gangs_spread_their_first_members_too(void **state)
         Child first = create(GROUP, PE_ANY, LOW);
         Child second = create(LONE, PE_ANY, LOW);
 
-        assert_ok(
-            CALL(init, JOIN_GANG, JoinGang, second.selector, first.selector));
+        join(second, first);
         assert_int_equal(vpe_find(first.id)->turn.home->pinned_count,
                          i / GROUP_SIZE + 1);
     }
@@ -428,11 +430,6 @@ static void the_time_that_a_vpe_takes_to_vacate_is_its_own(void **state)
     machine_settle();
     assert_ok(CALL(init, KILL_VPE, KillVpe, urgent.selector, 9));
     assert_true(runs(other));
-}
-
-static void join(Child child, Child member)
-{
-    assert_ok(CALL(init, JOIN_GANG, JoinGang, child.selector, member.selector));
 }
 
 /* One member is preempted all the time, and each return summons the other. */

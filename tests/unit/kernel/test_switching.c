@@ -84,7 +84,7 @@ static void take_in(Player *player, Core *core)
     if (message_endpoint(registers->fetched) == EP_IN) {
         assert_int_equal(number, ++player->received);
         registers->message = registers->fetched;
-        begin(player, core, rig_random(2) ? DTU_REPLY : DTU_REPLY_SLEEP, 0,
+        begin(player, core, random_below(2) ? DTU_REPLY : DTU_REPLY_SLEEP, 0,
               number);
         return;
     }
@@ -112,7 +112,7 @@ static void finish(Player *player, Core *core, Status status)
 static void move(Player *player, Core *core)
 {
     Status status = (Status)core->registers[DTU_SET_PROGRAM].status;
-    uint64_t choice = rig_random(8);
+    uint64_t choice = random_below(8);
 
     if (player->doing && status == ERR_BUSY) {
         (void)rig_ring(core, DTU_SET_PROGRAM, DTU_STALL, 0);
@@ -128,7 +128,7 @@ static void move(Player *player, Core *core)
     } else if (choice == 5) {
         begin(player, core, DTU_SEND, EP_SYSCALL, SYSCALL_YIELD);
     } else {
-        begin(player, core, DTU_SLEEP, 0, 1 + rig_random(50000));
+        begin(player, core, DTU_SLEEP, 0, 1 + random_below(50000));
     }
 }
 
@@ -144,9 +144,9 @@ static void move_core(Core *core)
 /* Init's calls are not waited for, so that they fall into other business. */
 static void interfere(void)
 {
-    Player *player = &players[rig_random(PLAYERS)];
-    Selector other = players[rig_random(PLAYERS)].selector;
-    uint64_t choice = rig_random(16);
+    Player *player = &players[random_below(PLAYERS)];
+    Selector other = players[random_below(PLAYERS)].selector;
+    uint64_t choice = random_below(16);
 
     (void)collect(init, DTU_SET_PROGRAM);
     if (choice == 0) {
@@ -159,7 +159,7 @@ static void interfere(void)
     } else {
         (void)post(init, DTU_SET_PROGRAM,
                    MAKE_CALL(SET_PRIORITY, SetPriority, player->selector,
-                             rig_random(3)));
+                             random_below(3)));
     }
 }
 
@@ -183,7 +183,7 @@ static void create_players(void)
         Selector vpe = SEL + 4 * i;
 
         assert_ok(CALL(init, CREATE_VPE, CreateVpe, vpe, vpe + 1, SEL_QUOTA,
-                       1U << PE_SPM, rig_random(4) ? 2 : CORES, PE_ANY));
+                       1U << PE_SPM, random_below(4) ? 2 : CORES, PE_ANY));
         players[i] = (Player){ .id = reply.vpe.id, .selector = vpe };
         assert_ok(CALL(init, SET_PRIORITY, SetPriority, vpe, 1));
         assert_ok(
@@ -255,7 +255,7 @@ static void play(uint64_t seed)
     before = in_use();
     create_players();
     for (unsigned moves = 0; !is_over(); moves++) {
-        uint64_t choice = rig_random(200);
+        uint64_t choice = random_below(200);
 
         assert_true(moves < MOST_MOVES);
         if (choice == 0 && moves < 8000) {
@@ -265,8 +265,8 @@ static void play(uint64_t seed)
         } else if (choice < 40 && rig_next_alarm() < rig.now + 10000) {
             rig_tick();
         } else {
-            rig.now += rig_random(100);
-            move_core(&rig.elements[2 + rig_random(CORES - 1)]);
+            rig.now += random_below(100);
+            move_core(&rig.elements[2 + random_below(CORES - 1)]);
         }
     }
     come_to_rest();

@@ -6,7 +6,7 @@ test(
         meson.project_source_root() / 'userland/posix/memory/ranges.c',
         util_intervals,
         include_directories: native_include,
-        dependencies: [sanitized, cmocka],
+        dependencies: [sanitized, unit_support],
     ),
     suite: 'unit',
 )

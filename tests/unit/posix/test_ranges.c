@@ -5,18 +5,12 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <stdlib.h>
-
-#include <cmocka.h>
-
 #include "skerry/pager.h"
+#include "tests/unit/assertions.h"
+#include "tests/unit/random.h"
+#include "tests/unit/seed.h"
 #include "userland/posix/memory/ranges.h"
 #include "util/macros.h"
-#include "tests/unit/seed.h"
 
 #define PAGES 48
 #define STEPS 20000
@@ -29,22 +23,18 @@ Status pager_map(AddressSpace space, const PagerMapping *mappings, size_t count)
     return ERR_NO_MEMORY;
 }
 
-static uint32_t below(uint32_t limit)
-{
-    return (uint32_t)random() % limit;
-}
-
 static void change_both(void)
 {
-    Range range = { .place.start = below(PAGES),
-                    .rights = below(3),
-                    .file = below(2) };
-    uint64_t longest = below(8) ? 4 : PAGES;
-    bool is_removal = below(3) == 0;
-    bool is_protection = !is_removal && below(2) == 0;
+    Range range = { .place.start = random_below(PAGES),
+                    .rights = random_below(3),
+                    .file = random_below(2) };
+    uint64_t longest = random_below(8) ? 4 : PAGES;
+    bool is_removal = random_below(3) == 0;
+    bool is_protection = !is_removal && random_below(2) == 0;
 
-    range.place.end = min_u64(range.place.start + 1 + below(longest), PAGES);
-    assert_int_equal(ranges_reserve(), ERR_NONE);
+    range.place.end =
+        min_u64(range.place.start + 1 + random_below(longest), PAGES);
+    assert_ok(ranges_reserve());
     if (is_protection) {
         ranges_protect(range.place.start, range.place.end, range.rights);
     } else if (is_removal) {
@@ -93,10 +83,10 @@ static bool is_free(uint64_t start, uint64_t size)
 static void room_is_found_at_the_highest_place_that_fits(void **state)
 {
     for (int step = 0; step < STEPS; step++) {
-        uint64_t size = 1 + below(5);
-        uint64_t alignment = 1U << below(3);
-        uint64_t bottom = 1 + below(PAGES / 2);
-        uint64_t top = PAGES - below(PAGES / 2);
+        uint64_t size = 1 + random_below(5);
+        uint64_t alignment = 1U << random_below(3);
+        uint64_t bottom = 1 + random_below(PAGES / 2);
+        uint64_t top = PAGES - random_below(PAGES / 2);
         uint64_t highest = 0;
 
         change_both();
@@ -146,6 +136,6 @@ int main(void)
         cmocka_unit_test(a_table_that_cannot_grow_refuses_and_stays),
     };
 
-    srandom(seed_or(1));
+    random_seed(seed_or(1));
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@ shell_under_test = static_library(
     shell_portable_sources,
     'support.c',
     c_args: '-D_GNU_SOURCE',
-    dependencies: [sanitized, cmocka],
+    dependencies: [sanitized, unit_support],
 )
 
 foreach name : ['parser', 'expand', 'editor']
@@ -14,7 +14,7 @@ foreach name : ['parser', 'expand', 'editor']
             'test_' + name + '.c',
             c_args: '-D_GNU_SOURCE',
             link_with: shell_under_test,
-            dependencies: [sanitized, cmocka],
+            dependencies: [sanitized, unit_support],
         ),
         suite: 'unit',
     )

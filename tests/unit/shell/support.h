@@ -7,13 +7,7 @@
 #ifndef TESTS_UNIT_SHELL_SUPPORT_H
 #define TESTS_UNIT_SHELL_SUPPORT_H
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
+#include "tests/unit/assertions.h"
 #include "userland/shell/syntax/parser.h"
 
 /* A lexer that reads from memory */

@@ -6,8 +6,9 @@
 
 #include <string.h>
 
-#include "tests/unit/shell/support.h"
+#include "tests/unit/random.h"
 #include "tests/unit/seed.h"
+#include "tests/unit/shell/support.h"
 
 /* Quoted parts are written in single quotes, and parameters in braces. */
 static void describe_word(Text *text, const char *role, const Word *word)
@@ -257,14 +258,13 @@ static void any_text_parses_or_is_refused(void **state)
         "a", "x=", " ", " ", "\n", "\\", "'", "\"",    "$",     "{", "}", "|",
         "&", ";",  "<", ">", "2",  "#",  "@", "with ", "time ", "!", "(", "\r",
     };
-    uint32_t random = seed_or(1);
 
+    random_seed(seed_or(1));
     for (int round = 0; round < 3000; round++) {
         Text line = { 0 };
 
         for (int i = 0; i <= round % 12; i++) {
-            random = random * 1664525 + 1013904223;
-            text_append(&line, pieces[(random >> 16) % LENGTH_OF(pieces)]);
+            text_append(&line, pieces[random_below(LENGTH_OF(pieces))]);
         }
         Text text = describe_script(line.bytes, line.length);
 

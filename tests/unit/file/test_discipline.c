@@ -4,15 +4,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
 #include <string.h>
 
-#include <cmocka.h>
-
 #include "servers/terminal/discipline.h"
+#include "tests/unit/assertions.h"
 
 #define RUB_OUT "\b \b"
 
@@ -192,9 +187,10 @@ static void a_line_that_is_too_long_is_cut_but_can_be_ended(void **state)
     }
 }
 
+#define CASE(name) cmocka_unit_test_setup(name, set_up)
+
 int main(void)
 {
-#define CASE(name) cmocka_unit_test_setup(name, set_up)
     const struct CMUnitTest tests[] = {
         CASE(a_read_gets_one_finished_line),
         CASE(erase_takes_a_whole_character_and_its_columns),

@@ -4,14 +4,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
-
-#include <cmocka.h>
-
 #include "servers/pipe/ring.h"
+#include "tests/unit/assertions.h"
+#include "tests/unit/random.h"
 #include "tests/unit/seed.h"
 
 /* Each side keeps its span while the other moves, as clients do. */
@@ -23,15 +18,6 @@ typedef struct Side {
 /* For each byte of the buffer, its position in the stream */
 static uint64_t marks[RING_SIZE];
 
-static uint64_t random_state;
-
-static uint64_t random_up_to(uint64_t limit)
-{
-    random_state =
-        random_state * 6364136223846793005ULL + 1442695040888963407ULL;
-    return 1 + (random_state >> 33) % limit;
-}
-
 static void side_advance(Side *side, uint64_t size)
 {
     side->span.start += size;
@@ -41,7 +27,7 @@ static void side_advance(Side *side, uint64_t size)
 
 static void write_some(Ring *ring, Side *writer)
 {
-    uint64_t size = random_up_to(PIPE_ATOMIC_SIZE);
+    uint64_t size = 1 + random_below(PIPE_ATOMIC_SIZE);
 
     if (writer->span.size < size) {
         if (!ring_has_room(ring, size)) {
@@ -66,7 +52,8 @@ static void read_some(Ring *ring, Side *reader)
         reader->span = ring_data(ring);
         assert_int_equal(reader->span.size > 0, ring_unread(ring) > 0);
     }
-    uint64_t size = min_u64(reader->span.size, random_up_to(PIPE_ATOMIC_SIZE));
+    uint64_t size =
+        min_u64(reader->span.size, 1 + random_below(PIPE_ATOMIC_SIZE));
     if (size > 0) {
         assert_int_equal(marks[reader->span.start], reader->moved);
         assert_int_equal(marks[reader->span.start + size - 1],
@@ -82,10 +69,10 @@ static void bytes_come_out_in_order_and_room_is_never_wasted(void **state)
     Side reader = { 0 };
     Side writer = { 0 };
 
-    random_state = seed_or(1);
+    random_seed(seed_or(1));
     for (unsigned step = 0; step < 20000; step++) {
         /* The ring is mostly full and mostly empty in turn. */
-        if (random_up_to(4) <= (step / 500 % 2 ? 1 : 3)) {
+        if (random_below(4) < (step / 500 % 2 ? 1 : 3)) {
             write_some(&ring, &writer);
         } else {
             read_some(&ring, &reader);
