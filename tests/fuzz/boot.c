@@ -13,7 +13,7 @@
 #include "kernel/pe.h"
 #include "tests/fuzz/elf_seeds.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/unit/kernel/machine.h"
+#include "tests/unit/kernel/board.h"
 
 /* Within what the machine's own modules take */
 #define MODULE_ADDRESS (16 * PAGE)

@@ -14,7 +14,8 @@
 #include "kernel/pe.h"
 #include "kernel/vpe.h"
 #include "tests/fuzz/syscalls_calls.h"
-#include "tests/unit/kernel/machine.h"
+#include "tests/unit/kernel/calls.h"
+#include "tests/unit/kernel/pages.h"
 #include "util/x86.h"
 
 #define PLAYERS 4

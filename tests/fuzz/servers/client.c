@@ -15,6 +15,7 @@
 #include "kernel/vpe.h"
 #include "tests/fuzz/servers/port.h"
 #include "tests/fuzz/servers/program.h"
+#include "tests/unit/kernel/pages.h"
 #include "util/x86.h"
 
 #define EXTRA_DRAM (120U << 20)

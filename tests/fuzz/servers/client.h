@@ -11,7 +11,7 @@
 #define TESTS_FUZZ_SERVERS_CLIENT_H
 
 #include "tests/fuzz/fuzz.h"
-#include "tests/unit/kernel/machine.h"
+#include "tests/unit/kernel/calls.h"
 
 #define SESSIONS 5
 #define WINDOWS 2

@@ -6,7 +6,6 @@
 
 #include "tests/fuzz/servers/harness.h"
 
-#include "kernel/kernel.h"
 #include "tests/fuzz/servers/heap.h"
 #include "tests/fuzz/servers/hostile.h"
 #include "tests/fuzz/servers/port.h"
@@ -63,11 +62,7 @@ static void check_census(Census before)
 
 static void check_machine(void)
 {
-    const char *violation = kernel_check_invariants();
-
-    if (violation) {
-        fail_msg("it does not hold that %s", violation);
-    }
+    assert_kernel_invariants();
     REQUIRE(programs_are_idle());
 }
 

@@ -1,4 +1,8 @@
-kernel_test_sources = files('machine.c') + kernel_sources + kernel_invariants
+kernel_test_sources = [
+    files('board.c', 'calls.c', 'dtus.c', 'machine.c', 'pages.c'),
+    kernel_sources,
+    kernel_invariants,
+]
 
 kernel_under_test = static_library(
     'kernel-under-test',

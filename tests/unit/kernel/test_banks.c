@@ -4,9 +4,9 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "calls.h"
 #include "kernel/pe.h"
 #include "kernel/vpe.h"
-#include "machine.h"
 
 #define BANKS 3
 #define VPES (BANKS + 1)

@@ -4,8 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "calls.h"
 #include "kernel/revoke.h"
-#include "machine.h"
 
 enum {
     CHILD = SEL,

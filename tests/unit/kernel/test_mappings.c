@@ -6,7 +6,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include "machine.h"
+#include "calls.h"
+#include "pages.h"
 #include "util/x86.h"
 
 enum {

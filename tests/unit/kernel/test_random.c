@@ -9,11 +9,11 @@
 
 #include <string.h>
 
+#include "calls.h"
 #include "kernel/cap.h"
 #include "kernel/pe.h"
 #include "kernel/pool.h"
 #include "kernel/revoke.h"
-#include "machine.h"
 #include "tests/unit/seed.h"
 
 #define MAX_ARGUMENTS 6

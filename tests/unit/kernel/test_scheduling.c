@@ -4,10 +4,10 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "calls.h"
 #include "kernel/pe.h"
 #include "kernel/settings.h"
 #include "kernel/vpe.h"
-#include "machine.h"
 
 /* PE 8 is a group of its own, and the others but init's form one of six. */
 #define LONE CORES
@@ -27,7 +27,7 @@ static Selector next_selector;
 
 static int set_up(void **state)
 {
-    machine_boot_with_swap(0);
+    machine_boot_board(&(Board){ .swap = SWAP_SIZE });
     next_selector = SEL;
     return 0;
 }

@@ -4,8 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "calls.h"
 #include "kernel/vpe.h"
-#include "machine.h"
 
 #define SLOTS 8
 #define SEMAPHORE SEL

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-#include "machine.h"
+#include "calls.h"
 
 enum {
     SERVER = SEL,

@@ -10,9 +10,9 @@
 
 #include <string.h>
 
+#include "calls.h"
 #include "kernel/pe.h"
 #include "kernel/vpe.h"
-#include "machine.h"
 #include "tests/unit/seed.h"
 
 #define PLAYERS 18
