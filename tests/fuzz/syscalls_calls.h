@@ -1,8 +1,5 @@
 /*
- * System calls from an input
- *
- * Arguments are mostly sensible, going by their names, so that calls succeed
- * and build on each other. A new call in SYSCALLS is made without more ado.
+ * System calls from an input, whose arguments mostly make sense
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -10,14 +7,10 @@
 #ifndef TESTS_FUZZ_SYSCALLS_CALLS_H
 #define TESTS_FUZZ_SYSCALLS_CALLS_H
 
-#include "kernel/objects.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/unit/kernel/arguments.h"
 
-#define PLAYERS_PRIORITY 10
 #define CALL_WORDS (SYSCALL_SLOT_SIZE / sizeof(uint64_t))
-
-#define TYPE(name) (1U << CAP_##name)
-#define EMPTY 1U
 
 /* Returns the size of the message. */
 size_t take_call(Input *input, const Vpe *caller, uint64_t words[CALL_WORDS]);

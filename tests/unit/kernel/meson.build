@@ -1,5 +1,5 @@
 kernel_test_sources = [
-    files('board.c', 'calls.c', 'dtus.c', 'machine.c', 'pages.c'),
+    files('arguments.c', 'board.c', 'calls.c', 'dtus.c', 'machine.c', 'pages.c'),
     kernel_sources,
     kernel_invariants,
 ]

@@ -1,107 +1,42 @@
 /*
  * Random system calls from all VPEs at once, each sequence from a seed
  *
- * Arguments are mostly sensible, going by their names, and otherwise hostile.
+ * Arguments mostly make sense, and are otherwise hostile.
  * `./skerry test --seed N` runs one sequence, and --long many more.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
-#include <string.h>
-
+#include "arguments.h"
 #include "calls.h"
 #include "kernel/cap.h"
 #include "kernel/pe.h"
 #include "kernel/pool.h"
-#include "kernel/revoke.h"
 #include "tests/unit/seed.h"
 
-#define MAX_ARGUMENTS 6
-#define SELECTORS 40
 #define QUOTA (SELECTORS + 1)
 #define FRAMES (SELECTORS + 20)
 #define PAGED (FRAMES + 1)
 #define CALLS 2000
 
-typedef struct Signature {
-    const char *name;
-    uint64_t opcode;
-    const char *arguments[MAX_ARGUMENTS + 1];
-} Signature;
-
-#define ARGUMENT_NAME(argument) #argument,
-#define SIGNATURE(NAME, name, Name, number, data, text) \
-    { #NAME, number, { NAME##_ARGUMENTS(ARGUMENT_NAME) NULL } },
-static const Signature signatures[] = { SYSCALLS(SIGNATURE) };
-
 static unsigned successes[LENGTH_OF(signatures)];
 
-static uint64_t selector_of_type(const Vpe *vpe, unsigned types)
+/* What each core has sent last on each channel */
+static const Signature *asked[CORES + 1][DTU_SETS];
+
+static Selector selector_of_type(const Vpe *vpe, unsigned types)
 {
-    uint64_t selector = 0;
+    Selector fitting[SELECTORS];
+    unsigned count = find_selectors(vpe, types, fitting);
 
-    for (unsigned tries = 0; tries < 4 * SELECTORS; tries++) {
-        const Cap *cap = cap_find(vpe, selector = random_below(SELECTORS));
-
-        if (types & 1U << (cap ? cap->type : 0)) {
-            break;
-        }
-    }
-    return selector;
+    return fitting[random_below(max_u64(count, 1))];
 }
 
-static uint64_t sensible_value(const Vpe *vpe, const char *argument)
+static uint64_t sensible_value(const Vpe *vpe, const Rule *rule)
 {
-    const unsigned empty = 1;
-    static const struct {
-        const char *name;
-        unsigned types; /* of capability; otherwise a number from a range */
-        uint64_t lowest, choices, scale;
-    } rules[] = {
-        { "destination", .types = empty },
-        { "memory_destination", .types = empty },
-        { "source", .types = ~empty },
-        { "first", .types = empty | 1U << CAP_SESSION | 1U << CAP_SEND_GATE },
-        { "vpe", .types = 1U << CAP_VPE },
-        { "member", .types = 1U << CAP_VPE },
-        { "target", .types = 1U << CAP_VPE | 1U << CAP_ENDPOINT },
-        { "capability", .types = 1U << CAP_VPE | 1U << CAP_SEND_GATE },
-        { "gate", .types = 1U << CAP_RECEIVE_GATE | 1U << CAP_SEND_GATE |
-                           1U << CAP_MEMORY },
-        { "memory", .types = 1U << CAP_MEMORY },
-        { "quota", .types = 1U << CAP_QUOTA },
-        { "service", .types = 1U << CAP_SERVICE },
-        { "session", .types = 1U << CAP_SESSION },
-        { "semaphore", .types = 1U << CAP_SEMAPHORE },
-        { "maximum", 0, 1, 2, 1 },
-        { "endpoint", 0, EP_REPLY, 6, 1 },
-        { "offset", 0, 0, 2, PAGE },
-        { "size", 0, 1, 4, PAGE },
-        { "slots", 0, 1, 8, 1 },
-        { "slot_size", 0, 1, 1, SYSCALL_SLOT_SIZE },
-        { "credits", 0, 1, 2, 1 },
-        { "count", 0, 1, 1, 1 },
-        { "objects", 0, 1, 3, 8 },
-        { "status", 0, 0, 2, ERR_DENIED },
-        { "kinds", 0, 1, 7, 1 },
-        { "address", 0, LAYOUT_PROGRAM / PAGE - 4, 8, PAGE },
-        { "group", 0, PE_ANY, 1, 1 },
-        { "pe", 0, PE_ANY, 1, 1 },
-    };
-
-    if (strcmp(argument, "rights") == 0) {
-        return random_below(2) ? RIGHTS_ALL
-                               : RIGHT_READ + random_below(2) * RIGHT_WRITE;
-    }
-    for (size_t i = 0; i < LENGTH_OF(rules); i++) {
-        if (strcmp(rules[i].name, argument) == 0) {
-            return rules[i].types
-                       ? selector_of_type(vpe, rules[i].types)
-                       : (rules[i].lowest + random_below(rules[i].choices)) *
-                             rules[i].scale;
-        }
-    }
-    return random_below(2);
+    return rule->types
+               ? selector_of_type(vpe, rule->types)
+               : (rule->lowest + random_below(rule->choices)) * rule->scale;
 }
 
 static uint64_t hostile_value(void)
@@ -146,43 +81,112 @@ static uint64_t fingerprint(void)
 static const Signature *choose_call(void)
 {
     const Signature *call = &signatures[random_below(LENGTH_OF(signatures))];
-    bool ends_a_vpe = call->opcode == SYSCALL_EXIT ||
-                      call->opcode == SYSCALL_FAULT ||
-                      call->opcode == SYSCALL_KILL_VPE;
 
-    return ends_a_vpe && random_below(8) ? &signatures[SYSCALL_ANSWER] : call;
+    return ends_a_vpe(call) && random_below(8) ? signature_of(SYSCALL_ANSWER)
+                                               : call;
+}
+
+static Status take_reply(Core *core, DtuSet set)
+{
+    Status status = collect(core, set);
+
+    if (status == ERR_NONE) {
+        successes[asked[core->dtu.element][set] - signatures]++;
+    }
+    return status;
+}
+
+/* Fails while the channel's last call is not answered. */
+static Status ask(Core *core, DtuSet set, const void *call, size_t size)
+{
+    (void)take_reply(core, set);
+    TRY(post(core, set, call, size));
+    asked[core->dtu.element][set] = signature_of(*(const uint64_t *)call);
+    return ERR_NONE;
+}
+
+static void answer_request(Core *core, const Vpe *vpe, const Service *service)
+{
+    Selector offer = selector_of_type(vpe, EMPTY);
+    uint64_t status = random_below(8) ? ERR_NONE : ERR_DENIED;
+
+    if (service->asked_for > 0) {
+        (void)ask(core, DTU_SET_PROGRAM,
+                  MAKE_CALL(CREATE_SESSION, CreateSession, offer, SEL, 0));
+    }
+    (void)ask(core, DTU_SET_HELPER,
+              MAKE_CALL(ANSWER, Answer, SEL, status, offer));
+}
+
+static void ask_server(Core *core, const Vpe *vpe)
+{
+    Selector empty = selector_of_type(vpe, EMPTY);
+    Selector session = selector_of_type(vpe, TYPE(SESSION));
+
+    if (!session) {
+        (void)ask(core, DTU_SET_PROGRAM,
+                  MAKE_CALL(OPEN_SESSION, OpenSession, SEL, SEL_VPE, empty, 1));
+    } else if (random_below(2)) {
+        (void)ask(core, DTU_SET_PROGRAM,
+                  MAKE_CALL(SESSION_OBTAIN, SessionObtain, session, SEL_VPE,
+                            empty, 1));
+    } else {
+        (void)ask(core, DTU_SET_PROGRAM,
+                  MAKE_CALL(SESSION_DELEGATE, SessionDelegate, session, SEL_VPE,
+                            SEL_MEMORY, 1));
+    }
 }
 
 /* Chance alone would seldom get a session as far as its answer. */
 static bool serve_at_random(Core *core, const Vpe *vpe)
 {
     const Cap *cap = cap_find(vpe, SEL);
-    Selector offer = selector_of_type(vpe, 1);
-    uint64_t status = random_below(8) ? ERR_NONE : ERR_DENIED;
 
     if (!cap || cap->type != CAP_SERVICE || vpe->calls[0].message) {
         return false;
     }
-    (void)collect(core, DTU_SET_PROGRAM);
     if (!cap->service->server) {
-        (void)post(core, DTU_SET_PROGRAM,
-                   MAKE_CALL(SERVE, Serve, SEL, EP_REPLY, 0));
+        (void)ask(core, DTU_SET_PROGRAM,
+                  MAKE_CALL(SERVE, Serve, SEL, EP_REPLY, 0));
     } else if (cap->service->server == cap && cap->service->awaits_answer) {
-        if (cap->service->asked_for > 0) {
-            (void)post(core, DTU_SET_PROGRAM,
-                       MAKE_CALL(CREATE_SESSION, CreateSession, offer, SEL, 0));
-        }
-        (void)collect(core, DTU_SET_HELPER);
-        (void)post(core, DTU_SET_HELPER,
-                   MAKE_CALL(ANSWER, Answer, SEL, status, offer));
+        answer_request(core, vpe, cap->service);
     } else if (cap->service->server != cap && random_below(4) == 0) {
-        (void)post(
-            core, DTU_SET_PROGRAM,
-            MAKE_CALL(OPEN_SESSION, OpenSession, SEL, SEL_VPE, offer, 1));
+        ask_server(core, vpe);
     } else {
         return false;
     }
     return true;
+}
+
+/* A call may wait for a server, or have put an end to its own caller. */
+static bool may_lack_answer(const Core *core, DtuSet set)
+{
+    uint64_t opcode = asked[core->dtu.element][set]->opcode;
+
+    return core->running
+               ? pe_get(core->dtu.element)->vpe->calls[set].service != NULL
+               : opcode == SYSCALL_KILL_VPE || opcode == SYSCALL_REVOKE;
+}
+
+/* The kernel has had only this call to serve, and has come to rest. */
+static void check_outcome(Core *core, DtuSet set, uint64_t before)
+{
+    const Signature *call = asked[core->dtu.element][set];
+    Status status;
+
+    if (call->opcode == SYSCALL_EXIT || call->opcode == SYSCALL_FAULT) {
+        assert_false(core->running);
+        successes[call - signatures]++;
+        return;
+    }
+    status = take_reply(core, set);
+    if (status == ERR_BUSY) {
+        if (!may_lack_answer(core, set)) {
+            fail_msg("%s has no answer, and waits for no server", call->name);
+        }
+    } else if (status != ERR_NONE && fingerprint() != before) {
+        fail_msg("%s was refused and changed something", call->name);
+    }
 }
 
 static void call_at_random(Core *core, const Vpe *vpe, bool alone)
@@ -190,30 +194,22 @@ static void call_at_random(Core *core, const Vpe *vpe, bool alone)
     const Signature *call = choose_call();
     DtuSet set = (DtuSet)random_below(DTU_SETS);
     uint64_t words[1 + MAX_ARGUMENTS] = { call->opcode };
-    size_t count = 0;
+    size_t count = 1;
     uint64_t before;
-    Status status;
 
-    for (; call->arguments[count]; count++) {
-        words[1 + count] = random_below(20)
-                               ? sensible_value(vpe, call->arguments[count])
-                               : hostile_value();
+    for (const char *const *name = call->arguments; *name; name++) {
+        words[count++] = random_below(20)
+                             ? sensible_value(vpe, rule_for(call, *name))
+                             : hostile_value();
     }
     if (alone) {
         machine_settle();
     }
     before = fingerprint();
-    (void)collect(core, set);
-    if (!core->running ||
-        post(core, set, words, (1 + count) * sizeof(words[0])) != ERR_NONE ||
-        !alone) {
-        return;
-    }
-    machine_settle();
-    status = collect(core, set);
-    successes[call - signatures] += status == ERR_NONE || status == ERR_BUSY;
-    if (status != ERR_NONE && status != ERR_BUSY && fingerprint() != before) {
-        fail_msg("%s was refused and changed something", call->name);
+    if (core->running &&
+        ask(core, set, words, count * sizeof(words[0])) == ERR_NONE && alone) {
+        machine_settle();
+        check_outcome(core, set, before);
     }
 }
 
