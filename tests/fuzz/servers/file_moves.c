@@ -329,6 +329,14 @@ void file_request(const Client *client, Input *input, unsigned session,
     request_on(client, input, session, operation, take_handle(input));
 }
 
+void file_request_any_of(const Client *client, Input *input,
+                         const FileOperation operations[], size_t count)
+{
+    unsigned session = take_session(client, input);
+
+    file_request(client, input, session, operations[take_below(input, count)]);
+}
+
 /* Requests that build on each other, on one handle */
 static void request_series(const Client *client, Input *input)
 {

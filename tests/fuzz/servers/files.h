@@ -30,6 +30,10 @@ Status file_give_window(const Client *client, unsigned session,
 void file_request(const Client *client, Input *input, unsigned session,
                   FileOperation operation);
 
+/* The input chooses the session too. */
+void file_request_any_of(const Client *client, Input *input,
+                         const FileOperation operations[], size_t count);
+
 /* A move that any of the three servers understands */
 Move file_move;
 

@@ -92,9 +92,8 @@ static void request(const Client *client, Input *input)
         FILE_PIPE_KEY, FILE_MAKE_PIPE,      FILE_CREATE_DRAFT,
         FILE_PUBLISH,
     };
-    unsigned session = take_session(client, input);
 
-    file_request(client, input, session, TAKE_ONE_OF(input, operations));
+    file_request_any_of(client, input, operations, LENGTH_OF(operations));
 }
 
 static void save_to_full_host(const Client *client, Input *input)

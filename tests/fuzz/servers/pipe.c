@@ -45,9 +45,8 @@ static void request(const Client *client, Input *input)
         FILE_PIPE, FILE_OPEN_PIPE, FILE_OPEN_PIPE, FILE_UNREAD,      FILE_READ,
         FILE_READ, FILE_WRITE,     FILE_WRITE,     FILE_TAKE_CHANGED
     };
-    unsigned session = take_session(client, input);
 
-    file_request(client, input, session, TAKE_ONE_OF(input, operations));
+    file_request_any_of(client, input, operations, LENGTH_OF(operations));
 }
 
 static void check_old(void)

@@ -7,7 +7,7 @@
 #ifndef TESTS_FUZZ_SERVERS_PROGRAM_H
 #define TESTS_FUZZ_SERVERS_PROGRAM_H
 
-#include "tests/fuzz/servers/client.h"
+#include "tests/fuzz/servers/board.h"
 #include "tests/fuzz/servers/seam/image.h"
 
 typedef struct Program Program;

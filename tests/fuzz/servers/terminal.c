@@ -56,9 +56,8 @@ static void request(const Client *client, Input *input)
         FILE_DISCARD_INPUT, FILE_TAKE_INTERRUPT, FILE_UNREAD,
         FILE_DRAIN,
     };
-    unsigned session = take_session(client, input);
 
-    file_request(client, input, session, TAKE_ONE_OF(input, operations));
+    file_request_any_of(client, input, operations, LENGTH_OF(operations));
 }
 
 /* The host */
