@@ -289,9 +289,11 @@ static void the_input_can_end_while_a_neighbour_has_no_room(void **state)
 }
 
 /* Returns false if the victim has ended by itself before that round. */
-static bool kill_in_round(const Stream *victim, unsigned round)
+static bool kill_in_round(const Stream *victim, unsigned round,
+                          uint64_t latency)
 {
     create_chain("abcdefgh");
+    rig.latency = latency;
     stream_start(&first);
     stream_start(&second);
     for (unsigned i = 0; i < round; i++) {
@@ -305,25 +307,53 @@ static bool kill_in_round(const Stream *victim, unsigned round)
     return true;
 }
 
-static void a_reader_ends_whenever_its_writer_dies(void **state)
+/* `check` says whether the survivor has ended well. Both have to happen. */
+static void kill_in_every_round(const Stream *victim, bool (*check)(void))
+{
+    for (uint64_t latency = 0; latency <= 1; latency++) {
+        unsigned round = 0;
+        unsigned too_late = 0;
+
+        for (; kill_in_round(victim, round, latency); round++) {
+            too_late += check();
+        }
+        assert_true(too_late > 0 && too_late < round / 2);
+    }
+}
+
+static bool check_reader(void)
 {
     const char *whole = "ABABCDCDEFEFGHGH[0[08]8]";
+    const char *output = output_of(&second);
 
-    for (unsigned round = 0; kill_in_round(&first, round); round += 3) {
-        const char *output = output_of(&second);
-
-        assert_memory_equal(output, whole, strlen(output));
-        assert_true(second.guest->has_ended);
-        assert_true(second.guest->exit_code == 1 || strcmp(output, whole) == 0);
+    if (second.guest->exit_code == 0) {
+        assert_success(&second, whole);
+        return true;
     }
+    assert_end(&second, 1, "");
+    assert_memory_equal(output, whole, strlen(output));
+    return false;
+}
+
+static void a_reader_ends_whenever_its_writer_dies(void **state)
+{
+    kill_in_every_round(&first, check_reader);
+}
+
+static bool check_writer(void)
+{
+    if (first.guest->signal == 0) {
+        assert_end(&first, 0, "");
+        return true;
+    }
+    assert_int_equal(first.guest->signal, SIGNAL_PIPE);
+    assert_string_equal(first.files[PORT_ERROR].text, "");
+    return false;
 }
 
 static void a_writer_ends_whenever_its_reader_dies(void **state)
 {
-    for (unsigned round = 0; kill_in_round(&second, round); round += 3) {
-        assert_true(first.guest->has_ended);
-        assert_string_equal(first.files[PORT_ERROR].text, "");
-    }
+    kill_in_every_round(&second, check_writer);
 }
 
 static void a_writer_that_waits_for_input_sees_its_reader_die(void **state)
@@ -334,6 +364,25 @@ static void a_writer_that_waits_for_input_sees_its_reader_die(void **state)
     guest_end(second.guest);
     machine_run();
     assert_int_equal(first.guest->signal, SIGNAL_PIPE);
+}
+
+static void a_reader_with_half_a_unit_sees_its_writer_die(void **state)
+{
+    FileRequest next = { .operation = FILE_NEXT_OUT };
+    FileRequest commit = { FILE_COMMIT, .used = stutter.stream.unit / 2 };
+    FileReply reply;
+
+    create_chain("");
+    stream_start(&second);
+    client_send(second.guest, &next, sizeof(next));
+    assert_true(client_receive(&reply, sizeof(reply)));
+    client_send(second.guest, &commit, sizeof(commit));
+    assert_true(client_receive(&reply, sizeof(reply)));
+    assert_false(second.guest->has_ended);
+
+    guest_end(first.guest);
+    machine_run();
+    assert_end(&second, 1, "");
 }
 
 static void a_neighbour_cannot_commit_more_than_its_window(void **state)
@@ -486,6 +535,7 @@ int main(void)
         cmocka_unit_test(a_reader_ends_whenever_its_writer_dies),
         cmocka_unit_test(a_writer_ends_whenever_its_reader_dies),
         cmocka_unit_test(a_writer_that_waits_for_input_sees_its_reader_die),
+        cmocka_unit_test(a_reader_with_half_a_unit_sees_its_writer_die),
         cmocka_unit_test(a_neighbour_cannot_commit_more_than_its_window),
         cmocka_unit_test(an_assisted_one_ends_well_with_its_endpoint),
         cmocka_unit_test(an_assisted_block_has_whole_units_and_fits),

@@ -276,6 +276,16 @@ static void a_message_interrupts_only_where_that_was_asked_for(void **state)
     assert_takes(server, DTU_CAUSE_MESSAGE);
     assert_ok(send_text("loud"));
     assert_takes(server, DTU_CAUSE_MESSAGE);
+
+    /* The client has asked for another endpoint than the reply's. */
+    EndpointConfig other = receiver(1);
+
+    other.receive.first_header = CREDITS;
+    assert_ok(configure(client, SPARE, other));
+    REGISTERS(client)->wait_mask = 1U << SPARE;
+    assert_ok(run(client, DTU_SET_INTERRUPTS, 0));
+    assert_ok(reply_text(fetch(server, REQUESTS, "quiet"), "elsewhere"));
+    assert_false(client->interrupted);
 }
 
 static void a_downgraded_dtu_controls_nobody(void **state)

@@ -87,11 +87,18 @@ static void messages_keep_their_order_while_replies_do_not(void **state)
 {
     MessageId held;
 
+    assert_ok(invalidate(client, TO_SERVER, false));
+    assert_ok(configure(client, TO_SERVER, to_server(3)));
     assert_ok(send_text("held"));
     held = fetch(server, REQUESTS, "held");
     for (char text[] = "a"; text[0] <= 'z'; text[0]++) {
         assert_ok(send_text(text));
-        assert_ok(reply_text(fetch(server, REQUESTS, text), text));
+        assert_ok(send_text("next"));
+        MessageId first = fetch(server, REQUESTS, text);
+
+        assert_ok(reply_text(fetch(server, REQUESTS, "next"), "early"));
+        assert_ok(reply_text(first, text));
+        REGISTERS(client)->release = fetch(client, REPLIES, "early");
         REGISTERS(client)->release = fetch(client, REPLIES, text);
     }
     assert_ok(reply_text(held, "at last"));

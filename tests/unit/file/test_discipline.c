@@ -153,6 +153,10 @@ static void raw_mode_passes_every_key_on(void **state)
     enter_raw_mode();
     type("t\x7f\x03\r");
     expect_read("ahead\x04part\x7f\x03\r");
+    for (unsigned key = 0; key <= UINT8_MAX; key++) {
+        discipline_type(&discipline, key);
+        assert_int_equal((uint8_t)*read_up_to(1), key);
+    }
     expect_echo("aheadpar");
     assert_int_equal(discipline.interrupts, 0);
 }

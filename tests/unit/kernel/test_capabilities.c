@@ -5,6 +5,8 @@
  */
 
 #include "calls.h"
+#include "kernel/cap.h"
+#include "kernel/pe.h"
 #include "kernel/revoke.h"
 
 enum {
@@ -290,16 +292,40 @@ static void nothing_escapes_from_a_subtree_that_is_being_revoked(void **state)
     assert_status(access_on(child, DTU_READ, EP, 0), ERR_NO_MEMORY_ENDPOINT);
 }
 
+/* A chain that takes the walk several steps ends in a VPE that stays. */
 static void a_revocation_outlives_its_caller(void **state)
 {
     Resources before = in_use();
-    Core *child = grow_tree(true);
+    Core *child = spawn(init, CHILD, SEL_QUOTA);
+    Core *holder = spawn(init, GRANDCHILD, SEL_QUOTA);
+    const Vpe *caller = pe_get(child->dtu.element)->vpe;
+    const Selector last = MANY + 4 * REVOKE_STEP_SIZE;
 
-    POST(child, REVOKE, Revoke, MANY, THOUSANDS, 0);
+    create_page(init);
+    give(init, CHILD, MEMORY, MANY);
+    for (Selector at = MANY; at < last; at++) {
+        give(child, SEL_VPE, at, at + 1);
+    }
+    give(init, CHILD, GRANDCHILD, OTHER);
+    give(child, OTHER, last, MEMORY);
+    assert_ok(map_page(holder, MEMORY, READ_WRITE));
+
+    POST(child, REVOKE, Revoke, MANY, 1, 0);
     machine_step();
     machine_step();
-    assert_ok(revoke_one(init, CHILD));
-    assert_ok(revoke_one(init, MEMORY));
+    assert_ok(call_meanwhile(init, MAKE_CALL(KILL_VPE, KillVpe, CHILD, 9)));
+    assert_false(child->running);
+
+    /* The caller died just before the walk's third step, which has gone on. */
+    assert_true(cap_find(caller, MANY + 5 * REVOKE_STEP_SIZE / 2)->is_dying);
+    assert_ok(access_on(holder, DTU_READ, EP, 0));
+
+    machine_settle();
+    assert_int_equal(caller->info.state, VPE_DEAD);
+    assert_status(access_on(holder, DTU_READ, EP, 0), ERR_NO_MEMORY_ENDPOINT);
+    assert_false(holds(holder, MEMORY));
+    assert_true(holds(init, MEMORY));
+    assert_ok(CALL(init, REVOKE, Revoke, SEL, MANY - SEL, 0));
     assert_in_use(before);
 }
 

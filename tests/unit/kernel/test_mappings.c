@@ -178,6 +178,9 @@ static void a_receive_buffer_is_pinned_where_no_mapping_reaches(void **state)
         CALL(init, CREATE_RECEIVE_GATE, CreateReceiveGate, GATE, 3, PAGE));
     assert_ok(
         CALL(init, ACTIVATE, Activate, CHILD, EP_FIRST_FREE, GATE, 0, 0, 0));
+    assert_refused(
+        CALL(init, MAP, Map, CHILD, buffer, MEMORY, 0, PAGE, READ_WRITE),
+        ERR_BAD_ARGUMENT, 2);
     assert_int_equal(
         frame_of(page_entry(child, buffer + 2 * PAGE)),
         child->dtu.state.endpoints[EP_FIRST_FREE].config.receive.frame + 2);

@@ -271,6 +271,7 @@ static void gangs_run_together_and_leave_a_loner_its_turn(void **state)
     for (unsigned i = 0; i < 6; i++) {
         pass_slice();
         assert_int_equal(runs(gangs[0][0]), runs(gangs[0][1]));
+        assert_int_equal(runs(gangs[1][0]), runs(gangs[1][1]));
         assert_int_not_equal(runs(gangs[0][0]), runs(gangs[1][0]));
     }
     start(loner);
