@@ -264,6 +264,20 @@ def test_it_says_what_is_missing(installed, line, advice):
     assert advice in result.err
 
 
+def test_a_hang_is_explained_without_binutils_and_a_crash_asks_for_them(installed):
+    (installed.home / "crash.c").write_text("int main(void) { __builtin_trap(); }\n")
+    result = installed("""
+        skerry cc crash.c -o crash
+        mkdir bin
+        ln -s $(command -v readlink) "$(command -v skerry)" bin
+        PATH=bin skerry run --add crash -c ./crash || true
+        PATH=bin skerry run --timeout 5 -c 'sleep 999 | cat'
+    """)
+    assert result.status == 124
+    assert re.search("there is no backtrace: .*apt-get install binutils\n", result.err)
+    assert re.search(r"cat \(VPE \d+\) waits for data in pipe", result.err)
+
+
 def test_every_command_has_help(installed):
     listing = installed("skerry --help").check()
     for name in COMMANDS.keys() - CHECKOUT_ONLY:

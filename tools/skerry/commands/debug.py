@@ -228,7 +228,8 @@ def main(arguments: list[str]) -> int:
         stub = ["-S", "-gdb", "unix:gdb.socket,server=on,wait=off"]
         launch.print_command(parsed.line, options, *([] if parsed.host else stub))
         return 0
-    packages.require_program("gdb", requirements.DEBIAN_DEBUG)
+    for program in ("gdb", "objdump"):
+        packages.require_program(program, requirements.DEBIAN_DEBUG)
     if parsed.attach is not None:
         _attach(parsed.attach or None, for_gdb)
     with launch.prepared(parsed.line, options) as prepared, terminal_restored():

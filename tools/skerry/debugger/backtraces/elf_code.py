@@ -16,6 +16,7 @@ from elftools.dwarf.callframe import CallFrameInfo, CFARule, RegisterRule
 from elftools.dwarf.structs import DWARFStructs
 from elftools.elf.elffile import ELFFile
 
+from ...building import packages, requirements
 from .frames import IN_CONTEXT, Instruction, Shape, shapes_of
 
 # In the order of their numbers in DWARF (System V ABI for AMD64, 3.6.2)
@@ -172,6 +173,7 @@ class Code:
         return found
 
     def _output(self, command: list[str], request: str = "") -> list[str]:
+        packages.require_program(command[0], requirements.DEBIAN_BACKTRACES)
         result = subprocess.run(
             [*command, self._path], input=request.encode(), capture_output=True
         )

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """The POSIX threads within a VPE (userland/posix/thread/thread.h)."""
 
-import subprocess
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -10,6 +9,7 @@ from typing import Any
 
 from ..layouts import elements
 from .pager import ProgramMemory
+from .sections import addresses_of
 from .system import System, Vpe
 
 ALL, RUNNING, WAITING = "posix_threads", "posix_thread", "waiting_threads"
@@ -27,11 +27,7 @@ class PosixThread:
 
 @cache
 def _symbols_in(path: Path) -> Mapping[str, int]:
-    listed = subprocess.run(["nm", "-P", path.absolute()], capture_output=True).stdout
-    rows = [line.split() for line in listed.decode(errors="replace").splitlines()]
-    return {
-        row[0]: int(row[2], 16) for row in rows if row[0] in (ALL, RUNNING, WAITING)
-    }
+    return addresses_of(path, (ALL, RUNNING, WAITING))
 
 
 def _symbols(system: System, vpe: Vpe, file: Path | None) -> Mapping[str, int]:

@@ -5,13 +5,11 @@ import struct
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from .sections import DAMAGE, read_section
+
 KERNEL_PROTOCOLS = ("syscall", "host", "file", "assist", "job", "service", "watch")
 
 SECTION = b".skerry.protocols\0"
-
-# Of an ELF64 file: where its section headers are, and what one of them says
-_FILE_HEADER = struct.Struct("<40xQ10xHHH")
-_SECTION_HEADER = struct.Struct("<I20xQQ")
 
 # A ServiceRequest states the size of its data, where a Notice has zeros.
 _SERVICE_HEAD = struct.Struct("<6xH8x")
@@ -63,27 +61,6 @@ def _member(data: bytes, place: slice) -> int | None:
     return int.from_bytes(data[place], "little") if len(data) >= place.stop else None
 
 
-def _read_section(path: Path) -> bytes:
-    """Without pyelftools, as GDB's own Python imports this file."""
-    with path.open("rb") as file:
-
-        def read(offset: int, size: int) -> bytes:
-            file.seek(offset)
-            return file.read(min(size, path.stat().st_size))
-
-        table, step, count, names = _FILE_HEADER.unpack(read(0, _FILE_HEADER.size))
-        headers = [
-            _SECTION_HEADER.unpack(read(table + i * step, _SECTION_HEADER.size))
-            for i in range(count)
-        ]
-        strings = read(*headers[names][1:])
-        return b"".join(
-            read(offset, size)
-            for name, offset, size in headers
-            if strings.startswith(SECTION, name)
-        )
-
-
 def _parse(text: str) -> list[Protocol]:
     found: list[Protocol] = []
     for line in text.split("\0"):
@@ -104,8 +81,8 @@ def _parse(text: str) -> list[Protocol]:
 def declared_in(path: Path) -> list[Protocol]:
     """None in a file that is damaged, or has lost its sections."""
     try:
-        return _parse(_read_section(path).decode())
-    except (OSError, ValueError, IndexError, OverflowError, struct.error):
+        return _parse(read_section(path, SECTION).decode())
+    except DAMAGE:
         return []
 
 
