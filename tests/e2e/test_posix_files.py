@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from support.commands import TIME_LIMIT, Launcher, Run, execute
-from support.terminal import OpenTerminal, Terminal
+from support.sweeps import long
+from support.terminal import CTRL_C, OpenTerminal, Terminal
 
 GROUPS = ["polling", "streams", "copies", "locks"]
 PASSED = "".join(f"{group} ok\n" for group in GROUPS)
@@ -25,8 +26,8 @@ def probe(build_dir: Path) -> Path:
     ("name", "options"),
     [
         ("probe-glibc", []),
-        pytest.param("probe-musl", ["--cores", "1"], marks=pytest.mark.long),
-        pytest.param("probe-musl", ["--seed", "7"], marks=pytest.mark.long),
+        long("probe-musl", ["--cores", "1"]),
+        long("probe-musl", ["--seed", "7"]),
     ],
 )
 def test_files_behave_as_on_linux(
@@ -94,7 +95,7 @@ def test_the_shell_redirects_to_a_named_pipe(terminal: OpenTerminal) -> None:
     session.expect()
     session.send("mkfifo p; echo ready; echo dropped > p; echo goes on\r")
     session.expect("\nready\r\n")
-    session.send("\x03")
+    session.send(CTRL_C)
     assert "goes on" not in session.expect()
     session.send("echo $? > p & tr 0 x < p\r")
     session.expect("13x\r\n")

@@ -13,6 +13,7 @@ from skerry.commands import new
 from skerry.errors import SkerryError
 from support.commands import PROGRAM_SOURCES, SKERRY, execute
 from support.projects import MESON, meson, new_project
+from support.sweeps import long
 from support.tutorial import follow
 
 ODD_NAME = """l'été "x" $y *z* @KIND@"""
@@ -33,9 +34,9 @@ def test_what_released_programs_rely_on_has_not_changed(tmp_path):
     "kind",
     [
         pytest.param("program", marks=pytest.mark.thorough),
-        pytest.param("server", marks=pytest.mark.long),
-        pytest.param("accelerator", marks=pytest.mark.long),
-        pytest.param("bare-kernel", marks=pytest.mark.long),
+        long("server"),
+        long("accelerator"),
+        long("bare-kernel"),
     ],
 )
 def test_a_name_stays_text(kind, tmp_path):
@@ -65,9 +66,7 @@ def test_the_test_of_a_project_notices_a_mistake(kind, file, old, new, tmp_path)
 
 
 @pytest.mark.thorough
-@pytest.mark.parametrize(
-    "way", ["--cross-file", pytest.param("--pkg-config-path", marks=pytest.mark.long)]
-)
+@pytest.mark.parametrize("way", ["--cross-file", long("--pkg-config-path")])
 def test_the_sdk_can_be_moved(way, tmp_path):
     sdk, part = (
         Path(execute([SKERRY, "sdk", *option], tmp_path).check().rstrip("\n"))

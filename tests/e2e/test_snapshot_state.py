@@ -11,14 +11,14 @@ import shlex
 import socket
 import subprocess
 import termios
-import time
 import zipfile
 
 import pytest
 
-from support.commands import TIME_LIMIT, execute
+from support.commands import TIME_LIMIT, eventually, execute
 from support.gdb_driver import Gdb
 from support.machines import is_long
+from support.sweeps import long
 
 pytestmark = [
     pytest.mark.thorough,
@@ -33,10 +33,6 @@ PLAIN = (
     "tr a-z A-Z <in | sort | md5sum >/tmp/a & /examples/producer-consumer >/tmp/b; wait"
 )
 ENDING = "head -c 8 /dev/urandom | md5sum /tmp/? -"
-
-
-def long(*values, **keywords):
-    return pytest.param(*values, **keywords, marks=pytest.mark.long)
 
 
 BANKS = ["--cores=2", "--set=pe.core.banks=3"]
@@ -154,10 +150,7 @@ def test_gdb_saves_in_the_middle_of_the_kernel(launcher, skerry, tmp_path, optio
 
 
 def wait_until_taken(pipe):
-    deadline = time.monotonic() + TIME_LIMIT
-    while any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4))):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    eventually(lambda: not any(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4))))
 
 
 def test_qemu_migrates_a_machine_that_waits_for_input(skerry, tmp_path):

@@ -14,6 +14,7 @@ import pytest
 
 from support.commands import SKERRY, execute
 from support.gdb_driver import Gdb, functions
+from support.terminal import CTRL_D
 from support.tutorial import follow
 
 pytestmark = [
@@ -78,7 +79,7 @@ def test_a_guest_that_had_no_terminal_leaves_the_echo_to_the_host(terminal, warm
     session.send("cat f\r")
     assert "cat f" in session.expect("kept")
     assert session.modes() == session.initial_modes
-    session.send("\x04")
+    session.send(CTRL_D)
     assert session.wait() == 0
 
 
