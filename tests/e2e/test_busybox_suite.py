@@ -14,8 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from skerry.checking.workloads import BUSYBOX
-from skerry.paths import LOGS
+from skerry.paths import BUSYBOX, LOGS
 from support.busybox_suites import Applets, Shell, Verdicts
 from support.commands import ROOT, Launcher, execute
 from support.machines import Machine

@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 
 from skerry.building import debian_source
-from skerry.checking.workloads import BUSYBOX
+from skerry.paths import BUSYBOX
 
 # Files that need the network, mounts or a chroot, or write to /tmp.
 # ash-z_slow only splits words, in some 14,000 processes.
