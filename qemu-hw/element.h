@@ -83,6 +83,7 @@ const char *skerry_command_name(DtuOpcode opcode);
 /* That of a PE, of the DRAM or of a context; NULL for any other number */
 Dtu *skerry_dtu_at(unsigned number);
 
+extern const DtuOps skerry_element_ops;
 extern const VMStateDescription skerry_dtu_state, skerry_element_state;
 
 /* The first field of a subclass's state */

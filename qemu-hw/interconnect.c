@@ -2,7 +2,7 @@
  * The interconnect's place in QEMU's tree of devices
  *
  * The elements are on its bus, for `info qtree`, and its property `dtus` shows
- * them to QMP. No packet comes by here: element.c passes those on.
+ * them to QMP. No packet comes by here: element-ops.c passes those on.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

@@ -6,6 +6,7 @@ specific_ss.add(
     if_true: dtu_sources + support_sources + files(
         'boot.c',
         'contexts.c',
+        'element-ops.c',
         'element.c',
         'guest-errors.c',
         'host/console.c',
@@ -24,6 +25,7 @@ specific_ss.add(
         'monitor.c',
         'pe/accelerator.c',
         'pe/core-bank.c',
+        'pe/core-doorbell.c',
         'pe/core.c',
         'pe/dram-window.c',
         'pe/group.c',

@@ -37,6 +37,11 @@
 /* Above this, a number is an address or a label more often than not. */
 #define LARGEST_DECIMAL 0xffff
 
+static const char *const set_keys[DTU_SETS] = {
+    [DTU_SET_PROGRAM] = "program",
+    [DTU_SET_HELPER] = "helper",
+};
+
 static void put_number(QDict *dict, const char *key, uint64_t value)
 {
     qdict_put(dict, key, qnum_from_uint(value));
@@ -169,7 +174,6 @@ static void describe_owner(QDict *dict, const Dtu *dtu)
 
 static QDict *describe_dtu(const Dtu *dtu)
 {
-    static const char *const sets[] = { "program", "helper" };
     QDict *dict = qdict_new();
     QList *endpoints = qlist_new();
 
@@ -179,7 +183,7 @@ static QDict *describe_dtu(const Dtu *dtu)
     qdict_put_bool(dict, "privileged", dtu->state.privileged);
     for (unsigned set = 0; set < DTU_SETS; set++) {
         if (dtu->state.commands[set].phase != PHASE_IDLE) {
-            qdict_put(dict, sets[set],
+            qdict_put(dict, set_keys[set],
                       describe_command(&dtu->state.commands[set]));
         }
     }
@@ -234,13 +238,19 @@ static char *text_of(const QDict *dict, const char *key)
 /* Without a DTU, it prints the heading. */
 static void print_row(Monitor *monitor, const QDict *dtu)
 {
-    static const struct {
+    const struct {
         const char *key;
         int width;
     } columns[] = {
-        { "element", 7 },  { "group", 10 }, { "kind", 9 },
-        { "cpu", 3 },      { "vpe", 5 },    { "cu", 9 },
-        { "program", 11 }, { "helper", 7 }, { "endpoints", 0 },
+        { "element", 7 },
+        { "group", 10 },
+        { "kind", 9 },
+        { "cpu", 3 },
+        { "vpe", 5 },
+        { "cu", 9 },
+        { set_keys[DTU_SET_PROGRAM], 11 },
+        { set_keys[DTU_SET_HELPER], 7 },
+        { "endpoints", 0 },
     };
 
     for (size_t i = 0; i < ARRAY_SIZE(columns); i++) {
@@ -291,8 +301,9 @@ static void print_details(Monitor *monitor, const QDict *dtu)
     monitor_printf(monitor, "element %" PRId64 ":",
                    qdict_get_int(dtu, "element"));
     print_members(monitor, dtu, dtu_keys);
-    print_command(monitor, dtu, "program");
-    print_command(monitor, dtu, "helper");
+    for (unsigned set = 0; set < DTU_SETS; set++) {
+        print_command(monitor, dtu, set_keys[set]);
+    }
     QLIST_FOREACH_ENTRY(qdict_get_qlist(dtu, "endpoints"), entry)
     {
         const QDict *endpoint = qobject_to(QDict, entry->value);

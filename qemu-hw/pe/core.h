@@ -55,4 +55,12 @@ struct SkerryCore {
     uint64_t mce_banks[MCE_BANKS_DEF * 4];
 };
 
+/* After a change to any of the three things that keep a core from running */
+static inline void core_update_runner(SkerryCore *core)
+{
+    runner_set_awake(&core->runner, core->started &&
+                                        !core->held_back.doorbell &&
+                                        !core->parent_obj.dtu->state.stalled);
+}
+
 #endif
