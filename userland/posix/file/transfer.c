@@ -16,6 +16,11 @@
 /* In place of an offset: the file's own, which then moves on */
 #define OWN_OFFSET (-1L)
 
+typedef enum Direction {
+    READING,
+    WRITING
+} Direction;
+
 static long transferred(Status status, size_t done)
 {
     return status == ERR_NONE ? (long)done : posix_transferred(status, done);
@@ -151,20 +156,20 @@ static bool has_more_input(int fd)
            (ready & EVENT_READABLE);
 }
 
-/* Like one read, it waits for its first byte only. */
-static long scatter(int fd, const struct iovec *pieces, unsigned count,
-                    long offset)
+/* Goes on until one falls short. A read waits for its first byte only. */
+static long move_pieces(int fd, const struct iovec *pieces, unsigned count,
+                        long offset, Direction direction)
 {
-    size_t total;
     long done = 0;
 
-    TRY_NATIVE(check_pieces(pieces, count, &total));
-    if (total == 0) {
-        return read_piece(fd, (struct iovec){ 0 }, offset);
-    }
-    for (unsigned i = 0; i < count && (done == 0 || has_more_input(fd)); i++) {
+    for (unsigned i = 0; i < count; i++) {
+        if (direction == READING && done > 0 && !has_more_input(fd)) {
+            break;
+        }
         struct iovec piece = piece_at(pieces, i);
-        long result = read_piece(fd, piece, advance(offset, done));
+        long result = direction == READING
+                          ? read_piece(fd, piece, advance(offset, done))
+                          : write_piece(fd, piece, advance(offset, done));
 
         if (result < 0) {
             return done > 0 ? done : result;
@@ -175,6 +180,16 @@ static long scatter(int fd, const struct iovec *pieces, unsigned count,
         }
     }
     return done;
+}
+
+static long scatter(int fd, const struct iovec *pieces, unsigned count,
+                    long offset)
+{
+    size_t total;
+
+    TRY_NATIVE(check_pieces(pieces, count, &total));
+    return total == 0 ? read_piece(fd, (struct iovec){ 0 }, offset)
+                      : move_pieces(fd, pieces, count, offset, READING);
 }
 
 /* One write costs one message, and is not split by another writer's. */
@@ -208,7 +223,6 @@ static long gather(int fd, const struct iovec *pieces, unsigned count,
                    long offset)
 {
     size_t total;
-    long done = 0;
 
     TRY_NATIVE(check_pieces(pieces, count, &total));
     if (total <= PIPE_ATOMIC_SIZE) {
@@ -219,19 +233,7 @@ static long gather(int fd, const struct iovec *pieces, unsigned count,
     if (joins_in_buffer(fd, pieces, count, total)) {
         return write_joined(fd, pieces, count, offset, posix_buffer());
     }
-    for (unsigned i = 0; i < count; i++) {
-        struct iovec piece = piece_at(pieces, i);
-        long result = write_piece(fd, piece, advance(offset, done));
-
-        if (result < 0) {
-            return done > 0 ? done : result;
-        }
-        done += result;
-        if ((size_t)result < piece.iov_len) {
-            break;
-        }
-    }
-    return done;
+    return move_pieces(fd, pieces, count, offset, WRITING);
 }
 
 long linux_readv(int fd, const struct iovec *pieces, unsigned count)
