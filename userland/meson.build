@@ -27,15 +27,22 @@ musl_link_args = guest_link_args + [
 native_link_args = ['-T' + meson.current_source_dir() / 'lib/native.ld']
 native_link_args += musl_link_args
 
-# A program with musl, the native library and the POSIX layer
-native = declare_dependency(
+# To compile against musl and the native library, and link neither
+native_headers = declare_dependency(
     dependencies: host,
     include_directories: native_include,
     compile_args: native_compile_args,
-    sources: native_object,
+)
+
+# A program that brings its own copy of the library
+native_without_library = declare_dependency(
+    dependencies: native_headers,
     # Whole files go into the DRAM, of which a small board has little.
     link_args: native_link_args + '-Wl,--compress-debug-sections=zlib',
 )
+
+# A program with musl, the native library and the POSIX layer
+native = declare_dependency(dependencies: native_without_library, sources: native_object)
 
 # What several of the system's programs call in musl. The last four override
 # weak symbols, which would else lead to different places in each of them.
@@ -62,7 +69,7 @@ common_libc = custom_target(
 
 # The same as `native`, but linked so that programs can share the library's code
 native_shared = declare_dependency(
-    dependencies: native.partial_dependency(compile_args: true, includes: true),
+    dependencies: native_headers,
     sources: [native_object, common_libc],
     link_args: [
         '-T' + meson.current_source_dir() / 'lib/shared.ld',

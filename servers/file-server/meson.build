@@ -13,10 +13,7 @@ file_server = declare_dependency(
     link_with: static_library(
         'file-server',
         file_server_sources,
-        dependencies: native.partial_dependency(
-            compile_args: true,
-            includes: true,
-        ),
+        dependencies: native_headers,
         pic: false,
     ),
 )

@@ -5,10 +5,7 @@ payer = declare_dependency(
     link_with: static_library(
         'payer',
         payer_sources,
-        dependencies: native.partial_dependency(
-            compile_args: true,
-            includes: true,
-        ),
+        dependencies: native_headers,
         pic: false,
     ),
 )

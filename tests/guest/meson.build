@@ -3,10 +3,7 @@ guest_harness = declare_dependency(
     link_whole: static_library(
         'harness',
         'harness.c',
-        dependencies: native.partial_dependency(
-            compile_args: true,
-            includes: true,
-        ),
+        dependencies: native_headers,
         pic: false,
     ),
 )

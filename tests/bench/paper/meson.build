@@ -5,11 +5,7 @@ paper_support = static_library(
     '../expect.c',
     '../region.c',
     'child.c',
-    dependencies: native.partial_dependency(
-        compile_args: true,
-        includes: true,
-        sources: true,
-    ),
+    dependencies: native_headers,
 )
 
 # Each program's source, and any flag for it

@@ -25,11 +25,7 @@ executable(
     'victim.c',
     offload_output,
     counting_object,
-    dependencies: native.partial_dependency(
-        compile_args: true,
-        includes: true,
-        link_args: true,
-    ),
+    dependencies: native_without_library,
 )
 
 executable(

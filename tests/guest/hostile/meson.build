@@ -4,7 +4,7 @@ siege = static_library(
     'world.c',
     'crossing.S',
     '../file/support.c',
-    dependencies: native.partial_dependency(compile_args: true, includes: true),
+    dependencies: native_headers,
     pic: false,
 )
 

@@ -14,7 +14,7 @@ switching_support = static_library(
     'core.c',
     'scene.c',
     'traffic.c',
-    dependencies: native.partial_dependency(compile_args: true, includes: true),
+    dependencies: native_headers,
     pic: false,
 )
 
