@@ -6,7 +6,7 @@
  * it. Data moves through a window: memory that the server shows at one of the
  * client's endpoints. NEXT_IN, NEXT_OUT and COMMIT, with all other fields but
  * COMMIT's `used` zero, are enough to read or write the file with handle 0.
- * docs/files.md has the rules in full.
+ * docs/files.md gives an overview, and says what holds for shared files.
  *
  * Flags, modes and terminal settings have Linux's values.
  *

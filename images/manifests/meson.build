@@ -1,5 +1,5 @@
-# Tells tools/skerry/description/manifest.py where the built-in programs are. What goes into
-# the machine is a copy of each in this directory, without debug information.
+# What goes into the machine is a copy of each built-in program, in this
+# directory and without debug information.
 boot_program_paths = {}
 boot_modules = []
 foreach name, program : boot_programs
@@ -12,6 +12,7 @@ foreach name, program : boot_programs
     )
 endforeach
 
+# Tells tools/skerry/description/manifest.py where the originals are
 configure_file(
     output: 'programs.json',
     output_format: 'json',
