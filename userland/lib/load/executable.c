@@ -7,8 +7,8 @@
 #include "userland/lib/load/executable.h"
 
 #include "userland/lib/file/layer.h"
+#include "util/utf8.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define MODE_ANY_EXECUTE 0111
 #define SEGMENT_GNU_STACK 0x6474e551
 #define NOTE_GNU_BUILD_ID 3
@@ -94,8 +94,7 @@ void executable_close(Executable *executable)
 
 size_t executable_text_after(const Executable *executable, const char *magic)
 {
-    size_t mark = sizeof(BYTE_ORDER_MARK) - 1;
-    size_t at = memcmp(executable->head, BYTE_ORDER_MARK, mark) == 0 ? mark : 0;
+    size_t at = utf8_mark_size(executable->head, sizeof(executable->head));
     size_t length = strlen(magic);
 
     return memcmp(executable->head + at, magic, length) == 0 ? at + length : 0;

@@ -14,8 +14,7 @@
 #include <string.h>
 
 #include "util/macros.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "util/utf8.h"
 
 /* What read_number gives in place of one */
 enum {

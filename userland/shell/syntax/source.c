@@ -6,16 +6,7 @@
 
 #include "userland/shell/syntax/source.h"
 
-#include <string.h>
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static const char *skip_byte_order_mark(const char *text)
-{
-    size_t length = strlen(BYTE_ORDER_MARK);
-
-    return strncmp(text, BYTE_ORDER_MARK, length) ? text : text + length;
-}
+#include "util/utf8.h"
 
 static ReadResult stream_read_line(Source *source, bool continuation,
                                    Text *line)
@@ -38,9 +29,7 @@ static ReadResult stream_read_line(Source *source, bool continuation,
         return READ_FAILED;
     }
     if (!self->started) {
-        const char *text = text_string(line);
-
-        text_erase(line, 0, skip_byte_order_mark(text) - text);
+        text_erase(line, 0, utf8_mark_size(text_string(line), line->length));
         self->started = true;
     }
     return line->length ? READ_LINE : READ_END;
