@@ -90,6 +90,74 @@ def test_scripts_from_windows_and_with_awkward_names_run(run: Run, home: Path) -
     )
 
 
+SH_SCRIPT = b"""#!/bin/sh -u
+
+if [ $# = 1 ]; then
+    echo "$0 $1 $LINENO" \\
+        >out
+fi
+read input && cat out - <<END
+$input
+END
+missing
+cat "$0" >copy; exit 3
+"""
+SH_STARTS = [
+    "'./é 1'",
+    "sh -o nounset +x -- 'é 1'",
+    "busybox ash 'é 1'",
+    "sh -c 'env sh \"$@\"' - 'é 1'",
+]
+
+
+@pytest.mark.parametrize(
+    ("mark", "line_end"),
+    [
+        (BYTE_ORDER_MARK, b"\r\n"),
+        pytest.param(BYTE_ORDER_MARK, b"\n", marks=pytest.mark.thorough),
+        pytest.param(b"", b"\r\n", marks=pytest.mark.thorough),
+        pytest.param(b"", b"\n", marks=pytest.mark.thorough),
+    ],
+)
+def test_busybox_runs_a_script_from_windows_as_a_clean_one(
+    run: Run, home: Path, mark: bytes, line_end: bytes
+) -> None:
+    saved = mark + SH_SCRIPT.replace(b"\n", line_end)
+    write(home / "é 1", saved, 0o755)
+    line = "".join(f"echo in | {start} word; echo $?; " for start in SH_STARTS)
+    result = run(line, "--add", "home:/home", "--get", "copy")
+    names = ["./é 1", "é 1", "é 1", "é 1"]
+    assert result.out == "".join(f"{name} word 4\nin\n3\n" for name in names)
+    assert result.err == "".join(
+        f"{name}: line 10: missing: not found\n" for name in names
+    )
+    assert (home.parent / "copy").read_bytes() == saved
+
+
+@pytest.mark.thorough
+def test_only_the_script_of_busyboxs_sh_is_cleaned(run: Run, home: Path) -> None:
+    write(home / "text", BYTE_ORDER_MARK + b"echo 'a\r\nb'\r\n")
+    write(home / "quoted", BYTE_ORDER_MARK + b"\necho 'a\r\nb'\0 | wc -c\n")
+    write(home / "long", b"\r\n" + b"x=$((x + 1))\r\n" * 20_000 + b"echo $x\r")
+    line = """
+        sh quoted; sh long; sh -c 'echo $0' text; echo 'echo $1' | sh -s text
+        mkfifo fifo; echo 'echo piped' > fifo & sh fifo
+        cp /bin/shell sh; ./sh -e text
+    """
+    result = run(line, "--add", "home:/home")
+    assert result.out == "5\n20000\ntext\ntext\npiped\n"
+    assert "-e: usage" in result.err
+
+
+@pytest.mark.thorough
+def test_a_script_too_large_to_be_cleaned_says_so(run: Run, home: Path) -> None:
+    write(home / "small", b"#!/bin/sh\r\necho fits\r\n")
+    line = "sh small; cp small huge; truncate -s 1G huge; sh huge"
+    result = run(line, "--board", "spm", "--add", "home:/home")
+    assert (result.status, result.out) == (126, "fits\n")
+    assert result.err.startswith("huge: has CRLF line ends or a byte-order mark")
+
+
 def test_a_script_stops_at_a_syntax_error(run: Run, home: Path) -> None:
     write(home / "loop", "echo a\nmissing\nfor i in 1 2\ndo echo $i; done\n")
     result = run("shell loop; echo $?\necho b; echo 'c", "--add", "home:/home")

@@ -78,7 +78,7 @@ extern const char posix_return_end[];
 
 /* Loads all of the frame, unless an upcall is pending: then posix_resume. */
 _Noreturn void posix_return(void);
-_Noreturn void posix_enter_program(uint64_t entry, const uint64_t *stack);
+_Noreturn void posix_enter_program(uint64_t entry, const void *stack);
 
 /* Returns when another switch leads to what this one leaves in `from`. */
 #define SWITCHED_REGISTERS 6

@@ -29,6 +29,7 @@ posix_layer = static_library(
     'process/process.c',
     'process/relations.c',
     'process/schedule.c',
+    'process/shell_script.c',
     'signal/alarm.c',
     'signal/fault.c',
     'signal/handler.c',

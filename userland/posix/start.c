@@ -10,6 +10,7 @@
 #include "userland/posix/entry.h"
 #include "userland/posix/internal.h"
 #include "userland/posix/posix.h"
+#include "userland/posix/process/programs.h"
 #include "util/elf.h"
 #include "util/random.h"
 
@@ -24,17 +25,17 @@ static void take_over_syscall(void)
 }
 
 /* Writes a list of pointers that ends in NULL, and returns the next word. */
-static uint64_t *put_strings(uint64_t *word, const char *string, uint64_t count)
+static char **put_strings(char **word, char *string, uint64_t count)
 {
     for (; count > 0; count--) {
-        *word++ = (uintptr_t)string;
+        *word++ = string;
         string += strlen(string) + 1;
     }
-    *word++ = 0;
+    *word++ = NULL;
     return word;
 }
 
-static void put_auxiliary_vector(uint64_t *word, const PosixProgram *program)
+static void put_auxiliary_vector(char **word, const PosixProgram *program)
 {
     static uint8_t random[16];
     const uint64_t vector[][2] = {
@@ -65,17 +66,21 @@ static void put_auxiliary_vector(uint64_t *word, const PosixProgram *program)
 
 void posix_start(const PosixProgram *program)
 {
-    size_t words = 1 + (program->argument_count + 1) +
+    size_t count = program->argument_count;
+    size_t words = 1 + (count + SCRIPT_ADDED_ARGUMENTS + 1) +
                    (program->environment_count + 1) + 2 * AUXILIARY_ENTRIES;
-    _Alignas(STACK_ALIGNMENT) uint64_t stack[words];
-    uint64_t *word = stack;
-
-    *word++ = program->argument_count;
-    word = put_strings(word, program->arguments, program->argument_count);
-    word = put_strings(word, program->environment, program->environment_count);
-    put_auxiliary_vector(word, program);
+    _Alignas(STACK_ALIGNMENT) char *stack[words];
+    char **word = stack + 1;
 
     posix_memory_init(program->end);
+
+    word = put_strings(word, program->arguments, count);
+    size_t added = posix_pass_script_as_text(stack + 1);
+    stack[0] = (char *)(count + added); /* argc */
+    word = put_strings(word + added, program->environment,
+                       program->environment_count);
+    put_auxiliary_vector(word, program);
+
     posix_threads_init(program->path);
     take_over_syscall();
     posix_signals_init(&START_INFO->header.signals);

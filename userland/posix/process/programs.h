@@ -50,4 +50,14 @@ void posix_remember_executable(void);
 /* As vfs_readlink for /proc/self/exe: a path with no link or dots in it */
 Status posix_read_executable_link(char *buffer, size_t size, size_t *length);
 
+/* shell_script.c */
+
+#define SCRIPT_ADDED_ARGUMENTS 2
+
+/*
+ * For a program that is about to start. Its list ends with NULL, and has room
+ * for that many more. Returns how many were added.
+ */
+size_t posix_pass_script_as_text(char **arguments);
+
 #endif
