@@ -5,6 +5,7 @@ guest_link_mark = '534537791'
 image_tool = executable(
     'skerry-image',
     'add.c',
+    'build.c',
     'extract.c',
     'image.c',
     'list.c',
