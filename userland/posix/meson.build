@@ -25,6 +25,7 @@ posix_layer = static_library(
     'process/exec_stream.c',
     'process/fork.c',
     'process/identity.c',
+    'process/limits.c',
     'process/own_executable.c',
     'process/process.c',
     'process/relations.c',

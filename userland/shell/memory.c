@@ -1,5 +1,5 @@
 /*
- * Growing strings, lists of strings, and memory that is freed all at once
+ * What the shell keeps on its heap: growing strings, and lists of strings
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -10,11 +10,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct ArenaBlock {
-    struct ArenaBlock *next;
-    max_align_t data[];
-} ArenaBlock;
 
 void out_of_memory(void)
 {
@@ -190,28 +185,4 @@ void strings_free(Strings *strings)
     }
     free(strings->items);
     *strings = (Strings){ 0 };
-}
-
-void *arena_allocate(Arena *arena, size_t size)
-{
-    ArenaBlock *block = allocate(sizeof(ArenaBlock) + size);
-
-    block->next = arena->blocks;
-    arena->blocks = block;
-    return block->data;
-}
-
-char *arena_string(Arena *arena, const char *bytes, size_t length)
-{
-    return memcpy(arena_allocate(arena, length + 1), bytes, length);
-}
-
-void arena_free(Arena *arena)
-{
-    while (arena->blocks) {
-        ArenaBlock *block = arena->blocks;
-
-        arena->blocks = block->next;
-        free(block);
-    }
 }

@@ -1,5 +1,5 @@
 /*
- * Growing strings, lists of strings, and memory that is freed all at once
+ * What the shell keeps on its heap: growing strings, and lists of strings
  *
  * Zeroed memory is an empty one of each. No function here fails: a shell that
  * has run out of memory says so and exits.
@@ -60,14 +60,5 @@ void strings_add_copy(Strings *strings, const char *string);
 void strings_remove(Strings *strings, size_t index);
 void strings_sort(Strings *strings);
 void strings_free(Strings *strings);
-
-typedef struct Arena {
-    struct ArenaBlock *blocks;
-} Arena;
-
-/* Returns zeroed memory. */
-void *arena_allocate(Arena *arena, size_t size);
-char *arena_string(Arena *arena, const char *bytes, size_t length);
-void arena_free(Arena *arena);
 
 #endif

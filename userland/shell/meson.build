@@ -6,6 +6,7 @@ shell_portable_sources = files(
     'editor/editor.c',
     'editor/keyboard.c',
     'editor/screen.c',
+    'syntax/arena.c',
     'syntax/expand.c',
     'syntax/lexer.c',
     'syntax/parser.c',

@@ -10,6 +10,7 @@
 #ifndef SHELL_LEXER_H
 #define SHELL_LEXER_H
 
+#include "userland/shell/syntax/arena.h"
 #include "userland/shell/syntax/source.h"
 #include "userland/shell/syntax/tree.h"
 
