@@ -16,6 +16,7 @@
 #include "guest-errors.h"
 #include "memory/memory.h"
 #include "observe.h"
+#include "scheduler/noise.h"
 #include "semaphores/device.h"
 #include "trace.h"
 

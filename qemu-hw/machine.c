@@ -26,6 +26,7 @@
 #include "contexts.h"
 #include "pe/core.h"
 #include "interconnect.h"
+#include "scheduler/noise.h"
 
 #define TYPE_SKERRY_MACHINE MACHINE_TYPE_NAME("skerry")
 OBJECT_DECLARE_SIMPLE_TYPE(SkerryMachine, SKERRY_MACHINE)
@@ -84,6 +85,9 @@ static void skerry_init(MachineState *state)
 
     skerry_migration_init();
     skerry_clock_init(machine->seeded, machine->seed);
+    if (machine->seeded) {
+        noise_init(machine->seed);
+    }
     scheduler_init(qemu_tcg_mttcg_enabled());
     skerry_interconnect_create(OBJECT(machine));
     machine_create_dram(machine);

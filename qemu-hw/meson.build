@@ -35,6 +35,7 @@ specific_ss.add(
         'probe/control.c',
         'probe/link.c',
         'scheduler/clock.c',
+        'scheduler/noise.c',
         'scheduler/scheduler.c',
         'scheduler/state.c',
         'scheduler/threads.c',

@@ -1,5 +1,5 @@
 /*
- * The machine's time, and the noise that a seed adds to it
+ * The machine's time
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -19,16 +19,5 @@ uint64_t skerry_epoch(void);
 /* A seeded machine skips the time in which all cores sleep. */
 void skerry_skip_time(uint64_t time);
 uint64_t skerry_idle_time(void);
-
-/* There is none without a seed, and for seed 0. */
-bool noise_is_on(void);
-bool noise_coin(void);
-
-/* Every order of magnitude is as likely as the next. */
-uint64_t noise_of_order(unsigned lowest, unsigned highest);
-
-/* What the noise does to the interconnect */
-uint64_t noise_latency(void);
-uint64_t noise_packet_size(uint64_t remaining);
 
 #endif

@@ -20,6 +20,7 @@
 
 #include "../observe.h"
 #include "internal.h"
+#include "noise.h"
 
 #define SLICE_NS 1000000
 
