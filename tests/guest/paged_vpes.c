@@ -48,10 +48,45 @@ static void run_true(void)
     CHECK_EQUAL(vpe_exit_status(&info.exit), 0);
 }
 
-/* The library keeps them, which the next case would count as a leak. */
-TEST_KEEPING(a_first_start_opens_the_sessions)
+typedef struct Holdings {
+    unsigned endpoints;
+    unsigned others;
+} Holdings;
+
+/* The library takes the lowest selectors that are free. */
+static Holdings own_capabilities(void)
 {
+    Holdings held = { 0 };
+    CapInfo info;
+
+    for (Selector each = 0; each < SEL_FIRST_OWN + 256; each++) {
+        if (SYSCALL_QUERY(inspect_cap, &info, .capability = each) == ERR_NONE) {
+            held.endpoints += info.type == CAP_ENDPOINT;
+            held.others += info.type != CAP_ENDPOINT;
+        }
+    }
+    return held;
+}
+
+/*
+ * The shell has given us the sessions that a start needs. The endpoints are for
+ * the executable's file, and the next case would count them as a leak.
+ */
+TEST_KEEPING(a_first_start_keeps_only_endpoints_and_a_second_nothing)
+{
+    Holdings before = own_capabilities();
+    Holdings first;
+    Holdings second;
+
     run_true();
+    first = own_capabilities();
+    CHECK(first.endpoints > before.endpoints);
+    CHECK_EQUAL(first.others, before.others);
+
+    run_true();
+    second = own_capabilities();
+    CHECK_EQUAL(second.endpoints, first.endpoints);
+    CHECK_EQUAL(second.others, before.others);
 }
 
 /* The harness counts the kernel's objects and memory. */

@@ -4,6 +4,8 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include <signal.h>
+
 #include "abi/bank.h"
 #include "abi/external.h"
 #include "tests/guest/switching/core.h"
@@ -40,10 +42,34 @@ SCENE(vpes_are_spilled_only_if_they_outnumber_the_banks)
     CHECK(first_pe().spills > spills);
 }
 
-/* They are the actors of the scene above, which has filled every bank. */
+static void fill_banks(Actor *owners[], unsigned banks)
+{
+    CHECK(banks > 0);
+    for (unsigned i = 0; i < banks; i++) {
+        owners[i] = actor_start(0, MIDDLE, yielder, 0);
+        await_progress(owners[i], 2);
+    }
+    CHECK_EQUAL(first_pe().banks_in_use, banks);
+}
+
+/* Those that do not run end first, and each while its capability lasts. */
 SCENE(the_banks_of_those_that_have_ended_are_free)
 {
-    CHECK_EQUAL(first_pe().banks_in_use, 0);
+    const unsigned banks = stage.banks;
+    const uint64_t spills = first_pe().spills;
+    Actor *owners[DTU_MAX_BANKS];
+
+    fill_banks(owners, banks);
+    for (unsigned left = banks; left-- > 0;) {
+        actor_set_priority(owners[0], HIGH);
+        await_progress(owners[0], 2);
+        CHECK_OK(vpe_kill(&owners[left]->vpe, SIGKILL));
+        CHECK_OK(vpe_wait(&owners[left]->vpe));
+        CHECK_EQUAL(first_pe().banks_in_use, left);
+        actor_destroy(owners[left]);
+    }
+    fill_banks(owners, banks);
+    CHECK_EQUAL(first_pe().spills, spills);
 }
 
 static volatile char *untouched;
