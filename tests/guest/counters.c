@@ -297,13 +297,11 @@ static void run_family(Status (*start)(Vpe *vpe))
     CHECK_EQUAL(vpe_exit_status(&info.exit), 0);
 }
 
-TEST_KEEPING(a_counted_process_brings_its_descendants_and_no_others)
+TEST_CASE(a_counted_process_brings_its_descendants_and_no_others,
+          .may_keep = true, ONLY_IF(has_own_pager))
 {
     PerfCounters sum;
 
-    if (!has_own_pager()) {
-        return;
-    }
     run_family(process_start);
     run_family(process_start_counted);
     CHECK_OK(process_take_counters(&sum));

@@ -101,11 +101,22 @@ static void check_for_leaks(Resources before)
     }
 }
 
+static bool can_run(const TestCase *test)
+{
+    current = test;
+    return !test->can_run || test->can_run();
+}
+
 static bool run_case(const TestCase *test)
 {
     current = test;
     if (setjmp(case_failed)) {
         return false;
+    }
+    if (!can_run(test)) {
+        printf("skipped %s: %s is false\n", test->name, test->condition);
+        fflush(stdout);
+        return true;
     }
     if (test->may_keep) {
         test->run();
@@ -133,19 +144,25 @@ static bool is_chosen(const TestCase *test, char *const names[])
 int main(int argc, char **argv)
 {
     int chosen = 0;
+    int skipped = 0;
     bool passed = true;
 
-    harness_id = vpe_own_id();
     for (const TestCase *test = first_case; test; test = test->next) {
-        chosen += is_chosen(test, argv + 1);
+        if (is_chosen(test, argv + 1)) {
+            chosen++;
+            skipped += !can_run(test);
+        }
     }
     if (chosen < argc - 1) {
         fprintf(stderr, "%s: no such case\n", argv[0]);
         return EXIT_FAILURE;
     }
 
+    /* Until here there was no case to end, so a failed check would exit. */
+    harness_id = vpe_own_id();
+
     /* This also opens whatever printing needs, before anything is counted. */
-    printf("%d cases\n", chosen);
+    printf("%d cases\n", chosen - skipped);
     fflush(stdout);
     for (const TestCase *test = first_case; test; test = test->next) {
         if (is_chosen(test, argv + 1) && !run_case(test)) {

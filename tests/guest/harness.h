@@ -13,6 +13,9 @@
  * each. A check that fails ends its case. A case also fails if it leaves the
  * machine with more kernel objects, memory or VPEs than it found.
  *
+ * A case that only some boards can run names a function that tells whether this
+ * one can. If not, it gets "skipped NAME: why", and is not among the "N cases".
+ *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
@@ -28,27 +31,34 @@ typedef struct TestCase {
     const char *name;
     void (*run)(void);
     bool may_keep; /* exempt from the check for leaks */
+    bool (*can_run)(void);
+    const char *condition;
     struct TestCase *next;
 } TestCase;
 
 void test_register(TestCase *test);
 
-#define TEST_CASE(name, may_keep)                                  \
-    static void name(void);                                        \
-    __attribute__((constructor)) static void register_##name(void) \
-    {                                                              \
-        static TestCase test = { #name, name, may_keep, 0 };       \
-        test_register(&test);                                      \
-    }                                                              \
-    static void name(void)
+#define TEST_CASE(function, ...)                                       \
+    static void function(void);                                        \
+    __attribute__((constructor)) static void register_##function(void) \
+    {                                                                  \
+        static TestCase test = { .name = #function,                    \
+                                 .run = (function),                    \
+                                 __VA_ARGS__ };                        \
+        test_register(&test);                                          \
+    }                                                                  \
+    static void function(void)
 
-#define TEST(name) TEST_CASE(name, false)
+#define TEST(name) TEST_CASE(name)
+
+/* For TEST_CASE */
+#define ONLY_IF(function) .can_run = (function), .condition = #function
 
 /*
  * For a case after which the library rightly keeps a session or a window, or
  * that may not inspect the machine
  */
-#define TEST_KEEPING(name) TEST_CASE(name, true)
+#define TEST_KEEPING(name) TEST_CASE(name, .may_keep = true)
 
 /* In a clone, a failure prints if it can, and exits with status 1. */
 __attribute__((format(printf, 3, 4))) _Noreturn void

@@ -177,11 +177,9 @@ SCENE(suspended_waiters_wake_in_order_whatever_their_priority)
     check_value_and_destroy(0);
 }
 
-SCENE(a_waiter_wakes_on_another_pe_if_its_own_is_taken)
+SCENE(a_waiter_wakes_on_another_pe_if_its_own_is_taken,
+      ONLY_IF(stage_is_private))
 {
-    if (!stage.is_private) {
-        return;
-    }
     share_semaphore(0, 1);
 
     Actor *actor = line_up(ANYWHERE, LOW, ERR_NONE);

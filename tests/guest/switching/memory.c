@@ -186,15 +186,13 @@ static void read_for_ever(uintptr_t address)
     }
 }
 
-SCENE(a_page_that_is_unmapped_while_its_vpe_is_suspended_is_gone)
+SCENE(a_page_that_is_unmapped_while_its_vpe_is_suspended_is_gone,
+      ONLY_IF(stage_is_paged))
 {
     MemoryGate memory;
     Actor *reader;
     Actor *hog;
 
-    if (!stage.is_paged) {
-        return;
-    }
     CHECK_OK(memory_gate_create(&memory, PAGE, READ_WRITE));
     reader = actor_create(0, LOW);
     reader->may_die = true;

@@ -37,6 +37,9 @@ static void find_stage(void)
 {
     PeInfo info;
 
+    if (stage.pes > 0) {
+        return;
+    }
     stage.is_private = placement_parse("stage", &stage.placement) == ERR_NONE;
     if (!stage.is_private) {
         CHECK_OK(SYSCALL_QUERY(list_pes, &info, .quota = SEL_QUOTA,
@@ -53,6 +56,18 @@ static void find_stage(void)
             stage.banks = info.banks;
         }
     }
+}
+
+bool stage_is_paged(void)
+{
+    find_stage();
+    return stage.is_paged;
+}
+
+bool stage_is_private(void)
+{
+    find_stage();
+    return stage.is_private;
 }
 
 void scene_share(Selector selector)
@@ -103,9 +118,7 @@ static void check_actors(void)
 
 void scene_begin(void)
 {
-    if (stage.pes == 0) {
-        find_stage();
-    }
+    find_stage();
     clear_stage(); /* of a scene that has failed */
     CHECK_OK(memory_gate_create(&notes, PAGE, READ_WRITE));
     own_and_share(notes.selector);

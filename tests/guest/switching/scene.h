@@ -27,9 +27,10 @@ enum {
     HIGH = 12
 };
 
-#define SCENE(name)                \
+/* ONLY_IF may follow the name. */
+#define SCENE(name, ...)           \
     static void play_##name(void); \
-    TEST(name)                     \
+    TEST_CASE(name, __VA_ARGS__)   \
     {                              \
         scene_begin();             \
         play_##name();             \
@@ -50,6 +51,10 @@ typedef struct Stage {
 } Stage;
 
 extern Stage stage;
+
+/* For ONLY_IF, which asks before any scene has begun */
+bool stage_is_paged(void);
+bool stage_is_private(void);
 
 /* A place counts the stage's PEs from zero, round and round, and pins. */
 #define ANYWHERE PE_ANY
