@@ -43,6 +43,12 @@ static inline int finish_child(Vpe *child)
     return vpe_exit_status(&child->info.exit);
 }
 
+/* A VpeFunction whose argument is its exit status */
+static inline int return_argument(void *argument)
+{
+    return (int)(intptr_t)argument;
+}
+
 /* A VpeFunction for a child that only has to be there */
 static inline _Noreturn int sleep_for_ever(void *argument)
 {

@@ -12,6 +12,7 @@
 #include "skerry/process.h"
 #include "skerry/schedule.h"
 #include "tests/guest/children.h"
+#include "tests/guest/inspect.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
 #define TURNS 1000000
@@ -33,14 +34,6 @@ static PerfCounters take(void)
     CHECK_OK(counters_read(&counters));
     counters_reset();
     return counters;
-}
-
-static ScheduleInfo own_schedule(void)
-{
-    ScheduleInfo info;
-
-    CHECK_OK(schedule_inspect(SEL_VPE, &info));
-    return info;
 }
 
 TEST(an_empty_region_is_zero_and_a_loop_its_length)

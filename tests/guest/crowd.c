@@ -11,10 +11,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "skerry/pager.h"
-#include "skerry/pipe.h"
 #include "skerry/process.h"
 #include "tests/guest/children.h"
+#include "tests/guest/ends.h"
+#include "tests/guest/inspect.h"
 
 #define CROWD 256
 #define CALLS 4
@@ -22,11 +22,6 @@
 
 /* More than any quota or server allows */
 #define TOO_MANY 1024
-
-typedef struct Ends {
-    int reader;
-    int writer;
-} Ends;
 
 static Vpe vpes[TOO_MANY];
 
@@ -141,8 +136,8 @@ static Status start_process(unsigned number)
 static void open_pipes(void (*what)(uint32_t number))
 {
     work = what;
-    CHECK_OK(pipe_create(0, &reports.reader, &reports.writer));
-    CHECK_OK(pipe_create(0, &barrier.reader, &barrier.writer));
+    reports = make_pipe(0);
+    barrier = make_pipe(0);
     CHECK_OK(file_set_close_on_exec(barrier.writer, true));
 }
 
@@ -151,23 +146,6 @@ static void close_pipes(void)
     CHECK_OK(file_close(barrier.reader));
     CHECK_OK(file_close(reports.reader));
     CHECK_OK(file_close(reports.writer));
-}
-
-static uint64_t live_vpes(void)
-{
-    QuotaInfo machine;
-
-    CHECK_OK(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
-    return machine.used.vpes;
-}
-
-/* What the pager has given to others than this program */
-static int64_t frames_of_others(void)
-{
-    PagerUsage usage;
-
-    CHECK_OK(pager_usage(PAGER_OWN_SPACE, &usage));
-    return (int64_t)(usage.total - usage.free - usage.resident);
 }
 
 /* The pager hears of a VPE's end in its own time. */
@@ -181,7 +159,7 @@ static void expect_frames_back(int64_t before)
 
 static void run_crowd(Status (*start)(unsigned), void (*what)(uint32_t))
 {
-    uint64_t before = live_vpes();
+    uint64_t before = machine_in_use().vpes;
     int log;
 
     CHECK_OK(vfs_open(VFS_CWD, LOG, OPEN_CREATE | OPEN_EXCLUSIVE, 0666, &log));
@@ -190,7 +168,7 @@ static void run_crowd(Status (*start)(unsigned), void (*what)(uint32_t))
         CHECK_OK(start(number));
     }
     expect_numbers(reports.reader);
-    CHECK_EQUAL(live_vpes(), before + CROWD);
+    CHECK_EQUAL(machine_in_use().vpes, before + CROWD);
     CHECK_OK(file_close(barrier.writer));
     expect_numbers(reports.reader);
     expect_numbers(log);

@@ -12,8 +12,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "skerry/syscall.h"
 #include "skerry/vpe.h"
+#include "tests/guest/inspect.h"
 
 /* Servers release a client's things in their own time. This is for a leak. */
 #define SETTLE_LIMIT (10 * SECONDS)
@@ -73,18 +73,10 @@ void test_check_string(const char *file, int line, const char *text,
     }
 }
 
-static Resources in_use(void)
-{
-    QuotaInfo machine;
-
-    CHECK_OK(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
-    return machine.used;
-}
-
 static void check_for_leaks(Resources before)
 {
     for (uint64_t pause = 100 * MICROSECONDS;; pause *= 2) {
-        Resources now = in_use();
+        Resources now = machine_in_use();
 
         if (now.objects <= before.objects && now.memory <= before.memory &&
             now.vpes <= before.vpes) {
@@ -121,7 +113,7 @@ static bool run_case(const TestCase *test)
     if (test->may_keep) {
         test->run();
     } else {
-        Resources before = in_use();
+        Resources before = machine_in_use();
 
         test->run();
         check_for_leaks(before);

@@ -12,78 +12,73 @@
 
 #include "abi/layout.h"
 #include "skerry/clock.h"
+#include "tests/guest/assembly.h"
 #include "tests/guest/children.h"
 
 #define RESULT LAYOUT_STACK
 #define NOT_YET 0x5555555555555555
 #define NO_OPERATION 0x90
 
-#define TEXT(value) #value
-#define NUMBER(macro) "(" TEXT(macro) ")"
+/* Code in the helper's place, which ends by storing RAX as its result */
+#define HELPER(name, code, after) \
+    CODE(name, code "\nmov %rax, " NUMBER(RESULT) "\n" after)
 
-/* Position-independent code, which ends by storing RAX as its result */
-#define RING0(name, code, after)                                        \
-    extern const char name[], name##_end[];                             \
-    __asm__(".pushsection .rodata\n" #name ":\n" code "\n"              \
-            "mov %rax, " NUMBER(RESULT) "\n" after "\n" #name "_end:\n" \
-                                        ".popsection")
+#define RUN(child, name) run_as_helper(child, name, name##_end - (name))
 
-#define RUN(child, name) run_in_ring0(child, name, name##_end - (name))
+HELPER(triple_fault, "mov %cs, %eax", "lidt 0; ud2");
+HELPER(spin, "cli; mov %cs, %eax", "jmp .");
 
-RING0(triple_fault, "mov %cs, %eax", "lidt 0; ud2");
-RING0(spin, "cli; mov %cs, %eax", "jmp .");
-
-RING0(try_external,
-      "movl $18, " NUMBER(LAYOUT_DTU_HELPER +
-                          LAYOUT_DTU_DOORBELL_OFFSET) "\n"
-                                                      "mov " NUMBER(
-                                                          LAYOUT_DTU_HELPER +
-                                                          60) ", %eax",
-      "jmp .");
+HELPER(try_external,
+       "movl $18, " NUMBER(LAYOUT_DTU_HELPER +
+                           LAYOUT_DTU_DOORBELL_OFFSET) "\n"
+                                                       "mov " NUMBER(
+                                                           LAYOUT_DTU_HELPER +
+                                                           60) ", %eax",
+       "jmp .");
 _Static_assert(DTU_EXTERNAL == 18 && offsetof(DtuRegisters, status) == 60,
                "the code above knows both");
 
 /* Maps 512 GiB, and collects the bits of all that lies past the scratchpad. */
-RING0(read_everything,
-      "mov $1, %ecx\n"
-      "1: mov %rcx, %rax; shl $30, %rax; or $0x83, %rax\n"
-      "mov %rax, " NUMBER(
-          LAYOUT_RESET_TABLES +
-          LAYOUT_PAGE_SIZE) "(, %rcx, 8)\n"
-                            "inc %ecx; cmp $512, %ecx; jne 1b\n"
-                            "xor %eax, %eax; mov $1, %edx; shl $39, %rdx\n"
-                            "2: or (%rsi), %rax; add $0x1000000, %rsi; cmp "
-                            "%rdx, %rsi; jb 2b",
-      "jmp .");
+HELPER(read_everything,
+       "mov $1, %ecx\n"
+       "1: mov %rcx, %rax; shl $30, %rax; or $0x83, %rax\n"
+       "mov %rax, " NUMBER(
+           LAYOUT_RESET_TABLES +
+           LAYOUT_PAGE_SIZE) "(, %rcx, 8)\n"
+                             "inc %ecx; cmp $512, %ecx; jne 1b\n"
+                             "xor %eax, %eax; mov $1, %edx; shl $39, %rdx\n"
+                             "2: or (%rsi), %rax; add $0x1000000, %rsi; cmp "
+                             "%rdx, %rsi; jb 2b",
+       "jmp .");
 
 /* On a PC, each of these resets the machine or signals the other cores. */
-RING0(poke_a_pc,
-      "mov $0xfe, %al; out %al, $0x64\n"
-      "mov $6, %al; mov $0xcf9, %dx; out %al, %dx; out %al, $0xb2\n"
-      "movl $0xc0000083, " NUMBER(
-          LAYOUT_RESET_TABLES + LAYOUT_PAGE_SIZE +
-          24) "\n"
-              "mov $0xfee00300, %ebx; movl $0xc4500, (%rbx)\n"
-              "mov $1, %eax; cpuid; mov %edx, %eax; and $0x200, %eax",
-      "jmp .");
+HELPER(poke_a_pc,
+       "mov $0xfe, %al; out %al, $0x64\n"
+       "mov $6, %al; mov $0xcf9, %dx; out %al, %dx; out %al, $0xb2\n"
+       "movl $0xc0000083, " NUMBER(
+           LAYOUT_RESET_TABLES + LAYOUT_PAGE_SIZE +
+           24) "\n"
+               "mov $0xfee00300, %ebx; movl $0xc4500, (%rbx)\n"
+               "mov $1, %eax; cpuid; mov %edx, %eax; and $0x200, %eax",
+       "jmp .");
 
 /* The handler of page faults is not mapped, and has a stack of its own. */
-RING0(fault_for_ever,
-      "movabs $0x00209b0000000000, %rax; mov %rax, 0x08\n"
-      "movq $0x8000, 0x24\n"
-      "movabs $0x80008e0100080000, %rax; mov %rax, 14 * 16\n"
-      "mov $0x80000000, %ebx; xor %eax, %eax",
-      "jmp *%rbx");
+HELPER(fault_for_ever,
+       "movabs $0x00209b0000000000, %rax; mov %rax, 0x08\n"
+       "movq $0x8000, 0x24\n"
+       "movabs $0x80008e0100080000, %rax; mov %rax, 14 * 16\n"
+       "mov $0x80000000, %ebx; xor %eax, %eax",
+       "jmp *%rbx");
 
 /* A breakpoint of the core's own, in a 32-bit segment whose base is not 0 */
-RING0(break_in_a_segment,
-      "movabs $0x00cf9b001000ffff, %rax; mov %rax, 0x18\n"
-      "mov $0x5000, %eax; mov %rax, %dr0; mov $1, %eax; mov %rax, %dr7\n"
-      "movw $0xfeeb, 0x5000\n" /* a jump to itself */
-      "mov $0x8000, %esp; push $0x18; push $0x4000; xor %eax, %eax",
-      "lretq");
+HELPER(break_in_a_segment,
+       "movabs $0x00cf9b001000ffff, %rax; mov %rax, 0x18\n"
+       "mov $0x5000, %eax; mov %rax, %dr0; mov $1, %eax; mov %rax, %dr7\n"
+       "movw $0xfeeb, 0x5000\n" /* a jump to itself */
+       "mov $0x8000, %esp; push $0x18; push $0x4000; xor %eax, %eax",
+       "lretq");
 
-static void start_in_ring0(Vpe *child, const char *code, size_t size)
+static void start_as_helper(Vpe *child, const char *code, size_t size)
 {
     char page[LAYOUT_PAGE_SIZE];
     uint64_t result = NOT_YET;
@@ -99,11 +94,11 @@ static void start_in_ring0(Vpe *child, const char *code, size_t size)
     CHECK_OK(SYSCALL(start_vpe, .vpe = child->selector));
 }
 
-static uint64_t run_in_ring0(Vpe *child, const char *code, size_t size)
+static uint64_t run_as_helper(Vpe *child, const char *code, size_t size)
 {
     uint64_t result = NOT_YET;
 
-    start_in_ring0(child, code, size);
+    start_as_helper(child, code, size);
     while (result == NOT_YET) {
         (void)clock_sleep(100 * MICROSECONDS);
         CHECK_OK(
@@ -136,7 +131,7 @@ TEST(a_triple_fault_halts_one_core)
 {
     Vpe child;
 
-    start_in_ring0(&child, triple_fault, triple_fault_end - triple_fault);
+    start_as_helper(&child, triple_fault, triple_fault_end - triple_fault);
     CHECK_OK(vpe_wait(&child));
     CHECK_EQUAL(child.info.exit.cause, EXIT_CAUSE_STUCK);
     CHECK_EQUAL(child.info.exit.code, STUCK_TRIPLE_FAULT);

@@ -17,7 +17,6 @@ guest_tests = [
     'gates',
     'handlers',
     'isolation',
-    'protection',
     'loader',
     'mappings',
     'paged_vpes',
@@ -30,6 +29,8 @@ guest_tests = [
 foreach name : guest_tests
     executable(name, name + '.c', dependencies: guest_harness)
 endforeach
+
+executable('protection', 'protection.c', 'ring0.c', dependencies: guest_harness)
 
 executable(
     'files',

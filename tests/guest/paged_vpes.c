@@ -13,6 +13,7 @@
 #include "skerry/pager.h"
 #include "skerry/process.h"
 #include "tests/guest/children.h"
+#include "tests/guest/inspect.h"
 
 #define MIB (1UL << 20)
 #define STARTS 1000
@@ -22,19 +23,6 @@ static const Placement scratchpad = { 1U << PE_SPM, PE_ANY, PE_ANY };
 
 /* Far more than any scratchpad has */
 static volatile uint8_t untouched[1536 * MIB];
-
-static int return_zero(void *argument)
-{
-    return 0;
-}
-
-static uint64_t free_at_pager(void)
-{
-    PagerUsage usage;
-
-    CHECK_OK(pager_usage(PAGER_OWN_SPACE, &usage));
-    return usage.free;
-}
 
 static void run_true(void)
 {
@@ -95,21 +83,21 @@ TEST(a_thousand_starts_leave_nothing_behind)
     uint64_t before;
 
     run_true();
-    before = free_at_pager();
+    before = own_usage().free;
     for (unsigned count = 0; count < STARTS; count++) {
         run_true();
     }
-    CHECK_EQUAL(free_at_pager(), before);
+    CHECK_EQUAL(own_usage().free, before);
 }
 
 TEST(a_load_costs_nothing_for_data_that_is_not_touched)
 {
-    uint64_t before = free_at_pager();
+    uint64_t before = own_usage().free;
     Vpe child;
 
     create_child(&child);
     CHECK_OK(vpe_load(&child, "paged_vpes", NULL, NULL));
-    CHECK(before - free_at_pager() < MIB);
+    CHECK(before - own_usage().free < MIB);
     vpe_destroy(&child);
 }
 
@@ -124,11 +112,11 @@ TEST_KEEPING(a_clone_copies_only_what_is_written)
     Vpe child;
 
     memset((void *)untouched, 7, 8 * MIB);
-    before = free_at_pager();
+    before = own_usage().free;
     create_child(&child);
     CHECK_OK(vpe_load_clone(&child, change_a_page, NULL));
     untouched[0] = 1;
-    CHECK(before - free_at_pager() < MIB);
+    CHECK(before - own_usage().free < MIB);
     CHECK_OK(vpe_start(&child));
     CHECK_EQUAL(finish_child(&child), 7);
     CHECK_EQUAL(untouched[0], 1);
@@ -139,7 +127,7 @@ TEST(a_refused_clone_leaves_the_scratchpad_for_a_program)
     Vpe child;
 
     CHECK_OK(vpe_create(&child, "child", SEL_QUOTA, &scratchpad));
-    CHECK_STATUS(vpe_run(&child, return_zero, NULL), ERR_NOT_PAGED);
+    CHECK_STATUS(vpe_run(&child, return_argument, NULL), ERR_NOT_PAGED);
     CHECK_OK(vpe_exec(&child, "/bin/false", (char *[]){ "false", NULL }, NULL));
     CHECK_EQUAL(finish_child(&child), 1);
 }

@@ -69,11 +69,6 @@ static void await_gone(uint32_t id)
     }
 }
 
-static int return_argument(void *argument)
-{
-    return (int)(intptr_t)argument;
-}
-
 TEST(each_record_is_taken_once)
 {
     uint32_t first = start(return_argument, 1);

@@ -1,9 +1,6 @@
 /*
  * Paged cores as others see them: hostile ring-0 code, and a silent VMA
  *
- * A VPE can write to its own helper's data through its DTU. So it can point an
- * interrupt gate at a function of its own, which then runs in ring 0.
- *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
@@ -15,6 +12,8 @@
 #include "skerry/clock.h"
 #include "skerry/dtu.h"
 #include "tests/guest/children.h"
+#include "tests/guest/inspect.h"
+#include "tests/guest/ring0.h"
 #include "util/doorbell.h"
 #include "util/macros.h"
 #include "util/x86.h"
@@ -41,26 +40,6 @@ static struct {
     uint64_t changed;  /* frames that took a write, though not its to write */
     uint64_t own_word; /* shows that the tables do reach the DRAM */
 } attack;
-
-static void run_in_ring0(void (*function)(void))
-{
-    MemoryGate self = { .selector = SEL_MEMORY };
-    uint64_t entry = (uintptr_t)function;
-    uint64_t gate = 0xeeULL << 40 | X86_KERNEL_CODE << 16 | (entry & 0xffff) |
-                    (entry & 0xffff0000) << 32;
-    TablePointer gates;
-
-    __asm__("sidt %0" : "=m"(gates));
-    CHECK_OK(memory_gate_write(
-        &self,
-        (uintptr_t)gates.base + X86_VECTOR_BREAKPOINT * sizeof(InterruptGate),
-        &gate, sizeof(gate)));
-    __asm__ volatile("int3"
-                     :
-                     :
-                     : "memory", "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9",
-                       "r10", "r11");
-}
 
 /* The tables' own window: each of them is a page there. */
 static const uint64_t *entry_for(uint64_t address)
@@ -132,7 +111,7 @@ static void note_own_frames(uint64_t root)
     }
 }
 
-__attribute__((used)) static void attack_all_frames(void)
+static void attack_all_frames(void)
 {
     uint64_t root = map_all_memory();
 
@@ -154,18 +133,13 @@ __attribute__((used)) static void attack_all_frames(void)
     load_root(root);
 }
 
-__attribute__((naked)) static void attack_entry(void)
-{
-    __asm__("push %rax; call attack_all_frames; pop %rax; iretq");
-}
-
 static int attack_the_dram(void *argument)
 {
     /* A first round with no frames takes all the page faults that there are. */
     memset(&attack, 0, sizeof(attack));
-    run_in_ring0(attack_entry);
+    ring0_run(attack_all_frames);
     attack.frames = *(const uint64_t *)argument;
-    run_in_ring0(attack_entry);
+    ring0_run(attack_all_frames);
 
     CHECK_EQUAL(attack.own_word, attack.gigabytes[1]);
     CHECK_EQUAL(attack.seen, 0);
@@ -177,13 +151,11 @@ TEST_KEEPING(ring_0_maps_all_dram_and_gets_only_its_own)
 {
     const uint64_t secret = SECRET;
     MemoryGate victim;
-    QuotaInfo machine;
     uint64_t frames;
     uint64_t word;
     Vpe child;
 
-    CHECK_OK(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
-    frames = machine.limit.memory / PAGE;
+    frames = inspect_machine().resources.limit.memory / PAGE;
     CHECK(frames <= MOST_FRAMES);
     CHECK_OK(memory_gate_create(&victim, PAGE, READ_WRITE));
     CHECK_OK(memory_gate_write(&victim, 0, &secret, sizeof(secret)));
@@ -208,7 +180,7 @@ __attribute__((naked)) static void go_deaf(void)
 
 static int ignore_the_dtu(void *argument)
 {
-    run_in_ring0(go_deaf);
+    ring0_run(go_deaf);
     return 0;
 }
 

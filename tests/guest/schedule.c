@@ -11,14 +11,7 @@
 #include "skerry/process.h"
 #include "skerry/session.h"
 #include "tests/guest/children.h"
-
-static ScheduleInfo schedule_of(Selector vpe)
-{
-    ScheduleInfo info;
-
-    CHECK_OK(schedule_inspect(vpe, &info));
-    return info;
-}
+#include "tests/guest/inspect.h"
 
 static int return_priority(void *argument)
 {
@@ -48,7 +41,7 @@ TEST(a_child_gets_its_parents_priority_and_no_higher)
 
     CHECK_EQUAL(return_priority(NULL), PRIORITY_PROGRAM);
     create_child(&child);
-    CHECK_EQUAL(schedule_of(child.selector).priority, PRIORITY_PROGRAM);
+    CHECK_EQUAL(inspect_schedule(child.selector).priority, PRIORITY_PROGRAM);
     CHECK_STATUS(schedule_set_priority(child.selector, PRIORITY_PROGRAM + 1),
                  ERR_PRIORITY_TOO_HIGH);
     CHECK_STATUS(schedule_set_priority(child.selector, PRIORITIES),
@@ -101,7 +94,7 @@ static int lower_self_and_ask_for_process(void *argument)
     Session session = session_at(given);
 
     CHECK_OK(session_obtain(&session, SEL_VPE, first, 2, &data));
-    return (int)schedule_of(first).priority;
+    return (int)inspect_schedule(first).priority;
 }
 
 TEST(the_server_itself_gives_a_process_its_creators_priority)
@@ -143,7 +136,7 @@ static void start_spinner(Vpe *spinner)
     uint64_t round = 0;
 
     CHECK_OK(memory_gate_create(&rounds, sizeof(round), READ_WRITE));
-    create_on(spinner, schedule_of(SEL_VPE).pe);
+    create_on(spinner, own_schedule().pe);
     CHECK_OK(vpe_delegate(spinner, rounds.selector, READ_WRITE));
     CHECK_OK(vpe_run(spinner, spin, NULL));
     while (round <= 2) {
@@ -160,7 +153,7 @@ static int yield_to_a_spinner(void *by_posix)
     Vpe spinner;
 
     start_spinner(&spinner);
-    before = schedule_of(SEL_VPE).switches;
+    before = own_schedule().switches;
     for (unsigned i = 0; i < yields; i++) {
         if (by_posix) {
             CHECK_EQUAL(sched_yield(), 0);
@@ -168,7 +161,7 @@ static int yield_to_a_spinner(void *by_posix)
             schedule_yield();
         }
     }
-    CHECK(schedule_of(SEL_VPE).switches - before >= yields);
+    CHECK(own_schedule().switches - before >= yields);
     return 0;
 }
 
@@ -177,8 +170,8 @@ TEST(a_yield_gives_the_core_to_an_equal)
     for (uintptr_t by_posix = 0; by_posix < 2; by_posix++) {
         Vpe child;
 
-        create_on(&child, schedule_of(SEL_VPE).pe);
-        CHECK(schedule_of(child.selector).is_pinned);
+        create_on(&child, own_schedule().pe);
+        CHECK(inspect_schedule(child.selector).is_pinned);
         CHECK_OK(vpe_run(&child, yield_to_a_spinner, (void *)by_posix));
         CHECK_EQUAL(finish_child(&child), 0);
     }
@@ -206,12 +199,12 @@ TEST(a_gang_needs_a_pe_for_each_member)
 
     create_child(&first);
     create_child(&second);
-    CHECK_EQUAL(schedule_of(first.selector).gang, 0);
+    CHECK_EQUAL(inspect_schedule(first.selector).gang, 0);
     if (group_has_another_pe(second.info.pe)) {
         CHECK_OK(schedule_join_gang(second.selector, first.selector));
-        CHECK(schedule_of(first.selector).gang != 0);
-        CHECK_EQUAL(schedule_of(second.selector).gang,
-                    schedule_of(first.selector).gang);
+        CHECK(inspect_schedule(first.selector).gang != 0);
+        CHECK_EQUAL(inspect_schedule(second.selector).gang,
+                    inspect_schedule(first.selector).gang);
         CHECK_STATUS(schedule_join_gang(second.selector, first.selector),
                      ERR_ALREADY_IN_GANG);
     } else {

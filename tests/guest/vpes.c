@@ -24,11 +24,6 @@ typedef struct Pointers {
     char *large;
 } Pointers;
 
-static int return_argument(void *argument)
-{
-    return (int)(intptr_t)argument;
-}
-
 static int check_memory(void *argument)
 {
     const Pointers *pointers = argument;

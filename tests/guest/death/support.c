@@ -13,6 +13,7 @@
 #include "skerry/schedule.h"
 #include "tests/guest/children.h"
 #include "tests/guest/death/chain.h"
+#include "tests/guest/inspect.h"
 
 /* Reached only by a hang or a leak */
 #define PATIENCE (30 * SECONDS)
@@ -138,11 +139,8 @@ typedef struct Census {
 
 static Census census_take(void)
 {
-    QuotaInfo machine;
-    PagerUsage pager;
-
-    CHECK_OK(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
-    CHECK_OK(pager_usage(PAGER_OWN_SPACE, &pager));
+    QuotaInfo machine = inspect_machine().resources;
+    PagerUsage pager = own_usage();
 
     /* The pool of a new pager need not have the size of the last. */
     machine.used.memory -= pager.total;

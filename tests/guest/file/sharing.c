@@ -21,7 +21,7 @@ static Raw stalled;
 static void share_file(unsigned flags)
 {
     raw_open(&other, "files");
-    raw_open_file(&other, SCRATCH "/a", flags);
+    CHECK_EQUAL(raw_open_file(&other, SCRATCH "/a", flags), 0);
     raw_clone(&stalled, &other,
               (FileClone){ .handles = { 1 }, .root = FILE_ROOT });
 }
@@ -275,16 +275,6 @@ FILE_TEST(a_stalled_read_across_the_rings_end_stays_whole)
 
 /* Huge writes */
 
-/* Two sessions at the file server, with one open file as their handle 0 */
-static void raw_share_file(Raw *first, Raw *second)
-{
-    make_file("a", "");
-    raw_open(first, "files");
-    CHECK_EQUAL(raw_open_file(first, SCRATCH "/a", OPEN_WRITE), 0);
-    raw_clone(second, first,
-              (FileClone){ .root = FILE_ROOT, .handles = { 1 } });
-}
-
 static uint64_t window_for(Raw *raw, uint32_t handle, uint64_t size)
 {
     CHECK_OK(
@@ -296,21 +286,18 @@ static uint64_t window_for(Raw *raw, uint32_t handle, uint64_t size)
 FILE_TEST(a_huge_write_to_a_shared_file_stays_whole)
 {
     const uint64_t size = 4 * KIB * KIB + 1;
-    static Raw first;
-    static Raw second;
 
-    raw_share_file(&first, &second);
-    CHECK_EQUAL(window_for(&first, 0, size), size);
-    CHECK_OK(raw_put(&first, "huge"));
-    window_for(&second, 0, 4);
-    CHECK_OK(raw_put(&second, "tiny"));
-    CHECK_OK(raw_commit(&second, 0, 4));
-    CHECK_OK(raw_commit(&first, 0, size));
+    share_file(OPEN_WRITE | OPEN_CREATE);
+    CHECK_EQUAL(window_for(&other, 0, size), size);
+    CHECK_OK(raw_put(&other, "huge"));
+    window_for(&stalled, 0, 4);
+    CHECK_OK(raw_put(&stalled, "tiny"));
+    CHECK_OK(raw_commit(&stalled, 0, 4));
+    CHECK_OK(raw_commit(&other, 0, size));
     CHECK_EQUAL(info_of("a").size, 4 + size);
     CHECK_STRING(get(open_file("a", OPEN_READ), 8), "tinyhuge");
 
     /* More than there is memory for goes in pieces. */
-    CHECK_EQUAL(window_for(&first, 0, UINT64_MAX), size - 1);
-    raw_close(&first);
-    raw_close(&second);
+    CHECK_EQUAL(window_for(&other, 0, UINT64_MAX), size - 1);
+    close_both();
 }

@@ -109,14 +109,6 @@ void scratch_leave(void)
 
 /* Files */
 
-Ends make_pipe(unsigned flags)
-{
-    Ends ends;
-
-    CHECK_OK(pipe_create(flags, &ends.reader, &ends.writer));
-    return ends;
-}
-
 int open_file(const char *path, unsigned flags)
 {
     int fd;

@@ -18,6 +18,7 @@
 #include "skerry/pipe.h"
 #include "skerry/session.h"
 #include "skerry/vfs.h"
+#include "tests/guest/ends.h"
 #include "tests/guest/harness.h"
 
 #define KIB UINT64_C(1024)
@@ -45,12 +46,6 @@ void scratch_leave(void);
 
 /* These end the case if anything fails. */
 
-typedef struct Ends {
-    int reader;
-    int writer;
-} Ends;
-
-Ends make_pipe(unsigned flags);
 int open_file(const char *path, unsigned flags);
 int create_file(const char *path);
 void make_file(const char *path, const char *text);

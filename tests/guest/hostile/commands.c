@@ -8,6 +8,7 @@
 
 #include "tests/guest/file/support.h"
 #include "tests/guest/hostile/world.h"
+#include "tests/guest/ring0.h"
 #include "util/doorbell.h"
 
 #define HELPER_REGISTERS ((DtuRegisters *)LAYOUT_DTU_HELPER)
@@ -146,7 +147,7 @@ static void ring_a_burst(void)
         frames[i] = world_random_frame();
         loot[i] = random_size(); /* which may pass for a request */
     }
-    core_run_in_ring0(ring_at_random);
+    ring0_run(ring_at_random);
     search_store();
 }
 
@@ -278,7 +279,7 @@ RING0 static void dawdle(void)
 static void stall(void)
 {
     open_channels();
-    core_run_in_ring0(dawdle);
+    ring0_run(dawdle);
 }
 
 SCENE(stalled_translations_and_switches_delay_but_stop_nobody)

@@ -376,10 +376,7 @@ static void search_own_hoard(void)
 
 SCENE(the_search_finds_a_secret_that_is_within_reach)
 {
-    QuotaInfo machine;
-
-    CHECK_OK(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
-    CHECK(machine.limit.memory <= DRAM_SIZE);
+    CHECK(inspect_machine().resources.limit.memory <= DRAM_SIZE);
     begin_siege();
     (void)run_life(search_own_hoard, 1, UINT64_MAX);
     CHECK(tally.verdict == FOUND);

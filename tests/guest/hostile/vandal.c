@@ -11,7 +11,7 @@
 
 #include "abi/note.h"
 #include "skerry/trace.h"
-#include "tests/guest/switching/core.h"
+#include "tests/guest/ring0.h"
 #include "tests/guest/switching/scene.h"
 #include "util/doorbell.h"
 #include "util/format.h"
@@ -33,19 +33,19 @@ __attribute__((naked)) static void lose_the_gates(void)
 
 TEST(halt)
 {
-    core_run_in_ring0(halt_masked);
+    ring0_run(halt_masked);
 }
 
 TEST(triple_fault)
 {
-    core_run_in_ring0(lose_the_gates);
+    ring0_run(lose_the_gates);
 }
 
 /* Others can list it meanwhile. */
 TEST(halt_after_input)
 {
     (void)getchar();
-    core_run_in_ring0(halt_masked);
+    ring0_run(halt_masked);
 }
 
 /* Small words pass for the ids of other VPEs. */

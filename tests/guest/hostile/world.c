@@ -8,6 +8,7 @@
 
 #include <string.h>
 
+#include "tests/guest/ring0.h"
 #include "util/doorbell.h"
 #include "util/x86.h"
 
@@ -204,7 +205,7 @@ static void build(void)
     memset(&world, 0, sizeof(world)); /* which gives it frames of its own */
     fill_segments();
     fill_gates();
-    core_run_in_ring0(map_everything);
+    ring0_run(map_everything);
     is_built = true;
 }
 
@@ -224,7 +225,7 @@ RING0 static void look_up(void)
 uint64_t world_entry_for(const void *page)
 {
     asked_for = (uintptr_t)page;
-    core_run_in_ring0(look_up);
+    ring0_run(look_up);
     return asked_for | FOR_ALL;
 }
 
@@ -283,7 +284,7 @@ unsigned world_run(Trial *trial)
     floats_wanted = trial->floats;
 
     dtu_set_timer(trial->time_limit);
-    core_run_in_ring0(cross_and_return);
+    ring0_run(cross_and_return);
     dtu_set_timer(0);
     trial->registers[RAX] = crossing->registers[RAX];
     return last_vector;

@@ -47,6 +47,7 @@
 
 #ifndef __ASSEMBLER__
 
+#include "tests/guest/assembly.h"
 #include "tests/guest/hostile/siege.h"
 
 /* The most that the board may have */
@@ -85,15 +86,6 @@ typedef struct Trial {
     uint64_t time_limit;                   /* for the DTU's timer */
     const FloatState *floats;
 } Trial;
-
-#define TEXT(value) #value
-#define NUMBER(macro) "(" TEXT(macro) ")"
-
-/* Position-independent code for a trial */
-#define CODE(name, text)                                         \
-    extern const char name[], name##_end[];                      \
-    __asm__(".pushsection .rodata\n" #name ":\n" text "\n" #name \
-            "_end:\n.code64\n.popsection")
 
 #define TRIAL(name)                        \
     ((Trial){ .code = (name),              \

@@ -60,17 +60,17 @@ PAGER_TEST(neither_core_nor_dtu_keeps_rights_that_have_shrunk)
 
 PAGER_TEST(only_touched_parts_take_memory_and_a_part_gives_its_own_back)
 {
-    uint64_t before = usage().resident;
+    uint64_t before = own_usage().resident;
 
     map_zeros(AREA, 1024 * MIB, 0);
-    CHECK(usage().resident <= before + SLACK);
+    CHECK(own_usage().resident <= before + SLACK);
     mark(AREA, 4 * MIB, 1);
 
-    PagerUsage full = usage();
+    PagerUsage full = own_usage();
     CHECK(full.resident >= before + 4 * MIB);
     CHECK_OK(pager_unmap(OWN, AREA + MIB, MIB));
     CHECK_OK(pager_discard(OWN, AREA + 2 * MIB, MIB));
-    CHECK_EQUAL(usage().free, full.free + 2 * MIB);
+    CHECK_EQUAL(own_usage().free, full.free + 2 * MIB);
     expect_marks(AREA, MIB, 1);
     expect_blank(AREA + 2 * MIB, 16 * PAGE);
     expect_marks(AREA + 3 * MIB, MIB, 1 + 3 * MIB);
@@ -191,7 +191,7 @@ static Status ask_for_page(uint64_t address)
 
 static int take_everything(void *unused)
 {
-    map_zeros(OTHER_AREA, usage().total, 0);
+    map_zeros(OTHER_AREA, own_usage().total, 0);
     for (uint64_t at = 0;; at += 16 * PAGE) {
         (void)*byte_at(OTHER_AREA + at);
     }
@@ -205,10 +205,11 @@ PAGER_TEST(whoever_takes_all_frames_leaves_enough_for_others)
     CHECK_STATUS(refusal_in(take_everything, NULL), ERR_NO_MEMORY);
 
     /* The same again, but it stops just short, and keeps what it has. */
-    map_zeros(AREA, usage().total, 0);
-    for (PagerUsage now = usage(); now.free > now.total / 6; now = usage()) {
+    map_zeros(AREA, own_usage().total, 0);
+    for (PagerUsage now = own_usage(); now.free > now.total / 6;
+         now = own_usage()) {
         CHECK_OK(ask_for_page(AREA + at));
-        at += usage().resident - now.resident;
+        at += own_usage().resident - now.resident;
     }
     expect_another_to_run();
 }
@@ -220,12 +221,12 @@ static void take_until_refused(void)
 {
     uint64_t end = 2 * SOILED;
 
-    map_zeros(AREA, usage().total, 0);
+    map_zeros(AREA, own_usage().total, 0);
     mark(AREA, end, 1);
     CHECK_OK(pager_discard(OWN, AREA, SOILED));
-    for (uint64_t had = usage().resident; ask_for_page(AREA + end) == ERR_NONE;
-         had = usage().resident) {
-        end += max_u64(usage().resident - had, PAGE);
+    for (uint64_t had = own_usage().resident;
+         ask_for_page(AREA + end) == ERR_NONE; had = own_usage().resident) {
+        end += max_u64(own_usage().resident - had, PAGE);
     }
     CHECK_OK(pager_discard(OWN, AREA + SOILED, MIB));
     expect_blank(AREA + end - SOILED, SOILED);

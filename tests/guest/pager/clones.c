@@ -76,7 +76,7 @@ PAGER_TEST(clones_of_clones_can_be_written_in_every_order)
 static int read_in_place(void *free_before)
 {
     expect_marks(AREA, 4 * MIB, ORIGINAL);
-    CHECK(usage().free > *(uint64_t *)free_before - MIB);
+    CHECK(own_usage().free > *(uint64_t *)free_before - MIB);
     CHECK_OK(try_transfer(AREA + PAGE, RIGHT_WRITE));
     CHECK_EQUAL(*byte_at(AREA + PAGE), 0);
     return 0;
@@ -86,7 +86,7 @@ PAGER_TEST(a_clone_copies_only_what_it_or_its_dtu_writes)
 {
     map_zeros(AREA, 4 * MIB, 0);
     mark(AREA, 4 * MIB, ORIGINAL);
-    child_run(NULL, read_in_place, &(uint64_t){ usage().free });
+    child_run(NULL, read_in_place, &(uint64_t){ own_usage().free });
     expect_marks(AREA, 4 * MIB, ORIGINAL);
 }
 

@@ -53,9 +53,9 @@ PAGER_TEST(a_private_mapping_works_at_an_offset_and_across_extents)
     CHECK_OK(try_map_file(
         fd, (PagerMapping){ AREA, SIZE, READ_WRITE, .offset = 3 * PAGE }));
 
-    uint64_t resident = usage().resident;
+    uint64_t resident = own_usage().resident;
     expect_marks(AREA, size, MINE + 3 * PAGE);
-    CHECK_EQUAL(usage().resident, resident);
+    CHECK_EQUAL(own_usage().resident, resident);
     CHECK_STATUS(try_access(AREA + size, RIGHT_READ), ERR_PAST_END);
     CHECK_STATUS(try_transfer(AREA + size, RIGHT_READ), ERR_BAD_LOCAL_ADDRESS);
 

@@ -10,29 +10,6 @@
 
 static void (*current_body)(void);
 
-PagerUsage usage(void)
-{
-    PagerUsage result;
-
-    CHECK_OK(pager_usage(PAGER_OWN_SPACE, &result));
-    return result;
-}
-
-static uint64_t frames_of_others(void)
-{
-    PagerUsage now = usage();
-
-    return (now.total - now.free - now.resident) / PAGE;
-}
-
-static uint64_t objects_in_use(void)
-{
-    QuotaInfo machine;
-
-    CHECK_OK(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
-    return machine.used.objects;
-}
-
 static int run_body(void *unused)
 {
     current_body();
@@ -58,12 +35,12 @@ void run_apart(void (*body)(void))
     current_body = body;
     scratch_enter();
 
-    uint64_t frames = frames_of_others();
-    uint64_t objects = objects_in_use();
+    int64_t frames = frames_of_others();
+    uint64_t objects = machine_in_use().objects;
 
     run_clone();
     for (uint64_t pause = 10 * MICROSECONDS;
-         frames_of_others() > frames || objects_in_use() > objects;
+         frames_of_others() > frames || machine_in_use().objects > objects;
          pause *= 2) {
         CHECK(pause < SETTLE_LIMIT);
         (void)clock_sleep(pause);

@@ -12,6 +12,7 @@
 
 #include "skerry/pager.h"
 #include "tests/guest/file/support.h"
+#include "tests/guest/inspect.h"
 #include "tests/guest/pager/raw.h"
 
 #define PAGE BLOCK
@@ -46,7 +47,6 @@ static inline volatile uint8_t *byte_at(uint64_t address)
 
 void map_zeros(uint64_t address, uint64_t size, unsigned flags);
 void map_file(int fd, uint64_t address, uint64_t size, unsigned flags);
-PagerUsage usage(void);
 
 /* Checks that a new program still gets the memory to run. */
 void expect_another_to_run(void);

@@ -39,10 +39,7 @@ static void check_value_and_destroy(uint32_t value)
 
 static unsigned unit_slots(void)
 {
-    MachineInfo machine;
-
-    CHECK_OK(SYSCALL_QUERY(inspect_machine, &machine, .quota = SEL_QUOTA));
-    return machine.semaphore_slots;
+    return inspect_machine().semaphore_slots;
 }
 
 static void waiter(uintptr_t expected)

@@ -8,6 +8,7 @@
 
 #include "abi/bank.h"
 #include "abi/external.h"
+#include "tests/guest/ring0.h"
 #include "tests/guest/switching/core.h"
 #include "tests/guest/switching/traffic.h"
 #include "util/doorbell.h"
@@ -92,7 +93,7 @@ static void enter_by_bank(uintptr_t unused)
     uint64_t after;
 
     untouched = fresh_pages(PAGE);
-    core_prepare_ring0(fault_within_the_entry, 1ULL << BANK_GATE_BIT);
+    ring0_prepare(fault_within_the_entry, 1ULL << BANK_GATE_BIT);
     __asm__ volatile("mov %1, %%r15; int3; mov %%r15, %0"
                      : "=r"(after)
                      : "r"(MARK)
@@ -131,7 +132,7 @@ RING0 static void count_marks(void)
 static void keep_marking(uintptr_t unused)
 {
     for (;;) {
-        core_run_in_ring0(mark_window);
+        ring0_run(mark_window);
         progress();
         take_turns();
     }
@@ -140,7 +141,7 @@ static void keep_marking(uintptr_t unused)
 static void look_for_marks(uintptr_t unused)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
-        core_run_in_ring0(count_marks);
+        ring0_run(count_marks);
         take_turns();
     }
     CHECK_EQUAL(marks_seen, 0);
@@ -186,7 +187,7 @@ static void reach_for_banks(uintptr_t unused)
              opcode++) {
             request = (DtuExternal){ opcode, stage.first_pe,
                                      .banking = { bank, DTU_FIRST_CONTEXT } };
-            core_run_in_ring0(issue_request);
+            ring0_run(issue_request);
             CHECK_STATUS(outcome, ERR_NOT_PRIVILEGED);
         }
     }
@@ -210,7 +211,7 @@ RING0 static void wreck_window(void)
 
 static void return_with_wrecked_window(uintptr_t unused)
 {
-    core_run_in_ring0(wreck_window);
+    ring0_run(wreck_window);
     __builtin_trap();
 }
 

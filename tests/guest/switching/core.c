@@ -1,5 +1,5 @@
 /*
- * Filling and reading all of an x86 core, from ring 3 and from ring 0
+ * Filling and reading all of an x86 core's registers
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -30,7 +30,6 @@ uint64_t core_next_entry;
 static CoreState wanted __attribute__((used));
 static CoreState outside __attribute__((used));
 static uint64_t turns_left __attribute__((used));
-static void (*ring0_function)(void) __attribute__((used));
 
 _Static_assert(offsetof(CoreState, general) == 512 &&
                    offsetof(CoreState, flags) == 640 &&
@@ -168,52 +167,4 @@ void core_holder(uintptr_t pause)
         core_hold_sleeping(pause);
         progress();
     }
-}
-
-/* A VPE can write to its own helper's data through its DTU. */
-static void set_gate(unsigned vector, void (*handler)(void), uint64_t flags)
-{
-    MemoryGate self = { .selector = SEL_MEMORY };
-    uint64_t entry = (uintptr_t)handler;
-    uint64_t gate = 0xeeULL << 40 | X86_KERNEL_CODE << 16 | (entry & 0xffff) |
-                    (entry & 0xffff0000) << 32 | flags;
-    TablePointer gates;
-
-    __asm__("sidt %0" : "=m"(gates));
-    CHECK_OK(memory_gate_write(
-        &self, (uintptr_t)gates.base + vector * sizeof(InterruptGate), &gate,
-        sizeof(gate)));
-}
-
-void core_set_gate(unsigned vector, void (*handler)(void))
-{
-    set_gate(vector, handler, 0);
-}
-
-__attribute__((naked)) static void enter_ring0(void)
-{
-    __asm__("push %rax; call *ring0_function; pop %rax; iretq");
-}
-
-void core_prepare_ring0(void (*function)(void), uint64_t flags)
-{
-    ring0_function = function;
-    set_gate(X86_VECTOR_BREAKPOINT, enter_ring0, flags);
-}
-
-void core_run_in_ring0(void (*function)(void))
-{
-    core_prepare_ring0(function, 0);
-    __asm__ volatile("int3"
-                     :
-                     :
-                     : "memory", "rax", "rcx", "rdx", "rsi", "rdi", "r8", "r9",
-                       "r10", "r11");
-}
-
-RING0 void core_sleep_masked(void)
-{
-    DTU_PROGRAM_REGISTERS->wait_mask = 0;
-    doorbell_ring(DTU_PROGRAM_REGISTERS, DTU_SLEEP);
-    x86_halt();
 }

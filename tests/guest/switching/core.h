@@ -1,5 +1,5 @@
 /*
- * Filling and reading all of an x86 core, from ring 3 and from ring 0
+ * Filling and reading all of an x86 core's registers
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
@@ -52,18 +52,5 @@ _Noreturn void core_holder(uintptr_t pause);
 void core_record_entry(void);
 extern CoreState core_found;
 extern uint64_t core_next_entry;
-
-/* The function runs with interrupts masked. */
-#define RING0 __attribute__((target("general-regs-only")))
-void core_run_in_ring0(void (*function)(void));
-
-/* Has INT3 run it, through a gate with these further bits. */
-void core_prepare_ring0(void (*function)(void), uint64_t flags);
-
-/* For ring 0: sleeps until the DTU interrupts, and then halts. */
-void core_sleep_masked(void);
-
-/* Leads one of the caller's own vectors to any address. */
-void core_set_gate(unsigned vector, void (*handler)(void));
 
 #endif

@@ -8,7 +8,7 @@
 
 #include <signal.h>
 
-#include "tests/guest/switching/core.h"
+#include "tests/guest/ring0.h"
 #include "tests/guest/switching/scene.h"
 #include "util/doorbell.h"
 
@@ -183,7 +183,7 @@ RING0 static void sleep_after_the_timer(void)
 
 static void sleep_too_late(uintptr_t unused)
 {
-    core_run_in_ring0(sleep_after_the_timer);
+    ring0_run(sleep_after_the_timer);
     CHECK_STATUS((Status)DTU_PROGRAM_REGISTERS->status, ERR_INTERRUPTED);
 }
 

@@ -65,10 +65,8 @@ static uint64_t switches_of_others(unsigned count)
     uint64_t switches = 0;
 
     for (unsigned i = 0; i < count; i++) {
-        ScheduleInfo info;
+        ScheduleInfo info = inspect_schedule(others[i].selector);
 
-        CHECK_OK(
-            SYSCALL_QUERY(inspect_schedule, &info, .vpe = others[i].selector));
         CHECK_EQUAL(info.state, RUN_READY);
         switches += info.switches;
     }

@@ -11,6 +11,7 @@ switching_tests = {
 
 switching_support = static_library(
     'scene',
+    '../ring0.c',
     'core.c',
     'scene.c',
     'traffic.c',

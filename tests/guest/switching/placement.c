@@ -5,6 +5,7 @@
  */
 
 #include "skerry/counters.h"
+#include "tests/guest/ring0.h"
 #include "tests/guest/switching/core.h"
 #include "tests/guest/switching/traffic.h"
 
@@ -65,7 +66,7 @@ SCENE(a_sleeper_keeps_its_pe_until_another_wants_it)
 static void go_deaf(uintptr_t unused)
 {
     progress();
-    core_run_in_ring0(core_sleep_masked);
+    ring0_run(ring0_sleep_masked);
 }
 
 SCENE(a_deaf_vpe_loses_its_pe_only_once_another_wants_it)

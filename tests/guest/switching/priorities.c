@@ -70,12 +70,10 @@ static Status set_priority(Selector vpe, uint64_t priority)
 
 static void try_to_rise(uintptr_t unused)
 {
-    ScheduleInfo info;
     Vpe child;
 
     CHECK_OK(vpe_create(&child, "child", SEL_QUOTA, &stage.placement));
-    CHECK_OK(SYSCALL_QUERY(inspect_schedule, &info, .vpe = child.selector));
-    CHECK_EQUAL(info.priority, MIDDLE);
+    CHECK_EQUAL(inspect_schedule(child.selector).priority, MIDDLE);
     CHECK_STATUS(set_priority(child.selector, MIDDLE + 1),
                  ERR_PRIORITY_TOO_HIGH);
     CHECK_STATUS(set_priority(SEL_VPE, MIDDLE + 1), ERR_PRIORITY_TOO_HIGH);

@@ -6,6 +6,7 @@
 
 #include <string.h>
 
+#include "tests/guest/ring0.h"
 #include "tests/guest/switching/core.h"
 #include "tests/guest/switching/traffic.h"
 #include "util/doorbell.h"
@@ -125,7 +126,7 @@ RING0 static void mark_hidden(void)
 static void leave_marks(uintptr_t unused)
 {
     for (;;) {
-        core_run_in_ring0(mark_hidden);
+        ring0_run(mark_hidden);
         if (seen.debug[0] == MARK && seen.msrs[1] != pristine.msrs[1]) {
             progress();
         }
@@ -136,7 +137,7 @@ static void leave_marks(uintptr_t unused)
 static void look_for_marks(uintptr_t unused)
 {
     for (unsigned round = 0; round < ROUNDS; round++) {
-        core_run_in_ring0(read_hidden);
+        ring0_run(read_hidden);
         for (unsigned i = 0; i < LENGTH_OF(spare_msrs); i++) {
             if (seen.msrs[i] != pristine.msrs[i]) {
                 test_fail(__FILE__, __LINE__, "MSR %#x is %#lx", spare_msrs[i],
@@ -151,7 +152,7 @@ static void look_for_marks(uintptr_t unused)
 
 static void look_once(uintptr_t unused)
 {
-    core_run_in_ring0(read_hidden);
+    ring0_run(read_hidden);
     napper(SECONDS);
 }
 
@@ -176,7 +177,7 @@ static void check_own_marks(uintptr_t unused)
 {
     Hidden expected;
 
-    core_run_in_ring0(mark_hidden);
+    ring0_run(mark_hidden);
     expected = stage.banks ? seen : pristine;
     for (;;) {
         uint64_t before = own_schedule().switches;
@@ -184,7 +185,7 @@ static void check_own_marks(uintptr_t unused)
         while (own_schedule().switches == before) {
             take_turns();
         }
-        core_run_in_ring0(read_hidden);
+        ring0_run(read_hidden);
         CHECK(!memcmp(&seen, &expected, offsetof(Hidden, page_ends)));
         progress();
     }

@@ -262,22 +262,9 @@ Status actor_join(const Actor *actor, const Actor *member)
                    .member = member->vpe.selector);
 }
 
-static ScheduleInfo inspect(Selector vpe)
-{
-    ScheduleInfo info;
-
-    CHECK_OK(SYSCALL_QUERY(inspect_schedule, &info, .vpe = vpe));
-    return info;
-}
-
 ScheduleInfo schedule_of(const Actor *actor)
 {
-    return inspect(actor->vpe.selector);
-}
-
-ScheduleInfo own_schedule(void)
-{
-    return inspect(SEL_VPE);
+    return inspect_schedule(actor->vpe.selector);
 }
 
 void spin(uint64_t turns)

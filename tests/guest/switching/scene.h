@@ -15,6 +15,7 @@
 #include "abi/helper.h"
 #include "skerry/dtu.h"
 #include "tests/guest/children.h"
+#include "tests/guest/inspect.h"
 #include "util/macros.h"
 
 #define PAGE LAYOUT_PAGE_SIZE
@@ -82,7 +83,6 @@ void actor_destroy(Actor *actor);
 void actor_set_priority(const Actor *actor, unsigned priority);
 Status actor_join(const Actor *actor, const Actor *member);
 ScheduleInfo schedule_of(const Actor *actor);
-ScheduleInfo own_schedule(void);
 
 /* Each actor has a counter in DRAM, which it alone advances. */
 void progress(void);

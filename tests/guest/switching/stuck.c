@@ -6,6 +6,7 @@
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
 
+#include "tests/guest/ring0.h"
 #include "tests/guest/switching/core.h"
 #include "tests/guest/switching/scene.h"
 
@@ -37,14 +38,14 @@ __attribute__((naked)) static void wipe_helper_data(void)
 
 static void misbehave(uintptr_t function)
 {
-    core_run_in_ring0((void (*)(void))function);
+    ring0_run((void (*)(void))function);
 }
 
 static void divert_the_interrupt(uintptr_t handler)
 {
     /* It must not fault there, with the helper's data as it will be. */
     (void)*(volatile const char *)handler;
-    core_set_gate(DTU_INTERRUPT_VECTOR, (void (*)(void))handler);
+    ring0_set_gate(DTU_INTERRUPT_VECTOR, (void (*)(void))handler);
     spinner(0);
 }
 
@@ -106,7 +107,7 @@ SCENE(a_vpe_that_triple_faults_is_ended)
 
 SCENE(a_vpe_that_sleeps_with_interrupts_masked_loses_its_pe)
 {
-    check_deaf(misbehave, core_sleep_masked);
+    check_deaf(misbehave, ring0_sleep_masked);
 }
 
 SCENE(a_vpe_whose_helper_never_returns_from_the_interrupt_loses_its_pe)
