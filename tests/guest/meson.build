@@ -14,7 +14,6 @@ guest_tests = [
     'capabilities',
     'counters',
     'crowd',
-    'gates',
     'handlers',
     'isolation',
     'loader',
@@ -22,8 +21,6 @@ guest_tests = [
     'paged_vpes',
     'processes',
     'schedule',
-    'services',
-    'vpes',
 ]
 
 foreach name : guest_tests
@@ -31,6 +28,29 @@ foreach name : guest_tests
 endforeach
 
 executable('protection', 'protection.c', 'ring0.c', dependencies: guest_harness)
+
+executable(
+    'services',
+    'service/cases.c',
+    'service/server.c',
+    dependencies: guest_harness,
+)
+
+executable(
+    'gates',
+    'gate/channel.c',
+    'gate/messages.c',
+    'gate/endpoints.c',
+    'gate/interrupts.c',
+    dependencies: guest_harness,
+)
+
+executable(
+    'vpes',
+    'vpe/starts.c',
+    'vpe/ends.c',
+    dependencies: guest_harness,
+)
 
 executable(
     'files',
