@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from skerry.commands import new
+from skerry.commands import sdk as sdk_command
 from skerry.errors import SkerryError
 from support.commands import PROGRAM_SOURCES, SKERRY, execute
 from support.projects import MESON, meson, new_project
@@ -139,3 +140,31 @@ def test_the_commands_that_new_prints_work(tmp_path, monkeypatch):
     printed = execute([SKERRY, "new", "--", "-it's"], tmp_path).check()
     commands = printed.partition("\n\n")[2]
     assert "hello OK" in execute(["sh", "-ec", commands], tmp_path).check()
+
+
+@pytest.mark.thorough
+def test_pkg_config_serves_an_sdk_whose_path_it_would_garble(
+    tmp_path, monkeypatch, capfd
+):
+    ours = Path(execute([SKERRY, "sdk"], tmp_path).check().rstrip("\n"))
+    moved = shutil.copytree(ours, tmp_path / f"{ODD_NAME} (2)")
+    monkeypatch.setattr(sdk_command, "directory", lambda: moved)
+
+    def ask(cache):
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / cache))
+        assert sdk_command.main(["--pkg-config-path"]) == 0
+        return capfd.readouterr()
+
+    path, warning = ask("caché")
+    assert path == f"{moved}/pkgconfig\n"
+    assert "set XDG_CACHE_HOME" in warning
+
+    path, warning = ask("my cache")
+    assert (path, "") == ask("my cache") == (path, warning)
+    monkeypatch.setenv("PKG_CONFIG_PATH", path.rstrip("\n"))
+    project = new_project("program", tmp_path / "p")
+    shutil.rmtree(project / "subprojects")
+    meson(project, "setup", "build")
+    meson(project, "test", "-C", "build")
+    line = 'eval "gcc hello.c $(pkg-config --cflags --libs skerry)"'
+    execute(["sh", "-c", line], project).check()

@@ -2,15 +2,22 @@
 """`skerry sdk`: tells a build system where the SDK is, and what its flags are."""
 
 import argparse
+import contextlib
 import os
+import re
 import shlex
+import zlib
 from pathlib import Path
 
 from ..building import build
-from ..messages import print_lines
+from ..messages import print_lines, say
 from ..options import Parser
+from ..paths import cache_dir
 
 PACKAGES = ("skerry", "skerry-logic", "skerry-bare", "skerry-kernel")
+
+# pkgconf 1.8 leaves quotes and brackets bare, and tears an accent's bytes apart.
+FIT_FOR_PKGCONF = re.compile(r"[\w ./+@,=-]+", re.ASCII)
 
 
 def directory() -> Path:
@@ -22,6 +29,23 @@ def flags(sdk: Path, package: str, field: str) -> list[str]:
     lines = (sdk / "pkgconfig" / f"{package}.pc").read_text().splitlines()
     (line,) = (each for each in lines if each.startswith(f"{field}:"))
     return [word.replace("${prefix}", str(sdk)) for word in line.split()[1:]]
+
+
+def _for_pkgconf(sdk: Path) -> Path:
+    """The directory, by a path that pkgconf can print."""
+    if FIT_FOR_PKGCONF.fullmatch(str(sdk)):
+        return sdk
+    link = cache_dir() / f"sdk-{zlib.crc32(bytes(sdk)):08x}"
+    if not FIT_FOR_PKGCONF.fullmatch(str(link)):
+        say(
+            f"pkgconf may garble the path {sdk}; set XDG_CACHE_HOME to a directory "
+            "without accents or punctuation, and ask again"
+        )
+        return sdk
+    link.parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.suppress(FileExistsError):
+        link.symlink_to(sdk)
+    return link
 
 
 def _execute(program: str, *arguments: str) -> int:
@@ -67,6 +91,8 @@ def main(arguments: list[str]) -> int:
         print_lines(flags(sdk, options.cflags, "Cflags"))
     elif options.libs:
         print_lines(flags(sdk, options.libs, "Libs"))
+    elif options.part == "pkgconfig":
+        print_lines([_for_pkgconf(sdk) / options.part])
     else:
         print_lines([sdk / (options.part or "")])
     return 0
