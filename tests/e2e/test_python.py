@@ -313,3 +313,11 @@ def test_call_uses_the_caller_s_streams(capfd):
     assert json.loads(Path("s").read_text())["run"]["total"]["syscalls"] > 0
     assert skerry.call("sleep 999", timeout=0.5) == 124
     assert capfd.readouterr().err.startswith("skerry: timed out after 0.5 s\n")
+
+
+@thorough
+def test_snapshot_in_a_line_gives_the_true_reason():
+    with boot() as machine:
+        result = machine.run("snapshot")
+    cause = "no snapshot: its shell serves a Python program, which cannot be saved"
+    assert (result.status, result.report) == (1, cause)

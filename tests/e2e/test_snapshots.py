@@ -137,7 +137,21 @@ def test_only_a_snapshot_is_replaced(run, tmp_path):
     assert "is no snapshot" in refusal(run("snapshot", "--snapshot=notes"))
     assert "no such directory" in refusal(run("snapshot", "--snapshot=a/b"))
     assert "file of --disk" in refusal(run("snapshot", "--snapshot=d", "--disk=d"))
+    assert "file of --get" in refusal(run("snapshot", "--snapshot=s", "--get=f:./s"))
     assert (tmp_path / "notes").read_text() == "mine"
+
+
+def test_a_directory_takes_snapshots_and_results_alike(run, skerry, tmp_path):
+    assert run(": >f; snapshot", "--snapshot=.", "--get=f:.").status == 0
+    assert sorted(os.listdir(tmp_path)) == ["1.snapshot", "f"]
+    assert "is a directory; name a snapshot" in refusal(skerry("run", "--resume=."))
+
+
+def test_the_default_board_is_checked_like_any_other(run, skerry):
+    assert run("snapshot", "--snapshot=s", "--board=spm").status == 0
+    assert "another board" in refusal(skerry("run", "--resume=s", "--board=default"))
+    assert run("snapshot", "--snapshot=s").status == 0
+    skerry("run", "--resume=s", "--board=default").check()
 
 
 def test_a_newer_disk_file_is_never_overwritten(run, skerry, tmp_path):
@@ -177,6 +191,7 @@ def test_get_trace_and_stats_are_about_the_resumed_run(skerry, warm, tmp_path):
         (["--seed=1"], "was saved with no seed, so --seed 1 cannot apply"),
         (["-c", "true"], "-c does not go with --resume"),
         (["--add=."], "--add does not go with --resume"),
+        (["--seeds=1..2"], "--seeds does not go with --resume"),
     ],
 )
 def test_options_for_another_machine_are_refused(skerry, warm, options, cause):

@@ -51,12 +51,12 @@ CLASHES = {
 
 
 def refuse_clashes(parsed: Namespace) -> None:
-    if parsed.line is None:
-        raise SkerryError("--seeds needs a line to run: give -c LINE")
     for name, reason in CLASHES.items():
         value = vars(parsed)[name]
         if value is not None and value is not False and value != []:
             raise SkerryError(f"--seeds does not go with {spelled(name)}: {reason}")
+    if parsed.line is None:
+        raise SkerryError("--seeds needs a line to run: give -c LINE")
 
 
 class _Input:

@@ -18,7 +18,7 @@ from ..errors import EXIT_FAILURE, SkerryError, option_error, spelled
 from ..messages import messages_to, print_lines
 from ..options import Options
 from ..paths import COMMAND_FILES
-from .volumes import Volumes, parse_add, parse_get
+from .volumes import Volumes, parse_add, parse_get, split_get
 
 if TYPE_CHECKING:
     from ..tracing.recorder import Recorder
@@ -45,8 +45,12 @@ def _snapshot_place(options: Options) -> Path | None:
         place = checked_place(os.fspath(options["snapshot"]))
     except SkerryError as error:
         raise option_error("snapshot", error) from None
-    for name in ("disk", "trace", "stats"):
-        if (other := options[name]) and os.path.realpath(other) == str(place):
+    others = [(name, options[name]) for name in ("disk", "trace", "stats")]
+    others += [("get", host) for _, host in map(split_get, options["get"])]
+    for name, other in others:
+        if other and os.path.realpath(other) == str(place):
+            if name == "get" and place.is_dir():
+                continue  # which takes both
             cause = f"{other}: is also the file of {spelled(name)}"
             raise option_error("snapshot", cause)
     return place

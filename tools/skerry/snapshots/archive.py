@@ -113,6 +113,8 @@ def opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         if not path.exists():
             raise SkerryError("there is no such file")
+        if path.is_dir():
+            raise SkerryError("is a directory; name a snapshot, like 1.snapshot in it")
         if not path.is_file() or not _begins_as_snapshot(path):
             raise SkerryError("is no snapshot of Skerry")
         if not zipfile.is_zipfile(path):

@@ -124,7 +124,7 @@ class Resumed(Launch):
         bare = saved_board.unpack(saved.hardware, saved.own_logics)
         self.hardware = saved_board.with_logics_in(bare, logics)
         self.own_logics = []
-        if name_of(given["board"]) != DEFAULT or given["settings"] or given["cores"]:
+        if given["board"] is not None or given["settings"] or given["cores"]:
             self._take_board(
                 Board(given["board"], given["settings"], given["cores"]), saved
             )

@@ -44,6 +44,7 @@ class Saver:
         """The guest says when, and never where. It learns only whether it worked."""
         is_saved = False
         try:
+            self._require_savable()
             if self._launch.snapshot_place is None:
                 report(_without_a_file())
             else:
@@ -53,12 +54,15 @@ class Saver:
             report([f"no snapshot: {error}"])
         self._target.link.ask("saved", failed=int(not is_saved))
 
-    def save(self, name: str) -> Path:
-        """Return the file. After a SkerryError, it and the machine are as before."""
+    def _require_savable(self) -> None:
         if self._launch.is_remote:
             raise SkerryError(
                 "its shell serves a Python program, which cannot be saved"
             )
+
+    def save(self, name: str) -> Path:
+        """Return the file. After a SkerryError, it and the machine are as before."""
+        self._require_savable()
         stream = self._launch.scratch / "saving"
         try:
             path = archive.next_file(archive.checked_place(name))
