@@ -172,6 +172,9 @@ static Status volume_save(Volume *volume)
     HostReply reply;
     uint64_t length;
 
+    if (!volume->disk) {
+        return ERR_NONE;
+    }
     TRY(host_ask(volume, HOST_DESCRIBE, 0, &reply));
     if ((reply.value & HOST_ATTACHED) &&
         (volume->is_changed || (reply.value & HOST_IS_STALE))) {

@@ -168,6 +168,14 @@ def test_a_newer_disk_file_is_never_overwritten(run, skerry, tmp_path):
     assert run("cat f", "--disk=fresh").check() == "old\n"
 
 
+def test_a_volume_that_was_not_granted_is_not_saved(run, skerry, tmp_path):
+    manifest = 'extends = "default"\nprogram.fs.modules = ["root"]\n'
+    (tmp_path / "m.toml").write_text(manifest)
+    run("snapshot; sync; echo on", "--manifest=m.toml", "--snapshot=s")
+    result = skerry("run", "--resume=s", "--disk=d")
+    assert (result.status, result.out, result.err) == (0, "on\n", "")
+
+
 def test_get_trace_and_stats_are_about_the_resumed_run(skerry, warm, tmp_path):
     options = ["--get=f", "--get=/etc/passwd", "--trace=t", "--stats=n"]
     skerry("run", "--resume", warm, *options, stdin=b"ls >/dev/null\n").check()
