@@ -13,34 +13,18 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define WORD_BITS 64
+#include "util/bitmap.h"
 
 /* A search gives up after so many short runs, lest it be quadratic overall. */
 #define MAX_RUNS_TRIED 64
 
-/* The first bit from `start` on that has `value`, or `limit` */
-static uint64_t bitmap_find(const uint64_t *bitmap, uint64_t start,
-                            uint64_t limit, bool value)
-{
-    uint64_t flip = value ? 0 : UINT64_MAX;
-
-    for (; start < limit; start = align_down(start, WORD_BITS) + WORD_BITS) {
-        uint64_t word = (bitmap[start / WORD_BITS] ^ flip) >> start % WORD_BITS;
-
-        if (word != 0) {
-            return min_u64(start + __builtin_ctzll(word), limit);
-        }
-    }
-    return limit;
-}
-
 static inline void bitmap_fill(uint64_t *bitmap, DiskExtent bits, bool value)
 {
     while (bits.count > 0) {
-        uint64_t shift = bits.start % WORD_BITS;
-        uint64_t count = min_u64(bits.count, WORD_BITS - shift);
-        uint64_t mask = UINT64_MAX >> (WORD_BITS - count) << shift;
-        uint64_t *word = &bitmap[bits.start / WORD_BITS];
+        uint64_t shift = bits.start % BITMAP_WORD_BITS;
+        uint64_t count = min_u64(bits.count, BITMAP_WORD_BITS - shift);
+        uint64_t mask = UINT64_MAX >> (BITMAP_WORD_BITS - count) << shift;
+        uint64_t *word = &bitmap[bits.start / BITMAP_WORD_BITS];
 
         *word = value ? *word | mask : *word & ~mask;
         bits.start += count;
@@ -50,7 +34,7 @@ static inline void bitmap_fill(uint64_t *bitmap, DiskExtent bits, bool value)
 
 static void space_load_group(Space *space, uint64_t group)
 {
-    uint64_t word = group * DISK_GROUP_BLOCKS / WORD_BITS;
+    uint64_t word = group * DISK_GROUP_BLOCKS / BITMAP_WORD_BITS;
 
     space->device->read(space->device->context,
                         disk_bitmap_block(group) * DISK_BLOCK_SIZE,
@@ -68,7 +52,7 @@ Status space_init(Space *space, const DiskDevice *device,
         .device = device,
         .used = calloc(groups, DISK_BLOCK_SIZE),
         .taken = calloc(groups, DISK_BLOCK_SIZE),
-        .full = calloc(groups, DISK_BLOCK_SIZE / WORD_BITS),
+        .full = calloc(groups, DISK_BLOCK_SIZE / BITMAP_WORD_BITS),
         .capacity = superblock->capacity,
         .used_count = superblock->used,
         .free_count = superblock->capacity - 1 - groups - superblock->used,
@@ -115,8 +99,8 @@ static DiskExtent space_run_at(const Space *space, uint64_t start,
 /* The words of a bitmap that hold some of the bits */
 static DiskExtent words_of(DiskExtent bits)
 {
-    uint64_t first = bits.start / WORD_BITS;
-    uint64_t end = align_up(bits.start + bits.count, WORD_BITS) / WORD_BITS;
+    uint64_t first = bits.start / BITMAP_WORD_BITS;
+    uint64_t end = BITMAP_WORDS(bits.start + bits.count);
 
     return (DiskExtent){ first, end - first };
 }
@@ -124,14 +108,14 @@ static DiskExtent words_of(DiskExtent bits)
 /* The first free block from `start` on, or the capacity */
 static uint64_t space_next_free(Space *space, uint64_t start)
 {
-    uint64_t words = words_of((DiskExtent){ 0, space->capacity }).count;
-    uint64_t word = start / WORD_BITS;
+    uint64_t words = BITMAP_WORDS(space->capacity);
+    uint64_t word = start / BITMAP_WORD_BITS;
 
     for (; (word = bitmap_find(space->full, word, words, false)) < words;
          word++) {
-        uint64_t end = min_u64((word + 1) * WORD_BITS, space->capacity);
+        uint64_t end = min_u64((word + 1) * BITMAP_WORD_BITS, space->capacity);
         uint64_t found = bitmap_find(
-            space->taken, max_u64(start, word * WORD_BITS), end, false);
+            space->taken, max_u64(start, word * BITMAP_WORD_BITS), end, false);
 
         if (found < end) {
             return found;
