@@ -228,7 +228,7 @@ static void read_file(uint64_t number, const DiskInode *inode)
         size_t done;
 
         assert_ok(disk_map(volume.disk, number, offset, &range));
-        assert_ok(disk_read(volume.disk, number, offset, &byte, 1, &done));
+        assert_ok(volume_read(number, offset, &byte, 1, &done));
         REQUIRE(range.size > 0 && done == 1);
         REQUIRE(range.address == DISK_HOLE ||
                 range_fits(range.address, range.size, volume.size));

@@ -9,8 +9,6 @@
 
 #include "servers/fs/disk/volume.h"
 
-#include <string.h>
-
 #define END_OF_BLOCKS (DISK_MAX_FILE_SIZE / DISK_BLOCK_SIZE + 1)
 
 static DiskKey extent_key(uint64_t number, uint64_t file_block)
@@ -365,28 +363,6 @@ Status disk_truncate(Disk *disk, uint64_t number, uint64_t size)
     inode.size = size;
     inode.modified = inode.changed = disk_now(disk);
     *inode_edit(disk, number) = inode;
-    return ERR_NONE;
-}
-
-Status disk_read(Disk *disk, uint64_t number, uint64_t offset, void *data,
-                 size_t size, size_t *done)
-{
-    DiskRange range;
-
-    *done = 0;
-    do {
-        char *to = (char *)data + *done;
-
-        TRY(disk_map(disk, number, offset + *done, &range));
-        range.size = min_u64(range.size, size - *done);
-        if (range.address == DISK_HOLE) {
-            memset(to, 0, range.size);
-        } else {
-            disk->device.read(disk->device.context, range.address, to,
-                              range.size);
-        }
-        *done += range.size;
-    } while (range.size > 0 && *done < size);
     return ERR_NONE;
 }
 

@@ -242,11 +242,9 @@ void disk_clear_tail(Disk *disk, uint64_t number);
 Status disk_truncate(Disk *disk, uint64_t number, uint64_t size);
 
 /*
- * For callers that hold the data themselves. `done` counts the bytes moved,
- * also after an error. Writing may need a reservation of its own.
+ * For a caller that holds the data itself. `done` counts the bytes written,
+ * also after an error. It may need a reservation of its own.
  */
-Status disk_read(Disk *disk, uint64_t number, uint64_t offset, void *data,
-                 size_t size, size_t *done);
 Status disk_write(Disk *disk, uint64_t number, uint64_t offset,
                   const void *data, size_t size, size_t *done);
 

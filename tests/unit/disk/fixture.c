@@ -230,6 +230,27 @@ static char *bytes_of(uint64_t size, char byte)
     return memset(bytes, byte, size);
 }
 
+Status volume_read(uint64_t number, uint64_t offset, void *data, size_t size,
+                   size_t *done)
+{
+    DiskRange range;
+
+    *done = 0;
+    do {
+        char *to = (char *)data + *done;
+
+        TRY(disk_map(volume.disk, number, offset + *done, &range));
+        range.size = min_u64(range.size, size - *done);
+        if (range.address == DISK_HOLE) {
+            memset(to, 0, range.size);
+        } else {
+            device_read(NULL, range.address, to, range.size);
+        }
+        *done += range.size;
+    } while (range.size > 0 && *done < size);
+    return ERR_NONE;
+}
+
 void fill(uint64_t number, uint64_t offset, uint64_t size, char byte)
 {
     char *data = bytes_of(size, byte);
@@ -246,7 +267,7 @@ void assert_filled(uint64_t number, uint64_t offset, uint64_t size, char byte)
     char *data = bytes_of(size, (char)~byte);
     size_t done;
 
-    assert_ok(disk_read(volume.disk, number, offset, data, size, &done));
+    assert_ok(volume_read(number, offset, data, size, &done));
     assert_int_equal(done, size);
     assert_true(memcmp(data, expected, size) == 0);
     free(data);

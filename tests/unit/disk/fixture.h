@@ -67,6 +67,10 @@ DiskInode stat_of(uint64_t number);
 /* Unlinks a file or removes a directory, and destroys the orphan. */
 void erase(DiskName name);
 
+/* Reads through disk_map, as a client does through its windows. */
+Status volume_read(uint64_t number, uint64_t offset, void *data, size_t size,
+                   size_t *done);
+
 void fill(uint64_t number, uint64_t offset, uint64_t size, char byte);
 void assert_filled(uint64_t number, uint64_t offset, uint64_t size, char byte);
 

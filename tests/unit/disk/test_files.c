@@ -292,8 +292,7 @@ static void empty_out(uint64_t directory)
 
     while (disk_list(volume.disk, directory, entry.next, &entry) == ERR_NONE) {
         if (entry.type == DISK_TYPE_FILE) {
-            assert_ok(disk_read(volume.disk, entry.inode, 0, data, sizeof(data),
-                                &size));
+            assert_ok(volume_read(entry.inode, 0, data, sizeof(data), &size));
         } else if (entry.type == DISK_TYPE_SYMLINK) {
             assert_ok(disk_readlink(volume.disk, entry.inode, data, &size));
         }

@@ -325,10 +325,9 @@ static void compare_node(const Node *node)
         return;
     }
     assert_int_equal(stat_of(node->number).links, node->names);
-    assert_ok(
-        node->type == DISK_TYPE_FILE
-            ? disk_read(volume.disk, node->number, 0, data, sizeof(data), &size)
-            : disk_readlink(volume.disk, node->number, data, &size));
+    assert_ok(node->type == DISK_TYPE_FILE
+                  ? volume_read(node->number, 0, data, sizeof(data), &size)
+                  : disk_readlink(volume.disk, node->number, data, &size));
     assert_int_equal(size, node->size);
     assert_true(memcmp(data, node->data, size) == 0);
 }

@@ -61,7 +61,9 @@ static Text type(const char *keys)
     assert_true(pread(editor.screen.file, shown, sizeof(shown) - 1, 0) > 0);
     close(editor.keyboard.file);
     close(editor.screen.file);
-    editor_free(&editor);
+    strings_free(&editor.completer.builtins);
+    strings_free(&editor.history.lines);
+    text_free(&editor.clipboard);
     variables_free(&variables);
     return entered;
 }

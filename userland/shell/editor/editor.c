@@ -286,10 +286,3 @@ ReadResult editor_read_line(Editor *editor, const char *prompt, Text *line)
     text_free(&edit.draft);
     return result;
 }
-
-void editor_free(Editor *editor)
-{
-    strings_free(&editor->completer.builtins);
-    strings_free(&editor->history.lines);
-    text_free(&editor->clipboard);
-}

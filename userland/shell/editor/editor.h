@@ -35,6 +35,4 @@ typedef struct Editor {
  */
 ReadResult editor_read_line(Editor *editor, const char *prompt, Text *line);
 
-void editor_free(Editor *editor);
-
 #endif
