@@ -14,8 +14,9 @@
 #include "abi/syscall.h"
 #include "util/macros.h"
 
-/* The kernel's receive endpoint, which all system calls go to */
 #define KERNEL_ELEMENT 0
+
+/* The kernel's receive endpoint, which all system calls go to */
 #define KERNEL_EP_CALLS 0
 
 /* An element, and the VPE that has to be on it */

@@ -6,7 +6,8 @@
  * For a longer one a handle gets memory of its own, and keeps it for the next
  * unless it is huge.
  *
- * A transfer that gets none of its size goes in pieces of 4 MiB or a page.
+ * If the quota refuses a buffer for all of a transfer, that goes in pieces of
+ * 4 MiB or a page, and others' transfers may come between them.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

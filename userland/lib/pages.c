@@ -1,5 +1,5 @@
 /*
- * Memory for receive buffers and a server's tables
+ * Memory for the library's own use: receive buffers, tables and strings
  *
  * It comes from the POSIX layer's account of the address space, below any C
  * library, so it is there in every program and never collides with a heap.

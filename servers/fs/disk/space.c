@@ -1,8 +1,8 @@
 /*
  * The block allocator: first fit, which keeps disk files short
  *
- * Every operation checks first that its worst case fits, and removing needs no
- * space.
+ * Nothing here fails for lack of blocks: each operation on the volume checks
+ * first that its worst case fits.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */
