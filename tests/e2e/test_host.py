@@ -87,6 +87,26 @@ def test_a_wrong_command_line_is_125(
     assert result.err.startswith(f"skerry: {message}")
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["run", "./hello"], "arguments: ./hello; a line goes in quotes after -c"),
+        (["run", "-d", "guest_errors"], "guest_errors; QEMU's options go after --"),
+        (["run", "--core", "1"], "arguments: --core 1 (see `skerry run --help`)"),
+        (["run", "--snapshot=", "-c", "snapshot"], "--snapshot: the path is empty"),
+        (["run", "--kernel=", "--print-command"], "--kernel: the path is empty"),
+        (["debug", "--disk="], "--disk: the path is empty"),
+    ],
+)
+def test_a_common_slip_is_explained(
+    skerry: Skerry, arguments: list[str], message: str
+) -> None:
+    result = skerry(*arguments)
+    assert (result.status, result.out) == (125, "")
+    assert message in result.err
+
+
 def test_a_printed_command_runs_later_and_repeats(run: Run, tmp_path: Path) -> None:
     (tmp_path / "it's").write_text("kept\n")
     line = "cat it*; head -c 8 /dev/urandom | od -x"

@@ -101,6 +101,8 @@ def test_an_answer_is_found_however_the_bytes_arrive():
         ({"add": [Path("no:such")]}, "^add: /.*/no:such: No such file"),
         ({"disk": "a\0b"}, "disk: .* has a zero byte"),
         ({"settings": {"pe.core.cuont": 1}}, "^settings: pe.core.cuont: "),
+        ({"settings": {"pe": {"core": {}}}}, "^settings: pe: give each key in full"),
+        ({"add": [("a", "b", "c")]}, "^add: .* is neither a path nor a pair"),
         ({"get": ["/"]}, "^get /: say where"),
         ({"trace_kind": ["syscall"]}, "^trace_kind and trace_vpe need trace$"),
     ],

@@ -196,7 +196,7 @@ def split_at_dashes(arguments: list[str]) -> tuple[list[str], list[str]]:
 def machine_options(parsed: argparse.Namespace, qemu: Sequence[str] = ()) -> Options:
     """The part of a command line that `add_machine_options` has described."""
     given = vars(parsed) | {"qemu": qemu}
-    return cast(Options, {name: given[name] for name in _KEYWORDS})
+    return checked_options(cast(Options, {name: given[name] for name in _KEYWORDS}))
 
 
 def checked_text(value: HostPath) -> str:
@@ -204,6 +204,13 @@ def checked_text(value: HostPath) -> str:
     if b"\0" in os.fsencode(text):
         raise ValueError(f"{text!r} has a zero byte")
     return os.fsdecode(text)
+
+
+def _path(value: HostPath) -> str:
+    """An empty one comes of a variable that was not set, and would act as `.`."""
+    if not (text := checked_text(value)):
+        raise ValueError("the path is empty")
+    return text
 
 
 def checked_seconds(value: float) -> float:
@@ -236,7 +243,10 @@ def _copy(value: HostPath | tuple[HostPath, HostPath]) -> object:
     if isinstance(value, str | os.PathLike):
         checked_text(value)
         return value
-    source, target = value
+    try:
+        source, target = value
+    except (TypeError, ValueError):
+        raise TypeError(f"{value!r} is neither a path nor a pair of them") from None
     return checked_text(source), None if target is None else checked_text(target)
 
 
@@ -250,6 +260,8 @@ def _setting(value: str | tuple[str, object]) -> str:
     if isinstance(value, str):
         return value
     key, item = value
+    if isinstance(item, Mapping):
+        raise TypeError(f'{key}: give each key in full, like "pe.core.count"')
     return f"{key}={str(item).lower() if isinstance(item, bool) else item}"
 
 
@@ -276,7 +288,7 @@ def checked_options(given: Options) -> Options:
         raise SkerryError(f'there is no option "{unknown[0]}"; there are {known}')
     options = {}
     for name in _KEYWORDS:
-        check, default = _CHECKS.get(name, (checked_text, None))
+        check, default = _CHECKS.get(name, (_path, None))
         value = given.get(name)
         options[name] = default if value is None else checked(name, check, value)
     if options["parallel"] and options["seed"] is not None:

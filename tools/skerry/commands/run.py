@@ -28,9 +28,19 @@ def parser() -> Parser:
     return parser
 
 
+def _advice(unknown: str) -> str:
+    """For those who expect it to work as `sh` does, or as QEMU does."""
+    if not unknown.startswith("-"):
+        return "; a line goes in quotes after -c, and --add brings its files"
+    return "" if unknown.startswith("--") else "; QEMU's options go after --"
+
+
 def main(arguments: list[str]) -> int:
     own, for_qemu = split_at_dashes(arguments)
-    parsed = parser().parse_args(own)
+    parsed, unknown = parser().parse_known_args(own)
+    if unknown:
+        words = " ".join(unknown)
+        parser().error(f"unrecognized arguments: {words}{_advice(unknown[0])}")
     options = machine_options(parsed, for_qemu)
     if parsed.seeds is not None:
         from . import seeds
