@@ -323,3 +323,13 @@ def test_snapshot_in_a_line_gives_the_true_reason():
         result = machine.run("snapshot")
     cause = "no snapshot: its shell serves a Python program, which cannot be saved"
     assert (result.status, result.report) == (1, cause)
+
+
+@thorough
+@pytest.mark.parametrize("directory", ["/tmp", "/", "."])
+def test_a_file_that_is_added_to_a_directory_goes_into_it(directory):
+    Path("early").write_text("1")
+    Path("late").write_text("2")
+    with boot(add=[("early", directory)]) as machine:
+        machine.add("late", directory)
+        assert machine.run(f"cd {directory}; cat early late").check().text == "12"

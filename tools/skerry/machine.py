@@ -2,6 +2,7 @@
 """A running machine as a Python object: the centre of docs/python.md."""
 
 import os
+import posixpath
 import stat
 import warnings
 import weakref
@@ -103,9 +104,17 @@ class Machine:
         with os_errors_explained():
             copy = parse_add((checked("host", checked_text, host), guest))[0]
             source = Path(copy.host).absolute()
-            for path, mode, data in _tree(source, copy.guest, source.stat().st_mode):
-                self._session.transfer(Operation.STORE, path, data, mode)
+            try:
+                self._store(source, copy.guest)
+            except SkerryError as error:
+                if source.is_dir() or str(error) != f"{copy.guest}: is a directory":
+                    raise
+                self._store(source, posixpath.join(copy.guest, source.name))
         self._session.learn_programs(source)
+
+    def _store(self, source: Path, guest: str) -> None:
+        for path, mode, data in _tree(source, guest, source.stat().st_mode):
+            self._session.transfer(Operation.STORE, path, data, mode)
 
     def write(self, path: str, data: bytes | str, *, mode: int = 0o644) -> None:
         """Make or replace a file, and any directories that it lacks."""
