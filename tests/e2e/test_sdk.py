@@ -168,3 +168,13 @@ def test_pkg_config_serves_an_sdk_whose_path_it_would_garble(
     meson(project, "test", "-C", "build")
     line = 'eval "gcc hello.c $(pkg-config --cflags --libs skerry)"'
     execute(["sh", "-c", line], project).check()
+
+
+@pytest.mark.thorough
+def test_cc_has_short_help_and_makes_no_false_shared_object(tmp_path):
+    assert "--logic" in execute([SKERRY, "cc", "-h"], tmp_path).check()
+    (tmp_path / "a.c").write_text("int main(void) { return 0; }\n")
+    result = execute([SKERRY, "cc", "-shared", "a.c", "-o", "a.so"], tmp_path)
+    assert (result.status, os.listdir(tmp_path)) == (125, ["a.c"])
+    assert "logic takes --logic" in result.err
+    execute([SKERRY, "cc", "--logic", "-shared", "a.c"], tmp_path).check()

@@ -9,6 +9,7 @@ import signal
 from typing import NoReturn
 
 from ..building import packages, requirements
+from ..errors import SkerryError
 from . import sdk
 
 USAGE = """\
@@ -37,13 +38,17 @@ def _become(command: list[str]) -> NoReturn:
 
 
 def main(arguments: list[str]) -> int:
-    if arguments == ["--help"]:
+    if arguments in (["--help"], ["-h"]):
         print(USAGE)
         return 0
     package = "skerry"
     if "--logic" in arguments:
         arguments.remove("--logic")
         package = "skerry-logic"
+    elif "-shared" in arguments and _links(arguments):
+        raise SkerryError(
+            "cc: -shared: programs are static; an accelerator's logic takes --logic"
+        )
     directory = sdk.directory()
     packages.require_program("gcc", requirements.DEBIAN_CC)
     # Ours come last, so that the user's headers and libraries are found first.
