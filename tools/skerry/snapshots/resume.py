@@ -131,8 +131,8 @@ class Resumed(Launch):
         elif needed := saved_board.own_logics(bare):
             raise SkerryError(
                 f"needs the logic {needed[0]}, which would run on the host; name it "
-                f"yourself, with the {spelled('board')} and {spelled('settings')} that "
-                "describe the saved machine"
+                f"yourself, with the {spelled('board')}, {spelled('settings')} and "
+                f"{spelled('cores')} that describe the saved machine"
             )
 
     def _take_board(self, board: Board, saved: archive.Description) -> None:
