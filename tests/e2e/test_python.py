@@ -4,6 +4,7 @@
 import gc
 import json
 import os
+import runpy
 import signal
 import sys
 import tempfile
@@ -333,3 +334,14 @@ def test_a_file_that_is_added_to_a_directory_goes_into_it(directory):
     with boot(add=[("early", directory)]) as machine:
         machine.add("late", directory)
         assert machine.run(f"cd {directory}; cat early late").check().text == "12"
+
+
+@thorough
+def test_the_plugin_asks_only_for_what_debian_s_pytest_has(monkeypatch):
+    """That one runs on pluggy 1.0, whose marker has these keywords."""
+    known = {"hookwrapper", "optionalhook", "tryfirst", "trylast", "specname"}
+    asked = set()
+    monkeypatch.setattr(pytest, "hookimpl", lambda **given: asked.update(given) or id)
+    runpy.run_path(str(ROOT / "tools/skerry/pytest_plugin.py"))
+    assert asked
+    assert asked <= known

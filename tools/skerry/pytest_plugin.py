@@ -12,11 +12,14 @@ import os
 import random
 import shlex
 from collections.abc import Callable, Generator, Iterator
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 import pytest
 
 import skerry
+
+if TYPE_CHECKING:
+    import pluggy
 
 # Seconds for each call, so that a hang fails its test
 TIMEOUT = 60
@@ -82,11 +85,12 @@ def skerry_machine(
     return skerry_machine_factory()
 
 
-@pytest.hookimpl(wrapper=True)
+# Debian 12's pytest has only this kind of wrapper, and would not start with the other.
+@pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(
     item: pytest.Item,
-) -> Generator[None, pytest.TestReport, pytest.TestReport]:
-    report = yield
+) -> Generator[None, pluggy.Result[pytest.TestReport], None]:
+    report = (yield).get_result()
     if report.failed and "skerry_machine_factory" in getattr(item, "fixturenames", ()):
         seed = item.config.getoption("skerry_seed")
         path = os.path.relpath(item.path, item.config.invocation_params.dir)
@@ -97,4 +101,3 @@ def pytest_runtest_makereport(
             add_section("skerry", again)  # which JUnit XML gets too
         else:
             report.sections.append(("skerry", again))
-    return report
