@@ -54,6 +54,7 @@ executable(
 
 executable(
     'files',
+    '../unit/random.c',
     'file/children.c',
     'file/data.c',
     'file/locks.c',

@@ -5,6 +5,7 @@
  */
 
 #include "tests/guest/file/raw.h"
+#include "tests/unit/random.h"
 
 #define OWNERS 2
 #define BYTES 12
@@ -93,24 +94,17 @@ static void step_both(unsigned owner, FileLock wanted)
     CHECK_EQUAL(owners[owner].reply.size, model_count(owner));
 }
 
-static unsigned below(unsigned limit)
-{
-    static uint64_t state;
-
-    state = state * 6364136223846793005ULL + 1442695040888963407ULL;
-    return (state >> 33) % limit;
-}
-
 FILE_TEST(ranges_split_and_merge_as_a_model_of_bytes_says)
 {
     owners_open();
     memset(model, LOCK_NONE, sizeof(model));
+    random_seed(0);
     for (unsigned i = 0; i < 1000; i++) {
-        unsigned first = below(BYTES);
-        unsigned last = first + below(min_u64(BYTES - first, 6));
-        unsigned type = below(LOCK_NONE + 1);
+        unsigned first = random_below(BYTES);
+        unsigned last = first + random_below(min_u64(BYTES - first, 6));
+        unsigned type = random_below(LOCK_NONE + 1);
 
-        step_both(below(OWNERS), (FileLock){ first, last, type, 0 });
+        step_both(random_below(OWNERS), (FileLock){ first, last, type, 0 });
     }
     owners_close();
 }

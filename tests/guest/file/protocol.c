@@ -5,6 +5,7 @@
  */
 
 #include "tests/guest/file/raw.h"
+#include "tests/unit/random.h"
 
 /* A new session's pipe has these handles. */
 enum {
@@ -341,42 +342,39 @@ FILE_TEST(a_session_that_runs_out_of_handles_creates_nothing)
     raw_close(&raw);
 }
 
-static uint64_t pick(uint64_t *state, const uint64_t *values, size_t count)
+static uint64_t pick(const uint64_t *values, size_t count)
 {
-    *state = *state * 6364136223846793005ULL + 1442695040888963407ULL;
-    return values[(*state >> 33) % count];
+    return values[random_below(count)];
 }
 
-#define PICK(state, ...)                           \
-    pick(state, (const uint64_t[]){ __VA_ARGS__ }, \
+#define PICK(...)                           \
+    pick((const uint64_t[]){ __VA_ARGS__ }, \
          LENGTH_OF(((const uint64_t[]){ __VA_ARGS__ })))
 
 static void send_random_requests(Raw *target)
 {
     static const char paths[][4] = { "a\0b", "b\0a", "..", "/", "c\0.", "c/a" };
-    uint64_t state = 1;
 
+    random_seed(1);
     for (unsigned i = 0; i < 3000; i++) {
         FileRequest request = {
             .operation = 1 + i % (FILE_OPERATION_LIMIT - 1),
-            .flags = REQUEST_NO_WAIT | PICK(&state, 0, 1, 2, 3, 4, 0xffff),
-            .handle =
-                PICK(&state, 0, 0, 1, 1, 2, 3, 9999, FILE_ROOT, FILE_ROOT),
-            .argument = PICK(&state, 0, 1, 2, 0102, 01002, 02102, UINT32_MAX),
-            .other = PICK(&state, 0, 1, FILE_ROOT),
-            .size = PICK(&state, 0, 1, 5000, UINT64_MAX),
-            .used = PICK(&state, 0, 0, 1, 5000, UINT64_MAX),
-            .offset = (int64_t)PICK(&state, 0, 5000, INT64_MAX - 1, UINT64_MAX),
+            .flags = REQUEST_NO_WAIT | PICK(0, 1, 2, 3, 4, 0xffff),
+            .handle = PICK(0, 0, 1, 1, 2, 3, 9999, FILE_ROOT, FILE_ROOT),
+            .argument = PICK(0, 1, 2, 0102, 01002, 02102, UINT32_MAX),
+            .other = PICK(0, 1, FILE_ROOT),
+            .size = PICK(0, 1, 5000, UINT64_MAX),
+            .used = PICK(0, 0, 1, 5000, UINT64_MAX),
+            .offset = (int64_t)PICK(0, 5000, INT64_MAX - 1, UINT64_MAX),
         };
 
-        if (PICK(&state, 0, 1)) {
-            request.operation = PICK(&state, FILE_NEXT_IN, FILE_NEXT_OUT,
-                                     FILE_COMMIT, FILE_OPEN, FILE_CLOSE);
+        if (PICK(0, 1)) {
+            request.operation = PICK(FILE_NEXT_IN, FILE_NEXT_OUT, FILE_COMMIT,
+                                     FILE_OPEN, FILE_CLOSE);
         }
         if (request.operation != FILE_SYNC) {
-            (void)raw_send(target, request,
-                           paths[PICK(&state, 0, 1, 2, 3, 4, 5)],
-                           PICK(&state, 0, 3, 4, 4));
+            (void)raw_send(target, request, paths[PICK(0, 1, 2, 3, 4, 5)],
+                           PICK(0, 3, 4, 4));
         }
     }
 }
