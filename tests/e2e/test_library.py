@@ -6,12 +6,17 @@ import shlex
 import shutil
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 import pytest
 
+import test_confine
 from support.commands import Run, Skerry, execute
-from support.guest import run_guest_tests
-from support.sweeps import long
+from support.guest import run_each_case_alone, run_guest_tests
+from support.stages import SMALL_DRAM, with_stage
+from support.sweeps import long, stage_timing
+from test_machine import FEW_FRAMES
+from test_pager import LITTLE_DRAM
 
 PROGRAMS = ["capabilities", "gates", "loader", "processes", "services", "vpes"]
 SCHEDULING = ["await", "schedule"]
@@ -29,6 +34,74 @@ LEAST_MEMORY = ["--set", "pe.core.memory=8MiB"]
 @pytest.mark.parametrize("board", ["default", long("spm")])
 def test_all_cases_pass(run: Run, build_dir: Path, board: str) -> None:
     run_guest_tests(run, build_dir, PROGRAMS, "--board", board)
+
+
+STAGE = [*with_stage("paged"), *stage_timing(0)]
+
+# The programs of the harness, each with a machine like that of its own test. The
+# tests of `death`, `mixed` and `vandal` run their cases alone already.
+MACHINES: dict[str, list[str]] = {
+    **{name: [] for name in [*PROGRAMS, *SCHEDULING, "counters", "files", "handlers"]},
+    **{name: [] for name in ["mappings", "offload/offloading", "paged_vpes"]},
+    "paging": LITTLE_DRAM,
+    "paging-limits": LITTLE_DRAM,
+    "crowd": ["--cores=4"],
+    "inversion": ["--cores=1", "--seed=1"],
+    "isolation": ["--board=spm"],
+    "protection": FEW_FRAMES,
+    "semaphores/semaphores": [*STAGE, "--set=semaphores=64"],
+    **{
+        f"switching/{name}": STAGE
+        for name in ["contexts", "sharing", "placement", "gangs"]
+    },
+    "switching/banks": [*with_stage("paged", banks=2), *stage_timing(0)],
+    "switching/latency": ["--cores=1", "--seed=0", "--set=kernel.slice=10us"],
+    "switching/shares": [*with_stage("paged"), "--seed=0"],
+    **{
+        f"hostile/{name}": [*with_stage("paged"), *SMALL_DRAM]
+        for name in ["escapes", "commands", "code"]
+    },
+}
+NEEDS: dict[str, dict[str, Any]] = {
+    "files": {"services": "files,pipes"},
+    "paging": {"services": "files"},
+    "paging-limits": {"services": "files"},
+    "inversion": {"stdin": b"".join(b"%07d\n" % number for number in range(20000))},
+}
+
+
+@pytest.mark.long
+@pytest.mark.own_cores(reason="each program has a machine of its own")
+@pytest.mark.parametrize("name", MACHINES)
+def test_each_case_passes_alone(run: Run, build_dir: Path, name: str) -> None:
+    run_each_case_alone(run, build_dir, name, *MACHINES[name], **NEEDS.get(name, {}))
+
+
+home = test_confine.home
+
+
+@pytest.mark.long
+@pytest.mark.own_cores(reason="the order of cases has nothing to do with the cores")
+def test_each_confined_case_passes_alone(run: Run, home: Path) -> None:
+    cases = run("./escape --list", "--add", "home:/home").check().split()
+    assert cases
+    for case in cases:
+        line = f"confine -r data {test_confine.QUOTA} ./escape {case}"
+        result, _ = test_confine.try_to_escape(run, line)
+        assert result.out == f"1 cases\nok {case}\n"
+
+
+@pytest.mark.thorough
+def test_a_named_case_follows_the_warm_up(run: Run, build_dir: Path) -> None:
+    case = "a_script_runs_its_interpreter"
+    line = f"./loader {case}; ./loader {case} a_typo"
+    result = run(line, "--add", build_dir / "tests/guest/loader")
+    assert result.out.splitlines() == [
+        "2 cases",
+        "ok a_program_gets_its_arguments_and_environment",
+        f"ok {case}",
+    ]
+    assert (result.status, result.err) == (1, "./loader: a_typo: no such case\n")
 
 
 @pytest.mark.also_on_cores(1)

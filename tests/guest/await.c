@@ -108,7 +108,7 @@ static unsigned wait_for(uint64_t time_limit)
 }
 
 /* The library keeps its session with the pipe server. */
-TEST_KEEPING(each_event_ends_the_wait_and_leaves_the_others)
+TEST_WARMING_UP(each_event_ends_the_wait_and_leaves_the_others)
 {
     size_t done;
     char byte;

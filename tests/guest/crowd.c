@@ -178,7 +178,7 @@ static void run_crowd(Status (*start)(unsigned), void (*what)(uint32_t))
 }
 
 /* The library keeps the endpoints and sessions that it has once needed. */
-TEST_KEEPING(one_member_works)
+TEST_WARMING_UP(one_member_works)
 {
     int fd;
 

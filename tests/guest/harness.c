@@ -130,31 +130,52 @@ static bool is_chosen(const TestCase *test, char *const names[])
             return true;
         }
     }
-    return !names[0];
+    return !names[0] || test->warms_up;
+}
+
+static bool has_case(const char *name)
+{
+    for (const TestCase *test = first_case; test; test = test->next) {
+        if (strcmp(name, test->name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void list_cases(void)
+{
+    for (const TestCase *test = first_case; test; test = test->next) {
+        if (can_run(test)) {
+            printf("%s\n", test->name);
+        }
+    }
 }
 
 int main(int argc, char **argv)
 {
-    int chosen = 0;
-    int skipped = 0;
+    int count = 0;
     bool passed = true;
 
-    for (const TestCase *test = first_case; test; test = test->next) {
-        if (is_chosen(test, argv + 1)) {
-            chosen++;
-            skipped += !can_run(test);
+    if (argc == 2 && strcmp(argv[1], "--list") == 0) {
+        list_cases();
+        return EXIT_SUCCESS;
+    }
+    for (char **name = argv + 1; *name; name++) {
+        if (!has_case(*name)) {
+            fprintf(stderr, "%s: %s: no such case\n", argv[0], *name);
+            return EXIT_FAILURE;
         }
     }
-    if (chosen < argc - 1) {
-        fprintf(stderr, "%s: no such case\n", argv[0]);
-        return EXIT_FAILURE;
+    for (const TestCase *test = first_case; test; test = test->next) {
+        count += is_chosen(test, argv + 1) && can_run(test);
     }
 
     /* Until here there was no case to end, so a failed check would exit. */
     harness_id = vpe_own_id();
 
     /* This also opens whatever printing needs, before anything is counted. */
-    printf("%d cases\n", chosen - skipped);
+    printf("%d cases\n", count);
     fflush(stdout);
     for (const TestCase *test = first_case; test; test = test->next) {
         if (is_chosen(test, argv + 1) && !run_case(test)) {

@@ -11,7 +11,8 @@
  * The harness has `main`. It runs the cases in the order of the source, or
  * those named as arguments, and prints "ok NAME" or "FAILED NAME: why" for
  * each. A check that fails ends its case. A case also fails if it leaves the
- * machine with more kernel objects, memory or VPEs than it found.
+ * machine with more kernel objects, memory or VPEs than it found. Each has to
+ * pass when it alone is named. `--list` prints those that this board can run.
  *
  * A case that only some boards can run names a function that tells whether this
  * one can. If not, it gets "skipped NAME: why", and is not among the "N cases".
@@ -31,6 +32,7 @@ typedef struct TestCase {
     const char *name;
     void (*run)(void);
     bool may_keep; /* exempt from the check for leaks */
+    bool warms_up; /* runs whichever cases are named */
     bool (*can_run)(void);
     const char *condition;
     struct TestCase *next;
@@ -59,6 +61,13 @@ void test_register(TestCase *test);
  * that may not inspect the machine
  */
 #define TEST_KEEPING(name) TEST_CASE(name, .may_keep = true)
+
+/*
+ * For such a case if the others would count what it keeps as their own leak. It
+ * comes first in the source, and runs even if only others are named.
+ */
+#define TEST_WARMING_UP(name) \
+    TEST_CASE(name, .may_keep = true, .warms_up = true)
 
 /* In a clone, a failure prints if it can, and exits with status 1. */
 __attribute__((format(printf, 3, 4))) _Noreturn void

@@ -108,7 +108,8 @@ static void check_target_still_works(void)
     CHECK_EQUAL(finish_child(&target), 42);
 }
 
-TEST_KEEPING(a_program_gets_its_arguments_and_environment)
+/* The library keeps the endpoints that it has once needed. */
+TEST_WARMING_UP(a_program_gets_its_arguments_and_environment)
 {
     CHECK_STRING(output_of("/bin/busybox", LIST("echo", "a b", "", "é"), NULL),
                  "a b  é\n");

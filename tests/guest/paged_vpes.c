@@ -58,9 +58,9 @@ static Holdings own_capabilities(void)
 
 /*
  * The shell has given us the sessions that a start needs. The endpoints are for
- * the executable's file, and the next case would count them as a leak.
+ * the executable's file, and the other cases would count them as a leak.
  */
-TEST_KEEPING(a_first_start_keeps_only_endpoints_and_a_second_nothing)
+TEST_WARMING_UP(a_first_start_keeps_only_endpoints_and_a_second_nothing)
 {
     Holdings before = own_capabilities();
     Holdings first;
