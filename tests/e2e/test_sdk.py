@@ -178,3 +178,14 @@ def test_cc_has_short_help_and_makes_no_false_shared_object(tmp_path):
     assert (result.status, os.listdir(tmp_path)) == (125, ["a.c"])
     assert "logic takes --logic" in result.err
     execute([SKERRY, "cc", "--logic", "-shared", "a.c"], tmp_path).check()
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("missing", ["gcc", "meson", "ninja", None])
+def test_new_says_what_to_install(missing, tmp_path, build_dir, monkeypatch, capfd):
+    monkeypatch.setenv("SKERRY_BUILD", str(build_dir))
+    monkeypatch.setattr(shutil, "which", lambda name: None if name == missing else name)
+    new.main([str(tmp_path / "p")])
+    assert ("apt install gcc libc6-dev meson" in capfd.readouterr().out) == bool(
+        missing
+    )

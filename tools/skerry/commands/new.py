@@ -97,8 +97,8 @@ def _next_commands(directory: Path) -> list[str]:
             if script.name == "skerry"
             else "# First put the directory of the skerry command on your PATH."
         )
-    if not (shutil.which("meson") and shutil.which("ninja")):
-        commands.append("sudo apt install meson")
+    if not all(map(shutil.which, ("gcc", "meson", "ninja"))):
+        commands.append("sudo apt install gcc libc6-dev meson")
     if not directory.samefile("."):
         prefix = "./" if str(directory).startswith("-") else ""
         commands.append(f"cd {shlex.quote(prefix + str(directory))}")
