@@ -42,7 +42,7 @@ class Options(TypedDict, total=False):
     get: Sequence[str | tuple[str, HostPath]]
     disk: HostPath | None
     board: HostPath | None
-    settings: Mapping[str, str | int | bool] | Sequence[str]
+    settings: Mapping[str, object] | Sequence[str]
     cores: int | None
     manifest: HostPath | None
     kernel: HostPath | None
