@@ -58,7 +58,7 @@ typedef struct Region {
 } Region;
 
 /* Each is the right that the client needs to the memory. */
-typedef enum Direction {
+typedef enum __attribute__((packed)) Direction {
     DIRECTION_NONE,
     DIRECTION_IN = RIGHT_READ,
     DIRECTION_OUT = RIGHT_WRITE,
@@ -66,10 +66,10 @@ typedef enum Direction {
 
 /* The bytes that a client has been told to read or write, and may commit */
 typedef struct Window {
-    Direction direction;
     Region region;
     uint64_t position;
-    Handle **claim;    /* see Offer */
+    Handle **claim; /* see Offer */
+    Direction direction;
     bool is_at_offset; /* it has nothing to do with the file's offset */
     bool is_kept;      /* the client was told that it may keep it */
     bool is_lost;      /* it was taken back */
@@ -78,11 +78,16 @@ typedef struct Window {
     /* For reading */
     bool is_set_aside; /* it is the start of the handle's portion */
     bool has_more;
-    uint64_t wanted; /* by the whole transfer */
 
-    /* For writing to a buffer */
-    uint64_t delivered;
-    uint64_t in_flight; /* after that, and the backend is busy with it */
+    union {
+        uint64_t wanted; /* for reading: by the whole transfer */
+
+        /* For writing to a buffer */
+        struct {
+            uint64_t delivered;
+            uint64_t in_flight; /* after that; the backend is busy with it */
+        };
+    };
 } Window;
 
 /*
@@ -115,6 +120,7 @@ typedef struct FileCall {
     Link in_line; /* one of the file's Lines */
 } FileCall;
 
+/* Its size decides how many files a job can have open: see stocks.c. */
 struct Handle {
     FileClient *client;
     OpenFile *file;
