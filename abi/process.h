@@ -23,6 +23,9 @@
 /* One for a wait, and one for what the client does meanwhile */
 #define PROCESS_CREDITS 2
 
+/* What CREATE obtains: the VPE, then its memory */
+#define PROCESS_CAPS 2
+
 #define PROCESS_ANY 0
 #define PROCESS_NEW_JOB 0
 #define PROCESS_MAX_SIGNAL 64

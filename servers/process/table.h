@@ -16,9 +16,6 @@
 #include "servers/payer/payer.h"
 #include "servers/process/job.h"
 
-/* The VPE, then its memory */
-#define PROCESS_CAPS 2
-
 /* The server also holds the DRAM of a flat one, or the two gates of a link. */
 #define PROCESS_SELECTORS (PROCESS_CAPS + 2)
 

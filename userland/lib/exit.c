@@ -11,18 +11,6 @@
 
 #define STATUS_SIGNALLED 128
 
-/* Linux's numbers */
-enum {
-    SIGNAL_ILL = 4,
-    SIGNAL_TRAP = 5,
-    SIGNAL_ABRT = 6,
-    SIGNAL_BUS = 7,
-    SIGNAL_FPE = 8,
-    SIGNAL_KILL = 9,
-    SIGNAL_SEGV = 11,
-    SIGNAL_MAX = 64,
-};
-
 /* In the error code, beside the bits of util/x86.h */
 #define FAULT_PRESENT 1U
 

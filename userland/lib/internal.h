@@ -27,6 +27,18 @@
 
 #define REGISTERS DTU_PROGRAM_REGISTERS
 
+/* Linux's numbers of signals */
+enum {
+    SIGNAL_ILL = 4,
+    SIGNAL_TRAP = 5,
+    SIGNAL_ABRT = 6,
+    SIGNAL_BUS = 7,
+    SIGNAL_FPE = 8,
+    SIGNAL_KILL = 9,
+    SIGNAL_SEGV = 11,
+    SIGNAL_MAX = 64,
+};
+
 static inline uint64_t endpoint_bit(unsigned endpoint)
 {
     return 1ULL << endpoint;

@@ -8,9 +8,6 @@
 #include "skerry/session.h"
 #include "userland/lib/internal.h"
 
-/* The VPE, then its memory */
-#define PROCESS_CAPS 2
-
 /* Its selector is zero until it is needed. */
 static Session session;
 

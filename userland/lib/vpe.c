@@ -10,8 +10,6 @@
 #include "userland/lib/internal.h"
 #include "util/utf8.h"
 
-#define SIGNAL_ABRT 6
-
 size_t vpe_cut_name(char cut[VPE_NAME_SIZE], const char *name)
 {
     size_t length = utf8_cut(name, strnlen(name, VPE_NAME_SIZE - 1));
