@@ -94,7 +94,7 @@ def test_a_wrong_command_line_is_125(
         (["run", "./hello"], "arguments: ./hello; a line goes in quotes after -c"),
         (["run", "-d", "guest_errors"], "guest_errors; QEMU's options go after --"),
         (["run", "--core", "1"], "arguments: --core 1 (see `skerry run --help`)"),
-        (["run", "--snapshot=", "-c", "snapshot"], "--snapshot: the path is empty"),
+        (["run", "--resume="], "--resume: the path is empty"),
         (["run", "--kernel=", "--print-command"], "--kernel: the path is empty"),
         (["debug", "--disk="], "--disk: the path is empty"),
     ],

@@ -141,8 +141,9 @@ def test_only_a_snapshot_is_replaced(run, tmp_path):
     assert (tmp_path / "notes").read_text() == "mine"
 
 
-def test_a_directory_takes_snapshots_and_results_alike(run, skerry, tmp_path):
-    assert run(": >f; snapshot", "--snapshot=.", "--get=f:.").status == 0
+@pytest.mark.parametrize("here", [".", ""])
+def test_a_directory_takes_snapshots_and_results_alike(run, skerry, tmp_path, here):
+    assert run(": >f; snapshot", f"--snapshot={here}", "--get=f:.").status == 0
     assert sorted(os.listdir(tmp_path)) == ["1.snapshot", "f"]
     assert "is a directory; name a snapshot" in refusal(skerry("run", "--resume=."))
 

@@ -207,7 +207,7 @@ def checked_text(value: HostPath) -> str:
 
 
 def _path(value: HostPath) -> str:
-    """An empty one comes of a variable that was not set, and would act as `.`."""
+    """An empty one comes of a variable that was not set."""
     if not (text := checked_text(value)):
         raise ValueError("the path is empty")
     return text
@@ -273,6 +273,7 @@ _CHECKS: dict[str, tuple[Callable[[Any], object], object]] = {
     "cores": (lambda value: whole_number(1, MAX_USER_PES)(str(value)), None),
     "seed": (lambda value: whole_number(0, MAX_SEED)(str(value)), None),
     "parallel": (bool, False),
+    "snapshot": (checked_text, None),  # an empty one is the working directory
     "timeout": (checked_seconds, None),
     "trace_kind": (lambda kinds: [*chain(*_each(_trace_kinds)(kinds))], ()),
     "qemu": (_words, ()),
