@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later
 """A crash prints a backtrace, without GDB."""
 
+import gzip
 import re
 import shlex
 import shutil
@@ -122,8 +123,20 @@ def test_a_program_on_a_disk_has_its_symbols(run: Run, crasher: Path) -> None:
 
 
 @pytest.mark.long
-def test_a_program_that_the_host_lacks_has_its_address(run: Run, crasher: Path) -> None:
+def test_a_program_that_has_grown_is_known_by_its_build_id(
+    run: Run, crasher: Path
+) -> None:
     result = run("echo >> crasher; ./crasher write", "--add", crasher)
+    assert list(map(own_frames, backtraces(result.err))) == [WAYS["write"]]
+
+
+@pytest.mark.long
+def test_a_program_that_the_host_lacks_has_its_address(
+    run: Run, crasher: Path, tmp_path: Path
+) -> None:
+    (tmp_path / "packed").write_bytes(gzip.compress(crasher.read_bytes(), 1))
+    line = "zcat < packed > crasher; chmod +x crasher; ./crasher write"
+    result = run(line, "--add", "packed")
     address = re.findall(r" at (0x\w+) \(null", result.err)[0]
     assert backtraces(result.err) == [
         f"  {address} in ??\n  (the host does not have its file)\n"

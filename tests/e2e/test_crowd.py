@@ -36,7 +36,7 @@ def with_crowd(build_dir: Path) -> tuple[str, str]:
 def test_a_crowd_calls_the_kernel_and_the_servers_at_once(
     run: Run, build_dir: Path
 ) -> None:
-    line = "./crowd one_member_works a_crowd_of_vpes"
+    line = "./crowd a_crowd_of_vpes"
     result = run(line, *FOUR_CORES, *with_crowd(build_dir))
     assert result.check().endswith("ok a_crowd_of_vpes\n")
 
@@ -52,7 +52,7 @@ def test_crowds_of_vpes_and_processes(
 @pytest.mark.long
 @pytest.mark.parametrize("jobs", [1, 2, 5])
 def test_a_crowd_fits_beside_other_jobs(run: Run, build_dir: Path, jobs: int) -> None:
-    line = in_background("sleep 999", jobs) + "./crowd one_member_works a_crowd_of_vpes"
+    line = in_background("sleep 999", jobs) + "./crowd a_crowd_of_vpes"
     result = run(line, *FOUR_CORES, *with_crowd(build_dir))
     assert result.check().endswith("ok a_crowd_of_vpes\n")
 

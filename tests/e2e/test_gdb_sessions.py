@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-from support.commands import SKERRY
+from support.commands import SKERRY, TIME_LIMIT
 from support.dialogue import Dialogue
 from support.gdb_batch import batch_of
 from support.gdb_driver import Gdb, functions, line_of
@@ -219,12 +219,22 @@ def test_an_editor_debugs_a_program_through_gdb_mi(start, launcher, programs):
     assert editor.finish()[0] == 0
 
 
+def is_asleep(gdb):
+    """Whether `sleep` has begun its wait, and all other work is done."""
+    is_busy = re.search("running|ready", gdb("info pes") + gdb("info vpes"))
+    return not is_busy and re.search(r"sleep .* waits for a timer", gdb("info waits"))
+
+
 def test_ctrl_c_ends_a_step_that_cannot_be_taken(debug):
-    gdb = debug("./subject; echo idle; sleep 1000")
-    gdb.send("continue")
-    gdb.expect("idle")
-    gdb.press_ctrl_c()
-    gdb.answer()
+    gdb = debug("./subject; sleep 1000")
+    deadline = time.monotonic() + TIME_LIMIT
+    while not is_asleep(gdb):
+        assert time.monotonic() < deadline
+        gdb.send("continue")
+        gdb.expect("Continuing.")
+        time.sleep(0.1)  # or it is stopped again before it has run
+        gdb.press_ctrl_c()
+        gdb.answer()
     # Nothing is going to wake this one.
     gdb("vpe pipe", "set scheduler-locking on", "set debug remote 1")
     gdb.send("stepi")

@@ -200,7 +200,10 @@ def test_a_server_that_is_not_the_builds_own_gets_a_plain_line(
     scene, build_dir, tmp_path
 ):
     other = tmp_path / "other-pipe"
-    other.write_bytes((build_dir / "servers/pipe/pipe").read_bytes() + b"\0")
+    own = build_dir / "servers/pipe/pipe"
+    notes = subprocess.check_output(["readelf", "--notes", own], text=True)
+    build_id = bytes.fromhex(notes.partition("Build ID:")[2].split()[0])
+    other.write_bytes(own.read_bytes().replace(build_id, build_id[::-1]))
     other.chmod(0o755)
     manifest = 'extends = "default"\n[program.pipe]\nfile = "other-pipe"\n'
     (tmp_path / "other.toml").write_text(manifest)
