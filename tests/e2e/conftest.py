@@ -20,6 +20,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -129,6 +130,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--set", action="append", default=[], help="likewise")
     parser.addoption("--seed", type=int, help="likewise")
     parser.addoption("--parallel", action="store_true", help="likewise")
+
+
+def pytest_configure() -> None:
+    # Commands would inherit what `nohup` or a script's `&` has us ignore. A handler
+    # that does nothing keeps that for pytest, and an exec resets it.
+    for number in (signal.SIGHUP, signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

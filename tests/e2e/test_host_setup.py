@@ -13,7 +13,7 @@ import pytest
 from skerry import steps
 from skerry.building import qemu_build, qemu_source
 from skerry.errors import SkerryError
-from support.commands import ROOT, Run, Skerry, execute
+from support.commands import ROOT, SKERRY, Run, Skerry, execute
 
 PATCH = "--- a/file\n+++ b/file\n@@ -1 +1 @@\n-{}\n+{}\n"
 
@@ -123,6 +123,21 @@ def test_every_test_file_is_known_to_meson(build_dir: Path) -> None:
     tests = json.loads((build_dir / "meson-info/intro-tests.json").read_bytes())
     listed = {Path(test["cmd"][-1]).name for test in tests}
     assert {file.name for file in Path(__file__).parent.glob("test_*.py")} <= listed
+
+
+def test_a_command_starts_with_the_terminals_signals_in_force(tmp_path: Path) -> None:
+    for name, number in [("HUP", 1), ("INT", 2), ("QUIT", 3)]:
+        line = f"ulimit -c 0; kill -{name} $$"
+        assert execute(["sh", "-c", line], tmp_path).status == -number
+
+
+@pytest.mark.thorough
+def test_that_holds_under_nohup_and_in_the_background(
+    tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    monkeypatch.setenv("PYTEST_ADDOPTS", "-k signals_in_force")
+    line = 'nohup "$0" internal pytest "$1" & wait $!'
+    assert "1 passed" in execute(["sh", "-c", line, SKERRY, __file__], tmp_path).check()
 
 
 @pytest.mark.thorough
