@@ -271,14 +271,17 @@ def test_the_trace_has_each_trap_and_the_statistics_the_cycles(
     add = assembled(two=f"load [STACK_PROCESS] {EXIT}")
     run("p/two", add, "--seed=0", "--trace=trace", "--stats=stats").check()
     trace = (tmp_path / "trace").read_text()
-    first, last = re.findall(r"pe42 +trap +two\(\d+\): (.*) cycles=(\d+)", trace)
+    pes = json.loads((tmp_path / "stats").read_text())["run"]["pes"]
+    number = [pe["kind"] for pe in pes].index("stack")
+    trap = rf"pe{number} +trap +two\(\d+\): (.*) cycles=(\d+)"
+    first, last = re.findall(trap, trace)
     registers = "pc=0x10010 ir=0x701010b a=0x800 data_depth=0 return_depth=0"
     assert first[0] == f"access mode=user {registers}"
     assert last[0].startswith("system-call mode=user pc=0x10020 ir=0x7 a=0x800 top=0")
     assert re.search(r"two\(\d+\) -> kernel: syscall.EXIT", trace)
-    pe = json.loads((tmp_path / "stats").read_text())["run"]["pes"][42]
+    pe = pes[number]
     assert 0 < pe["instructions"] < pe["modelled_busy_ns"] > int(last[1])
-    assert (pe["kind"], pe["logic_calls"]) == ("stack", 0)
+    assert pe["logic_calls"] == 0
 
 
 @pytest.mark.thorough
@@ -290,8 +293,8 @@ def test_gdb_shows_the_registers_and_both_stacks(debug, assembled):
     )
     gdb("break accrue", "continue")
     pes = gdb("info pes")
-    assert re.search(r"^42 +stack +stack +256 KiB +16 +running +spin", pes, re.M)
-    assert "The stack core of PE 42:\n  Mode user, after " in pes
+    row = re.search(r"^(\d+) +stack +stack +256 KiB +16 +running +spin", pes, re.M)
+    assert f"The stack core of PE {row[1]}:\n  Mode user, after " in pes
     assert "A 0x33  LB 0xf000  UB 0x3ffff" in pes
     assert "Data stack, top last: 0x22 0x33\n  Return stack, top last: 0x11\n" in pes
     upper = gdb("vpe upper")
