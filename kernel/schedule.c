@@ -69,6 +69,22 @@ static inline Vpe *first_in_line(const Pe *pe)
                         ready_first(&pe->group->ready));
 }
 
+static bool holds_home(const Vpe *member)
+{
+    return member->turn.home->vpe == member && !member->turn.home->is_vacating;
+}
+
+/* Whether somebody waits for the PE, or for another that its VPE's gang has */
+static bool gang_is_wanted(const Pe *pe)
+{
+    FOR_EACH_MATE (mate, pe->vpe) {
+        if (holds_home(mate) && first_in_line(mate->turn.home)) {
+            return true;
+        }
+    }
+    return first_in_line(pe) != NULL;
+}
+
 /* Takes a suspended VPE out of whatever it waits in. */
 static void withdraw(Vpe *vpe)
 {
@@ -107,6 +123,15 @@ static void lift_limits(Pe *pe)
     pe->is_limited = false;
 }
 
+static void set_limited(Pe *pe, bool is_limited)
+{
+    if (is_limited && !pe->is_limited) {
+        limit(pe);
+    } else if (!is_limited && pe->is_limited) {
+        lift_limits(pe);
+    }
+}
+
 static void begin_turn(Vpe *vpe)
 {
     vpe->turn.state = TURN_ON_PE;
@@ -115,11 +140,11 @@ static void begin_turn(Vpe *vpe)
     }
 }
 
-static void load(Pe *pe, Vpe *vpe, bool is_contested)
+static inline void load(Pe *pe, Vpe *vpe, bool is_contested)
 {
     switcher_restore(pe, vpe);
     begin_turn(vpe);
-    if (is_contested || first_in_line(pe)) {
+    if (is_contested || gang_is_wanted(pe)) {
         limit(pe);
     }
 }
@@ -296,15 +321,35 @@ void schedule_addressed(Vpe *target, const Vpe *sender)
     }
 }
 
+/*
+ * A PE says that it is idle only if it has limits, and only once. So a gang's
+ * PEs all have limits while one of them is wanted, and all lose them together.
+ */
+static void watch_gang(Pe *pe)
+{
+    bool is_wanted = gang_is_wanted(pe);
+
+    set_limited(pe, is_wanted);
+    FOR_EACH_MATE (mate, pe->vpe) {
+        if (holds_home(mate)) {
+            set_limited(mate->turn.home, is_wanted);
+        }
+    }
+}
+
 /* A gang keeps its PEs while any member works, or it would keep losing them. */
 void schedule_idle(Pe *pe)
 {
-    if (pe->is_vacating || gang_is_busy(pe->vpe)) {
+    if (pe->is_vacating) {
+        return;
+    }
+    if (gang_is_busy(pe->vpe)) {
+        watch_gang(pe);
         return;
     }
     give_up_if_wanted(pe);
     FOR_EACH_MATE (mate, pe->vpe) {
-        if (mate->turn.home->vpe == mate && !mate->turn.home->is_vacating) {
+        if (holds_home(mate)) {
             give_up_if_wanted(mate->turn.home);
         }
     }
@@ -327,11 +372,36 @@ void schedule_slice_over(Pe *pe)
         (pe_is_asleep(pe) && hand_over(pe, 0))) {
         return;
     }
-    if (first_in_line(pe)) {
+    if (gang_is_wanted(pe)) {
         renew_slice(pe->vpe);
         limit(pe);
     } else {
-        lift_limits(pe);
+        watch_gang(pe);
+    }
+}
+
+static Pe *find_sleeping_mate(const Vpe *vpe)
+{
+    FOR_EACH_MATE (mate, vpe) {
+        if (holds_home(mate) && pe_is_asleep(mate->turn.home)) {
+            return mate->turn.home;
+        }
+    }
+    return NULL;
+}
+
+/*
+ * A member that leaves its PE asleep may have been the last at work. For one
+ * that is still ready the mates stay, or gangs could evict each other for ever.
+ */
+static inline void reconsider_mates(const Vpe *vpe)
+{
+    if (vpe->turn.gang_next && vpe->turn.state == TURN_BLOCKED) {
+        Pe *kept = find_sleeping_mate(vpe);
+
+        if (kept) {
+            schedule_idle(kept);
+        }
     }
 }
 
@@ -380,6 +450,7 @@ void schedule_vacated(Pe *pe)
     report = dtu_poll(departure.vpe->element, 0);
     end_turn(departure, &report);
     refill(pe, true);
+    reconsider_mates(departure.vpe);
 }
 
 /* The same for a PE with banks, in one command */
@@ -399,12 +470,23 @@ static void select_successor(Pe *pe)
             summon_gang(chosen);
         }
     }
+    reconsider_mates(departure.vpe);
 }
 
-static void switch_due_pe(void)
+/* A VPE that was just preempted is a newcomer, and may yet claim the PE. */
+static bool is_outranked(const Pe *pe)
 {
-    if (!list_is_empty(&switcher_due)) {
-        select_successor(LIST_FIRST_OF(&switcher_due, Pe, in_due));
+    return newcomers.priorities != 0 &&
+           ready_first(&newcomers)->turn.priority > pe_priority(pe);
+}
+
+static inline void switch_due_pe(void)
+{
+    LIST_FOR_EACH (pe, &switcher_due, Pe, in_due) {
+        if (!is_outranked(pe)) {
+            select_successor(pe);
+            return;
+        }
     }
 }
 
@@ -430,6 +512,8 @@ void schedule_admit(Vpe *vpe, unsigned priority, Pe *home)
 
 void schedule_end(Vpe *vpe)
 {
+    Pe *kept_for_it = find_sleeping_mate(vpe);
+
     gang_leave(vpe);
     if (vpe->turn.home) {
         vpe->turn.home->pinned_count--;
@@ -440,6 +524,9 @@ void schedule_end(Vpe *vpe)
     } else {
         /* Its teardown may take long, and needs no PE. */
         hand_over(pe_get(vpe->element), 0);
+    }
+    if (kept_for_it) {
+        schedule_idle(kept_for_it);
     }
 }
 

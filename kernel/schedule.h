@@ -6,7 +6,8 @@
  * them takes its next VPE; that is how VPEs migrate, and how an idle PE steals
  * work. Each PE has a second for the VPEs that are pinned to it.
  *
- * Waking a VPE and switching to it take no longer for more being ready.
+ * Waking a VPE and switching to it take no longer for more being ready, except
+ * that the kernel attends to the more urgent first.
  *
  * SPDX-License-Identifier: GPL-2.0-or-later
  */

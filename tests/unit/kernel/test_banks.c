@@ -81,6 +81,22 @@ static void a_vpe_that_halts_as_it_is_switched_is_ended(void **state)
     assert_true(vpe_is_alive(vpes[1]));
 }
 
+/* The second call is served before the preempted VPE is back in its queue. */
+static void no_less_urgent_vpe_runs_ahead_of_one_just_preempted(void **state)
+{
+    Selector brief = selector_of(2);
+
+    assert_ok(CALL(init, SET_PRIORITY, SetPriority, selector_of(1), 2));
+    POST(init, SET_PRIORITY, SetPriority, brief, 3);
+    assert_ok(post(init, DTU_SET_HELPER,
+                   MAKE_CALL(SET_PRIORITY, SetPriority, brief, 0)));
+    machine_settle();
+    assert_int_equal(vpes[2]->counts.switches, 1);
+    assert_int_equal(CORE->dtu.state.vpe, vpes[1]->info.id);
+    assert_int_equal(vpes[0]->counts.switches, 1);
+    assert_int_equal(vpes[3]->counts.switches, 0);
+}
+
 #define BANKED(name) cmocka_unit_test_setup(name, set_up)
 
 int main(void)
@@ -89,6 +105,7 @@ int main(void)
         BANKED(the_vpe_that_has_not_run_for_longest_is_spilled),
         BANKED(the_bank_of_a_vpe_that_has_ended_is_taken_first),
         BANKED(a_vpe_that_halts_as_it_is_switched_is_ended),
+        BANKED(no_less_urgent_vpe_runs_ahead_of_one_just_preempted),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -478,6 +478,108 @@ static void an_idle_gang_gives_up_no_pe_but_its_own(void **state)
     }
 }
 
+/* A gang whose first member sleeps on a PE that a rival wants */
+typedef struct Standoff {
+    Child members[3];
+    Child rival;
+} Standoff;
+
+static Standoff stand_off(void)
+{
+    Standoff scene;
+
+    for (unsigned i = 0; i < LENGTH_OF(scene.members); i++) {
+        scene.members[i] = start(create(GROUP, 2 + i, MIDDLE));
+    }
+    join(scene.members[1], scene.members[0]);
+    join(scene.members[2], scene.members[0]);
+    scene.rival = start(create(GROUP, 2, LOW));
+    for (unsigned i = 0; i < 2; i++) {
+        fall_asleep(scene.members[i], 0);
+        pass(2 * settings.idle_delay);
+    }
+    assert_false(runs(scene.rival));
+    return scene;
+}
+
+static void a_gang_makes_way_once_its_last_member_is_idle(void **state)
+{
+    Standoff scene = stand_off();
+
+    fall_asleep(scene.members[2], 0);
+    pass(settings.idle_delay);
+    assert_true(runs(scene.rival));
+}
+
+static void a_gang_makes_way_once_its_busy_member_has_ended(void **state)
+{
+    Standoff scene = stand_off();
+
+    assert_ok(CALL(init, KILL_VPE, KillVpe, scene.members[2].selector, 9));
+    assert_true(runs(scene.rival));
+}
+
+static void a_gang_makes_way_once_its_last_member_leaves_asleep(void **state)
+{
+    Standoff scene = stand_off();
+    Child urgent = create(GROUP, inspect(scene.members[2]).pe, HIGH);
+
+    fall_asleep(scene.members[2], 0);
+    start(urgent);
+    assert_true(runs(scene.rival));
+}
+
+/* The worker's slice ends while nobody waits, and before the sleeper's. */
+static void a_gang_makes_way_for_a_later_rival_too(void **state)
+{
+    Child sleeper = start(create(GROUP, 2, MIDDLE));
+    Child worker = start(create(GROUP, 3, MIDDLE));
+    Child rival;
+
+    join(worker, sleeper);
+    fall_asleep(sleeper, 0);
+    for (unsigned pe = 3; pe >= 2; pe--) {
+        rival = start(create(GROUP, pe, LOW));
+        pass(settings.idle_delay);
+        assert_ok(CALL(init, KILL_VPE, KillVpe, rival.selector, 9));
+        pass(20 * settings.slice);
+    }
+    rival = start(create(GROUP, 2, LOW));
+    pass(settings.idle_delay);
+    fall_asleep(worker, 0);
+    pass(settings.idle_delay);
+    assert_true(runs(rival));
+}
+
+/* Each has a member that never starts, on the PE of the next one's worker. */
+static void gangs_that_overlap_in_a_ring_keep_to_their_slices(void **state)
+{
+    Child workers[3];
+
+    for (unsigned i = 0; i < LENGTH_OF(workers); i++) {
+        workers[i] = create(GROUP, 2 + i, MIDDLE);
+        join(create(GROUP, 2 + (i + 1) % 3, MIDDLE), workers[i]);
+    }
+    for (unsigned i = 0; i < LENGTH_OF(workers); i++) {
+        start(workers[i]);
+    }
+    for (unsigned i = 0; i < 10; i++) {
+        pass_slice();
+    }
+    for (unsigned i = 0; i < LENGTH_OF(workers); i++) {
+        assert_in_range(inspect(workers[i]).switches, 1, 20);
+    }
+}
+
+static void a_gang_that_nobody_waits_for_is_left_alone(void **state)
+{
+    Standoff scene = stand_off();
+
+    assert_ok(CALL(init, KILL_VPE, KillVpe, scene.rival.selector, 9));
+    pass_slice();
+    assert_int_equal(rig_next_alarm(), DTU_NEVER);
+}
+
 #define CASE(name) cmocka_unit_test_setup(name, set_up)
 
 int main(void)
@@ -502,6 +604,12 @@ int main(void)
         CASE(the_time_that_a_vpe_takes_to_vacate_is_its_own),
         CASE(a_restless_gang_leaves_a_loner_its_share),
         CASE(an_idle_gang_gives_up_no_pe_but_its_own),
+        CASE(a_gang_makes_way_once_its_last_member_is_idle),
+        CASE(a_gang_makes_way_once_its_busy_member_has_ended),
+        CASE(a_gang_makes_way_once_its_last_member_leaves_asleep),
+        CASE(a_gang_makes_way_for_a_later_rival_too),
+        CASE(gangs_that_overlap_in_a_ring_keep_to_their_slices),
+        CASE(a_gang_that_nobody_waits_for_is_left_alone),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
