@@ -18,6 +18,13 @@
 
 #include "internal.h"
 
+/*
+ * How long accelerators keep the BQL, and then leave it to any core that is
+ * awake. The lock is not fair: a main loop that does not sleep has it back
+ * before a thread that waits for it has woken.
+ */
+#define STINT_NS 50000
+
 static struct {
     TCGScheduler hooks;
     List cores;        /* that are awake */
@@ -129,16 +136,22 @@ static uint64_t ring_alarms(void)
     return alarm ? alarm->when : ALARM_OFF;
 }
 
-static void run_an_accelerator(void)
+/* Each is brief, and they take turns for a stint at most. */
+static void run_accelerators(void)
 {
-    Runner *runner = first_that_can_run(&threads.accelerators);
-    uint64_t start = skerry_now();
+    uint64_t now = skerry_now();
+    uint64_t end = now + STINT_NS;
+    Runner *runner;
 
-    if (runner) {
+    while (now < end && !threads.is_stopping &&
+           (runner = first_that_can_run(&threads.accelerators))) {
+        uint64_t start = now;
+
         link_remove(&runner->link);
         list_append(&threads.accelerators, &runner->link);
         runner->work(runner);
-        runner->time_run += skerry_now() - start;
+        now = skerry_now();
+        runner->time_run += now - start;
     }
 }
 
@@ -150,10 +163,12 @@ static void do_chores(void *unused)
         return;
     }
     threads.is_doing_chores = true;
-    run_an_accelerator();
+    run_accelerators();
     next = ring_alarms();
     if (first_that_can_run(&threads.accelerators)) {
-        next = 0;
+        uint64_t rest = list_is_empty(&threads.cores) ? 0 : STINT_NS;
+
+        next = min_u64(next, skerry_now() + rest);
     } else if (scheduler.debugger && !first_that_can_run(&threads.cores)) {
         scheduler.debugger->nothing_to_run();
     }

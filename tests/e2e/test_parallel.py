@@ -27,6 +27,14 @@ def test_a_pipeline_with_an_accelerator_gives_the_same(run):
 
 
 @pytest.mark.thorough
+@pytest.mark.parametrize("endless", ["/accel/sha256", "/stack/upper >/dev/null"])
+def test_a_busy_accelerator_does_not_starve_the_cores(run, endless):
+    work = "sh -c 'for n in $(seq 40); do echo $n | cat; done | wc -l'"
+    line = f"{endless} </dev/zero & {work}; kill %1"
+    assert run(line, "--parallel").check() == "40\n"
+
+
+@pytest.mark.thorough
 @pytest.mark.own_cores(reason="it counts the cores that compute")
 def test_cores_compute_at_the_same_time_and_can_be_interrupted(terminal):
     session = terminal("run", "--parallel")
