@@ -89,7 +89,7 @@ static bool acquire(Plan *plan)
 
     if (status != ERR_NONE) {
         shell_complain(plan->shell, "cannot make a pipe: %s",
-                       status_text(status));
+                       launch_explain(status));
     }
     return status == ERR_NONE;
 }

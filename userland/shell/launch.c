@@ -73,10 +73,10 @@ bool launch_reserve(Command *command, uint32_t job)
             command->name, command->place, command->accelerator->name);
     } else if (status != ERR_NONE && command->place) {
         shell_complain(command->shell, "%s: cannot start on @%s: %s",
-                       command->name, command->place, status_text(status));
+                       command->name, command->place, launch_explain(status));
     } else if (status != ERR_NONE) {
         shell_complain(command->shell, "%s: cannot start: %s", command->name,
-                       status_text(status));
+                       launch_explain(status));
     }
     return status == ERR_NONE;
 }
