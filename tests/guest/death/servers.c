@@ -14,7 +14,7 @@
 
 #define MAX_VICTIMS 100
 
-/* A new server lies elsewhere in DRAM, and may need another table of grants. */
+/* A new server lies elsewhere in DRAM, so its tables of grants may differ. */
 #define SPARE_TABLES 2
 
 static bool is_fair_end(const VpeExit *exit)

@@ -224,9 +224,13 @@ void trial_begin(const char *format, ...)
     scratch_enter();
 }
 
-static bool is_near(uint64_t one, uint64_t other, uint64_t distance)
+/* Each table is an object and a page. Having fewer is no leak. */
+static bool differ_by_tables(Resources now, Resources then, unsigned spare)
 {
-    return one <= other + distance && other <= one + distance;
+    int64_t tables = (int64_t)(now.objects - then.objects);
+
+    return (int64_t)(now.memory - then.memory) == tables * (int64_t)BLOCK &&
+           (spare ? tables <= (int64_t)spare : tables == 0);
 }
 
 void trial_end(unsigned spare_tables)
@@ -236,9 +240,7 @@ void trial_end(unsigned spare_tables)
     for (uint64_t pause = 10 * MICROSECONDS;; pause *= 2) {
         Census now = census_take();
 
-        if (is_near(now.kernel.objects, then->kernel.objects, spare_tables) &&
-            is_near(now.kernel.memory, then->kernel.memory,
-                    spare_tables * BLOCK) &&
+        if (differ_by_tables(now.kernel, then->kernel, spare_tables) &&
             now.kernel.vpes == then->kernel.vpes &&
             now.frames == then->frames) {
             break;

@@ -59,8 +59,9 @@ void sweep_end(void);
 
 /*
  * Brackets one death within it, in the directory SCRATCH. Then the frames,
- * blocks, inodes, kernel objects, DRAM and VPEs in use are as at sweep_begin,
- * give or take so many of the kernel's tables, each an object and a page.
+ * blocks, inodes, kernel objects, DRAM and VPEs in use are as at sweep_begin.
+ * If `spare_tables` is not zero, the kernel may have fewer tables, or so many
+ * more.
  */
 __attribute__((format(printf, 1, 2))) void trial_begin(const char *format, ...);
 void trial_end(unsigned spare_tables);
