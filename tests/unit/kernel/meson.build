@@ -14,6 +14,7 @@ kernel_under_test = static_library(
 foreach name : [
     'banks',
     'capabilities',
+    'gangs',
     'mappings',
     'random',
     'scheduling',
