@@ -224,13 +224,14 @@ void trial_begin(const char *format, ...)
     scratch_enter();
 }
 
-/* Each table is an object and a page. Having fewer is no leak. */
+/* Each table is an object and a page. */
 static bool differ_by_tables(Resources now, Resources then, unsigned spare)
 {
     int64_t tables = (int64_t)(now.objects - then.objects);
+    int64_t least = spare ? -(int64_t)spare - 1 : 0;
 
     return (int64_t)(now.memory - then.memory) == tables * (int64_t)BLOCK &&
-           (spare ? tables <= (int64_t)spare : tables == 0);
+           least <= tables && tables <= (int64_t)spare;
 }
 
 void trial_end(unsigned spare_tables)

@@ -60,8 +60,8 @@ void sweep_end(void);
 /*
  * Brackets one death within it, in the directory SCRATCH. Then the frames,
  * blocks, inodes, kernel objects, DRAM and VPEs in use are as at sweep_begin.
- * If `spare_tables` is not zero, the kernel may have fewer tables, or so many
- * more.
+ * If `spare_tables` is not zero, the kernel may have so many more tables, or
+ * fewer by that and one.
  */
 __attribute__((format(printf, 1, 2))) void trial_begin(const char *format, ...);
 void trial_end(unsigned spare_tables);
