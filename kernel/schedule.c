@@ -325,14 +325,12 @@ void schedule_addressed(Vpe *target, const Vpe *sender)
  * A PE says that it is idle only if it has limits, and only once. So a gang's
  * PEs all have limits while one of them is wanted, and all lose them together.
  */
-static void watch_gang(Pe *pe)
+static void set_gang_limited(Pe *pe, bool is_limited)
 {
-    bool is_wanted = gang_is_wanted(pe);
-
-    set_limited(pe, is_wanted);
+    set_limited(pe, is_limited);
     FOR_EACH_MATE (mate, pe->vpe) {
         if (holds_home(mate)) {
-            set_limited(mate->turn.home, is_wanted);
+            set_limited(mate->turn.home, is_limited);
         }
     }
 }
@@ -344,7 +342,7 @@ void schedule_idle(Pe *pe)
         return;
     }
     if (gang_is_busy(pe->vpe)) {
-        watch_gang(pe);
+        set_gang_limited(pe, gang_is_wanted(pe));
         return;
     }
     give_up_if_wanted(pe);
@@ -376,7 +374,7 @@ void schedule_slice_over(Pe *pe)
         renew_slice(pe->vpe);
         limit(pe);
     } else {
-        watch_gang(pe);
+        set_gang_limited(pe, false);
     }
 }
 
